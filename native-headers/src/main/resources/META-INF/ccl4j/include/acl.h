@@ -1,0 +1,67 @@
+/* The part of the Ascend runtime (ACL) that ccl4j calls. */
+#ifndef CCL4J_ACL_H
+#define CCL4J_ACL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int32_t aclError;
+typedef void *aclrtContext;
+typedef void *aclrtStream;
+typedef void *aclrtEvent;
+
+#define ACL_SUCCESS 0
+#define ACL_ERROR_REPEAT_INITIALIZE 100002
+#define ACL_ERROR_RT_MEMORY_ALLOCATION 207001
+#define ACL_ERROR_RT_STREAM_SYNC_TIMEOUT 507046
+
+#define ACL_EVENT_SYNC 1
+#define ACL_STOP_ON_FAILURE 1
+
+typedef enum {
+    ACL_MEMCPY_HOST_TO_DEVICE = 1,
+    ACL_MEMCPY_DEVICE_TO_HOST = 2,
+    ACL_MEMCPY_DEVICE_TO_DEVICE = 3
+} aclrtMemcpyKind;
+
+typedef enum { ACL_MEM_MALLOC_HUGE_FIRST = 0 } aclrtMemMallocPolicy;
+
+typedef enum {
+    ACL_EVENT_RECORDED_STATUS_NOT_READY = 0,
+    ACL_EVENT_RECORDED_STATUS_COMPLETE = 1
+} aclrtEventRecordedStatus;
+
+/* Process */
+aclError aclInit(const char *configPath);
+aclError aclrtGetVersion(int32_t *major, int32_t *minor, int32_t *patch);
+const char *aclGetRecentErrMsg(void);
+const char *aclrtGetSocName(void);
+
+/* Devices and contexts */
+aclError aclrtGetDeviceCount(uint32_t *count);
+aclError aclrtSetDevice(int32_t device);
+aclError aclrtGetCurrentContext(aclrtContext *context);
+aclError aclrtSetCurrentContext(aclrtContext context);
+
+/* Streams */
+aclError aclrtCreateStream(aclrtStream *stream);
+aclError aclrtDestroyStream(aclrtStream stream);
+aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode);
+aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t milliseconds);
+
+/* Events */
+aclError aclrtCreateEventExWithFlag(aclrtEvent *event, uint32_t flags);
+aclError aclrtDestroyEvent(aclrtEvent event);
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream);
+aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *status);
+aclError aclrtSynchronizeEvent(aclrtEvent event);
+
+/* Memory */
+aclError aclrtMalloc(void **address, size_t bytes, aclrtMemMallocPolicy policy);
+aclError aclrtFree(void *address);
+aclError aclrtMemset(void *address, size_t capacity, int32_t value, size_t bytes);
+aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind);
+aclError aclrtMemcpy2d(void *to, size_t toPitch, const void *from, size_t fromPitch, size_t width, size_t height,
+                       aclrtMemcpyKind kind);
+
+#endif

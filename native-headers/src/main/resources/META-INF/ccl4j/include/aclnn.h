@@ -1,0 +1,27 @@
+/* The part of the Ascend operator library (aclnn) that ccl4j calls. An installation may lack all of it. */
+#ifndef CCL4J_ACLNN_H
+#define CCL4J_ACLNN_H
+
+#include "acl.h"
+
+typedef int32_t aclnnStatus;
+typedef struct aclTensor aclTensor;
+typedef struct aclOpExecutor aclOpExecutor;
+
+#define ACLNN_SUCCESS 0
+
+typedef enum { ACL_INT8 = 2, ACL_INT32 = 3, ACL_INT16 = 6, ACL_INT64 = 9 } aclDataType;
+
+typedef enum { ACL_FORMAT_ND = 2 } aclFormat;
+
+/* Sizes, strides and the offset count elements. Returns null on failure. */
+aclTensor *aclCreateTensor(const int64_t *sizes, uint64_t rank, aclDataType type, const int64_t *strides,
+                           int64_t offset, aclFormat format, const int64_t *storageSizes, uint64_t storageRank,
+                           void *storage);
+aclnnStatus aclDestroyTensor(const aclTensor *tensor);
+
+aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor *to, const aclTensor *from, uint64_t *workspaceBytes,
+                                             aclOpExecutor **executor);
+aclnnStatus aclnnInplaceCopy(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
+
+#endif

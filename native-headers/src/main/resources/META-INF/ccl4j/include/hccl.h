@@ -1,0 +1,116 @@
+/* The part of the Huawei Collective Communication Library (HCCL) that ccl4j calls. */
+#ifndef CCL4J_HCCL_H
+#define CCL4J_HCCL_H
+
+#include "acl.h"
+
+typedef void *HcclComm;
+
+typedef enum {
+    HCCL_SUCCESS = 0,
+    HCCL_E_PARA = 1,
+    HCCL_E_PTR = 2,
+    HCCL_E_MEMORY = 3,
+    HCCL_E_INTERNAL = 4,
+    HCCL_E_NOT_SUPPORT = 5,
+    HCCL_E_NOT_FOUND = 6,
+    HCCL_E_UNAVAIL = 7,
+    HCCL_E_SYSCALL = 8,
+    HCCL_E_TIMEOUT = 9,
+    HCCL_E_OPEN_FILE_FAILURE = 10,
+    HCCL_E_TCP_CONNECT = 11,
+    HCCL_E_ROCE_CONNECT = 12,
+    HCCL_E_TCP_TRANSFER = 13,
+    HCCL_E_ROCE_TRANSFER = 14,
+    HCCL_E_RUNTIME = 15,
+    HCCL_E_DRV = 16,
+    HCCL_E_PROFILING = 17,
+    HCCL_E_CCE = 18,
+    HCCL_E_NETWORK = 19,
+    HCCL_E_AGAIN = 20,
+    HCCL_E_REMOTE = 21,
+    HCCL_E_SUSPENDING = 22,
+    HCCL_E_OPRETRY_FAIL = 23,
+    HCCL_E_OOM = 24
+} HcclResult;
+
+typedef enum {
+    HCCL_DATA_TYPE_INT8 = 0,
+    HCCL_DATA_TYPE_INT16 = 1,
+    HCCL_DATA_TYPE_INT32 = 2,
+    HCCL_DATA_TYPE_FP16 = 3,
+    HCCL_DATA_TYPE_FP32 = 4,
+    HCCL_DATA_TYPE_INT64 = 5,
+    HCCL_DATA_TYPE_UINT64 = 6,
+    HCCL_DATA_TYPE_UINT8 = 7,
+    HCCL_DATA_TYPE_UINT16 = 8,
+    HCCL_DATA_TYPE_UINT32 = 9,
+    HCCL_DATA_TYPE_FP64 = 10,
+    HCCL_DATA_TYPE_BFP16 = 11
+} HcclDataType;
+
+typedef enum { HCCL_SEND = 0, HCCL_RECV = 1 } HcclSendRecvType;
+
+/* A feature exists when HcclGetCommConfigCapability() is greater than its number. */
+typedef enum { HCCL_COMM_CONFIG_COMM_NAME = 2, HCCL_COMM_CONFIG_SUPPORT_INIT_BY_ENV = 4 } HcclCommConfigCapability;
+
+#define HCCL_ROOT_INFO_BYTES 4108
+#define HCCL_COMM_CONFIG_INFO_BYTES 24
+#define COMM_NAME_MAX_LENGTH 128
+#define UDI_MAX_LENGTH 128
+
+#define HCCL_COMM_CONFIG_MAGIC_WORD 0xF0F0F0F0u
+#define HCCL_COMM_DEFAULT_BUFFSIZE 200
+#define HCCL_COMM_DEFAULT_DETERMINISTIC 0
+#define HCCL_COMM_DETERMINISTIC_CONFIG_NOT_SET 0xFFFFFFFFu
+#define HCCL_COMM_TRAFFIC_CLASS_CONFIG_NOT_SET 0xFFFFFFFFu
+#define HCCL_COMM_SERVICE_LEVEL_CONFIG_NOT_SET 0xFFFFFFFFu
+
+typedef struct {
+    char internal[HCCL_ROOT_INFO_BYTES];
+} HcclRootInfo;
+
+/* What the first bytes of every HcclCommConfig hold. */
+typedef struct {
+    uint64_t size;
+    uint32_t magicWord;
+    uint32_t version;
+    uint64_t reserved;
+} HcclCommConfigInfo;
+
+/* Version 5, which every release from CANN 8.1 on reads in full. Later versions append fields. */
+typedef struct {
+    char reserved[HCCL_COMM_CONFIG_INFO_BYTES];
+    uint32_t hcclBufferSize;
+    uint32_t hcclDeterministic;
+    char hcclCommName[COMM_NAME_MAX_LENGTH];
+    char hcclUdi[UDI_MAX_LENGTH];
+    uint32_t hcclOpExpansionMode;
+    uint32_t hcclRdmaTrafficClass;
+    uint32_t hcclRdmaServiceLevel;
+} HcclCommConfig;
+
+typedef struct {
+    HcclSendRecvType sendRecvType;
+    void *buf;
+    uint64_t count;
+    HcclDataType dataType;
+    uint32_t remoteRank;
+} HcclSendRecvItem;
+
+/* Communicators */
+HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo);
+HcclResult HcclCommInitRootInfo(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank, HcclComm *comm);
+HcclResult HcclCommDestroy(HcclComm comm);
+
+/* Missing from the oldest releases. */
+HcclResult HcclCommInitRootInfoConfig(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank,
+                                      const HcclCommConfig *config, HcclComm *comm);
+uint32_t HcclGetCommConfigCapability(void);
+
+/* Point to point. Counts are in elements. */
+HcclResult HcclSend(void *buffer, uint64_t count, HcclDataType type, uint32_t to, HcclComm comm, aclrtStream stream);
+HcclResult HcclRecv(void *buffer, uint64_t count, HcclDataType type, uint32_t from, HcclComm comm, aclrtStream stream);
+HcclResult HcclBatchSendRecv(HcclSendRecvItem *items, uint32_t itemCount, HcclComm comm, aclrtStream stream);
+
+#endif

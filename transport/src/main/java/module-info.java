@@ -1,0 +1,12 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The rendezvous store and the links between ranks. Nothing here is public API. */
+@NullMarked
+@SuppressWarnings("module") // the modules that are exported to are built later
+module io.ccl4j.transport {
+    requires static transitive org.jspecify;
+    requires io.netty.buffer;
+    requires io.netty.codec;
+    requires io.netty.common;
+    requires io.netty.transport;
+}
