@@ -1,0 +1,13 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Ascend tensor formats, and casts between them described as strided copies. */
+@NullMarked
+@SuppressWarnings("module") // the module that is exported to is built later
+module io.ccl4j.format {
+    requires static transitive org.jspecify;
+    requires static jdk.incubator.vector;
+
+    exports io.ccl4j.format;
+    exports io.ccl4j.format.cast to
+            io.ccl4j;
+}
