@@ -9,4 +9,7 @@ module io.ccl4j.transport {
     requires io.netty.codec;
     requires io.netty.common;
     requires io.netty.transport;
+
+    exports io.ccl4j.transport.store to
+            io.ccl4j;
 }

@@ -1,0 +1,172 @@
+package io.ccl4j.transport.store;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.ccl4j.transport.EventLoops;
+import io.netty.channel.EventLoopGroup;
+import io.netty.util.NetUtil;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** A client's connections to one store. Each exchange has a connection to itself, since replies carry no ids. */
+final class ConnectionPool implements AutoCloseable {
+    /** How many prompt exchanges run at once, and how many idle connections are kept. */
+    private static final int SIZE = 4;
+
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(5);
+    private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
+
+    /** Keeps a host's silent address from using up the time that its other addresses need. */
+    private static final Duration LONGEST_ATTEMPT = Duration.ofSeconds(10);
+
+    private final EventLoopGroup loop;
+    private final InetSocketAddress address;
+    private final InetAddress localAddress;
+    private final String store;
+    private final Duration timeout;
+    private final BlockingQueue<Connection> idle = new ArrayBlockingQueue<>(SIZE);
+    private final Semaphore turns = new Semaphore(SIZE, true);
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    /** Never reset: whatever listens on the port next is another store, without this one's keys. */
+    private volatile boolean lost;
+
+    interface Exchange<T> {
+        T run(Connection connection, Deadline reply) throws IOException, InterruptedException;
+    }
+
+    private ConnectionPool(
+            EventLoopGroup loop, InetSocketAddress address, String store, Duration timeout, Connection first) {
+        this.loop = loop;
+        this.address = address;
+        this.localAddress = first.localAddress();
+        this.store = store;
+        this.timeout = timeout;
+        idle.add(first);
+    }
+
+    /** Tries until the timeout, because the server, and even its name, may come up after its clients. */
+    static ConnectionPool connect(String host, int port, Duration timeout) throws IOException {
+        String store = "the store at " + NetUtil.toSocketAddressString(host, port);
+        EventLoopGroup loop = EventLoops.start("ccl4j-store-client");
+        ConnectionPool pool = null;
+        try {
+            pool = retry(loop, host, port, store, timeout);
+            return pool;
+        } catch (InterruptedException e) {
+            throw interrupted(store);
+        } finally {
+            if (pool == null) EventLoops.stop(loop);
+        }
+    }
+
+    private static ConnectionPool retry(EventLoopGroup loop, String host, int port, String store, Duration timeout)
+            throws IOException, InterruptedException {
+        Deadline deadline = Deadline.after(timeout);
+        long pause = FIRST_PAUSE.toNanos();
+        IOException failure = null;
+        do {
+            try {
+                for (InetAddress candidate : InetAddress.getAllByName(host)) {
+                    var address = new InetSocketAddress(candidate, port);
+                    try {
+                        Connection first = Connection.open(loop, address, store, deadline.atMost(LONGEST_ATTEMPT));
+                        return new ConnectionPool(loop, address, store, timeout, first);
+                    } catch (IOException e) {
+                        // The last attempt may be cut short, which says less than an earlier refusal.
+                        if (failure == null || !(e instanceof SocketTimeoutException)) failure = e;
+                    }
+                }
+            } catch (UnknownHostException e) {
+                failure = new UnknownHostException("unknown host " + e.getMessage());
+            }
+            NANOSECONDS.sleep(Math.min(pause, deadline.nanosLeft()));
+            pause = Math.min(2 * pause, LONGEST_PAUSE.toNanos());
+        } while (deadline.nanosLeft() > 0);
+        var expired = deadline.expired(failure == null ? store : store + " (" + failure.getMessage() + ")");
+        expired.initCause(failure);
+        throw expired;
+    }
+
+    /** Returns what messages call the server. */
+    String store() {
+        return store;
+    }
+
+    InetAddress localAddress() {
+        checkOpen();
+        return localAddress;
+    }
+
+    /** Starts the time that the server has for one reply. */
+    Deadline replyDeadline() {
+        return Deadline.after(timeout);
+    }
+
+    /** Runs an exchange that the server answers at once. These take turns, so many threads need few sockets. */
+    <T> T prompt(Exchange<T> exchange) throws IOException {
+        checkOpen();
+        Deadline reply = replyDeadline();
+        try {
+            if (!turns.tryAcquire(reply.nanosLeft(), NANOSECONDS)) throw reply.expired("a reply from " + store);
+        } catch (InterruptedException e) {
+            throw interrupted(store);
+        }
+        try {
+            return run(exchange, reply);
+        } finally {
+            turns.release();
+        }
+    }
+
+    /** Runs an exchange that may wait for other clients, without holding up any other exchange. */
+    <T> T waiting(Exchange<T> exchange) throws IOException {
+        return run(exchange, replyDeadline());
+    }
+
+    private <T> T run(Exchange<T> exchange, Deadline reply) throws IOException {
+        checkOpen();
+        if (lost) throw new IOException("lost the connection to " + store);
+        Connection connection = idle.poll();
+        boolean kept = false;
+        try {
+            if (connection == null) connection = Connection.open(loop, address, store, reply);
+            T result = exchange.run(connection, reply);
+            kept = idle.offer(connection);
+            return result;
+        } catch (InterruptedException e) {
+            throw interrupted(store);
+        } catch (IOException e) {
+            if (closed.get()) throw new IOException("the client of " + store + " was closed during the call", e);
+            if (e instanceof EOFException) lost = true;
+            throw e;
+        } finally {
+            if (connection != null && !kept) connection.close();
+        }
+    }
+
+    private void checkOpen() {
+        if (closed.get()) throw new IllegalStateException("the client of " + store + " is closed");
+    }
+
+    private static InterruptedIOException interrupted(String store) {
+        Thread.currentThread().interrupt();
+        return new InterruptedIOException("interrupted while waiting for " + store);
+    }
+
+    /** Stopping the loop closes every socket, which ends the exchanges in progress. */
+    @Override
+    public void close() {
+        if (!closed.getAndSet(true)) EventLoops.stop(loop);
+    }
+}

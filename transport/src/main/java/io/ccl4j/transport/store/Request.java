@@ -1,0 +1,37 @@
+package io.ccl4j.transport.store;
+
+import java.io.ByteArrayOutputStream;
+import java.util.List;
+
+/** One request, its fields held as their content bytes. Making one checks the protocol's limits. */
+record Request(Opcode opcode, List<byte[]> fields) {
+    Request {
+        if (opcode.isRepeated() && fields.size() / opcode.fields.size() > Opcode.MAX_ENTRIES) {
+            throw new IllegalArgumentException("a store request takes at most %s keys, not %s"
+                    .formatted(Opcode.MAX_ENTRIES, fields.size() / opcode.fields.size()));
+        }
+        for (int i = 0; i < fields.size(); i++) {
+            Field kind = opcode.field(i);
+            if (fields.get(i).length > kind.bytes) {
+                String what = kind == Field.KEY ? "key, with its leading slash," : "value";
+                throw new IllegalArgumentException(
+                        "a store %s takes at most %s bytes, not %s".formatted(what, kind.bytes, fields.get(i).length));
+            }
+        }
+    }
+
+    static Request of(Opcode opcode, byte[]... fields) {
+        return new Request(opcode, List.of(fields));
+    }
+
+    byte[] encode() {
+        var out = new ByteArrayOutputStream();
+        out.write(opcode.code);
+        if (opcode.isRepeated()) out.writeBytes(Field.int64(fields.size() / opcode.fields.size()));
+        for (int i = 0; i < fields.size(); i++) {
+            if (opcode.field(i).hasLength()) out.writeBytes(Field.int64(fields.get(i).length));
+            out.writeBytes(fields.get(i));
+        }
+        return out.toByteArray();
+    }
+}

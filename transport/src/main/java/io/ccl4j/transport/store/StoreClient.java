@@ -1,0 +1,175 @@
+package io.ccl4j.transport.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A client of a {@link StoreServer} or of PyTorch's TCPStore, for any number of threads.
+ *
+ * <p>Every expiry is a {@link java.net.SocketTimeoutException}. An interrupt is a plain {@link
+ * java.io.InterruptedIOException} and keeps the thread's flag. The client stays usable after both, though a write that
+ * they cut short may or may not be applied. Once the server has gone, every call fails.
+ */
+public final class StoreClient implements AutoCloseable {
+    private static final int KEYS_IN_MESSAGE = 8;
+
+    private final ConnectionPool pool;
+
+    private StoreClient(ConnectionPool pool) {
+        this.pool = pool;
+    }
+
+    /** Connects, trying again until the timeout, which also bounds each later reply. */
+    public static StoreClient connect(String host, int port, Duration timeout) throws IOException {
+        if (host.isBlank()) throw new IllegalArgumentException("the store's host must not be blank");
+        if (port < 1 || port > 65535)
+            throw new IllegalArgumentException("the store's port must be 1 to 65535, not " + port);
+        if (!timeout.isPositive())
+            throw new IllegalArgumentException("the store's timeout must be positive, not " + timeout);
+        return new StoreClient(ConnectionPool.connect(host, port, timeout));
+    }
+
+    /** Stores a value, and returns once the server has it. */
+    public void set(String key, byte[] value) throws IOException {
+        write(Request.of(Opcode.SET, wire(key), value));
+    }
+
+    /** Extends a value, or creates it, and returns once the server has it. */
+    public void append(String key, byte[] suffix) throws IOException {
+        write(Request.of(Opcode.APPEND, wire(key), suffix));
+    }
+
+    /** Waits for a key and returns its value. */
+    public byte[] get(String key, Duration timeout) throws IOException {
+        return multiGet(List.of(key), timeout).getFirst();
+    }
+
+    /** Waits for all the keys and returns their values in the same order. */
+    public List<byte[]> multiGet(List<String> keys, Duration timeout) throws IOException {
+        Deadline deadline = Deadline.after(timeout);
+        List<byte[]> wireKeys = wire(keys);
+        while (await(new Request(Opcode.WAIT, wireKeys), deadline)) {
+            var values = new ArrayList<byte[]>();
+            // A key deleted since the wait would read as an empty value, so a check rides along.
+            boolean present = pool.prompt((connection, reply) -> {
+                connection.send(new Request(Opcode.MULTI_GET, wireKeys), new Request(Opcode.CHECK, wireKeys));
+                while (values.size() < wireKeys.size()) values.add(connection.readValue(reply));
+                return connection.readReady(reply);
+            });
+            if (present) return values;
+            if (deadline.nanosLeft() == 0) break;
+        }
+        throw deadline.expired(describe(keys) + " in " + pool.store());
+    }
+
+    /** Adds to a counter, which starts at 0 and is stored as decimal text, and returns the sum. */
+    public long add(String key, long delta) throws IOException {
+        var request = Request.of(Opcode.ADD, wire(key), Field.int64(delta));
+        return pool.prompt((connection, reply) -> {
+            // Hanging up is how a server refuses a value that is no number. The ping tells that from its death.
+            connection.send(Request.of(Opcode.PING, Field.int32(0)));
+            connection.read(Integer.BYTES, reply);
+            connection.send(request);
+            try {
+                return connection.readLong(reply);
+            } catch (EOFException e) {
+                throw new IOException(
+                        pool.store() + " hung up on adding to \"" + key + "\": is its value a number?", e);
+            }
+        });
+    }
+
+    /**
+     * Stores {@code desired} if the value is {@code expected}; an absent key matches an empty {@code expected}.
+     *
+     * @return the value now stored or, as in PyTorch, {@code expected} if the key is still absent
+     */
+    public byte[] compareSet(String key, byte[] expected, byte[] desired) throws IOException {
+        return ask(Request.of(Opcode.COMPARE_SET, wire(key), expected, desired), Connection::readValue);
+    }
+
+    /** Returns whether all the keys exist now. */
+    public boolean check(List<String> keys) throws IOException {
+        return ask(new Request(Opcode.CHECK, wire(keys)), Connection::readReady);
+    }
+
+    /** Waits for all the keys, and returns false if the time runs out first. */
+    public boolean await(List<String> keys, Duration timeout) throws IOException {
+        return await(new Request(Opcode.WAIT, wire(keys)), Deadline.after(timeout));
+    }
+
+    /** Removes a key, and returns whether it existed. */
+    public boolean delete(String key) throws IOException {
+        return ask(Request.of(Opcode.DELETE_KEY, wire(key)), Connection::readLong) != 0;
+    }
+
+    /** Returns the number of keys, among them the counter of {@link #joinAsWorker()}. */
+    public long size() throws IOException {
+        return ask(Request.of(Opcode.NUM_KEYS), Connection::readLong);
+    }
+
+    /** Counts this rank in. Call it once: a PyTorch rank that hosts the store waits until all ranks are counted. */
+    public void joinAsWorker() throws IOException {
+        ask(Request.of(Opcode.ADD, "init/".getBytes(UTF_8), Field.int64(1)), Connection::readLong);
+    }
+
+    /** Returns this end of the connection: an address of this host that the store's host can reach. */
+    public InetAddress localAddress() {
+        return pool.localAddress();
+    }
+
+    /** Closes the connections. Calls in progress fail with an {@link IOException}. */
+    @Override
+    public void close() {
+        pool.close();
+    }
+
+    private <T> T ask(Request request, ConnectionPool.Exchange<T> readReply) throws IOException {
+        return pool.prompt((connection, reply) -> {
+            connection.send(request);
+            return readReply.run(connection, reply);
+        });
+    }
+
+    /** Writes have no reply, so the echo of a ping behind them stands in for one. */
+    private void write(Request request) throws IOException {
+        pool.prompt((connection, reply) -> {
+            connection.send(request, Request.of(Opcode.PING, Field.int32(0)));
+            return connection.read(Integer.BYTES, reply);
+        });
+    }
+
+    private boolean await(Request wait, Deadline deadline) throws IOException {
+        return pool.waiting((connection, _) -> {
+            connection.send(wait);
+            if (connection.awaitReply(deadline)) return connection.readReady(deadline);
+
+            Deadline reply = pool.replyDeadline();
+            connection.send(Request.of(Opcode.CANCEL_WAIT));
+            boolean ready = connection.readReady(reply);
+            // If the keys won the race, the cancellation's own answer still follows.
+            if (ready) connection.readReady(reply);
+            return ready;
+        });
+    }
+
+    private static byte[] wire(String key) {
+        return "/".concat(key).getBytes(UTF_8);
+    }
+
+    private static List<byte[]> wire(List<String> keys) {
+        return keys.stream().map(StoreClient::wire).toList();
+    }
+
+    private static String describe(List<String> keys) {
+        if (keys.size() == 1) return "key \"" + keys.getFirst() + "\"";
+        if (keys.size() <= KEYS_IN_MESSAGE) return "keys " + keys;
+        return "keys " + keys.subList(0, KEYS_IN_MESSAGE) + " and " + (keys.size() - KEYS_IN_MESSAGE) + " more";
+    }
+}

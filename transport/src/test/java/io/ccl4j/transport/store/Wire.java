@@ -1,0 +1,86 @@
+package io.ccl4j.transport.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.net.SocketException;
+import java.util.HexFormat;
+
+/** Either end of a store connection as a plain socket, driven in hex, without the code under test. */
+final class Wire implements AutoCloseable {
+    static final InetSocketAddress ANY_PORT = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0);
+    static final String VALIDATE = "00 cef7853c";
+
+    final Socket socket;
+
+    Wire(Socket socket) throws IOException {
+        this.socket = socket;
+        socket.setSoTimeout(20_000);
+        socket.setTcpNoDelay(true);
+    }
+
+    static Wire to(InetSocketAddress server) throws IOException {
+        return new Wire(new Socket(server.getAddress(), server.getPort()));
+    }
+
+    static String i64(long value) {
+        return HexFormat.of().toHexDigits(Long.reverseBytes(value));
+    }
+
+    /** Encodes a key or a value. */
+    static String text(String text) {
+        byte[] bytes = text.getBytes(UTF_8);
+        return i64(bytes.length) + HexFormat.of().formatHex(bytes);
+    }
+
+    static byte[] parse(String... hex) {
+        return HexFormat.of().parseHex(String.join("", hex).replace(" ", ""));
+    }
+
+    Wire send(String... hex) throws IOException {
+        return send(parse(hex));
+    }
+
+    Wire send(byte[] bytes) throws IOException {
+        socket.getOutputStream().write(bytes);
+        return this;
+    }
+
+    byte[] read(int length) throws IOException {
+        return socket.getInputStream().readNBytes(length);
+    }
+
+    Wire expect(String... hex) throws IOException {
+        byte[] expected = parse(hex);
+        assertThat(HexFormat.of().formatHex(read(expected.length)))
+                .isEqualTo(HexFormat.of().formatHex(expected));
+        return this;
+    }
+
+    /** Shows that the server has handled everything sent so far, and has had nothing more to say. */
+    Wire expectSilence() throws IOException {
+        return send("0d aabbccdd").expect("aabbccdd");
+    }
+
+    /** Plays the server's part in a ping. */
+    Wire echoPing() throws IOException {
+        return send(expect("0d").read(4));
+    }
+
+    void expectHangUp() throws IOException {
+        try {
+            assertThat(socket.getInputStream().read()).isEqualTo(-1);
+        } catch (SocketException e) {
+            assertThat(e).hasMessageContaining("reset");
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        socket.close();
+    }
+}
