@@ -15,6 +15,8 @@
     <module>transport</module>
 
     <module>native-headers</module>
+
+    <module>bindings</module>
   </modules>
 
   <properties>

@@ -1,0 +1,152 @@
+package io.ccl4j.bindings;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ccl4j.bindings.generated.ascend.acl_h;
+import java.io.IOException;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.GroupLayout;
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemoryLayout.PathElement;
+import java.lang.foreign.MemorySegment;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Holds everything in the generated package, found by reflection, against the vendor's ABI and our headers. */
+class GeneratedBindingsTest {
+    private static final Map<String, Class<?>> CARRIERS = Map.of(
+            "i32", int.class,
+            "u32", int.class,
+            "i64", long.class,
+            "u64", long.class,
+            "ptr", MemorySegment.class,
+            "void", void.class);
+
+    private static final Map<String, FunctionDescriptor> functions = new TreeMap<>();
+    private static final Map<String, Number> constants = new TreeMap<>();
+    private static final Map<String, GroupLayout> structs = new TreeMap<>();
+    private static final StringBuilder headers = new StringBuilder();
+
+    @BeforeAll
+    static void findWhatWasGenerated(@TempDir Path folder) throws Exception {
+        // A descriptor can be read only once its symbol resolves.
+        StubRoot stubs = new StubRoot(folder).with("liball.so", StubRoot.stubs(_ -> true));
+        System.load(stubs.file("liball.so").toString());
+
+        Path generated = Path.of(acl_h.class.getResource("acl_h.class").toURI()).getParent();
+        for (String file : list(generated)) {
+            if (file.contains("$")) continue;
+            Class<?> type = Class.forName(acl_h.class.getPackageName() + "." + file.replace(".class", ""));
+            if (type.getName().endsWith("_h")) readHeaderClass(type);
+            else
+                structs.put(type.getSimpleName(), (GroupLayout)
+                        type.getMethod("layout").invoke(null));
+        }
+        Path include = Path.of("../native-headers/src/main/resources/META-INF/ccl4j/include");
+        for (String header : list(include)) {
+            headers.append(Files.readString(include.resolve(header)).replaceAll("(?s)/\\*.*?\\*/|//[^\n]*", ""));
+        }
+    }
+
+    private static List<String> list(Path folder) throws IOException {
+        try (Stream<Path> files = Files.list(folder)) {
+            return files.map(file -> file.getFileName().toString()).toList();
+        }
+    }
+
+    private static void readHeaderClass(Class<?> header) throws ReflectiveOperationException {
+        List<Method> methods = Stream.of(header.getDeclaredMethods())
+                .filter(method -> Modifier.isPublic(method.getModifiers()))
+                .toList();
+        for (Method method : methods) {
+            if (method.getReturnType() == FunctionDescriptor.class) {
+                functions.put(method.getName().replace("$descriptor", ""), (FunctionDescriptor) method.invoke(null));
+            }
+        }
+        for (Method method : methods) {
+            if (!functions.containsKey(method.getName().replaceAll("\\$.*", ""))) {
+                constants.put(method.getName(), (Number) method.invoke(null));
+            }
+        }
+    }
+
+    @Test
+    void everyFunctionHasTheVendorsSignature() {
+        assertThat(functions).containsOnlyKeys(Abi.ASCEND.functions().keySet()).allSatisfy((name, descriptor) -> {
+            Abi.Signature fact = Abi.ASCEND.functions().get(name);
+            assertThat(descriptor.toMethodType().returnType()).as(name).isEqualTo(CARRIERS.get(fact.returns()));
+            assertThat(descriptor.toMethodType().parameterList())
+                    .as(name)
+                    .isEqualTo(fact.params().stream().map(CARRIERS::get).toList());
+        });
+    }
+
+    @Test
+    void everyConstantHasTheVendorsValue() {
+        assertThat(constants).containsOnlyKeys(Abi.ASCEND.constants().keySet()).allSatisfy((name, value) -> {
+            long fact = Abi.ASCEND.constants().get(name);
+            boolean unsigned = value instanceof Integer && fact > Integer.MAX_VALUE;
+            assertThat(unsigned ? Integer.toUnsignedLong(value.intValue()) : value.longValue())
+                    .as(name)
+                    .isEqualTo(fact);
+        });
+    }
+
+    @Test
+    void everyStructHasTheVendorsLayout() {
+        assertThat(structs).containsOnlyKeys(Abi.ASCEND.structs().keySet()).allSatisfy((name, layout) -> {
+            List<Abi.Member> members = layout.memberLayouts().stream()
+                    .filter(member -> member.name().isPresent())
+                    .map(member -> describe(layout, member))
+                    .toList();
+            assertThat(new Abi.Struct(layout.byteSize(), layout.byteAlignment(), members))
+                    .isEqualTo(Abi.ASCEND.structs().get(name));
+        });
+    }
+
+    private static Abi.Member describe(GroupLayout struct, MemoryLayout member) {
+        String name = member.name().orElseThrow();
+        return new Abi.Member(name, struct.byteOffset(PathElement.groupElement(name)), member.byteSize());
+    }
+
+    @Test
+    void theLoaderDoesWithoutExactlyWhatSomeReleasesLack() {
+        assertThat(Cann.OPTIONAL_FUNCTIONS)
+                .containsExactlyInAnyOrderElementsOf(functions.keySet().stream()
+                        .filter(name -> Abi.ASCEND.functions().get(name).optional())
+                        .toList());
+    }
+
+    @Test
+    void theBindingsHoldAllThatTheHeadersDeclare() {
+        String stale = "the headers have changed: run scripts/generate-bindings";
+        assertThat(functions).as(stale).containsOnlyKeys(declared("(\\w+)\\("));
+        assertThat(structs).as(stale).containsOnlyKeys(declared("typedef (?:struct|union)[^{;]*\\{[^}]*} (\\w+);"));
+
+        List<String> macros = declared("#define (\\w+)\\S* +\\S");
+        Stream<String> enumerators = declared("enum[^{;]*\\{([^}]*)}").stream()
+                .flatMap(body -> Stream.of(body.strip().split(",")))
+                .map(enumerator -> enumerator.replaceAll("=.*", "").strip());
+        assertThat(constants)
+                .as(stale)
+                .containsOnlyKeys(Stream.concat(macros.stream(), enumerators).toList());
+    }
+
+    private static List<String> declared(String pattern) {
+        return Pattern.compile(pattern)
+                .matcher(headers)
+                .results()
+                .map(match -> match.group(1))
+                .toList();
+    }
+}
