@@ -6,9 +6,12 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
 
 /** Moves runs without the Vector API. Only integers are loaded, so every NaN keeps its bits. */
 final class ScalarKernel implements LineKernel {
+    private static final Specialty SPECIALTY = Specialty.of(MethodHandles.lookup());
+
     @Override
     public void move(
             MemorySegment source,
@@ -18,26 +21,35 @@ final class ScalarKernel implements LineKernel {
             long to,
             long toStep,
             int count,
-            long width) {
-        if (width == Byte.BYTES) {
-            for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
-                target.set(JAVA_BYTE, to, source.get(JAVA_BYTE, from));
+            int width) {
+        source = SPECIALTY.source().cast(source);
+        target = SPECIALTY.target().cast(target);
+        switch (SPECIALTY.width(width)) {
+            case Byte.BYTES -> {
+                for (int i = 0; i < count; i++) {
+                    target.set(JAVA_BYTE, to + i * toStep, source.get(JAVA_BYTE, from + i * fromStep));
+                }
             }
-        } else if (width == Short.BYTES) {
-            for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
-                target.set(JAVA_SHORT_UNALIGNED, to, source.get(JAVA_SHORT_UNALIGNED, from));
+            case Short.BYTES -> {
+                for (int i = 0; i < count; i++) {
+                    target.set(
+                            JAVA_SHORT_UNALIGNED,
+                            to + i * toStep,
+                            source.get(JAVA_SHORT_UNALIGNED, from + i * fromStep));
+                }
             }
-        } else if (width == Integer.BYTES) {
-            for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
-                target.set(JAVA_INT_UNALIGNED, to, source.get(JAVA_INT_UNALIGNED, from));
+            case Integer.BYTES -> {
+                for (int i = 0; i < count; i++) {
+                    target.set(
+                            JAVA_INT_UNALIGNED, to + i * toStep, source.get(JAVA_INT_UNALIGNED, from + i * fromStep));
+                }
             }
-        } else if (width == Long.BYTES) {
-            for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
-                target.set(JAVA_LONG_UNALIGNED, to, source.get(JAVA_LONG_UNALIGNED, from));
-            }
-        } else {
-            for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
-                MemorySegment.copy(source, from, target, to, width);
+            default -> {
+                for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
+                    for (int at = 0; at < SPECIALTY.width(width); at += Long.BYTES) {
+                        target.set(JAVA_LONG_UNALIGNED, to + at, source.get(JAVA_LONG_UNALIGNED, from + at));
+                    }
+                }
             }
         }
     }

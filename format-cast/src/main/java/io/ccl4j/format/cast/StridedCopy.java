@@ -101,6 +101,20 @@ public final class StridedCopy {
                 targetOffset);
     }
 
+    /** Returns whether a copy that is not empty stays inside a source and a target of so many elements. */
+    boolean fits(long sourceElements, long targetElements) {
+        return fits(sourceStrides, sourceOffset, sourceElements) && fits(targetStrides, targetOffset, targetElements);
+    }
+
+    private boolean fits(long[] strides, long offset, long capacity) {
+        long room = capacity - 1 - offset;
+        for (int dim = 0; dim < sizes.length && room >= 0; dim++) {
+            if (strides[dim] > 0 && sizes[dim] - 1 > room / strides[dim]) return false;
+            room -= (sizes[dim] - 1) * strides[dim];
+        }
+        return room >= 0;
+    }
+
     /** An insertion sort: ranks are tiny, and every packed operation comes through here. */
     private int[] byDescendingTargetStride() {
         int[] order = new int[sizes.length];

@@ -1,24 +1,43 @@
 package io.ccl4j.format.cast;
 
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
 import java.nio.ByteOrder;
-import jdk.incubator.vector.ByteVector;
+import java.util.Map;
+import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;
 
-/** Moves the short runs of blocked formats in vector registers. The only class that names the Vector API. */
+/** Moves the runs of blocked formats in vector registers. The only class that names the Vector API. */
 final class VectorKernel implements LineKernel {
-    /** At most 32 bytes, the narrowest block of the usual formats. */
-    private static final VectorSpecies<Byte> SPECIES =
-            ByteVector.SPECIES_PREFERRED.length() >= 32 ? ByteVector.SPECIES_256 : ByteVector.SPECIES_128;
+    private static final Specialty SPECIALTY = Specialty.of(MethodHandles.lookup());
 
-    private static final int BYTES = SPECIES.length();
+    /** At most 32 bytes, the narrowest block of the usual formats. */
+    private static final VectorShape SHAPE =
+            VectorShape.preferredShape().vectorBitSize() >= 256 ? VectorShape.S_256_BIT : VectorShape.S_128_BIT;
+
+    private static final int BYTES = SHAPE.vectorBitSize() / Byte.SIZE;
     private static final ByteOrder ORDER = ByteOrder.nativeOrder();
 
-    private final LineKernel scalar = new ScalarKernel();
+    /**
+     * The lane type that each class of heap segment needs. The JIT compiler emulates a vector whose lanes differ from
+     * the array's elements, and that is a hundred times slower.
+     */
+    private static final Map<Class<?>, Class<?>> LANES = Map.of(
+            MemorySegment.ofArray(new byte[0]).getClass(), byte.class,
+            MemorySegment.ofArray(new short[0]).getClass(), short.class,
+            MemorySegment.ofArray(new int[0]).getClass(), int.class,
+            MemorySegment.ofArray(new long[0]).getClass(), long.class,
+            MemorySegment.ofArray(new float[0]).getClass(), float.class,
+            MemorySegment.ofArray(new double[0]).getClass(), double.class);
 
-    /** Vectors wider than the processor's are emulated, far more slowly than scalar code runs. */
-    static boolean isAccelerated() {
-        return ByteVector.SPECIES_PREFERRED.length() >= BYTES;
+    private static final VectorSpecies<?> SPECIES =
+            SHAPE.withLanes(LANES.getOrDefault(SPECIALTY.source(), LANES.getOrDefault(SPECIALTY.target(), byte.class)));
+
+    /** Returns whether the run fills a vector that the processor has, with one lane type that serves both sides. */
+    static boolean suits(int width, MemorySegment source, MemorySegment target) {
+        if (width < BYTES || VectorShape.preferredShape().vectorBitSize() < SHAPE.vectorBitSize()) return false;
+        if (source.isNative()) return target.isNative() || LANES.containsKey(target.getClass());
+        return LANES.containsKey(source.getClass()) && (target.isNative() || target.getClass() == source.getClass());
     }
 
     @Override
@@ -30,19 +49,13 @@ final class VectorKernel implements LineKernel {
             long to,
             long toStep,
             int count,
-            long width) {
-        if (width == BYTES) {
-            for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
-                ByteVector.fromMemorySegment(SPECIES, source, from, ORDER).intoMemorySegment(target, to, ORDER);
+            int width) {
+        source = SPECIALTY.source().cast(source);
+        target = SPECIALTY.target().cast(target);
+        for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
+            for (int at = 0; at < SPECIALTY.width(width); at += BYTES) {
+                SPECIES.fromMemorySegment(source, from + at, ORDER).intoMemorySegment(target, to + at, ORDER);
             }
-        } else if (width == 2L * BYTES) {
-            for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
-                ByteVector.fromMemorySegment(SPECIES, source, from, ORDER).intoMemorySegment(target, to, ORDER);
-                ByteVector.fromMemorySegment(SPECIES, source, from + BYTES, ORDER)
-                        .intoMemorySegment(target, to + BYTES, ORDER);
-            }
-        } else {
-            scalar.move(source, from, fromStep, target, to, toStep, count, width);
         }
     }
 }

@@ -1,0 +1,53 @@
+package io.ccl4j.format.cast;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Hands out line kernels, each compiled for one {@link Specialty}.
+ *
+ * <p>Native memory and each type of array have their own segment class. A loop that has met more than two of them makes
+ * several virtual calls per access, and runs up to 25 times slower. So each pair of classes gets its own clone of the
+ * kernel, a hidden class in which the two are constants. A constant width also lets the compiler unroll a run.
+ */
+final class Kernels {
+    /** Whether this code can see the Vector API. If not, {@link VectorKernel} must never be loaded. */
+    static final boolean VECTORS = ModuleLayer.boot()
+            .findModule("jdk.incubator.vector")
+            .filter(Kernels.class.getModule()::canRead)
+            .isPresent();
+
+    private static final Map<Specialty, LineKernel> VECTOR_CLONES = new ConcurrentHashMap<>();
+    private static final Map<Specialty, LineKernel> SCALAR_CLONES = new ConcurrentHashMap<>();
+
+    private Kernels() {}
+
+    static LineKernel select(boolean vectors, int width, MemorySegment source, MemorySegment target) {
+        var specialty = new Specialty(source.getClass(), target.getClass(), width);
+        return vectors && VectorKernel.suits(width, source, target)
+                ? VECTOR_CLONES.computeIfAbsent(specialty, key -> cloneFor(key, new VectorKernel()))
+                : SCALAR_CLONES.computeIfAbsent(specialty, key -> cloneFor(key, new ScalarKernel()));
+    }
+
+    /** Returns the original, which is slower but takes any segment, if its class loader will not show its bytes. */
+    private static LineKernel cloneFor(Specialty specialty, LineKernel original) {
+        Class<?> template = original.getClass();
+        try (InputStream classFile = template.getResourceAsStream(template.getSimpleName() + ".class")) {
+            if (classFile == null) return original;
+            return MethodHandles.lookup()
+                    .defineHiddenClassWithClassData(classFile.readAllBytes(), specialty, true)
+                    .lookupClass()
+                    .asSubclass(LineKernel.class)
+                    .getDeclaredConstructor()
+                    .newInstance();
+        } catch (IOException e) {
+            return original;
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException("cannot clone " + template, e);
+        }
+    }
+}
