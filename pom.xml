@@ -15,6 +15,7 @@
     <module>transport</module>
 
     <module>native-headers</module>
+    <module>emulator</module>
 
     <module>bindings</module>
   </modules>

@@ -1,0 +1,84 @@
+# Builds the stand-in libraries, and their tests. Maven runs it through build.sh.
+
+HEADERS := ../native-headers/src/main/resources/META-INF/ccl4j/include
+SOURCE := src/main/c
+BUILD := target/native
+OUT := target/classes/META-INF/ccl4j/emulator/linux-$(shell uname -m)
+MODE := -O2 -s
+
+PROFILES := cann-8.2 cann-9
+RELEASE_cann-8.2 := 82
+RELEASE_cann-9 := 90
+
+COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Werror -fPIC -pthread -MMD -MP \
+	-I$(HEADERS) -I$(SOURCE) $(filter-out -s,$(MODE))
+
+# Each library depends on those listed as its prerequisites, and finds them beside itself.
+LINK = $(CC) -shared -pthread $(MODE) -o $@ -Wl,-soname,$(@F),-z,defs,-z,nodelete,--no-as-needed \
+	-Wl,--enable-new-dtags,-rpath,'$$ORIGIN' $(filter %.o %.so,$^) \
+	$(addprefix -Wl$(COMMA)--version-script=,$(filter %.map,$^))
+COMMA := ,
+
+CORE := $(patsubst $(SOURCE)/%.c,$(BUILD)/%.o,$(wildcard $(SOURCE)/core/*.c))
+ACL := acl_device acl_memory acl_signal acl_stream
+HCOMM := hccl_comm hccl_config
+TESTS := $(basename $(notdir $(wildcard src/test/c/*.c)))
+
+.PHONY: libraries test run-tests
+.DELETE_ON_ERROR:
+libraries: $(PROFILES:%=$(OUT)/%/files)
+
+# The same sources again, under the sanitizers and outside the JAR. ONLY=text picks tests by name.
+test:
+	$(MAKE) run-tests BUILD=target/sanitized OUT=target/sanitized \
+		MODE='-g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+# Settings of the caller's own must not reach the tests.
+run-tests: $(PROFILES:%=$(BUILD)/%/tests)
+	for program in $^; do env -i ASCEND_COREDUMP_SIGNAL=none $$program $(ONLY) || exit; done
+
+$(BUILD)/core/%.o: $(SOURCE)/core/%.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+# $(call profile,name)
+define profile
+$(BUILD)/$1/%.o: $(SOURCE)/ascend/%.c Makefile
+	@mkdir -p $$(@D)
+	$$(COMPILE) -DCANN_RELEASE=$(RELEASE_$1) -c -o $$@ $$<
+
+$(OUT)/$1/lib64/libccl4j_emulator.so: $(CORE) $(BUILD)/$1/state.o
+	@mkdir -p $$(@D)
+	$$(LINK)
+
+$(OUT)/$1/files: $(OUT)/$1/lib64/libccl4j_emulator.so
+	printf 'lib64/%s\n' $$(sort $$(^F)) > $$@
+
+$(BUILD)/$1/test/%.o: src/test/c/%.c Makefile
+	@mkdir -p $$(@D)
+	$$(COMPILE) -DCANN_RELEASE=$(RELEASE_$1) -c -o $$@ $$<
+
+$(BUILD)/$1/tests: $(TESTS:%=$(BUILD)/$1/test/%.o) $(OUT)/$1/files
+	$$(CC) -pthread $$(MODE) -o $$@ $$(filter %.o,$$^) $(OUT)/$1/lib64/*.so -ldl -Wl,-rpath,'$$$$ORIGIN/lib64'
+endef
+
+# $(call library,profile,name,sources,libraries needed)
+define library
+$(OUT)/$1/files: $(OUT)/$1/lib64/lib$2.so
+$(OUT)/$1/lib64/lib$2.so: $(3:%=$(BUILD)/$1/%.o) $(patsubst %,$(OUT)/$1/lib64/lib%.so,$4 ccl4j_emulator) \
+		$(SOURCE)/ascend/exports.map
+	$$(LINK)
+endef
+
+$(foreach name,$(PROFILES),$(eval $(call profile,$(name))))
+
+$(eval $(call library,cann-8.2,ascendcl,$(ACL),))
+$(eval $(call library,cann-8.2,hccl,$(HCOMM) hccl_p2p,ascendcl))
+
+$(eval $(call library,cann-9,acl_rt,$(ACL),))
+$(eval $(call library,cann-9,hcomm,$(HCOMM),acl_rt))
+$(eval $(call library,cann-9,hccl,hccl_p2p,hcomm))
+$(eval $(call library,cann-9,nnopbase,nn_tensor,acl_rt))
+$(eval $(call library,cann-9,opapi,nn_copy,nnopbase))
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/test/*.d)

@@ -1,0 +1,139 @@
+/* The process, its devices and their contexts. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "state.h"
+
+static aclError init(void) {
+    if (ascend_phase == ASCEND_RUNNING) return emu_fail(ACL_ERROR_REPEAT_INITIALIZE, "ACL is already initialised");
+    if (ascend_phase == ASCEND_FINALIZED) return ascend_running();
+    if (emu_start(getenv("ASCEND_RT_VISIBLE_DEVICES"))) return ACL_INVALID_PARAM;
+    for (int i = 0; i < emu_settings.device_count; i++) ascend_contexts[i].device = &emu_devices[i];
+    ascend_phase = ASCEND_RUNNING;
+    return ACL_SUCCESS;
+}
+
+aclError aclInit(const char *configPath) {
+    (void)configPath;
+    emu_enter(__func__);
+    return emu_leave(init());
+}
+
+static void close_context(ascend_context *context) {
+    emu_device_reset(context->device);
+    emu_handle_close(context->handle);
+    context->handle = NULL;
+}
+
+static aclError finalize(void) {
+    if (ascend_phase == ASCEND_FINALIZED) return emu_refuse(ACL_REPEAT_FINALIZE, "ACL is already finalised");
+    TRY(ascend_running());
+    for (int i = 0; i < emu_settings.device_count; i++) close_context(&ascend_contexts[i]);
+    ascend_phase = ASCEND_FINALIZED;
+    return ACL_SUCCESS;
+}
+
+aclError aclFinalize(void) {
+    emu_enter(__func__);
+    return emu_leave(finalize());
+}
+
+static aclError get_version(int32_t *major, int32_t *minor, int32_t *patch) {
+    if (!major || !minor || !patch) return ascend_not_null(NULL, "a result pointer");
+    *major = 1;
+    *minor = CANN_9 ? 17 : 14;
+    *patch = 0;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetVersion(int32_t *major, int32_t *minor, int32_t *patch) {
+    emu_enter(__func__);
+    return emu_leave(get_version(major, minor, patch));
+}
+
+/* Two buffers take turns, so that the text returned before is visibly gone. */
+const char *aclGetRecentErrMsg(void) {
+    static _Thread_local char texts[2][EMU_TEXT_BYTES];
+    static _Thread_local int turn;
+    strcpy(texts[turn], "(stale)");
+    turn = !turn;
+    emu_take_error(texts[turn]);
+    return texts[turn][0] ? texts[turn] : NULL;
+}
+
+const char *aclrtGetSocName(void) {
+    emu_enter(__func__);
+    return emu_leave(ascend_running()) ? NULL : "Ascend910B3";
+}
+
+static aclError get_device_count(uint32_t *count) {
+    TRY(ascend_running());
+    TRY(ascend_not_null(count, "the result pointer"));
+    *count = (uint32_t)emu_settings.device_count;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetDeviceCount(uint32_t *count) {
+    emu_enter(__func__);
+    return emu_leave(get_device_count(count));
+}
+
+static aclError check_device(int32_t device) {
+    emu_act_on(device);
+    TRY(ascend_running());
+    if (device >= 0 && device < emu_settings.device_count) return ACL_SUCCESS;
+    return emu_refuse(RT_INVALID_DEVICE, "there is no device %d among %d", device, emu_settings.device_count);
+}
+
+static aclError set_device(int32_t device) {
+    TRY(check_device(device));
+    ascend_context *context = &ascend_contexts[device];
+    if (context->uses++ == 0) context->handle = emu_handle_open(EMU_CONTEXT, context);
+    ascend_current_handle = context->handle;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtSetDevice(int32_t device) {
+    emu_enter(__func__);
+    return emu_leave(set_device(device));
+}
+
+static aclError reset_device(int32_t device) {
+    TRY(check_device(device));
+    ascend_context *context = &ascend_contexts[device];
+    if (context->uses == 0) return emu_refuse(RT_CONTEXT_NULL, "the device is reset more often than it was set");
+    if (--context->uses == 0) close_context(context);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtResetDevice(int32_t device) {
+    emu_enter(__func__);
+    return emu_leave(reset_device(device));
+}
+
+/* Asking is the only way to learn that a thread has no context, so that answer is no violation. */
+static aclError get_current_context(aclrtContext *handle) {
+    TRY(ascend_running());
+    TRY(ascend_not_null(handle, "the result pointer"));
+    if (!emu_handle_find(EMU_CONTEXT, ascend_current_handle))
+        return emu_fail(RT_CONTEXT_NULL, "this thread has no current context");
+    *handle = ascend_current_handle;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetCurrentContext(aclrtContext *context) {
+    emu_enter_quietly(__func__);
+    return emu_leave(get_current_context(context));
+}
+
+static aclError set_current_context(aclrtContext handle) {
+    TRY(ascend_running());
+    if (!emu_handle_find(EMU_CONTEXT, handle)) return emu_refuse(RT_CONTEXT_NULL, "%p is not a live context", handle);
+    ascend_current_handle = handle;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtSetCurrentContext(aclrtContext context) {
+    emu_enter_quietly(__func__);
+    return emu_leave(set_current_context(context));
+}

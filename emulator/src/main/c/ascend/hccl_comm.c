@@ -1,0 +1,140 @@
+/* The life of a communicator. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "hccl_config.h"
+
+/* A root info is a ticket, then bytes that follow from it: one that was cut short or passed as text is noticed. */
+static HcclRootInfo root_info_for(emu_ticket ticket) {
+    HcclRootInfo info;
+    memcpy(info.internal, &ticket, sizeof ticket);
+    uint64_t noise = ticket.id;
+    for (size_t i = sizeof ticket; i < sizeof info.internal; i++) {
+        noise = noise * UINT64_C(6364136223846793005) + 1;
+        info.internal[i] = (char)(noise >> 56);
+    }
+    return info;
+}
+
+static HcclResult get_root_info(HcclRootInfo *info) {
+    if (!info) return emu_refuse(HCCL_E_PTR, "the result pointer is null");
+    hccl_settings settings;
+    emu_ticket ticket;
+    TRY(hccl_read_settings(NULL, &settings));
+    TRY(ascend_hccl_result(emu_ticket_issue(&ticket, settings.connect_timeout)));
+    emu_note("comm=%016lx", ticket.id);
+    *info = root_info_for(ticket);
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo) {
+    ascend_context *context;
+    emu_enter(__func__);
+    HcclResult result = ascend_hccl_begin(&context);
+    return emu_leave(result ? result : ascend_hccl_end(context, get_root_info(rootInfo)));
+}
+
+static uint64_t reserved_bytes(uint64_t buffer_mib) { return (2 * buffer_mib + 1) * EMU_MIB; }
+
+static HcclResult join(ascend_context *context, uint32_t size, const HcclRootInfo *info, uint32_t rank,
+                       const HcclCommConfig *config, HcclComm *handle) {
+    if (!info || !handle) return emu_refuse(HCCL_E_PTR, "the root info or the result pointer is null");
+    hccl_settings settings;
+    emu_ticket ticket;
+    TRY(hccl_read_settings(config, &settings));
+    memcpy(&ticket, info, sizeof ticket);
+    emu_note("bufferSize=%lu comm=%016lx", settings.buffer_mib, ticket.id);
+    if (memcmp(root_info_for(ticket).internal, info, sizeof *info) != 0)
+        return emu_refuse(HCCL_E_PARA, "the root info is not what HcclGetRootInfo wrote");
+    for (ascend_communicator *other = context->communicators; other && settings.name[0]; other = other->next)
+        if (strcmp(other->name, settings.name) == 0)
+            return emu_refuse(HCCL_E_PARA, "the name %s is in use on this device", settings.name);
+
+    char terms[EMU_TERMS_BYTES];
+    snprintf(terms, sizeof terms, "release=%d bufferSize=%lu deterministic=%u name=%s", CANN_RELEASE,
+             settings.buffer_mib, settings.deterministic, settings.name);
+    emu_group *group;
+    TRY(ascend_hccl_result(emu_group_join(ticket, size, rank, context->device, terms, &group)));
+    if (emu_charge(context->device, reserved_bytes(settings.buffer_mib))) {
+        emu_group_release(group);
+        return ascend_hccl_result(EMU_NO_MEMORY);
+    }
+
+    ascend_communicator *communicator = emu_new(sizeof *communicator);
+    *communicator = (ascend_communicator){.context = context,
+                                          .group = group,
+                                          .id = ticket.id,
+                                          .buffer_mib = settings.buffer_mib,
+                                          .connect_timeout = settings.connect_timeout,
+                                          .execution_timeout = settings.execution_timeout,
+                                          .next = context->communicators};
+    strcpy(communicator->name, settings.name);
+    context->communicators = communicator;
+    *handle = emu_handle_open(EMU_COMMUNICATOR, communicator);
+    return HCCL_SUCCESS;
+}
+
+static HcclResult init(uint32_t size, const HcclRootInfo *info, uint32_t rank, const HcclCommConfig *config,
+                       HcclComm *handle) {
+    ascend_context *context;
+    emu_note("nRanks=%u rank=%u", size, rank);
+    TRY(ascend_hccl_begin(&context));
+    return ascend_hccl_end(context, join(context, size, info, rank, config, handle));
+}
+
+HcclResult HcclCommInitRootInfo(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank, HcclComm *comm) {
+    emu_enter(__func__);
+    return emu_leave(init(size, rootInfo, rank, NULL, comm));
+}
+
+HcclResult HcclCommInitRootInfoConfig(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank,
+                                      const HcclCommConfig *config, HcclComm *comm) {
+    emu_enter(__func__);
+    if (!config) return emu_leave(emu_refuse(HCCL_E_PTR, "the config is null"));
+    return emu_leave(init(size, rootInfo, rank, config, comm));
+}
+
+static HcclResult destroy(HcclComm handle) {
+    ascend_communicator *communicator;
+    TRY(ascend_communicator_of(handle, &communicator));
+    ascend_context *context = communicator->context;
+    if (context->hccl_call && context->linking != communicator)
+        return emu_fail(HCCL_E_AGAIN, "another thread is inside %s on this device", context->hccl_call);
+    if (emu_mark_queued(communicator->latest_work) && !context->device->stopped_by.status &&
+        !communicator->latest_work.stream->closed)
+        emu_violation("the communicator still has work queued");
+
+    emu_handle_close(handle);
+    communicator->group->left = true;
+    while (context->linking == communicator) emu_wait(&context->device->progress, EMU_NEVER);
+
+    ascend_communicator **link = &context->communicators;
+    while (*link != communicator) link = &(*link)->next;
+    *link = communicator->next;
+    emu_group_release(communicator->group);
+    emu_mark_set(&communicator->latest_work, NULL);
+    emu_refund(context->device, reserved_bytes(communicator->buffer_mib));
+    free(communicator);
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclCommDestroy(HcclComm comm) {
+    emu_enter(__func__);
+    return emu_leave(destroy(comm));
+}
+
+/* On the hardware this reports faults of the network cards. It never notices that a peer has died. */
+static HcclResult get_async_error(HcclComm handle, HcclResult *error) {
+    if (ascend_running()) return HCCL_E_RUNTIME;
+    if (!emu_handle_find(EMU_COMMUNICATOR, handle))
+        return emu_refuse(HCCL_E_PTR, "%p is not a live communicator", handle);
+    if (!error) return emu_refuse(HCCL_E_PTR, "the result pointer is null");
+    *error = HCCL_SUCCESS;
+    return HCCL_SUCCESS;
+}
+
+HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error) {
+    emu_enter_quietly(__func__);
+    return emu_leave(get_async_error(comm, error));
+}

@@ -1,0 +1,159 @@
+/* Sends, receives and batches of them. */
+#include <stdlib.h>
+
+#include "state.h"
+
+#define MAX_COUNT UINT64_C(0x7FFFFFFFF)
+
+static const size_t ELEMENT_BYTES[] = {
+    [HCCL_DATA_TYPE_INT8] = 1,   [HCCL_DATA_TYPE_INT16] = 2,  [HCCL_DATA_TYPE_INT32] = 4,  [HCCL_DATA_TYPE_FP16] = 2,
+    [HCCL_DATA_TYPE_FP32] = 4,   [HCCL_DATA_TYPE_INT64] = 8,  [HCCL_DATA_TYPE_UINT64] = 8, [HCCL_DATA_TYPE_UINT8] = 1,
+    [HCCL_DATA_TYPE_UINT16] = 2, [HCCL_DATA_TYPE_UINT32] = 4, [HCCL_DATA_TYPE_FP64] = 8,   [HCCL_DATA_TYPE_BFP16] = 2};
+
+typedef struct {
+    emu_task task;
+    emu_group *group;
+    int64_t timeout;
+    emu_exchange exchange;
+    emu_message messages[];
+} exchange_task;
+
+static emu_status run(emu_task *task) {
+    exchange_task *self = (exchange_task *)task;
+    return emu_exchange_run(self->group, &self->exchange, task, self->timeout);
+}
+
+static void dispose(emu_task *task) { emu_group_release(((exchange_task *)task)->group); }
+
+static HcclResult read_item(const ascend_communicator *communicator, const HcclSendRecvItem *item, emu_span *span,
+                            emu_message *message) {
+    if (!item->buf) return emu_refuse(HCCL_E_PTR, "a buffer is null");
+    if ((unsigned)item->sendRecvType > HCCL_RECV)
+        return emu_refuse(HCCL_E_PARA, "%d is neither a send nor a receive", item->sendRecvType);
+    if (item->count > MAX_COUNT) return emu_refuse(HCCL_E_PARA, "the count %lu is too large", item->count);
+    if ((unsigned)item->dataType >= EMU_LENGTH(ELEMENT_BYTES))
+        return emu_refuse(HCCL_E_NOT_SUPPORT, "data type %d is not supported", item->dataType);
+    if (item->remoteRank >= communicator->group->size)
+        return emu_refuse(HCCL_E_PARA, "there is no rank %u among %u ranks", item->remoteRank,
+                          communicator->group->size);
+    *message = (emu_message){item->sendRecvType == HCCL_SEND, item->remoteRank, (int)item->dataType, item->count, span};
+    if (item->count == 0) return HCCL_SUCCESS;
+    size_t bytes = item->count * ELEMENT_BYTES[item->dataType];
+    return ascend_hccl_result(emu_span_open(span, communicator->context->device, item->buf, bytes, !message->sends));
+}
+
+static const emu_message *next_to_self(const exchange_task *task, bool sends, size_t *position) {
+    while (*position < task->exchange.count) {
+        const emu_message *message = &task->messages[(*position)++];
+        if (message->peer == task->group->rank && message->sends == sends) return message;
+    }
+    return NULL;
+}
+
+static HcclResult check_self_items(const exchange_task *task) {
+    for (size_t sends = 0, receives = 0;;) {
+        const emu_message *send = next_to_self(task, true, &sends), *receive = next_to_self(task, false, &receives);
+        if (!send && !receive) return HCCL_SUCCESS;
+        if (!task->exchange.batched) return emu_refuse(HCCL_E_PARA, "the peer is this rank itself");
+        if (!send || !receive || send->count != receive->count || send->type != receive->type)
+            return emu_refuse(HCCL_E_PARA, "the items to this rank itself do not pair up in number, count and type");
+    }
+}
+
+static HcclResult check_overlap(const emu_task *task) {
+    for (size_t i = 0; i < task->span_count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (emu_spans_collide(&task->spans[i], &task->spans[j]))
+                return emu_refuse(HCCL_E_PARA, "items %zu and %zu overlap, and one of them is a receive", j, i);
+    return HCCL_SUCCESS;
+}
+
+/* Sends go downward from the own rank and receives upward, so at each distance the two ends meet. */
+static uint32_t distance(const emu_message *message, const emu_group *group) {
+    return (group->size + (message->sends ? group->rank - message->peer : message->peer - group->rank)) % group->size;
+}
+
+/* The spans are in list order, which breaks ties. */
+static int by_turn(const void *left, const void *right, void *group) {
+    const emu_message *a = left, *b = right;
+    int order = (int)distance(a, group) - (int)distance(b, group);
+    return order ? order : (a->span > b->span) - (a->span < b->span);
+}
+
+static HcclResult find_stream(const ascend_communicator *communicator, aclrtStream handle, emu_stream **stream) {
+    if (!handle) return emu_refuse(HCCL_E_PTR, "the stream is null, and HCCL has no default one");
+    if (ascend_stream(handle, stream)) return HCCL_E_RUNTIME;
+    if (emu_stream_follows(*stream, communicator->latest_work)) return HCCL_SUCCESS;
+    return emu_refuse(HCCL_E_PARA, "nothing orders this after the communicator's work on another stream");
+}
+
+static HcclResult submit(ascend_communicator *communicator, exchange_task *task, const HcclSendRecvItem *items,
+                         aclrtStream handle) {
+    size_t bytes = 0, chunks = 0, chunk_bytes = communicator->buffer_mib * EMU_MIB;
+    for (size_t i = 0; i < task->exchange.count; i++) {
+        TRY(read_item(communicator, &items[i], &task->task.spans[i], &task->messages[i]));
+        bytes += task->task.spans[i].bytes;
+        chunks += (task->task.spans[i].bytes + chunk_bytes - 1) / chunk_bytes;
+    }
+    emu_note("bytes=%zu chunks=%zu", bytes, chunks);
+    emu_stream *stream = NULL;
+    TRY(check_self_items(task));
+    TRY(check_overlap(&task->task));
+    TRY(find_stream(communicator, handle, &stream));
+    qsort_r(task->messages, task->exchange.count, sizeof *task->messages, by_turn, task->group);
+
+    communicator->context->linking = communicator;
+    emu_status status = emu_exchange_link(task->group, &task->exchange, communicator->connect_timeout);
+    communicator->context->linking = NULL;
+    TRY(ascend_hccl_result(status));
+    TRY(find_stream(communicator, handle, &stream)); /* it may have been destroyed meanwhile */
+
+    emu_submit(stream, &task->task);
+    emu_mark_set(&communicator->latest_work, stream);
+    return HCCL_SUCCESS;
+}
+
+static HcclResult start(const HcclSendRecvItem *items, uint32_t count, bool batched, HcclComm comm,
+                        aclrtStream stream) {
+    ascend_communicator *communicator;
+    TRY(ascend_communicator_of(comm, &communicator));
+    if (!items) return emu_refuse(HCCL_E_PTR, "the list of items is null");
+    exchange_task *task = emu_task_new(sizeof *task + count * sizeof *task->messages, count, run);
+    task->task.dispose = dispose;
+    task->group = emu_group_hold(communicator->group);
+    task->timeout = communicator->execution_timeout;
+    task->exchange = (emu_exchange){batched, count, task->messages};
+    HcclResult result = submit(communicator, task, items, stream);
+    if (result) emu_task_discard(&task->task);
+    return result;
+}
+
+static HcclResult exchange(const HcclSendRecvItem *items, uint32_t count, bool batched, HcclComm comm,
+                           aclrtStream stream) {
+    ascend_context *context;
+    emu_note("stream=%p", stream);
+    TRY(ascend_hccl_begin(&context));
+    return ascend_hccl_end(context, start(items, count, batched, comm, stream));
+}
+
+/* An empty call succeeds before any check, and meets no peer. */
+static HcclResult exchange_one(HcclSendRecvItem item, HcclComm comm, aclrtStream stream) {
+    emu_note("count=%lu dataType=%d peer=%u", item.count, item.dataType, item.remoteRank);
+    return item.count == 0 ? HCCL_SUCCESS : exchange(&item, 1, false, comm, stream);
+}
+
+HcclResult HcclSend(void *buffer, uint64_t count, HcclDataType type, uint32_t to, HcclComm comm, aclrtStream stream) {
+    emu_enter(__func__);
+    return emu_leave(exchange_one((HcclSendRecvItem){HCCL_SEND, buffer, count, type, to}, comm, stream));
+}
+
+HcclResult HcclRecv(void *buffer, uint64_t count, HcclDataType type, uint32_t from, HcclComm comm, aclrtStream stream) {
+    emu_enter(__func__);
+    return emu_leave(exchange_one((HcclSendRecvItem){HCCL_RECV, buffer, count, type, from}, comm, stream));
+}
+
+HcclResult HcclBatchSendRecv(HcclSendRecvItem *items, uint32_t itemCount, HcclComm comm, aclrtStream stream) {
+    emu_enter(__func__);
+    emu_note("items=%u", itemCount);
+    return emu_leave(itemCount == 0 ? HCCL_SUCCESS : exchange(items, itemCount, true, comm, stream));
+}

@@ -1,0 +1,85 @@
+#include "state.h"
+
+ascend_phase_t ascend_phase;
+ascend_context ascend_contexts[EMU_MAX_DEVICES];
+_Thread_local aclrtContext ascend_current_handle;
+
+aclError ascend_running(void) {
+    if (ascend_phase == ASCEND_RUNNING) return ACL_SUCCESS;
+    return emu_refuse(ACL_UNINITIALIZED, "called %s",
+                      ascend_phase == ASCEND_NEW ? "before aclInit" : "after aclFinalize");
+}
+
+aclError ascend_current(ascend_context **context) {
+    TRY(ascend_running());
+    *context = emu_handle_find(EMU_CONTEXT, ascend_current_handle);
+    if (!*context) return emu_refuse(RT_CONTEXT_NULL, "this thread has no current context");
+    emu_act_on((*context)->device->index);
+    return ACL_SUCCESS;
+}
+
+aclError ascend_stream(aclrtStream handle, emu_stream **stream) {
+    ascend_context *context;
+    TRY(ascend_current(&context));
+    *stream = emu_handle_find(EMU_STREAM, handle);
+    if (!*stream) return emu_refuse(RT_PARAM_INVALID, "%p is not a live stream", handle);
+    if ((*stream)->device != context->device)
+        return emu_refuse(RT_STREAM_CONTEXT, "the stream belongs to the context of device %d",
+                          (*stream)->device->index);
+    return ACL_SUCCESS;
+}
+
+aclError ascend_not_null(const void *pointer, const char *what) {
+    return pointer ? ACL_SUCCESS : emu_refuse(ACL_INVALID_PARAM, "%s is null", what);
+}
+
+aclError ascend_task_error(emu_status status) {
+    switch (status) {
+    case EMU_OK: return ACL_SUCCESS;
+    case EMU_PENDING: return ACL_ERROR_RT_STREAM_SYNC_TIMEOUT;
+    case EMU_TIMEOUT: return RT_TASK_TIMEOUT;
+    case EMU_BAD_ADDRESS: return RT_DEVICE_MEMORY_ERROR;
+    case EMU_CANCELLED: return RT_STREAM_ABORT;
+    default: return RT_TASK_EXCEPTION;
+    }
+}
+
+HcclResult ascend_hccl_result(emu_status status) {
+    switch (status) {
+    case EMU_OK: return HCCL_SUCCESS;
+    case EMU_INVALID: return HCCL_E_PARA;
+    case EMU_BAD_ADDRESS: return HCCL_E_PTR;
+    case EMU_NO_MEMORY: return CANN_9 ? HCCL_E_OOM : HCCL_E_MEMORY;
+    case EMU_TIMEOUT: return HCCL_E_TIMEOUT;
+    case EMU_UNREACHABLE: return HCCL_E_TCP_CONNECT;
+    default: return HCCL_E_INTERNAL;
+    }
+}
+
+HcclResult ascend_communicator_of(HcclComm handle, ascend_communicator **communicator) {
+    ascend_context *context;
+    if (ascend_current(&context)) return HCCL_E_RUNTIME;
+    *communicator = emu_handle_find(EMU_COMMUNICATOR, handle);
+    if (!*communicator) return emu_refuse(HCCL_E_PTR, "%p is not a live communicator", handle);
+    emu_note("comm=%016lx rank=%u", (*communicator)->id, (*communicator)->group->rank);
+    if ((*communicator)->context != context)
+        return emu_refuse(HCCL_E_PARA, "the communicator belongs to device %d",
+                          (*communicator)->context->device->index);
+    return HCCL_SUCCESS;
+}
+
+HcclResult ascend_hccl_begin(ascend_context **context) {
+    if (ascend_current(context)) return HCCL_E_RUNTIME;
+    if ((*context)->hccl_call)
+        return emu_refuse(HCCL_E_UNAVAIL, "another thread is inside %s on this device", (*context)->hccl_call);
+    (*context)->hccl_call = emu_function();
+    /* Without this the process-wide lock would put racing calls in order, and hide the race. */
+    emu_pause(emu_settings.delay / 10);
+    return HCCL_SUCCESS;
+}
+
+HcclResult ascend_hccl_end(ascend_context *context, HcclResult result) {
+    context->hccl_call = NULL;
+    pthread_cond_broadcast(&context->device->progress);
+    return result;
+}

@@ -1,0 +1,70 @@
+/* What the Ascend libraries share. It lives in the private library, so that theirs export only the vendor's names. */
+#ifndef EMU_ASCEND_STATE_H
+#define EMU_ASCEND_STATE_H
+
+#include "cann.h"
+#include "core/copy.h"
+#include "core/group.h"
+#include "core/handle.h"
+
+typedef struct ascend_communicator ascend_communicator;
+
+/* The default context of a device. Its handle is open while the device has been set more often than reset. */
+typedef struct {
+    emu_device *device;
+    aclrtContext handle;
+    int uses;
+    int events;
+    const char *hccl_call; /* the HCCL function that a thread is in, if any */
+    ascend_communicator *linking;
+    ascend_communicator *communicators;
+} ascend_context;
+
+struct ascend_communicator {
+    ascend_context *context;
+    emu_group *group;
+    uint64_t id;
+    uint64_t buffer_mib;
+    int64_t connect_timeout, execution_timeout;
+    char name[COMM_NAME_MAX_LENGTH];
+    emu_mark latest_work;
+    ascend_communicator *next;
+};
+
+typedef struct {
+    int type, format;
+    size_t element_bytes, storage_bytes;
+    char *storage;
+    size_t offset;
+    bool empty;
+    size_t rank;
+    struct {
+        size_t size, stride;
+    } dimensions[EMU_MAX_DIMENSIONS];
+} ascend_tensor;
+
+typedef enum { ASCEND_NEW, ASCEND_RUNNING, ASCEND_FINALIZED } ascend_phase_t;
+
+extern ascend_phase_t ascend_phase;
+extern ascend_context ascend_contexts[EMU_MAX_DEVICES];
+extern _Thread_local aclrtContext ascend_current_handle;
+
+/* Each of these returns an ACL code, and records a violation when it fails. */
+aclError ascend_running(void);
+aclError ascend_current(ascend_context **context);
+aclError ascend_stream(aclrtStream handle, emu_stream **stream); /* of the current context */
+aclError ascend_not_null(const void *pointer, const char *what);
+
+/* The code with which a wait reports how queued work has ended. */
+aclError ascend_task_error(emu_status status);
+
+HcclResult ascend_hccl_result(emu_status status);
+
+/* Finds a communicator of the current context. */
+HcclResult ascend_communicator_of(HcclComm handle, ascend_communicator **communicator);
+
+/* Brackets an HCCL call, of which a device takes one at a time. */
+HcclResult ascend_hccl_begin(ascend_context **context);
+HcclResult ascend_hccl_end(ascend_context *context, HcclResult result);
+
+#endif

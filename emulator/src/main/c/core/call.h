@@ -1,0 +1,90 @@
+/*
+ * The frame around every exported call: the process-wide lock, the log, violations and the thread's error text.
+ *
+ * One lock guards all state of the process. A call holds it from emu_enter to emu_leave, except while it blocks or
+ * moves data. Functions of the core expect it to be held unless they say otherwise.
+ */
+#ifndef EMU_CALL_H
+#define EMU_CALL_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define EMU_PRINTF(position) __attribute__((format(printf, position, position + 1)))
+#define EMU_TEXT_BYTES 512
+#define EMU_LENGTH(array) (sizeof(array) / sizeof *(array))
+
+/* Returns early with any non-zero status. */
+#define TRY(expression)                \
+    do {                               \
+        int tried = (int)(expression); \
+        if (tried != 0) return tried;  \
+    } while (0)
+
+/* Outcomes of the core, which each front translates into its vendor's codes. */
+typedef enum {
+    EMU_OK,
+    EMU_INVALID,
+    EMU_BAD_ADDRESS,
+    EMU_NO_MEMORY,
+    EMU_PENDING,
+    EMU_TIMEOUT,
+    EMU_CANCELLED,
+    EMU_UNREACHABLE
+} emu_status;
+
+void emu_enter(const char *function);
+
+/* Like emu_enter, for calls that programs poll: they are logged only when they fail. */
+void emu_enter_quietly(const char *function);
+
+/* Adds key=value pairs to the call's line in the log. */
+void emu_note(const char *format, ...) EMU_PRINTF(1);
+
+int emu_leave(int status);
+
+/* Names what this thread is doing, for reports made outside a call, such as by a stream. */
+void emu_act_for(const char *function, int device);
+void emu_act_on(int device);
+const char *emu_function(void);
+
+/* An ordinary failure: sets the thread's error text and returns the status. These four need no lock. */
+int emu_fail(int status, const char *format, ...) EMU_PRINTF(2);
+
+/* A failure because the caller broke a rule: emu_fail and a violation. */
+int emu_refuse(int status, const char *format, ...) EMU_PRINTF(2);
+
+/* A broken rule that the hardware would not notice, so the call goes ahead. */
+void emu_violation(const char *format, ...) EMU_PRINTF(1);
+
+/* Moves the thread's error text, which may be empty, into a buffer of EMU_TEXT_BYTES. */
+void emu_take_error(char *text);
+
+void emu_lock(void);
+void emu_unlock(void);
+
+/* Times are nanoseconds on the monotonic clock, which the processes of a host share. */
+#define EMU_NEVER INT64_MAX
+#define EMU_MILLISECOND INT64_C(1000000)
+#define EMU_SECOND INT64_C(1000000000)
+
+int64_t emu_now(void);
+int64_t emu_deadline(int64_t timeout);
+
+/* The deadline, or sooner: a waiter that nobody can wake looks this often whether it was cancelled. */
+int64_t emu_next_look(int64_t deadline);
+
+void emu_condition_init(pthread_cond_t *condition);
+
+/* Waits without the lock. Returns false once the deadline has passed. */
+bool emu_wait(pthread_cond_t *condition, int64_t deadline);
+
+/* Sleeps without the lock. */
+void emu_pause(int64_t duration);
+
+/* Zeroed bookkeeping memory. Ends the process if the host has none. */
+void *emu_new(size_t bytes);
+
+#endif

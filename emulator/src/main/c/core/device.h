@@ -1,0 +1,48 @@
+/* The emulator's settings, and the devices that this process sees. */
+#ifndef EMU_DEVICE_H
+#define EMU_DEVICE_H
+
+#include "call.h"
+
+#define EMU_MAX_DEVICES 64
+#define EMU_MIB (UINT64_C(1) << 20)
+
+/* The failure of a queued task, kept until the host asks. */
+typedef struct {
+    emu_status status;
+    uint64_t task;
+    char text[EMU_TEXT_BYTES];
+} emu_fault;
+
+typedef struct {
+    int index;    /* as this process numbers it */
+    int physical; /* as the host numbers it */
+    uint64_t used_bytes;
+    int streams;
+    bool stop_on_failure;
+    emu_fault stopped_by;
+    pthread_cond_t progress; /* broadcast whenever something on the device ends */
+} emu_device;
+
+typedef struct {
+    int device_count;
+    uint64_t device_bytes;
+    int64_t delay;
+    int64_t connect_timeout; /* 0 leaves it to the vendor's own setting */
+    bool aligned_copies;
+} emu_settings_t;
+
+extern emu_settings_t emu_settings;
+extern emu_device emu_devices[EMU_MAX_DEVICES];
+
+/* Reads the settings. `visible` is the vendor's list of physical ids, or null for all. */
+emu_status emu_start(const char *visible);
+
+/* Reads a whole number from the environment. An unset or empty variable leaves `value` alone. */
+emu_status emu_read_number(const char *name, int64_t least, int64_t most, int64_t *value);
+
+/* Takes device memory out of the budget, with no real memory behind it. */
+emu_status emu_charge(emu_device *device, uint64_t bytes);
+void emu_refund(emu_device *device, uint64_t bytes);
+
+#endif

@@ -1,0 +1,88 @@
+/* Streams: queues of tasks that a thread of their own runs, in order and late. */
+#ifndef EMU_STREAM_H
+#define EMU_STREAM_H
+
+#include <stdatomic.h>
+
+#include "memory.h"
+
+typedef struct emu_stream emu_stream;
+typedef struct emu_task emu_task;
+
+/* A place in a stream's queue, which is what a recorded event is. A zeroed mark counts as reached. */
+typedef struct {
+    emu_stream *stream;
+    uint64_t task;
+} emu_mark;
+
+/* The first member of each kind of task. */
+struct emu_task {
+    emu_status (*run)(emu_task *task); /* called without the lock; may be null */
+    void (*dispose)(emu_task *task);   /* lets go of what the kind holds; may be null */
+    const char *function;
+    emu_span *spans; /* all the memory that the task touches */
+    size_t span_count;
+    emu_mark after;
+    uint64_t number;
+    int64_t due;
+    atomic_bool cancelled;
+    emu_task *next;
+};
+
+struct emu_stream {
+    emu_device *device;
+    void *handle;
+    bool failure_mode_set;
+
+    /* The rest belongs to stream.c. */
+    emu_task *first, *last; /* the running task stays first until it has ended */
+    uint64_t submitted, ran, retired;
+    emu_fault fault;
+    bool closed, has_thread;
+    int holders;
+    pthread_cond_t work;
+    uint64_t search, searched_up_to;
+    emu_stream *next;
+};
+
+emu_stream *emu_stream_open(emu_device *device);
+
+/* Closes the handle, and drops whatever is still queued. */
+void emu_stream_close(emu_stream *stream);
+
+/* Closes the device's streams and forgets its failure. */
+void emu_device_reset(emu_device *device);
+
+bool emu_stream_idle(const emu_stream *stream);
+
+/* Waits for the work queued so far, and hands over the first failure. EMU_PENDING means that the deadline passed. */
+emu_status emu_stream_await(emu_stream *stream, int64_t deadline);
+
+/* Whether work submitted to the stream now is certain to run after the mark. */
+bool emu_stream_follows(emu_stream *stream, emu_mark mark);
+
+/* Holds up the stream until the mark is reached. */
+void emu_stream_wait_for(emu_stream *stream, emu_mark mark);
+
+/* Queues an empty task and moves the mark to it. */
+void emu_stream_record(emu_stream *stream, emu_mark *mark);
+
+/* Moves the mark to the stream's latest task, or clears it if the stream is null. A mark keeps its stream alive. */
+void emu_mark_set(emu_mark *mark, emu_stream *stream);
+bool emu_mark_reached(emu_mark mark);
+bool emu_mark_queued(emu_mark mark);
+
+/* Like emu_stream_await, but leaves the failure with the stream. */
+emu_status emu_mark_await(emu_mark mark, int64_t deadline);
+
+/* A zeroed task of `bytes`, which begins with an emu_task. */
+void *emu_task_new(size_t bytes, size_t span_count, emu_status (*run)(emu_task *));
+void emu_task_discard(emu_task *task);
+
+/* Fails if the task was cancelled or its memory was freed. Needs no lock. */
+emu_status emu_task_check(const emu_task *task);
+
+/* Takes the task over, and queues it; with a null stream, runs it now on this thread, behind no queued work. */
+void emu_submit(emu_stream *stream, emu_task *task);
+
+#endif

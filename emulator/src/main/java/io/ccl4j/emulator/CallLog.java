@@ -1,0 +1,97 @@
+package io.ccl4j.emulator;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** What the emulator has written to the file that {@code CCL4J_EMULATOR_LOG} names. */
+public final class CallLog {
+    private static final String VIOLATION = "ccl4j-emulator: VIOLATION ";
+    private static final Pattern CALL = Pattern.compile(
+            "pid=(?<pid>\\d+) device=(?<device>-?\\d+) function=(?<function>\\w+)(?<arguments>.*) status=(?<status>-?\\d+)");
+    private static final Pattern ARGUMENT = Pattern.compile("(\\w+)=(\\S*)");
+
+    private final List<Call> calls;
+    private final List<String> violations;
+
+    /**
+     * One call that has returned.
+     *
+     * @param device the device as that process numbers it, or -1 if the call concerns none
+     * @param function the C name, such as {@code HcclSend}
+     * @param status the vendor's code, which is 0 for success
+     */
+    public record Call(long pid, int device, String function, Map<String, String> arguments, int status) {
+        public Call {
+            arguments = Collections.unmodifiableMap(new LinkedHashMap<>(arguments));
+        }
+    }
+
+    private CallLog(List<Call> calls, List<String> violations) {
+        this.calls = List.copyOf(calls);
+        this.violations = List.copyOf(violations);
+    }
+
+    /**
+     * Reads the log as it stands. Processes may still be writing to it.
+     *
+     * @throws UncheckedIOException if the file cannot be read; it does not exist until the emulator's first call
+     * @throws IllegalArgumentException if the file is not a log of the emulator
+     */
+    public static CallLog read(Path file) {
+        String text;
+        try {
+            text = new String(Files.readAllBytes(file), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException("cannot read the emulator's log " + file, e);
+        }
+        var calls = new ArrayList<Call>();
+        var violations = new ArrayList<String>();
+        String wholeLines = text.substring(0, text.lastIndexOf('\n') + 1);
+        wholeLines.lines().forEach(line -> {
+            if (line.startsWith(VIOLATION)) violations.add(line.substring(VIOLATION.length()));
+            else calls.add(parse(line, file));
+        });
+        return new CallLog(calls, violations);
+    }
+
+    /** The calls of all processes, in the order in which they returned. */
+    public List<Call> calls() {
+        return calls;
+    }
+
+    /** The calls of one C function, in the order in which they returned. */
+    public List<Call> calls(String function) {
+        return calls.stream().filter(call -> call.function().equals(function)).toList();
+    }
+
+    /** The rules that were broken, each with its process, device and function. */
+    public List<String> violations() {
+        return violations;
+    }
+
+    private static Call parse(String line, Path file) {
+        Matcher call = CALL.matcher(line);
+        if (!call.matches()) throw new IllegalArgumentException(file + " has a line that is not a call: " + line);
+        var arguments = new LinkedHashMap<String, String>();
+        ARGUMENT.matcher(call.group("arguments"))
+                .results()
+                .forEach(pair -> arguments.put(pair.group(1), pair.group(2)));
+        return new Call(
+                Long.parseLong(call.group("pid")),
+                Integer.parseInt(call.group("device")),
+                call.group("function"),
+                arguments,
+                Integer.parseInt(call.group("status")));
+    }
+}

@@ -1,0 +1,167 @@
+/* Loading, initialisation, contexts and the log. */
+#include <dlfcn.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "harness.h"
+
+enum { CAUSE_KEPT = 40, CAUSE_LOST };
+
+static void exit_with_cause(int signal, siginfo_t *info, void *context) {
+    (void)signal, (void)context;
+    _exit(info->si_code == SEGV_ACCERR ? CAUSE_KEPT : CAUSE_LOST);
+}
+
+/* Like a JVM's, this handler is in place before the libraries load. */
+static void install_own_handler(int count, char **arguments, char **environment) {
+    (void)environment;
+    if (count > 1 && strcmp(arguments[1], "--fault") == 0)
+        sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = exit_with_cause, .sa_flags = SA_SIGINFO}, NULL);
+}
+__attribute__((section(".preinit_array"), used)) static void (*const before_loading)(int, char **,
+                                                                                     char **) = install_own_handler;
+
+int fault_under_own_handler(void) {
+    OK(aclInit(NULL));
+    OK(aclrtSetDevice(0));
+    return *(volatile char *)device_memory(64);
+}
+
+TEST(reading_device_memory_faults_and_the_signal_switch_keeps_the_cause, .env = "ASCEND_COREDUMP_SIGNAL=none") {
+    EQUAL(CAUSE_KEPT, WEXITSTATUS(run_self("--fault")));
+}
+
+TEST(without_the_signal_switch_the_earlier_handler_loses_the_cause) {
+    unsetenv("ASCEND_COREDUMP_SIGNAL");
+    EQUAL(CAUSE_LOST, WEXITSTATUS(run_self("--fault")));
+}
+
+static bool lives_in(const char *symbol, const char *library) {
+    Dl_info info;
+    void *address = dlsym(RTLD_DEFAULT, symbol);
+    if (!library) return !address;
+    return address && dladdr(address, &info) && strcmp(basename(info.dli_fname), library) == 0;
+}
+
+TEST(symbols_live_where_the_release_has_them) {
+    CHECK(lives_in("aclrtMalloc", CANN_9 ? "libacl_rt.so" : "libascendcl.so"));
+    CHECK(lives_in("aclrtSynchronizeEventWithTimeout", CANN_9 ? "libacl_rt.so" : NULL));
+    CHECK(lives_in("HcclSend", "libhccl.so"));
+    CHECK(lives_in("HcclCommInitRootInfoConfig", CANN_9 ? "libhcomm.so" : "libhccl.so"));
+    CHECK(lives_in("aclCreateTensor", CANN_9 ? "libnnopbase.so" : NULL));
+    CHECK(lives_in("aclnnInplaceCopy", CANN_9 ? "libopapi.so" : NULL));
+    CHECK(lives_in("HcclCommConfigInit", NULL));
+    CHECK(dlsym(dlopen("libhccl.so", RTLD_LAZY | RTLD_NOLOAD), "HcclGetRootInfo"));
+    EQUAL(CANN_9 ? 12 : 5, HcclGetCommConfigCapability());
+}
+
+TEST(work_is_refused_before_init_and_after_finalize, .bare = true) {
+    int32_t major, minor, patch;
+    HcclRootInfo info;
+    OK(aclrtGetVersion(&major, &minor, &patch));
+    EQUAL(1, major);
+    REFUSED(100001, aclrtSetDevice(0), "before aclInit");
+    REFUSED(HCCL_E_RUNTIME, HcclGetRootInfo(&info), "before aclInit");
+    OK(aclInit(NULL));
+    FAILS(100002, aclInit(NULL), "already");
+    OK(strcmp("Ascend910B3", aclrtGetSocName()));
+    OK(aclrtSetDevice(0));
+    OK(aclFinalize());
+    REFUSED(100001, aclrtCreateStream(&stream), "after aclFinalize");
+    REFUSED(100001, aclInit(NULL), "after aclFinalize");
+    REFUSED(100037, aclFinalize(), "already");
+}
+
+TEST(a_bad_setting_fails_init_and_is_named, .bare = true, .env = "CCL4J_EMULATOR_DEVICES=many") {
+    REFUSED(100000, aclInit(NULL), "CCL4J_EMULATOR_DEVICES=many");
+}
+
+static uint32_t device_count(void) {
+    uint32_t count;
+    OK(aclrtGetDeviceCount(&count));
+    return count;
+}
+
+TEST(there_are_eight_devices) {
+    EQUAL(8, device_count());
+    REFUSED(107001, aclrtSetDevice(8), "no device 8");
+    REFUSED(107001, aclrtSetDevice(-1), "no device -1");
+}
+
+TEST(the_visible_list_ends_at_a_lower_id, .env = "ASCEND_RT_VISIBLE_DEVICES=1,3,6,2,7") { EQUAL(3, device_count()); }
+
+TEST(the_visible_list_ends_at_an_absent_id, .env = "CCL4J_EMULATOR_DEVICES=4 ASCEND_RT_VISIBLE_DEVICES=2,3,4") {
+    EQUAL(2, device_count());
+}
+
+static struct {
+    aclrtContext context;
+    aclrtStream stream;
+    aclrtEvent event;
+} theirs;
+
+static void *work_without_then_with_context(void *unused) {
+    void *address;
+    int32_t status;
+    HcclRootInfo info;
+    CHECK(!aclGetRecentErrMsg());
+    FAILS(107002, aclrtGetCurrentContext(&address), "no current context");
+    REFUSED(107002, aclrtMalloc(&address, 8, 0), "no current context");
+    REFUSED(107002, aclrtRecordEvent(theirs.event, theirs.stream), "no current context");
+    REFUSED(107002, aclrtStreamQuery(theirs.stream, &status), "no current context");
+    REFUSED(107002, aclrtSynchronizeStream(theirs.stream), "no current context");
+    REFUSED(HCCL_E_RUNTIME, HcclGetRootInfo(&info), "no current context");
+    OK(aclrtSynchronizeEvent(theirs.event));
+    CHECK(is_complete(theirs.event));
+    OK(aclrtSetCurrentContext(theirs.context));
+    OK(aclrtSynchronizeStream(theirs.stream));
+    return unused;
+}
+
+TEST(context_and_error_text_belong_to_the_thread) {
+    OK(aclrtGetCurrentContext(&theirs.context));
+    theirs.stream = stream;
+    theirs.event = record(stream);
+    EQUAL(100002, aclInit(NULL));
+    on_other_thread(work_without_then_with_context, NULL);
+    const char *text = aclGetRecentErrMsg();
+    CHECK(strstr(text, "aclInit"));
+    CHECK(!aclGetRecentErrMsg());
+    CHECK(!strstr(text, "aclInit"));
+}
+
+TEST(a_stream_of_another_context_is_refused) {
+    OK(aclrtSetDevice(1));
+    aclrtEvent event = new_event();
+    REFUSED(107003, aclrtRecordEvent(event, stream), "device 0");
+    REFUSED(107003, aclrtStreamWaitEvent(stream, event), "device 0");
+    REFUSED(107003, aclrtMemsetAsync(device_memory(8), 8, 0, 8, stream), "device 0");
+    REFUSED(107003, aclrtDestroyStream(stream), "device 0");
+}
+
+TEST(the_last_reset_destroys_the_context_and_its_streams) {
+    aclrtContext context;
+    OK(aclrtSetDevice(0));
+    OK(aclrtGetCurrentContext(&context));
+    OK(aclrtSetCurrentContext(context));
+    OK(aclrtResetDevice(0));
+    OK(aclrtSynchronizeStream(stream));
+    OK(aclrtResetDevice(0));
+    REFUSED(107002, aclrtSynchronizeStream(stream), "no current context");
+    REFUSED(107002, aclrtSetCurrentContext(context), "not a live context");
+    REFUSED(107002, aclrtResetDevice(0), "more often");
+    OK(aclrtSetDevice(0));
+    REFUSED(107000, aclrtSynchronizeStream(stream), "not a live stream");
+}
+
+TEST(the_log_has_a_line_for_each_call_but_none_for_polling, .ranks = 3) {
+    aclrtEvent event = new_event();
+    for (int i = 0; i < 200; i++) {
+        OK(aclrtFree(device_memory(123)));
+        CHECK(is_complete(event));
+    }
+    char line[100];
+    snprintf(line, sizeof line, "pid=%d device=%d function=aclrtMalloc policy=0 bytes=123 address=", getpid(), rank);
+    EQUAL(200, count_log_lines(line));
+    EQUAL(0, count_log_lines("aclrtQueryEventStatus"));
+}

@@ -1,0 +1,74 @@
+package io.ccl4j.emulator;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ccl4j.emulator.CallLog.Call;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SymbolLookup;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CallLogTest {
+    @TempDir
+    Path folder;
+
+    @Test
+    void readsWhatTheLibrariesWrite() throws Throwable {
+        Path file = Path.of(System.getenv("CCL4J_EMULATOR_LOG"));
+        Files.deleteIfExists(file);
+        var hccl = SymbolLookup.libraryLookup(PackagingTest.root("cann-9").resolve("lib64/libhccl.so"), Arena.global());
+        var linker = Linker.nativeLinker();
+        var init = linker.downcallHandle(hccl.findOrThrow("aclInit"), FunctionDescriptor.of(JAVA_INT, ADDRESS));
+        var batch = linker.downcallHandle(
+                hccl.findOrThrow("HcclBatchSendRecv"),
+                FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_INT, ADDRESS, ADDRESS));
+        MemorySegment none = MemorySegment.NULL;
+
+        assertThat((int) init.invokeExact(none)).isZero();
+        assertThat((int) init.invokeExact(none)).isEqualTo(100002);
+        assertThat((int) batch.invokeExact(none, 0, none, none)).isZero();
+
+        long pid = ProcessHandle.current().pid();
+        assertThat(CallLog.read(file).calls())
+                .containsExactly(
+                        new Call(pid, -1, "aclInit", Map.of(), 0),
+                        new Call(pid, -1, "aclInit", Map.of(), 100002),
+                        new Call(pid, -1, "HcclBatchSendRecv", Map.of("items", "0"), 0));
+    }
+
+    @Test
+    void separatesCallsFromViolationsAndIgnoresAnUnfinishedLine() throws IOException {
+        CallLog log = CallLog.read(Files.writeString(folder.resolve("log"), """
+                pid=7 device=1 function=HcclSend count=4 peer=0 status=0
+                ccl4j-emulator: VIOLATION pid=8 device=0 aclrtFree: an address is null
+                pid=8 device=0 function=aclrtFree address=(nil) status=107000
+                pid=7 device=1 function=HcclSe"""));
+
+        assertThat(log.calls()).extracting(Call::function).containsExactly("HcclSend", "aclrtFree");
+        assertThat(log.calls("HcclSend"))
+                .containsExactly(new Call(7, 1, "HcclSend", Map.of("count", "4", "peer", "0"), 0));
+        assertThat(log.violations()).containsExactly("pid=8 device=0 aclrtFree: an address is null");
+    }
+
+    @Test
+    void aMissingOrForeignFileIsNotMistakenForACleanRun() throws IOException {
+        assertThatThrownBy(() -> CallLog.read(folder.resolve("absent")))
+                .isInstanceOf(UncheckedIOException.class)
+                .hasMessageContaining("absent");
+        Path foreign = Files.writeString(folder.resolve("foreign"), "hello\n");
+        assertThatThrownBy(() -> CallLog.read(foreign))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContaining("hello");
+    }
+}

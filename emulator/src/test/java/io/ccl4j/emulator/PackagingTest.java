@@ -1,0 +1,35 @@
+package io.ccl4j.emulator;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.net.URISyntaxException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class PackagingTest {
+    static Path root(String profile) throws URISyntaxException {
+        String architecture = System.getProperty("os.arch").replace("amd64", "x86_64");
+        String index = "/META-INF/ccl4j/emulator/linux-%s/%s/files".formatted(architecture, profile);
+        return Path.of(CallLog.class.getResource(index).toURI()).getParent();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"cann-8.2, ascendcl hccl ccl4j_emulator", "cann-9, acl_rt hcomm hccl nnopbase opapi ccl4j_emulator"})
+    void aProfileHoldsAndListsTheLibrariesOfItsRelease(String profile, String names)
+            throws IOException, URISyntaxException {
+        Path root = root(profile);
+        List<String> expected =
+                Stream.of(names.split(" ")).map("lib64/lib%s.so"::formatted).toList();
+
+        assertThat(Files.readAllLines(root.resolve("files"))).containsExactlyInAnyOrderElementsOf(expected);
+        try (Stream<Path> present = Files.list(root.resolve("lib64"))) {
+            assertThat(present.map(file -> root.relativize(file).toString()))
+                    .containsExactlyInAnyOrderElementsOf(expected);
+        }
+    }
+}
