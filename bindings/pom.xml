@@ -14,7 +14,7 @@
   <dependencies>
     <dependency>
       <groupId>io.ccl4j</groupId>
-      <artifactId>ccl4j-native-headers</artifactId>
+      <artifactId>ccl4j-emulator</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>

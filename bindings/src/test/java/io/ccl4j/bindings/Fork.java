@@ -1,9 +1,12 @@
 package io.ccl4j.bindings;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ccl4j.bindings.generated.ascend.acl_h;
 import java.io.File;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.reflect.InvocationTargetException;
 import java.net.URL;
@@ -45,10 +48,10 @@ final class Fork {
         return this;
     }
 
-    Fork withoutOnClassPath(String part) {
-        classPath = String.join(
-                File.pathSeparator,
-                entries().stream().filter(entry -> !entry.contains(part)).toList());
+    Fork withoutEmulator() {
+        classPath = entries().stream()
+                .filter(entry -> !entry.matches(".*/(emulator/target/classes|ccl4j-emulator[^/]*)"))
+                .collect(joining(File.pathSeparator));
         return this;
     }
 
@@ -89,6 +92,8 @@ final class Fork {
             switch (words[0]) {
                 case "load" -> load();
                 case "has" -> IO.println(words[1] + "=" + Cann.load().has(words[1]));
+                case "call" -> IO.println("aclInit=" + acl_h.aclInit(MemorySegment.NULL));
+                case "maps" -> IO.println(Files.readString(Path.of("/proc/self/maps")));
                 case "race" -> IO.println("instances=" + race());
                 case "load-in-second-loader" -> loadInSecondLoader();
                 case "load-unguarded" -> SymbolLookup.libraryLookup(Path.of(words[1]), Arena.global());
