@@ -97,6 +97,13 @@ TEST(destroy_waits_for_queued_work_and_the_force_form_drops_it, .env = LATE) {
     FAILS(107023, aclrtSynchronizeEvent(dropped), "destroyed");
 }
 
+TEST(memory_of_dropped_work_may_be_freed_at_once, .env = STALLED) {
+    char *device = device_memory(8);
+    OK(aclrtMemsetAsync(device, 8, 0, 8, stream));
+    OK(aclrtDestroyStreamForce(stream));
+    OK(aclrtFree(device));
+}
+
 TEST(a_reset_that_drops_work_is_a_violation, .env = STALLED) {
     record(stream);
     OK(aclrtResetDevice(0));

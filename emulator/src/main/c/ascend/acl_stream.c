@@ -44,7 +44,12 @@ static aclError destroy_stream(aclrtStream handle, bool drain) {
         emu_stream_await(stream, EMU_NEVER);
         TRY(ascend_stream(handle, &stream)); /* another thread may have destroyed it meanwhile */
     }
+    /* Dropped tasks let go of their memory before this returns, so that freeing it next is no violation. */
+    emu_mark end = {0};
+    emu_mark_set(&end, stream);
     emu_stream_close(stream);
+    while (emu_mark_queued(end)) emu_wait(&stream->device->progress, EMU_NEVER);
+    emu_mark_set(&end, NULL);
     return ACL_SUCCESS;
 }
 
