@@ -10,6 +10,8 @@ module io.ccl4j.transport {
     requires io.netty.common;
     requires io.netty.transport;
 
+    exports io.ccl4j.transport.link to
+            io.ccl4j;
     exports io.ccl4j.transport.store to
             io.ccl4j;
 }

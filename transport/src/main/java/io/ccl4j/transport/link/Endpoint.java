@@ -1,0 +1,146 @@
+package io.ccl4j.transport.link;
+
+import io.ccl4j.transport.EventLoops;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.AdaptiveRecvByteBufAllocator;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.handler.codec.DecoderException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's place in a job: the socket that it listens on, and its links. */
+public final class Endpoint implements AutoCloseable {
+    static final String HUNG_UP = "it has closed its group, exited or been killed";
+
+    private static final long HANG_UP_SECONDS = 2;
+
+    /** Where a rank listens, and whether shared memory with it is worth trying. */
+    public record Peer(InetSocketAddress address, boolean sameMachine) {}
+
+    private final EventLoopGroup loop;
+    private final UUID job;
+    private final int rank;
+    private final int size;
+    private final @Nullable Path ringFolder;
+    private final Map<Integer, Link> links = new ConcurrentHashMap<>();
+    private final AtomicBoolean closed = new AtomicBoolean();
+    private final InetSocketAddress address;
+    private volatile List<Peer> peers = List.of();
+
+    /**
+     * Listens on a free port of {@code host}.
+     *
+     * @param ringFolder where shared memory is made, or null for TCP alone
+     */
+    public Endpoint(InetAddress host, UUID job, int rank, int size, @Nullable Path ringFolder) throws IOException {
+        this.job = job;
+        this.rank = rank;
+        this.size = size;
+        this.ringFolder = ringFolder;
+        loop = EventLoops.start("ccl4j-links-" + rank);
+        var bound = new ServerBootstrap()
+                .group(loop)
+                .channel(NioServerSocketChannel.class)
+                .childOption(ChannelOption.RECVBUF_ALLOCATOR, new AdaptiveRecvByteBufAllocator(512, 2048, 256 << 10))
+                .childHandler(new ChannelInitializer<>() {
+                    @Override
+                    protected void initChannel(Channel channel) {
+                        channel.pipeline().addLast(new Answerer(Endpoint.this));
+                    }
+                })
+                .bind(host, 0)
+                .awaitUninterruptibly();
+        if (!bound.isSuccess()) {
+            EventLoops.stop(loop);
+            throw new IOException(
+                    "cannot listen on " + host.getHostAddress() + ": "
+                            + bound.cause().getMessage(),
+                    bound.cause());
+        }
+        address = (InetSocketAddress) bound.channel().localAddress();
+    }
+
+    static String describe(Throwable fault) {
+        Throwable cause = fault instanceof DecoderException && fault.getCause() != null ? fault.getCause() : fault;
+        return cause instanceof IOException ? HUNG_UP : String.valueOf(cause.getMessage());
+    }
+
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    /** Says where every rank listens, in rank order. It comes before any group is opened. */
+    public void introduce(List<Peer> everyone) {
+        peers = List.copyOf(everyone);
+    }
+
+    /** Opens a group of the given ranks. Every member uses the same id, and no other group ever does. */
+    public LinkGroup open(long id, int[] members) {
+        var mailboxes = new @Nullable Mailbox[members.length];
+        for (int i = 0; i < members.length; i++) {
+            if (members[i] != rank) mailboxes[i] = link(members[i]).open(id);
+        }
+        return new LinkGroup(mailboxes);
+    }
+
+    /** Hangs up on every peer, within a bound. Groups are to be left first. */
+    @Override
+    public void close() {
+        if (!closed.compareAndSet(false, true)) return;
+        var hangUps = links.values().stream().map(link -> link.dialer.close()).toArray(CompletableFuture<?>[]::new);
+        CompletableFuture.allOf(hangUps)
+                .completeOnTimeout(null, HANG_UP_SECONDS, TimeUnit.SECONDS)
+                .join();
+        links.values().forEach(Link::close);
+        EventLoops.stop(loop);
+        // Again, for a peer that called while the loop was stopping.
+        links.values().forEach(Link::close);
+    }
+
+    boolean expects(Hello hello) {
+        return hello.job().equals(job)
+                && hello.to() == rank
+                && hello.from() != rank
+                && hello.from() >= 0
+                && hello.from() < size;
+    }
+
+    Link link(int peer) {
+        return links.computeIfAbsent(peer, _ -> new Link(this, peer));
+    }
+
+    Peer peer(int peer) {
+        return peers.get(peer);
+    }
+
+    EventLoopGroup loop() {
+        return loop;
+    }
+
+    UUID job() {
+        return job;
+    }
+
+    int rank() {
+        return rank;
+    }
+
+    @Nullable
+    Path ringFolder() {
+        return ringFolder;
+    }
+}

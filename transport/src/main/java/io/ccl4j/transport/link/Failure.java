@@ -1,0 +1,21 @@
+package io.ccl4j.transport.link;
+
+import java.nio.ByteBuffer;
+
+/** Why a request ended without its message. */
+public sealed interface Failure {
+    /** The peer's message has another size or signature than the receive. Nothing was written. */
+    record Mismatch(long size, long signature) implements Failure {}
+
+    /** The peer has left the group, and gave this note. */
+    record Departed(ByteBuffer note) implements Failure {}
+
+    /** The link to the peer is gone. */
+    record Lost(String reason) implements Failure {}
+
+    /** This rank has left the group. */
+    record Closed() implements Failure {}
+
+    /** The request's own memory could not be read or written. */
+    record Fault(RuntimeException cause) implements Failure {}
+}

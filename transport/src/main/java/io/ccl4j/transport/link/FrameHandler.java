@@ -1,0 +1,10 @@
+package io.ccl4j.transport.link;
+
+import java.lang.foreign.MemorySegment;
+
+/** Takes frames from a lane. */
+@FunctionalInterface
+interface FrameHandler {
+    /** The frame's payload starts at {@code offset}, and is readable only during the call. */
+    void onFrame(Frame frame, MemorySegment payload, long offset);
+}

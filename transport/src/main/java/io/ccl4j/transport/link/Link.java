@@ -1,0 +1,271 @@
+package io.ccl4j.transport.link;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/** Both directions between this rank and one peer, shared by all their groups, under one lock. */
+final class Link {
+    private static final int FRAMES_PER_TURN = 8;
+
+    final Dialer dialer;
+
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Sender sender = new Sender();
+    private final Receiver receiver = new Receiver(sender);
+    private final FrameHandler dispatcher = this::dispatch;
+    private final Map<Long, Mailbox> mailboxes = new HashMap<>();
+    private final List<RingFile> files = new ArrayList<>();
+    private @Nullable Mailbox latest;
+    private Ring.@Nullable Reader ring;
+    private boolean dialled;
+    private boolean answered;
+    private @Nullable Failure unreachable;
+    private @Nullable Failure lost;
+
+    /** Whether either direction is a ring. Sockets need no polling. */
+    private volatile boolean polled;
+
+    Link(Endpoint endpoint, int peer) {
+        dialer = new Dialer(endpoint, peer, this);
+    }
+
+    static void failAll(Collection<Request> requests, @Nullable Mailbox only, Failure why) {
+        requests.removeIf(request -> {
+            boolean concerned = only == null || request.mailbox == only;
+            if (concerned) request.fail(why);
+            return concerned;
+        });
+    }
+
+    // What the ranks' threads call.
+
+    Mailbox open(long group) {
+        lock.lock();
+        try {
+            return mailbox(group);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void post(Request request, boolean send) {
+        lock.lock();
+        try {
+            Mailbox mailbox = request.mailbox;
+            Failure gone = mailbox.peerGone != null ? mailbox.peerGone : unreachable;
+            if (mailbox.closed) request.fail(new Failure.Closed());
+            else if (!send) receiver.post(request);
+            else if (gone != null) request.fail(gone);
+            else sender.add(request);
+            // A receiver dials too: it has to answer offers, and to learn that the peer has left.
+            dial();
+            sender.pump();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Stops reading once {@code request} is done, so that the next message can meet its receive and skip a copy. */
+    boolean advance(Request request) {
+        if (!polled || lock.hasQueuedThreads() || !lock.tryLock()) return false;
+        try {
+            int frames = 0;
+            while (frames < FRAMES_PER_TURN && !request.isDone() && readRing()) frames++;
+            return sender.pump() || frames > 0;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Fails the group's requests, after which none of their memory is touched, and tells the peer. */
+    void leave(Mailbox mailbox, byte[] note) {
+        locked(() -> {
+            mailbox.closed = true;
+            fail(mailbox, new Failure.Closed());
+            receiver.discard(mailbox);
+            retire(mailbox);
+            if (lost != null) return;
+            dialer.farewell(mailbox.group, note);
+            if (answered) dial();
+        });
+    }
+
+    void close() {
+        locked(() -> lose(new Failure.Closed()));
+    }
+
+    // What the event loop calls.
+
+    /** The peer has taken our call. {@code file} is the lane's memory, if it is a ring. */
+    void onConnected(Lane lane, @Nullable RingFile file) {
+        locked(() -> {
+            if (!keep(file)) return;
+            sender.use(lane);
+            sender.pump();
+        });
+    }
+
+    /** The peer calls. Returns false if it has called before or is taken for lost. */
+    boolean onCall(@Nullable RingFile file) {
+        lock.lock();
+        try {
+            if (!keep(file) || answered) return false;
+            answered = true;
+            if (file != null) ring = new Ring.Reader(file.memory());
+            if (dialer.hasFarewells()) dial();
+            return true;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void onSocketFrame(Frame frame, MemorySegment payload, long offset) {
+        locked(() -> {
+            drainRing();
+            if (lost != null) return;
+            dispatch(frame, payload, offset);
+            sender.pump();
+        });
+    }
+
+    void onRoom() {
+        locked(sender::pump);
+    }
+
+    /** The peer's lane has ended, and with it the link. What it had sent still arrives. */
+    void onHangUp(String reason) {
+        locked(() -> {
+            drainRing();
+            lose(new Failure.Lost(reason));
+        });
+    }
+
+    /** Our lane has ended. Returns true if the peer's is still open, and may have more to deliver. */
+    boolean onDisconnected(String reason) {
+        lock.lock();
+        try {
+            if (!answered) lose(new Failure.Lost(reason));
+            return lost == null;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Our lane has ended, but the peer's has not followed. */
+    void onUnreachable(String reason) {
+        locked(() -> {
+            unreachable = new Failure.Lost(reason);
+            sender.fail(null, unreachable);
+        });
+    }
+
+    // The rest runs under the lock.
+
+    private void locked(Runnable action) {
+        lock.lock();
+        try {
+            action.run();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void dial() {
+        if (dialled || lost != null) return;
+        dialled = true;
+        dialer.start();
+    }
+
+    private boolean keep(@Nullable RingFile file) {
+        if (file != null && lost != null) file.close();
+        if (file != null && lost == null) {
+            files.add(file);
+            polled = true;
+        }
+        return lost == null;
+    }
+
+    private boolean readRing() {
+        try {
+            return ring != null && ring.poll(dispatcher);
+        } catch (ProtocolViolation e) {
+            lose(new Failure.Lost(String.valueOf(e.getMessage())));
+            return false;
+        }
+    }
+
+    private void drainRing() {
+        boolean more = true;
+        while (more) more = readRing();
+    }
+
+    private void dispatch(Frame frame, MemorySegment payload, long offset) {
+        switch (frame.kind()) {
+            case EAGER -> {
+                receiver.onEager(mailbox(frame.group()), frame);
+                receiver.onPayload(payload, offset, frame.length());
+            }
+            case BODY -> {
+                receiver.onBody(frame);
+                receiver.onPayload(payload, offset, frame.length());
+            }
+            case MORE -> receiver.onPayload(payload, offset, frame.length());
+            case OFFER -> receiver.onOffer(mailbox(frame.group()), frame);
+            case ACCEPT -> sender.onAccept(frame.tag());
+            case CREDIT -> sender.onCredit(frame.size());
+            case FAREWELL -> {
+                byte[] note = payload.asSlice(offset, frame.length()).toArray(JAVA_BYTE);
+                onPeerGone(mailbox(frame.group()), new Failure.Departed(ByteBuffer.wrap(note)));
+            }
+        }
+    }
+
+    private Mailbox mailbox(long group) {
+        Mailbox mailbox = latest;
+        if (mailbox == null || mailbox.group != group) {
+            mailbox = mailboxes.computeIfAbsent(group, id -> new Mailbox(this, id));
+            if (mailbox.peerGone == null) mailbox.peerGone = lost;
+            latest = mailbox;
+        }
+        return mailbox;
+    }
+
+    private void onPeerGone(Mailbox mailbox, Failure why) {
+        if (mailbox.peerGone != null) return;
+        mailbox.peerGone = why;
+        fail(mailbox, why);
+        retire(mailbox);
+    }
+
+    private void fail(Mailbox mailbox, Failure why) {
+        sender.fail(mailbox, why);
+        receiver.fail(mailbox, why);
+    }
+
+    /** A mailbox is forgotten once both ends have left, since nothing more can come for it. */
+    private void retire(Mailbox mailbox) {
+        if (!mailbox.closed || mailbox.peerGone == null) return;
+        mailboxes.remove(mailbox.group);
+        latest = null;
+    }
+
+    private void lose(Failure why) {
+        if (lost != null) return;
+        lost = why;
+        List.copyOf(mailboxes.values()).forEach(mailbox -> onPeerGone(mailbox, why));
+        sender.use(null);
+        ring = null;
+        polled = false;
+        files.forEach(RingFile::close);
+        files.clear();
+    }
+}

@@ -1,0 +1,116 @@
+package io.ccl4j.transport.link;
+
+import io.ccl4j.transport.link.Frame.Kind;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The sending half of a link: turns requests into frames, in order. Guarded by the link's lock. */
+final class Sender {
+    /** The largest message that is sent without asking. */
+    static final int EAGER_LIMIT = 256 << 10;
+
+    /** The most that a receiver buffers for one link, counted by {@link #cost}. */
+    static final long WINDOW = 4 << 20;
+
+    /** Keeps one large message from holding up the other direction and other links. */
+    private static final int FRAMES_PER_TURN = 8;
+
+    private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
+
+    private final ArrayDeque<Frame> controls = new ArrayDeque<>();
+    private final ArrayDeque<Request> queue = new ArrayDeque<>();
+    private final Map<Long, Request> offered = new HashMap<>();
+    private final ArrayDeque<Request> unsecured = new ArrayDeque<>();
+    private @Nullable Lane lane;
+    private long credit = WINDOW;
+    private long offers;
+
+    /** What an eager message costs its receiver to keep. */
+    static long cost(long size) {
+        return size + 128;
+    }
+
+    void use(@Nullable Lane newLane) {
+        lane = newLane;
+    }
+
+    void add(Request request) {
+        queue.add(request);
+    }
+
+    void add(Frame control) {
+        controls.add(control);
+    }
+
+    void onCredit(long bytes) {
+        credit += bytes;
+    }
+
+    void onAccept(long offer) {
+        Request request = offered.remove(offer);
+        if (request != null) queue.add(request);
+    }
+
+    /** Writes what the lane has room for, and tells whether that was anything. */
+    boolean pump() {
+        Lane to = lane;
+        if (to == null) return false;
+        long before = to.taken();
+        while (!controls.isEmpty() && to.offer(controls.getFirst(), NOTHING, 0)) controls.removeFirst();
+        for (int frames = 0; frames < FRAMES_PER_TURN && !queue.isEmpty(); frames++) {
+            try {
+                if (!writeNext(to, queue.getFirst())) break;
+            } catch (RuntimeException e) {
+                queue.removeFirst().fail(new Failure.Fault(e));
+            }
+        }
+        settle();
+        return to.taken() != before;
+    }
+
+    private boolean writeNext(Lane to, Request request) {
+        long size = request.size();
+        Kind kind = nextKind(request);
+        int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(), size - request.position);
+        long tag = kind == Kind.BODY ? request.offer : request.tag;
+        var frame = new Frame(kind, length, request.mailbox.group, tag, size, request.signature);
+        if (!to.offer(frame, request.memory, request.position)) return false;
+
+        request.position += length;
+        if (kind == Kind.EAGER) credit -= cost(size);
+        if (kind == Kind.OFFER) {
+            request.offer = ++offers;
+            offered.put(request.offer, queue.removeFirst());
+        } else if (request.position == size) {
+            request.lastFrame = to.taken();
+            unsecured.add(queue.removeFirst());
+        }
+        return true;
+    }
+
+    private Kind nextKind(Request request) {
+        if (request.position > 0) return Kind.MORE;
+        if (request.offer != 0) return Kind.BODY;
+        return request.size() <= EAGER_LIMIT && cost(request.size()) <= credit ? Kind.EAGER : Kind.OFFER;
+    }
+
+    /** A send succeeds only once it would survive this process, since a program may exit right after it. */
+    private void settle() {
+        while (lane != null && !unsecured.isEmpty() && unsecured.getFirst().lastFrame <= lane.secured()) {
+            unsecured.removeFirst().succeed();
+        }
+    }
+
+    /** Fails the sends of one mailbox, or of all. */
+    void fail(@Nullable Mailbox mailbox, Failure why) {
+        settle();
+        for (Collection<Request> requests : List.of(queue, offered.values(), unsecured)) {
+            Link.failAll(requests, mailbox, why);
+        }
+    }
+}
