@@ -18,6 +18,9 @@
     <module>emulator</module>
 
     <module>bindings</module>
+    <module>core</module>
+    <module>cpu-backend</module>
+    <module>hccl-backend</module>
   </modules>
 
   <properties>

@@ -1,0 +1,272 @@
+package io.ccl4j;
+
+import io.ccl4j.format.Format;
+import io.ccl4j.format.cast.StorageLayout;
+import io.ccl4j.internal.tensor.Copies;
+import io.ccl4j.internal.tensor.HostMemory;
+import io.ccl4j.internal.tensor.Layout;
+import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.internal.tensor.Storage;
+import io.ccl4j.internal.tensor.Texts;
+import io.ccl4j.internal.tensor.Values;
+import io.ccl4j.internal.tensor.View;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+
+/**
+ * An n-dimensional array on a {@link Device}.
+ *
+ * <p>Shape, strides and offset count elements and always describe the logical tensor, whatever {@link Format} its
+ * storage has. A negative dimension or index counts from the end.
+ *
+ * <p>Conversions make a new tensor, which the caller closes. Views are borrowed: closing one frees nothing, and closing
+ * the owner invalidates them. Memory is never freed while an operation uses it, and a forgotten tensor is freed once it
+ * and its views are unreachable. Tensors outlive their group.
+ *
+ * <p>The {@code to...Array} methods give the logical values in row-major order. They convert from any type, and throw
+ * {@link CclException} if a value would change.
+ */
+public final class Tensor implements AutoCloseable {
+    private final Device device;
+    private final View view;
+    private final boolean owner;
+    private volatile boolean closed;
+
+    /** Takes over a new storage. */
+    Tensor(Device device, Storage storage) {
+        this.device = device;
+        this.view = storage.whole();
+        this.owner = true;
+        storage.closeWhenUnreachable();
+    }
+
+    private Tensor(Tensor base, Layout layout) {
+        this.device = base.device;
+        this.view = base.open().with(layout);
+        this.owner = false;
+    }
+
+    public Device device() {
+        return device;
+    }
+
+    public DType dtype() {
+        return view.dtype();
+    }
+
+    public long[] shape() {
+        return view.shape().clone();
+    }
+
+    public long[] strides() {
+        return view.layout().strides().clone();
+    }
+
+    /** The number of elements. */
+    public long numel() {
+        return view.numel();
+    }
+
+    /** How many logical elements of the storage come before this tensor's first. */
+    public long storageOffset() {
+        return view.layout().offset();
+    }
+
+    public Format format() {
+        return view.format();
+    }
+
+    /** The shape of the whole storage as it lies in memory, with its padding. */
+    public long[] storageShape() {
+        return view.storage().stored().storageShape().clone();
+    }
+
+    /** Whether the strides are those of row-major order. */
+    public boolean isContiguous() {
+        return view.layout().isContiguous();
+    }
+
+    /** A view of {@code length} indices of one dimension. */
+    public Tensor narrow(int dim, long start, long length) {
+        return new Tensor(this, view.layout().narrow(dim, start, length));
+    }
+
+    /** A view of one index of a dimension, without that dimension. */
+    public Tensor select(int dim, long index) {
+        return new Tensor(this, view.layout().select(dim, index));
+    }
+
+    /** A view with two dimensions swapped. */
+    public Tensor transpose(int a, int b) {
+        return new Tensor(this, view.layout().transpose(a, b));
+    }
+
+    /** A view of a contiguous tensor in another shape. One size may be -1, to be worked out. */
+    public Tensor view(long... shape) {
+        return new Tensor(this, view.layout().view(shape));
+    }
+
+    /** A contiguous copy, in the same format if that can hold this many dimensions. */
+    public Tensor copy() {
+        return to(device);
+    }
+
+    /** Like {@link #copy()}, onto any device. */
+    public Tensor to(Device target) {
+        return convert(target, StorageLayout.accepts(format(), view.shape().length) ? format() : Format.ND);
+    }
+
+    /** A copy in another format. A tensor with too few dimensions for a blocked format stays {@link Format#ND}. */
+    public Tensor toFormat(Format format) {
+        return convert(device, format);
+    }
+
+    /**
+     * Overwrites this tensor with one of the same type and shape, from any device and format.
+     *
+     * @return this tensor
+     */
+    public Tensor copyFrom(Tensor source) {
+        if (source.dtype() != dtype() || !Arrays.equals(source.view.shape(), view.shape())) {
+            throw new IllegalArgumentException("cannot copy " + Texts.describe(source.dtype(), source.shape())
+                    + " into " + Texts.describe(dtype(), shape()));
+        }
+        view.checkWritable();
+        use(to -> source.use(from -> Copies.copy(to, from)));
+        return this;
+    }
+
+    /**
+     * Sets every element. Floating-point types round the value; other types must hold it exactly.
+     *
+     * @return this tensor
+     */
+    public Tensor fill(Number value) {
+        view.checkWritable();
+        use(to -> Values.fill(to, value));
+        return this;
+    }
+
+    public float[] toFloatArray() {
+        return toArray(DType.FLOAT32, float[]::new, MemorySegment::ofArray);
+    }
+
+    public double[] toDoubleArray() {
+        return toArray(DType.FLOAT64, double[]::new, MemorySegment::ofArray);
+    }
+
+    /** The values as signed bytes. For the bits of any type there is {@link #toRawBytes()}. */
+    public byte[] toByteArray() {
+        return toArray(DType.INT8, byte[]::new, MemorySegment::ofArray);
+    }
+
+    public short[] toShortArray() {
+        return toArray(DType.INT16, short[]::new, MemorySegment::ofArray);
+    }
+
+    public int[] toIntArray() {
+        return toArray(DType.INT32, int[]::new, MemorySegment::ofArray);
+    }
+
+    public long[] toLongArray() {
+        return toArray(DType.INT64, long[]::new, MemorySegment::ofArray);
+    }
+
+    public boolean[] toBooleanArray() {
+        byte[] bytes = toArray(DType.BOOL, byte[]::new, MemorySegment::ofArray);
+        boolean[] values = new boolean[bytes.length];
+        for (int i = 0; i < bytes.length; i++) values[i] = bytes[i] != 0;
+        return values;
+    }
+
+    /** The bits of the logical elements in row-major order, little-endian. */
+    public byte[] toRawBytes() {
+        return bytesOf(view);
+    }
+
+    /** The whole storage as it lies in memory, with its padding. */
+    public byte[] storageBytes() {
+        return bytesOf(view.storage().raw());
+    }
+
+    /** Writes what {@link #toRawBytes()} gives to the start of a segment, which may be larger. */
+    public void copyTo(MemorySegment target) {
+        if (target.byteSize() < view.byteSize() || target.isReadOnly()) {
+            throw new IllegalArgumentException("copyTo needs a writable segment of at least " + view.byteSize()
+                    + " bytes, but got " + (target.isReadOnly() ? "a read-only one" : target.byteSize()));
+        }
+        use(from -> Values.read(from, dtype(), target.asSlice(0, from.byteSize())));
+    }
+
+    /**
+     * The memory of a tensor on the CPU, from its first element to its last, or the whole storage if the format is
+     * internal. It is valid while this tensor is open and reachable.
+     */
+    public MemorySegment segment() {
+        if (!(open().memory() instanceof HostMemory)) {
+            throw new CclException("the host cannot read the memory of " + device + "; use to(Device.cpu())");
+        }
+        view.checkStorageOffset();
+        MemorySegment all = view.storage().segment();
+        if (view.internal()) return all;
+        int size = dtype().byteSize();
+        return all.asSlice(
+                numel() == 0 ? 0 : storageOffset() * size, view.layout().span() * size);
+    }
+
+    /** Frees the memory once no operation uses it, unless this is a view. Closing twice is harmless. */
+    @Override
+    public void close() {
+        closed = true;
+        if (owner) view.storage().close();
+    }
+
+    /** Type, shape, format, device and values, such as {@code FLOAT32[2] ND on cpu: [1.0, 2.0]}. */
+    @Override
+    public String toString() {
+        String header = Texts.describe(dtype(), view.shape()) + " " + format() + " on " + device + ": ";
+        try (var held = new Scratch()) {
+            held.hold(open().storage());
+            return header + Texts.values(view);
+        } catch (IllegalStateException | IllegalArgumentException | CclException unreadable) {
+            return header + unreadable.getMessage();
+        }
+    }
+
+    View open() {
+        if (closed || view.storage().isClosed()) {
+            throw new IllegalStateException(
+                    closed ? "the tensor is closed" : "the tensor is closed: the owner of its memory has closed it");
+        }
+        return view;
+    }
+
+    private void use(Consumer<View> action) {
+        Storage storage = open().storage();
+        storage.hold();
+        try {
+            action.accept(view);
+        } finally {
+            storage.release();
+        }
+    }
+
+    private Tensor convert(Device target, Format format) {
+        return target.create(dtype(), open().shape(), format, to -> use(from -> Copies.copy(to, from)));
+    }
+
+    private <A> A toArray(DType type, IntFunction<A> allocate, Function<A, MemorySegment> asSegment) {
+        A array = allocate.apply(Values.arrayLength(open().numel()));
+        use(from -> Values.read(from, type, asSegment.apply(array)));
+        return array;
+    }
+
+    private byte[] bytesOf(View part) {
+        byte[] bytes = new byte[Values.arrayLength(part.byteSize())];
+        use(_ -> Values.read(part, dtype(), MemorySegment.ofArray(bytes)));
+        return bytes;
+    }
+}

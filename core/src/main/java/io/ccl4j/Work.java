@@ -1,0 +1,30 @@
+package io.ccl4j;
+
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * An operation that has started. It goes on whether or not anyone waits for it, and fails at its group's timeout. Until
+ * it is done, leave its inputs unchanged and its outputs unread; closing them is safe.
+ */
+public interface Work {
+    /**
+     * Waits until the result is usable. An interrupt ends the wait, but not the operation.
+     *
+     * @throws CclException if the operation has failed, or the thread is interrupted
+     */
+    void await();
+
+    /**
+     * Like {@link #await()}, for a limited time.
+     *
+     * @throws CclTimeoutException if the limit comes first, which leaves the operation running
+     */
+    void await(Duration limit);
+
+    /** Whether it has succeeded or failed, so that {@link #await()} would not wait. */
+    boolean isDone();
+
+    /** A future that completes with the operation, on a thread that others do not need. Cancelling it stops nothing. */
+    CompletableFuture<?> toFuture();
+}

@@ -1,0 +1,196 @@
+package io.ccl4j.internal.device;
+
+import io.ccl4j.internal.op.AllOf;
+import io.ccl4j.internal.op.Call;
+import io.ccl4j.internal.op.Consensus;
+import io.ccl4j.internal.op.Engine;
+import io.ccl4j.internal.op.Execution;
+import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.op.Operations;
+import io.ccl4j.internal.op.Peers;
+import io.ccl4j.internal.op.Staging;
+import io.ccl4j.internal.op.Transfer;
+import io.ccl4j.internal.tensor.View;
+import io.ccl4j.spi.Communicator;
+import io.ccl4j.spi.CommunicatorFactory;
+import io.ccl4j.spi.Launch;
+import io.ccl4j.spi.Task;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Runs one group's calls on an accelerator, as steps in the device's launch queue. */
+public final class DeviceEngine implements Engine {
+    private static final System.Logger LOG = System.getLogger("io.ccl4j");
+    private static final Duration STREAM_LIMIT = Duration.ofSeconds(2);
+    private static final long CLOSE_SECONDS = 10;
+
+    private final Accelerator device;
+    private final CommunicatorFactory factory;
+    private final Operations group;
+    private final Peers peers;
+    private final boolean checked;
+    private final Channel whole;
+    private final Map<Integer, Channel> pairs = new ConcurrentHashMap<>();
+    private volatile boolean used;
+
+    public DeviceEngine(Accelerator device, CommunicatorFactory factory, Operations group, boolean checked) {
+        this.device = device;
+        this.factory = factory;
+        this.group = group;
+        this.peers = group.peers();
+        this.checked = checked;
+        whole = new Channel(
+                device.driver,
+                factory,
+                group,
+                IntStream.range(0, peers.size()).boxed().toList(),
+                false);
+    }
+
+    @Override
+    public Map<String, String> sharedSettings() {
+        return factory.sharedSettings();
+    }
+
+    /** Without pairs, a first send would need every rank of the group, so their communicator is made now. */
+    @Override
+    public void open() {
+        if (factory.usesPairs() || peers.size() == 1) return;
+        group.run(
+                "making the communicator",
+                operation -> submit(List.of(new Step(device, whole, new Connect(peers), operation, true))));
+    }
+
+    /**
+     * A batch takes its peers in ascending {@code rank XOR peer}. Both ranks of a pair give it the same number, so the
+     * lowest unfinished pair is always at the head of both queues, and no cycle can form.
+     */
+    @Override
+    public Execution start(Call call, Operation operation) {
+        Map<Integer, List<Transfer>> parts = new TreeMap<>();
+        for (Transfer transfer : call.transfers()) {
+            int place = call.batched() ? peers.rank() ^ transfer.peer() : parts.size();
+            parts.computeIfAbsent(place, _ -> new ArrayList<>()).add(transfer);
+        }
+        List<Step> steps = new ArrayList<>(parts.size());
+        for (List<Transfer> part : parts.values()) {
+            int peer = part.getFirst().peer();
+            Channel channel = factory.usesPairs() ? pairs.computeIfAbsent(peer, this::pair) : whole;
+            var primitive = new PeerTransfers(device.driver, peers, part, call.batched(), channel.rankOf(peer));
+            steps.add(new Step(device, channel, primitive, operation, checked));
+        }
+        return submit(steps);
+    }
+
+    @Override
+    public void close() {
+        if (!used) return;
+        var closings = Stream.concat(pairs.values().stream(), Stream.of(whole))
+                .map(channel -> device.queue.between(() -> channel.close(STREAM_LIMIT)))
+                .toArray(CompletableFuture<?>[]::new);
+        try {
+            CompletableFuture.allOf(closings)
+                    .orTimeout(CLOSE_SECONDS, TimeUnit.SECONDS)
+                    .join();
+        } catch (CompletionException e) {
+            LOG.log(
+                    Level.WARNING,
+                    "A communicator on {0} and its memory stay reserved: {1}",
+                    device.driver.name(),
+                    e.getCause());
+        }
+    }
+
+    private Channel pair(int peer) {
+        List<Integer> members = List.of(Math.min(peer, peers.rank()), Math.max(peer, peers.rank()));
+        return new Channel(device.driver, factory, group, members, true);
+    }
+
+    private Execution submit(List<Step> steps) {
+        used = true;
+        device.queue.add(steps);
+        return new Steps(device.queue, steps, new AllOf(steps));
+    }
+
+    private record Steps(LaunchQueue queue, List<Step> steps, Task all) implements Execution {
+        @Override
+        public boolean canAdvanceHere() {
+            return !Thread.currentThread().isVirtual();
+        }
+
+        @Override
+        public Progress advance() {
+            if (!canAdvanceHere()) return Progress.IDLE;
+            boolean launched = queue.advance();
+            Progress progress = all.advance();
+            return launched && progress == Progress.IDLE ? Progress.MOVED : progress;
+        }
+
+        /** Later steps have not looked for their peers yet, so those are not to blame. */
+        @Override
+        public List<Integer> awaited() {
+            return steps.stream()
+                    .filter(step -> !step.hasSucceeded())
+                    .findFirst()
+                    .map(Step::awaited)
+                    .orElse(List.of());
+        }
+
+        @Override
+        public void abandon() {
+            steps.forEach(Step::abandon);
+        }
+
+        @Override
+        public String advice() {
+            return ". A device runs its calls in the order of submission; calls that depend on each other across ranks"
+                    + " belong in one batch()";
+        }
+    }
+
+    /** A step that only makes the group's communicator. */
+    private record Connect(Peers peers) implements Primitive {
+        @Override
+        public List<Integer> partners() {
+            return IntStream.range(0, peers.size())
+                    .filter(rank -> rank != peers.rank())
+                    .boxed()
+                    .toList();
+        }
+
+        @Override
+        public Task agree() {
+            return new Consensus(peers, Map.of());
+        }
+
+        @Override
+        public boolean isEmpty() {
+            return false;
+        }
+
+        @Override
+        public List<View> views() {
+            return List.of();
+        }
+
+        @Override
+        public Object kind() {
+            return this;
+        }
+
+        @Override
+        public void enqueue(Communicator communicator, Staging staging, Launch launch) {
+            // Every step connects before it gets here.
+        }
+    }
+}

@@ -1,0 +1,131 @@
+package io.ccl4j.internal.device;
+
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.internal.op.PlatformThreads;
+import io.ccl4j.internal.op.Words;
+import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.tensor.HostMemory;
+import io.ccl4j.internal.tensor.Memory;
+import io.ccl4j.internal.tensor.Pool;
+import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.internal.tensor.Storage;
+import io.ccl4j.internal.tensor.View;
+import io.ccl4j.spi.Driver;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * An accelerator's memory. Layouts change on the device if its driver has strided copies, and otherwise on the host.
+ *
+ * <p>These copies have a stream of their own, so that they never wait behind an operation that waits for a peer.
+ */
+final class DeviceMemory implements Memory {
+    private static final long CACHE_LIMIT = 2L << 30;
+    private static final Duration COPY_LIMIT = Duration.ofMinutes(10);
+
+    private final Driver driver;
+    private final HostBridge bridge;
+    private final Pool pool = new Pool(this::allocate, CACHE_LIMIT);
+    private long stream;
+
+    DeviceMemory(Driver driver) {
+        this.driver = driver;
+        this.bridge = new HostBridge(driver);
+    }
+
+    @Override
+    public String name() {
+        return driver.name();
+    }
+
+    @Override
+    public boolean isEmulated() {
+        return driver.isEmulated();
+    }
+
+    @Override
+    public Pool pool() {
+        return pool;
+    }
+
+    @Override
+    public void zero(Storage storage) {
+        bound(() -> driver.zero(storage.address(), storage.byteSize()));
+    }
+
+    @Override
+    public void copy(View to, View from) {
+        if (to.isDense() && from.isDense()) {
+            bound(() -> driver.copy(to.address(), from.address(), to.byteSize()));
+        } else if (driver.hasStridedCopy()) {
+            bound(() -> copyOnStream(to, from));
+        } else {
+            try (var scratch = new Scratch()) {
+                write(to, scratch.copyOf(HostMemory.INSTANCE, from));
+            }
+        }
+    }
+
+    @Override
+    public void write(View to, View host) {
+        try (var scratch = new Scratch()) {
+            View source = isReadyForDriver(host) ? host : scratch.copyOf(HostMemory.INSTANCE, host);
+            if (to.isDense() || !driver.hasStridedCopy()) bound(() -> bridge.write(to, source));
+            else copy(to, scratch.copyOf(this, source));
+        }
+    }
+
+    @Override
+    public void read(View host, View from) {
+        try (var scratch = new Scratch()) {
+            View source = from.isDense() || !driver.hasStridedCopy() ? from : scratch.copyOf(this, from);
+            View target = isReadyForDriver(host) ? host : scratch.dense(HostMemory.INSTANCE, host);
+            bound(() -> bridge.read(target, source));
+            if (!target.equals(host)) HostMemory.INSTANCE.copy(host, target);
+        }
+    }
+
+    /** The driver may run on another thread, and cannot reach into the heap. */
+    private static boolean isReadyForDriver(View host) {
+        return host.isDense()
+                && host.storage().segment().isNative()
+                && !host.storage().isConfined();
+    }
+
+    private Block allocate(long bytes) {
+        long address = PlatformThreads.call(() -> {
+            driver.bind();
+            return driver.allocate(bytes);
+        });
+        return new Block(MemorySegment.ofAddress(address), bytes, () -> bound(() -> driver.free(address)));
+    }
+
+    private synchronized void copyOnStream(View to, View from) {
+        if (stream == 0) stream = driver.createStream();
+        var scratch = new Scratch();
+        scratch.keep(to.storage());
+        scratch.keep(from.storage());
+        try {
+            new StreamWork(driver, this, stream, scratch).copy(to, from);
+        } finally {
+            // Unless the stream is seen to be idle, the device may still touch the memory, which is then never reused.
+            awaitStream();
+            scratch.close();
+        }
+    }
+
+    private void awaitStream() {
+        if (driver.synchronize(stream, COPY_LIMIT)) return;
+        throw new CclTimeoutException(
+                "a copy on " + name() + " is still running after " + Words.duration(COPY_LIMIT), List.of());
+    }
+
+    private void bound(Runnable calls) {
+        PlatformThreads.call(() -> {
+            driver.bind();
+            calls.run();
+            return true;
+        });
+    }
+}

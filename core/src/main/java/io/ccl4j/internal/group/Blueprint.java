@@ -1,0 +1,63 @@
+package io.ccl4j.internal.group;
+
+import io.ccl4j.internal.device.Accelerator;
+import io.ccl4j.internal.device.DeviceEngine;
+import io.ccl4j.internal.host.HostEngine;
+import io.ccl4j.internal.op.Engine;
+import io.ccl4j.internal.op.Operations;
+import io.ccl4j.internal.op.PlatformThreads;
+import io.ccl4j.internal.tensor.HostMemory;
+import io.ccl4j.internal.tensor.Memory;
+import io.ccl4j.spi.CommunicatorFactory;
+import io.ccl4j.spi.DeviceBackend;
+import io.ccl4j.spi.HostBackend;
+
+/** A backend with a group's settings, which are read first so that a bad one is refused before anything is sent. */
+sealed interface Blueprint {
+    Backends.Choice choice();
+
+    boolean checked();
+
+    Memory memory(Job job);
+
+    Engine engine(Job job, Operations group);
+
+    static Blueprint of(Backends.Choice choice, Options options) {
+        var _ = options.timeout();
+        boolean checked = options.isOn(Options.CHECKS, true);
+        return switch (choice.backend()) {
+            case HostBackend host -> new OnHost(choice, checked, host, options);
+            case DeviceBackend device ->
+                new OnDevice(choice, checked, device, PlatformThreads.call(() -> device.configure(options)));
+        };
+    }
+
+    record OnHost(Backends.Choice choice, boolean checked, HostBackend backend, Options options) implements Blueprint {
+        @Override
+        public Memory memory(Job job) {
+            return HostMemory.INSTANCE;
+        }
+
+        @Override
+        public Engine engine(Job job, Operations group) {
+            return new HostEngine(backend.open(group.peers(), options));
+        }
+    }
+
+    record OnDevice(Backends.Choice choice, boolean checked, DeviceBackend backend, CommunicatorFactory factory)
+            implements Blueprint {
+        @Override
+        public Memory memory(Job job) {
+            return device(job).memory();
+        }
+
+        @Override
+        public Engine engine(Job job, Operations group) {
+            return new DeviceEngine(device(job), factory, group, checked);
+        }
+
+        private Accelerator device(Job job) {
+            return Accelerator.of(backend, job.device(choice.deviceCount()));
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package io.ccl4j.internal.group;
+
+import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.MismatchException;
+import io.ccl4j.internal.op.Watcher;
+import io.ccl4j.transport.link.Endpoint;
+import io.ccl4j.transport.store.StoreClient;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.SocketTimeoutException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** What all the groups of one rank share, from init until the world is closed. */
+record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher) implements AutoCloseable {
+    private static final Path SHARED_MEMORY = Path.of("/dev/shm");
+
+    /** Meets the other ranks. A store that is given stays open. */
+    static Job join(Options options, @Nullable StoreClient given) {
+        int size = options.number(Options.SIZE, 1, Integer.MAX_VALUE)
+                .orElseThrow(() -> Options.missing(Options.SIZE, "size(n)"));
+        int rank = options.number(Options.RANK, 0, size - 1).orElseGet(() -> {
+            if (size == 1) return 0;
+            throw Options.missing(Options.RANK, "rank(r)");
+        });
+        int device = options.number(Options.DEVICE, 0, Integer.MAX_VALUE)
+                .orElseGet(() ->
+                        options.number(Options.LOCAL_RANK, 0, Integer.MAX_VALUE).orElse(-1));
+        Path rings = options.usesSharedMemory() ? SHARED_MEMORY : null;
+        long deadline = System.nanoTime() + options.timeout().toNanos();
+        var joiner = new Joiner(options, rank, size, device, rings, deadline);
+        try {
+            if (size == 1) return joiner.alone();
+            if (given != null) return joiner.through(given);
+            try (StoreAccess store = StoreAccess.ofMaster(options, rank)) {
+                store.client().joinAsWorker();
+                return joiner.through(store.client());
+            }
+        } catch (SocketTimeoutException e) {
+            throw new CclTimeoutException("init: " + e.getMessage(), List.of());
+        } catch (IOException e) {
+            throw new CclException("init: " + e.getMessage(), e);
+        }
+    }
+
+    /** The device that this rank was told to use, or else its position among the ranks of its host. */
+    int device(int deviceCount) {
+        Card own = cards.get(rank);
+        int device = deviceOf(own);
+        if (device >= deviceCount) {
+            throw new IllegalArgumentException("rank " + rank + " would use device " + device + ", but sees only "
+                    + deviceCount + "; start fewer ranks on this host, or choose with " + Options.DEVICE);
+        }
+        for (Card other : cards) {
+            if (other.rank() != rank && other.process().equals(own.process()) && deviceOf(other) == device) {
+                throw new MismatchException(
+                        "init: ranks " + rank + " and " + other.rank() + " both use device " + device
+                                + ", but each needs its own",
+                        List.of(rank, other.rank()));
+            }
+        }
+        return device;
+    }
+
+    private int deviceOf(Card card) {
+        if (card.device() >= 0) return card.device();
+        return (int)
+                cards.stream().limit(card.rank()).filter(card::sharesHostWith).count();
+    }
+
+    @Override
+    public void close() {
+        watcher.close();
+        endpoint.close();
+    }
+
+    private record Joiner(
+            Options options,
+            int rank,
+            int size,
+            int device,
+            @Nullable Path rings,
+            long deadline) {
+        Job alone() throws IOException {
+            var endpoint = new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), 0, 1, null);
+            return new Job(0, List.of(card(endpoint)), endpoint, new Watcher(0));
+        }
+
+        Job through(StoreClient store) throws IOException {
+            String attempt = options.get("TORCHELASTIC_RESTART_COUNT").orElse("0");
+            var rendezvous = new Rendezvous(store, attempt, rank, size, options.timeout(), deadline);
+            var endpoint = new Endpoint(linkAddress(store), rendezvous.begin(), rank, size, rings);
+            try {
+                Card own = card(endpoint);
+                List<Card> cards = rendezvous.exchange(own);
+                endpoint.introduce(cards.stream()
+                        .map(card ->
+                                new Endpoint.Peer(card.address(), card.machine().equals(own.machine())))
+                        .toList());
+                return new Job(rank, cards, endpoint, new Watcher(rank));
+            } catch (IOException | RuntimeException e) {
+                endpoint.close();
+                throw e;
+            }
+        }
+
+        /** Peers need one address to call, so a wildcard will not do. The route to the store is the best guess. */
+        private InetAddress linkAddress(StoreClient store) throws IOException {
+            var asked = options.get(Options.BIND_ADDRESS);
+            InetAddress address = asked.isPresent() ? InetAddress.getAllByName(asked.get())[0] : store.localAddress();
+            if (!address.isAnyLocalAddress()) return address;
+            throw new IllegalArgumentException(
+                    Options.BIND_ADDRESS + " must be an address that peers can call, but is " + asked.orElse(""));
+        }
+
+        private Card card(Endpoint endpoint) {
+            return Card.ofThisProcess(rank, size, endpoint.address(), device);
+        }
+    }
+}

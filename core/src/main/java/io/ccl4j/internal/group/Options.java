@@ -1,0 +1,124 @@
+package io.ccl4j.internal.group;
+
+import io.ccl4j.spi.Settings;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** The one place where a group's settings are read: its options first, then the environment. */
+public final class Options implements Settings {
+    public static final String RANK = "RANK";
+    public static final String SIZE = "WORLD_SIZE";
+    public static final String MASTER_ADDR = "MASTER_ADDR";
+    public static final String MASTER_PORT = "MASTER_PORT";
+    public static final String BACKEND = "CCL4J_BACKEND";
+    public static final String BIND_ADDRESS = "CCL4J_BIND_ADDRESS";
+    public static final String DEVICE = "CCL4J_DEVICE";
+    public static final String TIMEOUT = "CCL4J_TIMEOUT";
+
+    static final String LOCAL_RANK = "LOCAL_RANK";
+    static final String EXTERNAL_STORE = "CCL4J_EXTERNAL_STORE";
+    static final String TRANSPORT = "CCL4J_TRANSPORT";
+    static final String CHECKS = "CCL4J_CHECKS";
+
+    private static final Set<String> OF_JOB = Set.of(
+            RANK, SIZE, MASTER_ADDR, MASTER_PORT, BACKEND, BIND_ADDRESS, DEVICE, LOCAL_RANK, EXTERNAL_STORE, TRANSPORT);
+    private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS);
+    private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
+
+    /** About 32 years, which keeps deadlines in nanoseconds from overflowing. */
+    private static final double LONGEST_TIMEOUT_SECONDS = 1e9;
+
+    private final Map<String, String> values;
+
+    private Options(Map<String, String> values) {
+        this.values = values;
+    }
+
+    public static Options ofWorld(Map<String, String> options, Map<String, String> environment) {
+        return new Options(environment).with(options, true);
+    }
+
+    /** A subgroup has its parent's settings, except those that it is given. */
+    Options ofSubgroup(Map<String, String> options) {
+        return with(options, false);
+    }
+
+    private Options with(Map<String, String> options, boolean isWorld) {
+        Set<String> known = new TreeSet<>(OF_GROUP);
+        if (isWorld) known.addAll(OF_JOB);
+        known.addAll(Backends.options());
+        Map<String, String> merged = new HashMap<>(values);
+        options.forEach((given, value) -> {
+            String name = given.toUpperCase(Locale.ROOT);
+            if (!known.contains(name)) {
+                throw new IllegalArgumentException("unknown option " + given + "; " + (isWorld ? "the" : "a subgroup's")
+                        + " options are " + known);
+            }
+            if (!value.isBlank()) merged.put(name, value);
+        });
+        return new Options(merged);
+    }
+
+    @Override
+    public Optional<String> get(String name) {
+        return Optional.ofNullable(values.get(name)).map(String::strip).filter(value -> !value.isEmpty());
+    }
+
+    OptionalInt number(String name, int least, int most) {
+        Optional<String> text = get(name);
+        if (text.isEmpty()) return OptionalInt.empty();
+        try {
+            int value = Integer.parseInt(text.get());
+            if (value >= least && value <= most) return OptionalInt.of(value);
+        } catch (NumberFormatException e) {
+            // reported below, like a number that is out of range
+        }
+        throw invalid(name, "a whole number from " + least + (most == Integer.MAX_VALUE ? " up" : " to " + most));
+    }
+
+    boolean isOn(String name, boolean byDefault) {
+        return switch (get(name).orElse(byDefault ? "on" : "off").toLowerCase(Locale.ROOT)) {
+            case "on", "true", "1", "yes" -> true;
+            case "off", "false", "0", "no" -> false;
+            default -> throw invalid(name, "on or off");
+        };
+    }
+
+    boolean usesSharedMemory() {
+        return switch (get(TRANSPORT).orElse("auto").toLowerCase(Locale.ROOT)) {
+            case "auto", "shm" -> true;
+            case "tcp" -> false;
+            default -> throw invalid(TRANSPORT, "auto or tcp");
+        };
+    }
+
+    Duration timeout() {
+        Optional<String> text = get(TIMEOUT);
+        if (text.isEmpty()) return DEFAULT_TIMEOUT;
+        try {
+            double seconds = new BigDecimal(text.get()).doubleValue();
+            if (seconds > 0) return Duration.ofNanos(Math.round(Math.min(seconds, LONGEST_TIMEOUT_SECONDS) * 1e9));
+        } catch (NumberFormatException e) {
+            // reported below, like a number that is out of range
+        }
+        throw invalid(TIMEOUT, "a number of seconds above 0");
+    }
+
+    static IllegalArgumentException missing(String name, String builderMethod) {
+        return new IllegalArgumentException(name + " is not set. Start the program with \"ccl4j run -n N\" or another"
+                + " launcher that sets " + String.join(", ", List.of(RANK, SIZE, MASTER_ADDR, MASTER_PORT))
+                + ", or call ProcessGroup.builder()." + builderMethod);
+    }
+
+    private IllegalArgumentException invalid(String name, String expected) {
+        return new IllegalArgumentException(name + " must be " + expected + ", but is \"" + values.get(name) + "\"");
+    }
+}

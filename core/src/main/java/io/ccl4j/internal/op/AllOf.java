@@ -1,0 +1,37 @@
+package io.ccl4j.internal.op;
+
+import io.ccl4j.spi.Task;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Tasks that run side by side. */
+public final class AllOf implements Task {
+    private final List<Task> running;
+
+    public AllOf(List<? extends Task> tasks) {
+        running = new ArrayList<>(tasks);
+    }
+
+    @Override
+    public Progress advance() {
+        boolean moved = false;
+        int kept = 0;
+        for (int i = 0; i < running.size(); i++) {
+            Task task = running.get(i);
+            Progress progress = task.advance();
+            moved |= progress != Progress.IDLE;
+            if (progress != Progress.DONE) running.set(kept++, task);
+        }
+        while (running.size() > kept) running.removeLast();
+        return kept == 0 ? Progress.DONE : moved ? Progress.MOVED : Progress.IDLE;
+    }
+
+    @Override
+    public List<Integer> awaited() {
+        return running.stream()
+                .flatMap(task -> task.awaited().stream())
+                .distinct()
+                .sorted()
+                .toList();
+    }
+}

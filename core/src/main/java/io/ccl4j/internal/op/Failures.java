@@ -1,0 +1,76 @@
+package io.ccl4j.internal.op;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.MismatchException;
+import io.ccl4j.NativeCallException;
+import io.ccl4j.PeerLostException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Carries a failure to other threads and to other ranks, keeping its type and the ranks that it blames. */
+public final class Failures {
+    private static final byte OTHER = 0;
+    private static final byte MISMATCH = 1;
+    private static final byte PEER_LOST = 2;
+    private static final byte TIMEOUT = 3;
+    private static final int MOST_RANKS = 4096;
+
+    private Failures() {}
+
+    /** A new exception with this thread's stack, and {@code prefix} before its message unless that is the vendor's. */
+    public static CclException restate(String prefix, Throwable failure) {
+        if (!(failure instanceof CclException known)) return new CclException(prefix + failure, failure);
+        return known instanceof NativeCallException call
+                ? new NativeCallException(call.function(), call.code(), call.detail())
+                : create(kind(known), prefix + known.getMessage(), known.ranks(), known.getCause());
+    }
+
+    /** What a rank that has failed tells its peers. */
+    static byte[] note(CclException failure) {
+        List<Integer> ranks = failure.ranks().stream().limit(MOST_RANKS).toList();
+        byte[] message = String.valueOf(failure.getMessage()).getBytes(UTF_8);
+        var note = ByteBuffer.allocate(1 + Integer.BYTES * (1 + ranks.size()) + message.length);
+        note.put(kind(failure)).putInt(ranks.size());
+        ranks.forEach(note::putInt);
+        return note.put(message).array();
+    }
+
+    /** Blames whom the peer blamed, so that every rank names the first cause. An empty note is a plain close. */
+    static CclException fromNote(ByteBuffer note, int peer, int self) {
+        try {
+            byte kind = note.get();
+            List<Integer> ranks = Stream.generate(note::getInt)
+                    .limit(Math.max(note.getInt(), 0))
+                    .toList();
+            String message = "rank " + peer + " has failed: " + UTF_8.decode(note);
+            boolean blamesOthers = kind == MISMATCH || (kind != OTHER && !ranks.isEmpty() && !ranks.contains(self));
+            return blamesOthers ? create(kind, message, ranks, null) : new PeerLostException(message, List.of(peer));
+        } catch (BufferUnderflowException empty) {
+            return new PeerLostException("rank " + peer + " has closed the group", List.of(peer));
+        }
+    }
+
+    private static byte kind(CclException failure) {
+        return switch (failure) {
+            case MismatchException _ -> MISMATCH;
+            case PeerLostException _ -> PEER_LOST;
+            case CclTimeoutException _ -> TIMEOUT;
+            default -> OTHER;
+        };
+    }
+
+    private static CclException create(byte kind, String message, List<Integer> ranks, @Nullable Throwable cause) {
+        return switch (kind) {
+            case MISMATCH -> new MismatchException(message, ranks);
+            case PEER_LOST -> new PeerLostException(message, ranks);
+            case TIMEOUT -> new CclTimeoutException(message, ranks);
+            default -> new CclException(message, ranks, cause);
+        };
+    }
+}

@@ -1,0 +1,221 @@
+package io.ccl4j.internal.op;
+
+import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.Work;
+import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.spi.Task.Progress;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One operation from start to end. Whoever waits for it drives it, and the {@link Watcher} does when nobody waits. */
+public final class Operation implements Work {
+    private static final VarHandle POLLING = field("polling", boolean.class);
+    private static final VarHandle DRIVERS = field("drivers", int.class);
+    private static final Execution NOTHING = Execution.of(new AllOf(List.of()));
+    private static final int POLLS_PER_CLOCK = 1024;
+
+    private final Operations group;
+    private final Object what;
+    private final long sequence;
+    private final Scratch held;
+    private Execution execution = NOTHING;
+
+    // These belong to the thread that has set `polling`.
+    private boolean timed;
+    private long deadline;
+    private @Nullable CclException failure;
+
+    @SuppressWarnings("UnusedVariable") // used through POLLING
+    private volatile boolean polling;
+
+    private volatile int drivers;
+    private volatile boolean done;
+    private volatile @Nullable CompletableFuture<@Nullable Void> future;
+
+    Operation(Operations group, Object what, long sequence, Scratch held) {
+        this.group = group;
+        this.what = what;
+        this.sequence = sequence;
+        this.held = held;
+    }
+
+    private static VarHandle field(String name, Class<?> type) {
+        try {
+            return MethodHandles.lookup().findVarHandle(Operation.class, name, type);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(name, e);
+        }
+    }
+
+    /** Memory that is let go when the operation ends. */
+    public Scratch held() {
+        return held;
+    }
+
+    /** Fails the group in this operation's name, and returns the group's first cause. */
+    public CclException fail(Throwable cause) {
+        return group.fail(Failures.restate(this + ": ", cause));
+    }
+
+    @Override
+    public void await() {
+        await(Long.MAX_VALUE);
+    }
+
+    @Override
+    public void await(Duration limit) {
+        if (limit.isNegative()) throw new IllegalArgumentException("the limit " + limit + " is negative");
+        if (!await(TimeUnit.NANOSECONDS.convert(limit))) {
+            throw new CclTimeoutException(this + " is still running after " + Words.duration(limit), awaited());
+        }
+    }
+
+    @Override
+    public boolean isDone() {
+        return done;
+    }
+
+    @Override
+    public synchronized CompletableFuture<?> toFuture() {
+        CompletableFuture<@Nullable Void> source = future;
+        if (source == null) {
+            source = new CompletableFuture<>();
+            future = source;
+        }
+        if (done && !source.isDone()) complete(source);
+        return source.copy();
+    }
+
+    @Override
+    public String toString() {
+        return group.name(what, sequence);
+    }
+
+    void start(Function<Operation, Execution> start) {
+        try {
+            execution = start.apply(this);
+        } catch (RuntimeException | Error e) {
+            end(fail(e));
+        }
+    }
+
+    boolean canAdvanceHere() {
+        return execution.canAdvanceHere();
+    }
+
+    boolean isDriven() {
+        return drivers > 0;
+    }
+
+    /** Waits as a blocking call does. Its caller has no handle to wait on again, so an interrupt fails the operation. */
+    void awaitAsCall() {
+        while (!drive(Long.MAX_VALUE)) {
+            fail(new CclException("the thread was interrupted", new InterruptedException()));
+            advance(false);
+        }
+        checkSucceeded();
+    }
+
+    /** Polls once, unless another thread is doing so. The timeout runs from the first poll that reads the clock. */
+    Progress advance(boolean readClock) {
+        if (done) return Progress.DONE;
+        if (!POLLING.compareAndSet(this, false, true)) return Progress.IDLE;
+        try {
+            if (done) return Progress.DONE;
+            Progress progress = execution.advance();
+            if (progress == Progress.DONE) return end(null);
+            CclException earlier = group.failure();
+            if (earlier != null) return end(earlier);
+            if (readClock) checkDeadline();
+            return progress;
+        } catch (RuntimeException | Error e) {
+            return end(fail(e));
+        } finally {
+            POLLING.setRelease(this, false);
+        }
+    }
+
+    private boolean await(long limitNanos) {
+        int driver = canAdvanceHere() ? 1 : 0;
+        DRIVERS.getAndAdd(this, driver);
+        try {
+            if (!drive(limitNanos)) {
+                if (!Thread.currentThread().isInterrupted()) return false;
+                throw new CclException(
+                        "the wait for " + this + " was interrupted; it is still running", new InterruptedException());
+            }
+        } finally {
+            DRIVERS.getAndAdd(this, -driver);
+        }
+        checkSucceeded();
+        return true;
+    }
+
+    /** Polls until the operation ends. Returns false at the limit, or if the thread is interrupted. */
+    private boolean drive(long limitNanos) {
+        long since = limitNanos == Long.MAX_VALUE ? 0 : System.nanoTime();
+        var idle = new Idle();
+        for (int polls = 1; ; polls++) {
+            boolean slow = !idle.isSpinning() || polls % POLLS_PER_CLOCK == 0;
+            Progress progress = advance(slow);
+            if (progress == Progress.DONE) return true;
+            if (slow && Thread.currentThread().isInterrupted()) return false;
+            if (limitNanos != Long.MAX_VALUE && System.nanoTime() - since >= limitNanos) return false;
+            if (progress == Progress.MOVED) idle.reset();
+            else idle.pause();
+        }
+    }
+
+    private void checkDeadline() {
+        long now = System.nanoTime();
+        if (!timed) deadline = now + group.timeout().toNanos();
+        timed = true;
+        if (now - deadline < 0) return;
+        List<Integer> ranks = execution.awaited();
+        throw new CclTimeoutException(
+                "timed out after " + Words.duration(group.timeout())
+                        + (ranks.isEmpty() ? "" : " waiting for " + Words.ranks(ranks)) + execution.advice(),
+                ranks);
+    }
+
+    private List<Integer> awaited() {
+        var idle = new Idle();
+        while (!POLLING.compareAndSet(this, false, true)) idle.pause();
+        try {
+            return done ? List.of() : execution.awaited();
+        } finally {
+            POLLING.setRelease(this, false);
+        }
+    }
+
+    private Progress end(@Nullable CclException cause) {
+        failure = cause;
+        try {
+            if (cause != null) execution.abandon();
+            held.close();
+        } finally {
+            done = true;
+            group.onEnd();
+        }
+        CompletableFuture<@Nullable Void> source = future;
+        // On a thread of its own, since completing a future runs the user's code.
+        if (source != null) Thread.startVirtualThread(() -> complete(source));
+        return Progress.DONE;
+    }
+
+    private void complete(CompletableFuture<@Nullable Void> source) {
+        if (failure == null) source.complete(null);
+        else source.completeExceptionally(failure);
+    }
+
+    private void checkSucceeded() {
+        if (failure != null) throw Failures.restate("", failure);
+    }
+}

@@ -1,0 +1,144 @@
+package io.ccl4j.internal.op;
+
+import io.ccl4j.CclException;
+import io.ccl4j.DType;
+import io.ccl4j.MismatchException;
+import io.ccl4j.PeerLostException;
+import io.ccl4j.spi.HostLinks;
+import io.ccl4j.spi.Task;
+import io.ccl4j.transport.link.Failure;
+import io.ccl4j.transport.link.LinkGroup;
+import io.ccl4j.transport.link.Request;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A group's host links, as tasks that fail with the API's exceptions. */
+public final class Peers implements HostLinks {
+    /** What ccl4j's own messages are about. Their tags are negative, and users' tags are not. */
+    public enum Topic {
+        CONSENSUS(-1),
+        TERMS(-2),
+        TRANSFERS(-3),
+        COMMUNICATOR_ID(-4);
+
+        private final long tag;
+
+        Topic(long tag) {
+            this.tag = tag;
+        }
+    }
+
+    private static final int LARGEST_NOTICE = 64 << 20;
+    private static final DType[] TYPES = DType.values();
+
+    private final LinkGroup links;
+    private final int rank;
+    private final int size;
+
+    public Peers(LinkGroup links, int rank, int size) {
+        this.links = links;
+        this.rank = rank;
+        this.size = size;
+    }
+
+    @Override
+    public int rank() {
+        return rank;
+    }
+
+    @Override
+    public int size() {
+        return size;
+    }
+
+    @Override
+    public Task send(MemorySegment buffer, DType type, int to, int tag) {
+        return new Message(links.send(to, tag, code(type), buffer), to, null, 0);
+    }
+
+    @Override
+    public Task recv(MemorySegment buffer, DType type, int from, int tag) {
+        return new Message(links.receive(from, tag, code(type), buffer), from, type, buffer.byteSize());
+    }
+
+    public Message tell(int to, Topic topic, byte[] bytes) {
+        return new Message(links.send(to, topic.tag, 0, MemorySegment.ofArray(bytes)), to, null, 0);
+    }
+
+    public Message listen(int from, Topic topic) {
+        return new Message(links.receiveBytes(from, topic.tag, LARGEST_NOTICE), from, null, 0);
+    }
+
+    /** Throws if the peer is known to have left. */
+    public void checkPresent(int peer) {
+        Failure absence = links.absence(peer);
+        if (absence != null) throw explain(absence, peer);
+    }
+
+    /** Stops all messages, and tells the peers that this rank has failed or, without a cause, closed the group. */
+    void leave(@Nullable CclException cause) {
+        links.leave(cause == null ? new byte[0] : Failures.note(cause));
+    }
+
+    @SuppressWarnings("EnumOrdinal") // new types are appended, so the numbers stay
+    static byte code(DType type) {
+        return (byte) type.ordinal();
+    }
+
+    static DType type(long code) {
+        if (code < 0 || code >= TYPES.length) throw new CclException("a peer uses the unknown element type " + code);
+        return TYPES[(int) code];
+    }
+
+    private CclException explain(Failure failure, int peer) {
+        return switch (failure) {
+            case Failure.Departed(var note) -> Failures.fromNote(note.duplicate(), peer, rank);
+            case Failure.Lost(var reason) ->
+                new PeerLostException("rank " + peer + " is gone: " + reason, List.of(peer));
+            case Failure.Closed() -> new CclException("the group is closed");
+            case Failure.Fault(var cause) -> new CclException("the tensor's memory is unusable: " + cause, cause);
+            case Failure.Mismatch _ ->
+                new MismatchException("rank " + peer + " is making another kind of call", List.of(rank, peer));
+        };
+    }
+
+    /** One message on its way. */
+    public final class Message implements Task {
+        private final Request request;
+        private final int peer;
+        private final @Nullable DType wanted;
+        private final long wantedBytes;
+
+        private Message(Request request, int peer, @Nullable DType wanted, long wantedBytes) {
+            this.request = request;
+            this.peer = peer;
+            this.wanted = wanted;
+            this.wantedBytes = wantedBytes;
+        }
+
+        @Override
+        public Progress advance() {
+            boolean moved = request.advance();
+            if (!request.isDone()) return moved ? Progress.MOVED : Progress.IDLE;
+            Failure failure = request.failure();
+            if (failure == null) return Progress.DONE;
+            if (failure instanceof Failure.Mismatch(long bytes, long code) && wanted != null) {
+                DType sent = type(code);
+                throw Mismatches.ofMessage(
+                        peer, bytes / sent.byteSize(), sent, rank, wantedBytes / wanted.byteSize(), wanted);
+            }
+            throw explain(failure, peer);
+        }
+
+        @Override
+        public List<Integer> awaited() {
+            return List.of(peer);
+        }
+
+        /** What {@link #listen} has received. */
+        public byte[] bytes() {
+            return request.bytes();
+        }
+    }
+}

@@ -1,0 +1,74 @@
+package io.ccl4j.internal.tensor;
+
+import io.ccl4j.CclException;
+import io.ccl4j.format.cast.HostCopy;
+import io.ccl4j.format.cast.StridedCopy;
+import java.lang.foreign.Arena;
+
+/** The host's memory. Each block has an arena of its own, so a stale segment throws instead of crashing the JVM. */
+public final class HostMemory implements Memory {
+    public static final HostMemory INSTANCE = new HostMemory();
+
+    private static final long CACHE_LIMIT = 256L << 20;
+    private static final int CACHE_LINE = 64;
+
+    private final Pool pool = new Pool(HostMemory::allocate, CACHE_LIMIT);
+
+    private HostMemory() {}
+
+    @SuppressWarnings("MustBeClosedChecker") // the block closes it
+    private static Block allocate(long bytes) {
+        Arena arena = Arena.ofShared();
+        try {
+            return new Block(arena.allocate(bytes, CACHE_LINE), bytes, arena::close);
+        } catch (OutOfMemoryError | IllegalArgumentException e) {
+            arena.close();
+            throw new CclException("out of host memory: cannot allocate " + bytes + " bytes", e);
+        }
+    }
+
+    @Override
+    public String name() {
+        return "cpu";
+    }
+
+    @Override
+    public boolean isEmulated() {
+        return false;
+    }
+
+    @Override
+    public Pool pool() {
+        return pool;
+    }
+
+    @Override
+    public void zero(Storage storage) {
+        storage.segment().fill((byte) 0);
+    }
+
+    @Override
+    public void copy(View to, View from) {
+        if (to.isDense() && from.isDense()) {
+            to.segment().copyFrom(from.segment());
+            return;
+        }
+        try (var scratch = new Scratch()) {
+            Relayout.copy(to, from, HostMemory::move, scratch);
+        }
+    }
+
+    @Override
+    public void write(View to, View host) {
+        copy(to, host);
+    }
+
+    @Override
+    public void read(View host, View from) {
+        copy(host, from);
+    }
+
+    private static void move(StridedCopy copy, Storage to, Storage from) {
+        HostCopy.run(copy, to.dtype().byteSize(), from.segment(), to.segment());
+    }
+}

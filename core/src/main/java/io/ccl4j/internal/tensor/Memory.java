@@ -1,0 +1,25 @@
+package io.ccl4j.internal.tensor;
+
+/**
+ * The memory of one device. Every method has finished when it returns, and its caller holds the storages.
+ *
+ * <p>The two views of a copy have one type and one shape, are not empty, and do not overlap.
+ */
+public interface Memory {
+    String name();
+
+    boolean isEmulated();
+
+    Pool pool();
+
+    void zero(Storage storage);
+
+    /** Copies within this device. */
+    void copy(View to, View from);
+
+    /** Copies from the host to this device. */
+    void write(View to, View host);
+
+    /** Copies from this device to the host. */
+    void read(View host, View from);
+}

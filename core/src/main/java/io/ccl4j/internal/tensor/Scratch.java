@@ -1,0 +1,49 @@
+package io.ccl4j.internal.tensor;
+
+import io.ccl4j.format.Format;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Memory that some piece of work uses, let go all at once when that work is over. */
+public final class Scratch implements AutoCloseable {
+    private final List<Storage> held = new ArrayList<>();
+
+    /** Takes over a new storage. */
+    public Storage own(Storage storage) {
+        storage.hold();
+        held.add(storage);
+        storage.close();
+        return storage;
+    }
+
+    /** Keeps a storage that the caller holds. */
+    public void keep(Storage storage) {
+        storage.holdAgain();
+        held.add(storage);
+    }
+
+    /** Keeps a user's storage, unless it is closed. */
+    public void hold(Storage storage) {
+        storage.hold();
+        held.add(storage);
+    }
+
+    /** An uninitialised dense tensor with the type and shape of {@code model}. */
+    public View dense(Memory memory, View model) {
+        return own(Storage.allocate(memory, model.dtype(), model.shape(), Format.ND))
+                .whole();
+    }
+
+    /** A dense copy. */
+    public View copyOf(Memory memory, View view) {
+        View copy = dense(memory, view);
+        Copies.copy(copy, view);
+        return copy;
+    }
+
+    @Override
+    public void close() {
+        for (int i = 0; i < held.size(); i++) held.get(i).release();
+        held.clear();
+    }
+}

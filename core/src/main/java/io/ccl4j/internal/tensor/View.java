@@ -1,0 +1,95 @@
+package io.ccl4j.internal.tensor;
+
+import io.ccl4j.DType;
+import io.ccl4j.format.Format;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Some of a storage's elements.
+ *
+ * @param internal whether the layout describes logical elements that the storage keeps in another order
+ */
+public record View(Storage storage, Layout layout, boolean internal) {
+    public View(Storage storage, Layout layout) {
+        this(storage, layout, storage.stored().format().isInternal());
+    }
+
+    public View with(Layout other) {
+        return new View(storage, other, internal);
+    }
+
+    public Memory memory() {
+        return storage.memory();
+    }
+
+    public DType dtype() {
+        return storage.dtype();
+    }
+
+    public Format format() {
+        return storage.stored().format();
+    }
+
+    public long[] shape() {
+        return layout.shape();
+    }
+
+    public long numel() {
+        return layout.numel();
+    }
+
+    public long byteSize() {
+        return layout.numel() * dtype().byteSize();
+    }
+
+    /** Whether its elements are one run of bytes in row-major order, which is all that a backend handles. */
+    public boolean isDense() {
+        return (!internal && layout.isContiguous()) || layout.numel() == 0;
+    }
+
+    /** Whether it is all of the storage's logical elements, in their order. */
+    public boolean isWhole() {
+        return layout.isContiguous() && layout.numel() == storage.logicalElements();
+    }
+
+    /** The bytes of a dense view on the host. */
+    public MemorySegment segment() {
+        return storage.segment().asSlice(numel() == 0 ? 0 : layout.offset() * dtype().byteSize(), byteSize());
+    }
+
+    /** The address of the first element of a view that is not internal. */
+    public long address() {
+        return storage.address() + layout.offset() * dtype().byteSize();
+    }
+
+    /** False if writing to one view cannot affect the other. */
+    public boolean mayOverlap(View other) {
+        if (numel() == 0 || other.numel() == 0 || !sharesAddressesWith(other)) return false;
+        if (internal || other.internal) return storage == other.storage;
+        return address() < other.end() && other.address() < end();
+    }
+
+    private boolean sharesAddressesWith(View other) {
+        // On the heap, an address is an offset into an array.
+        return memory().equals(other.memory())
+                && storage.segment().heapBase().equals(other.storage.segment().heapBase());
+    }
+
+    private long end() {
+        return address() + layout.span() * dtype().byteSize();
+    }
+
+    public void checkWritable() {
+        if (storage.segment().isReadOnly()) throw new IllegalArgumentException("the tensor wraps read-only memory");
+    }
+
+    /** Its offset counts logical elements, so it names no place in the stored bytes. */
+    public void checkStorageOffset() {
+        if (internal && layout.offset() != 0) {
+            throw new IllegalArgumentException(
+                    "For a tensor of internal format, it's storage_offset must be 0, but this "
+                            + format() + " tensor has " + layout.offset()
+                            + ". Use a copy() of the view, or slice after toFormat(Format.ND)");
+        }
+    }
+}

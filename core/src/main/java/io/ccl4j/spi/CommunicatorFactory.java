@@ -1,0 +1,21 @@
+package io.ccl4j.spi;
+
+import java.util.Map;
+
+/** Makes the vendor's communicators for one group, one at a time, on a thread that is bound to the device. */
+public interface CommunicatorFactory {
+    /** The settings that must be equal on all ranks, by name. They are compared when the group is made. */
+    Map<String, String> sharedSettings();
+
+    /** Whether two ranks that talk get a communicator of their own. Otherwise the group makes one for all, at once. */
+    boolean usesPairs();
+
+    /** Makes the id of a new communicator, on its rank 0. */
+    byte[] newId();
+
+    /** Joins the communicator of the whole group, and waits for the others. */
+    Communicator joinGroup(byte[] id, int size, int rank);
+
+    /** Joins the communicator of a pair as its rank 0 or 1, and waits for the other. */
+    Communicator joinPair(byte[] id, int rank);
+}

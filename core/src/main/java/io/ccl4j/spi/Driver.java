@@ -1,0 +1,66 @@
+package io.ccl4j.spi;
+
+import io.ccl4j.DType;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+
+/**
+ * One accelerator's memory, streams and events, each named by a {@code long}.
+ *
+ * <p>Vendor calls are made on platform threads, after {@link #bind()} on that thread. Sizes are in bytes and above 0,
+ * and host segments are native. Copies have finished when they return, unless they take a {@link Launch}.
+ */
+public interface Driver {
+    /** As users see it, such as {@code npu:0}. */
+    String name();
+
+    boolean isEmulated();
+
+    /** Whether communicators take this type. Other types are sent as one that they do take. */
+    boolean carries(DType type);
+
+    /** Makes the device current on this thread. */
+    void bind();
+
+    long allocate(long bytes);
+
+    void free(long address);
+
+    void zero(long address, long bytes);
+
+    void copy(long to, long from, long bytes);
+
+    void download(MemorySegment to, long from);
+
+    void upload(long to, MemorySegment from);
+
+    /** Cuts {@code from} into rows of {@code width} and writes them {@code pitch} apart. */
+    void uploadRows(long to, long pitch, MemorySegment from, long width);
+
+    /** Whether {@link #copyStrided} works. Without it, casts and packing go through the host. */
+    boolean hasStridedCopy();
+
+    /** Queues a copy of elements of 1, 2, 4, 8 or 16 bytes, as opaque bits. */
+    void copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch);
+
+    long createStream();
+
+    void destroyStream(long stream);
+
+    /** Waits for the work on a stream. Returns false if it is still running, and throws if it has failed. */
+    boolean synchronize(long stream, Duration limit);
+
+    /** Makes an event that can be recorded again and again. */
+    long createEvent();
+
+    void destroyEvent(long event);
+
+    void record(long event, long stream);
+
+    /** Whether the work before the event's latest record is over. Throws if it has failed. Needs no {@link #bind()}. */
+    boolean isReached(long event);
+
+    /** One side of a strided copy: an allocation of {@code elements}, and a place in it, counted in elements. */
+    @SuppressWarnings("ArrayRecordComponent") // handed over for one call, and never compared
+    record Strided(long address, long elements, long offset, long[] strides) {}
+}

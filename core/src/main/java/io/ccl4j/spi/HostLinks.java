@@ -1,0 +1,20 @@
+package io.ccl4j.spi;
+
+import io.ccl4j.DType;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Messages between the ranks of one group: through shared memory within a host, and TCP between hosts.
+ *
+ * <p>Messages match by peer and tag, in order. A task throws when the type or the length of its message is not the one
+ * expected, or when its peer has left. Once the group has failed, no buffer is touched again.
+ */
+public interface HostLinks {
+    int rank();
+
+    int size();
+
+    Task send(MemorySegment buffer, DType type, int to, int tag);
+
+    Task recv(MemorySegment buffer, DType type, int from, int tag);
+}

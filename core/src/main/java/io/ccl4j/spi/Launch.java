@@ -1,0 +1,14 @@
+package io.ccl4j.spi;
+
+import java.lang.foreign.MemorySegment;
+
+/** Where work is being queued, with memory that stays valid until the stream has passed that work. */
+public interface Launch {
+    long stream();
+
+    /** Uninitialised device memory. */
+    long deviceScratch(long bytes);
+
+    /** Zeroed host memory, aligned to 64 bytes. */
+    MemorySegment hostScratch(long bytes);
+}

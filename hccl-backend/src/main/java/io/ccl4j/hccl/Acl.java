@@ -1,0 +1,144 @@
+package io.ccl4j.hccl;
+
+import static java.lang.foreign.MemorySegment.NULL;
+import static java.lang.foreign.MemorySegment.ofAddress;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.ccl4j.NativeCallException;
+import io.ccl4j.bindings.generated.ascend.acl_h;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** The runtime's functions, one checked method each. Handles and device addresses are longs. */
+final class Acl {
+    /** Room for out-parameters, so that polling an event allocates nothing. */
+    private static final ThreadLocal<MemorySegment> OUT =
+            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(JAVA_LONG, 3));
+
+    private Acl() {}
+
+    /** An engine in this process may have come first, which is harmless. */
+    static void init() {
+        int status = acl_h.aclInit(NULL);
+        if (status == acl_h.ACL_ERROR_REPEAT_INITIALIZE()) recentError();
+        else check("aclInit", status);
+    }
+
+    static String getVersion() {
+        MemorySegment out = OUT.get();
+        check("aclrtGetVersion", acl_h.aclrtGetVersion(out, out.asSlice(4), out.asSlice(8)));
+        return out.get(JAVA_INT, 0) + "." + out.get(JAVA_INT, 4) + "." + out.get(JAVA_INT, 8);
+    }
+
+    static String getSocName() {
+        return text(acl_h.aclrtGetSocName());
+    }
+
+    static int getDeviceCount() {
+        MemorySegment out = OUT.get();
+        check("aclrtGetDeviceCount", acl_h.aclrtGetDeviceCount(out));
+        return out.get(JAVA_INT, 0);
+    }
+
+    static void setDevice(int device) {
+        check("aclrtSetDevice", acl_h.aclrtSetDevice(device));
+    }
+
+    static long getCurrentContext() {
+        MemorySegment out = OUT.get();
+        check("aclrtGetCurrentContext", acl_h.aclrtGetCurrentContext(out));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void setCurrentContext(long context) {
+        check("aclrtSetCurrentContext", acl_h.aclrtSetCurrentContext(ofAddress(context)));
+    }
+
+    static long createStream() {
+        MemorySegment out = OUT.get();
+        check("aclrtCreateStream", acl_h.aclrtCreateStream(out));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void destroyStream(long stream) {
+        check("aclrtDestroyStream", acl_h.aclrtDestroyStream(ofAddress(stream)));
+    }
+
+    static void setStreamFailureMode(long stream, int mode) {
+        check("aclrtSetStreamFailureMode", acl_h.aclrtSetStreamFailureMode(ofAddress(stream), mode));
+    }
+
+    /** Returns false if the time runs out. */
+    static boolean synchronizeStreamWithTimeout(long stream, int milliseconds) {
+        int status = acl_h.aclrtSynchronizeStreamWithTimeout(ofAddress(stream), milliseconds);
+        if (status == acl_h.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT()) recentError();
+        else check("aclrtSynchronizeStreamWithTimeout", status);
+        return status == acl_h.ACL_SUCCESS();
+    }
+
+    static long createEventExWithFlag(int flags) {
+        MemorySegment out = OUT.get();
+        check("aclrtCreateEventExWithFlag", acl_h.aclrtCreateEventExWithFlag(out, flags));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void destroyEvent(long event) {
+        check("aclrtDestroyEvent", acl_h.aclrtDestroyEvent(ofAddress(event)));
+    }
+
+    static void recordEvent(long event, long stream) {
+        check("aclrtRecordEvent", acl_h.aclrtRecordEvent(ofAddress(event), ofAddress(stream)));
+    }
+
+    static int queryEventStatus(long event) {
+        MemorySegment out = OUT.get();
+        check("aclrtQueryEventStatus", acl_h.aclrtQueryEventStatus(ofAddress(event), out));
+        return out.get(JAVA_INT, 0);
+    }
+
+    static void synchronizeEvent(long event) {
+        check("aclrtSynchronizeEvent", acl_h.aclrtSynchronizeEvent(ofAddress(event)));
+    }
+
+    static long malloc(long bytes, int policy) {
+        MemorySegment out = OUT.get();
+        int status = acl_h.aclrtMalloc(out, bytes, policy);
+        if (status == acl_h.ACL_ERROR_RT_MEMORY_ALLOCATION()) {
+            String detail = "out of device memory for " + bytes + " bytes. " + recentError();
+            throw new NativeCallException("aclrtMalloc", status, detail.strip());
+        }
+        check("aclrtMalloc", status);
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void free(long address) {
+        check("aclrtFree", acl_h.aclrtFree(ofAddress(address)));
+    }
+
+    static void memset(long address, int value, long bytes) {
+        check("aclrtMemset", acl_h.aclrtMemset(ofAddress(address), bytes, value, bytes));
+    }
+
+    static void memcpy(MemorySegment to, MemorySegment from, long bytes, int kind) {
+        check("aclrtMemcpy", acl_h.aclrtMemcpy(to, bytes, from, bytes, kind));
+    }
+
+    static void memcpy2d(
+            MemorySegment to, long toPitch, MemorySegment from, long fromPitch, long width, long height, int kind) {
+        check("aclrtMemcpy2d", acl_h.aclrtMemcpy2d(to, toPitch, from, fromPitch, width, height, kind));
+    }
+
+    /** The text belongs to this OS thread and is cleared by reading, so it is read after every call that fails. */
+    static String recentError() {
+        return text(acl_h.aclGetRecentErrMsg());
+    }
+
+    static void check(String function, int status) {
+        if (status != acl_h.ACL_SUCCESS()) throw new NativeCallException(function, status, recentError());
+    }
+
+    private static String text(MemorySegment string) {
+        return string.address() == 0 ? "" : string.getString(0).strip();
+    }
+}

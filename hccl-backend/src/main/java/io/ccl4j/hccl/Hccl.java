@@ -1,0 +1,101 @@
+package io.ccl4j.hccl;
+
+import static java.lang.foreign.MemorySegment.ofAddress;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.ccl4j.NativeCallException;
+import io.ccl4j.bindings.generated.ascend.HcclRootInfo;
+import io.ccl4j.bindings.generated.ascend.hccl_h;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
+/** HCCL's functions, one checked method each. Handles and device addresses are longs. */
+final class Hccl {
+    /** By code. HcclGetErrorString is no help: in CANN 8 it throws a C++ exception for some codes. */
+    private static final List<String> RESULTS = List.of(
+            "success",
+            "bad argument",
+            "null pointer",
+            "memory error",
+            "internal error",
+            "not supported",
+            "not found",
+            "resource unavailable",
+            "system call failed",
+            "timed out",
+            "cannot open a file",
+            "TCP connection failed",
+            "RoCE connection failed",
+            "TCP transfer failed",
+            "RoCE transfer failed",
+            "runtime call failed",
+            "driver call failed",
+            "profiling failed",
+            "CCE call failed",
+            "network error",
+            "busy",
+            "remote error",
+            "suspended",
+            "retry failed",
+            "out of memory");
+
+    private Hccl() {}
+
+    static byte[] getRootInfo() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment info = HcclRootInfo.allocate(arena);
+            check("HcclGetRootInfo", hccl_h.HcclGetRootInfo(info));
+            return info.toArray(JAVA_BYTE);
+        }
+    }
+
+    static long commInitRootInfo(int size, byte[] rootInfo, int rank) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment comm = arena.allocate(JAVA_LONG);
+            check("HcclCommInitRootInfo", hccl_h.HcclCommInitRootInfo(size, copy(arena, rootInfo), rank, comm));
+            return comm.get(JAVA_LONG, 0);
+        }
+    }
+
+    static long commInitRootInfoConfig(int size, byte[] rootInfo, int rank, MemorySegment config) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment comm = arena.allocate(JAVA_LONG);
+            check(
+                    "HcclCommInitRootInfoConfig",
+                    hccl_h.HcclCommInitRootInfoConfig(size, copy(arena, rootInfo), rank, config, comm));
+            return comm.get(JAVA_LONG, 0);
+        }
+    }
+
+    static int getCommConfigCapability() {
+        return hccl_h.HcclGetCommConfigCapability();
+    }
+
+    static void commDestroy(long comm) {
+        check("HcclCommDestroy", hccl_h.HcclCommDestroy(ofAddress(comm)));
+    }
+
+    static void send(long buffer, long count, int type, int to, long comm, long stream) {
+        check("HcclSend", hccl_h.HcclSend(ofAddress(buffer), count, type, to, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void recv(long buffer, long count, int type, int from, long comm, long stream) {
+        check("HcclRecv", hccl_h.HcclRecv(ofAddress(buffer), count, type, from, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void batchSendRecv(MemorySegment items, int count, long comm, long stream) {
+        check("HcclBatchSendRecv", hccl_h.HcclBatchSendRecv(items, count, ofAddress(comm), ofAddress(stream)));
+    }
+
+    private static MemorySegment copy(Arena arena, byte[] rootInfo) {
+        return HcclRootInfo.allocate(arena).copyFrom(MemorySegment.ofArray(rootInfo));
+    }
+
+    private static void check(String function, int status) {
+        if (status == hccl_h.HCCL_SUCCESS()) return;
+        String meaning = status > 0 && status < RESULTS.size() ? RESULTS.get(status) + ". " : "";
+        throw new NativeCallException(function, status, (meaning + Acl.recentError()).strip());
+    }
+}

@@ -1,0 +1,167 @@
+package io.ccl4j.hccl;
+
+import static java.lang.foreign.MemorySegment.ofAddress;
+
+import io.ccl4j.DType;
+import io.ccl4j.bindings.Cann;
+import io.ccl4j.bindings.generated.ascend.acl_h;
+import io.ccl4j.spi.Driver;
+import io.ccl4j.spi.Launch;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+
+/** One NPU, through its default context, which it shares with any engine in this process. */
+final class HcclDriver implements Driver {
+    /** The most bytes in a row, and the most rows, that one two-dimensional copy takes. */
+    private static final long LARGEST_2D = 5_000_000;
+
+    private final int device;
+    private final long context;
+    private final boolean emulated;
+    private final boolean hasOperators;
+    private final boolean hasBfloat16;
+
+    HcclDriver(Cann cann, int device) {
+        this.device = device;
+        Acl.setDevice(device);
+        context = Acl.getCurrentContext();
+        emulated = cann.isEmulated();
+        hasOperators = cann.hasOperators() && !castsOnHost();
+        // "Ascend910B" with no digit after it is the first generation.
+        hasBfloat16 = !Acl.getSocName().matches("Ascend310.*|Ascend910(Pro|Premium)?[AB]?");
+    }
+
+    private static boolean castsOnHost() {
+        String route = System.getProperty("ccl4j.casts", System.getenv().getOrDefault("CCL4J_CASTS", ""))
+                .strip();
+        if (route.isEmpty() || route.equalsIgnoreCase("auto")) return false;
+        if (route.equalsIgnoreCase("host")) return true;
+        throw new IllegalArgumentException("CCL4J_CASTS must be auto or host, but is \"" + route + "\"");
+    }
+
+    @Override
+    public String name() {
+        return "npu:" + device;
+    }
+
+    @Override
+    public boolean isEmulated() {
+        return emulated;
+    }
+
+    @Override
+    public boolean carries(DType type) {
+        return HcclTypes.exists(type) && (type != DType.BFLOAT16 || hasBfloat16);
+    }
+
+    @Override
+    public void bind() {
+        Acl.setCurrentContext(context);
+    }
+
+    @Override
+    public long allocate(long bytes) {
+        return Acl.malloc(bytes, acl_h.ACL_MEM_MALLOC_HUGE_FIRST());
+    }
+
+    @Override
+    public void free(long address) {
+        Acl.free(address);
+    }
+
+    @Override
+    public void zero(long address, long bytes) {
+        Acl.memset(address, 0, bytes);
+    }
+
+    @Override
+    public void copy(long to, long from, long bytes) {
+        Acl.memcpy(ofAddress(to), ofAddress(from), bytes, acl_h.ACL_MEMCPY_DEVICE_TO_DEVICE());
+    }
+
+    @Override
+    public void download(MemorySegment to, long from) {
+        Acl.memcpy(to, ofAddress(from), to.byteSize(), acl_h.ACL_MEMCPY_DEVICE_TO_HOST());
+    }
+
+    @Override
+    public void upload(long to, MemorySegment from) {
+        Acl.memcpy(ofAddress(to), from, from.byteSize(), acl_h.ACL_MEMCPY_HOST_TO_DEVICE());
+    }
+
+    @Override
+    public void uploadRows(long to, long pitch, MemorySegment from, long width) {
+        long rows = from.byteSize() / width;
+        long rowsAtOnce = pitch <= LARGEST_2D ? LARGEST_2D : 1;
+        for (long row = 0; row < rows; row += rowsAtOnce) {
+            long height = Math.min(rowsAtOnce, rows - row);
+            MemorySegment part = from.asSlice(row * width, height * width);
+            if (height == 1) upload(to + row * pitch, part);
+            else
+                Acl.memcpy2d(
+                        ofAddress(to + row * pitch),
+                        pitch,
+                        part,
+                        width,
+                        width,
+                        height,
+                        acl_h.ACL_MEMCPY_HOST_TO_DEVICE());
+        }
+    }
+
+    @Override
+    public boolean hasStridedCopy() {
+        return hasOperators;
+    }
+
+    @Override
+    public void copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch) {
+        StridedCopies.enqueue(to, from, sizes, elementSize, launch);
+    }
+
+    /** By default a stream carries on after a failed task, and would unpack what never arrived. */
+    @Override
+    public long createStream() {
+        long stream = Acl.createStream();
+        try {
+            Acl.setStreamFailureMode(stream, acl_h.ACL_STOP_ON_FAILURE());
+            return stream;
+        } catch (RuntimeException e) {
+            Acl.destroyStream(stream);
+            throw e;
+        }
+    }
+
+    @Override
+    public void destroyStream(long stream) {
+        Acl.destroyStream(stream);
+    }
+
+    @Override
+    public boolean synchronize(long stream, Duration limit) {
+        return Acl.synchronizeStreamWithTimeout(stream, Math.clamp(limit.toMillis(), 1, Integer.MAX_VALUE));
+    }
+
+    @Override
+    public long createEvent() {
+        return Acl.createEventExWithFlag(acl_h.ACL_EVENT_SYNC());
+    }
+
+    @Override
+    public void destroyEvent(long event) {
+        Acl.destroyEvent(event);
+    }
+
+    @Override
+    public void record(long event, long stream) {
+        Acl.recordEvent(event, stream);
+    }
+
+    @Override
+    public boolean isReached(long event) {
+        if (Acl.queryEventStatus(event) != acl_h.ACL_EVENT_RECORDED_STATUS_COMPLETE()) return false;
+        // Complete does not mean successful. Failures surface from the synchronising calls, and this one cannot block.
+        Acl.synchronizeEvent(event);
+        return true;
+    }
+}
