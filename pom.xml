@@ -11,15 +11,12 @@
 
   <modules>
     <module>format-cast</module>
-
     <module>transport</module>
-
-    <module>native-headers</module>
-    <module>emulator</module>
-
-    <module>bindings</module>
     <module>core</module>
     <module>cpu-backend</module>
+    <module>native-headers</module>
+    <module>emulator</module>
+    <module>bindings</module>
     <module>hccl-backend</module>
   </modules>
 
