@@ -18,6 +18,7 @@
     <module>emulator</module>
     <module>bindings</module>
     <module>hccl-backend</module>
+    <module>cli</module>
   </modules>
 
   <properties>

@@ -1,0 +1,97 @@
+package io.ccl4j.cli;
+
+import io.ccl4j.spi.Backend;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.ServiceConfigurationError;
+import java.util.ServiceLoader;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that choose a backend and the emulator. Each stands for a variable, which applies when it is left out. */
+final class BackendOptions {
+    private static final List<String> PROFILES = List.of("cann-9", "cann-8.2");
+
+    @Option(
+            names = "--backend",
+            paramLabel = "NAME",
+            description = "The backend, such as hccl or cpu. Default: CCL4J_BACKEND, else the best with a device.")
+    private @Nullable String backend;
+
+    @Option(names = "--emulate", description = "Use the emulator in place of the vendor's libraries and devices.")
+    private boolean emulate;
+
+    @Option(
+            names = "--emulator-profile",
+            paramLabel = "NAME",
+            description = "The release to emulate: cann-9 (the default) or cann-8.2.")
+    private @Nullable String profile;
+
+    /** The backends that a class loader offers, best first. */
+    static List<Backend> available(ClassLoader loader) {
+        try {
+            return ServiceLoader.load(Backend.class, loader).stream()
+                    .map(ServiceLoader.Provider::get)
+                    .sorted(Comparator.comparingInt(Backend::priority).reversed())
+                    .toList();
+        } catch (ServiceConfigurationError e) {
+            throw new UsageException("a backend on the class path is broken: " + e.getMessage(), e);
+        }
+    }
+
+    /** The backend that was asked for by name, if any. */
+    Optional<String> backend() {
+        return Optional.ofNullable(backend).or(() -> variable("CCL4J_BACKEND"));
+    }
+
+    boolean emulating() {
+        return emulate
+                || variable("CCL4J_EMULATE")
+                        .filter(value -> List.of("1", "true").contains(value.toLowerCase(Locale.ROOT)))
+                        .isPresent();
+    }
+
+    private static Optional<String> variable(String name) {
+        return Optional.ofNullable(System.getenv(name)).map(String::strip).filter(value -> !value.isEmpty());
+    }
+
+    void check(List<Backend> available) {
+        List<String> names = available.stream().map(Backend::name).toList();
+        backend().ifPresent(name -> {
+            String source = backend == null ? " (from CCL4J_BACKEND)" : "";
+            if (!names.contains(name)) {
+                throw new UsageException(
+                        "unknown backend '%s'%s; choose from %s".formatted(name, source, String.join(", ", names)));
+            }
+            if (emulate && name.equals("cpu")) {
+                throw new UsageException(
+                        "--emulate does not apply to the cpu backend%s; try --backend hccl".formatted(source));
+            }
+        });
+        if (profile == null) return;
+        if (!emulating()) throw new UsageException("--emulator-profile needs --emulate");
+        if (!PROFILES.contains(profile)) {
+            throw new UsageException(
+                    "unknown emulator profile '%s'; choose from %s".formatted(profile, String.join(", ", PROFILES)));
+        }
+    }
+
+    /** The variables that carry these options to another process. */
+    Map<String, String> environment() {
+        Map<String, String> variables = new HashMap<>();
+        if (backend != null) variables.put("CCL4J_BACKEND", backend);
+        if (emulate) variables.put("CCL4J_EMULATE", "1");
+        if (profile != null) variables.put("CCL4J_EMULATOR_PROFILE", profile);
+        return variables;
+    }
+
+    /** Makes the emulator options hold for this JVM, which cannot change its own environment. */
+    void applyToThisJvm() {
+        if (emulate) System.setProperty("ccl4j.emulate", "1");
+        if (profile != null) System.setProperty("ccl4j.emulator.profile", profile);
+    }
+}

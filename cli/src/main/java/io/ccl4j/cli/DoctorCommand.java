@@ -1,0 +1,112 @@
+package io.ccl4j.cli;
+
+import io.ccl4j.spi.Backend;
+import io.ccl4j.spi.Probe;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(name = "doctor", description = "Say which libraries and devices were found, and how to fix what is missing.")
+final class DoctorCommand implements Callable<Integer> {
+    private static final Path SHARED_MEMORY = Path.of("/dev/shm");
+
+    @Mixin
+    private BackendOptions options = new BackendOptions();
+
+    @Override
+    public Integer call() {
+        List<Backend> backends = BackendOptions.available(DoctorCommand.class.getClassLoader());
+        options.check(backends);
+        options.applyToThisJvm();
+        describeMachine();
+
+        Map<String, Probe> probes = new LinkedHashMap<>();
+        for (Backend backend : backends) {
+            Probe probe = probe(backend);
+            probes.put(backend.name(), probe);
+            IO.println("\nBackend " + backend.name() + ": " + devices(probe));
+            probe.findings().forEach(finding -> IO.print(finding.indent(2)));
+        }
+        IO.println();
+        return describeChoice(probes) ? 0 : 1;
+    }
+
+    private static void describeMachine() {
+        row(
+                "Java",
+                Runtime.version() + ", " + System.getProperty("java.vendor") + ", " + System.getProperty("java.home"));
+        row(
+                "Machine",
+                "%s %s, %d processors"
+                        .formatted(
+                                System.getProperty("os.name"),
+                                System.getProperty("os.arch"),
+                                Runtime.getRuntime().availableProcessors()));
+        row(
+                "Vector API",
+                RankJvm.hasVectorApi()
+                        ? "available; outside 'ccl4j run', pass " + RankJvm.VECTOR_API
+                        : "not in this runtime, so the slower scalar kernels are used");
+        row(
+                "Native access",
+                DoctorCommand.class.getModule().isNativeAccessEnabled()
+                        ? "enabled; outside 'ccl4j run', pass " + RankJvm.NATIVE_ACCESS
+                        : "not enabled; pass " + RankJvm.NATIVE_ACCESS);
+        row(SHARED_MEMORY.toString(), sharedMemory());
+    }
+
+    private static void row(String name, String value) {
+        IO.println("%-15s%s".formatted(name + ":", value));
+    }
+
+    private static String sharedMemory() {
+        if (!Files.isWritable(SHARED_MEMORY))
+            return "missing or not writable; ranks on one host need it to go faster than TCP";
+        try {
+            return (Files.getFileStore(SHARED_MEMORY).getUsableSpace() >> 20) + " MiB free";
+        } catch (IOException e) {
+            return "size unknown (" + e.getMessage() + ")";
+        }
+    }
+
+    /** One broken backend must not hide the others. */
+    private static Probe probe(Backend backend) {
+        try {
+            return backend.probe();
+        } catch (RuntimeException | LinkageError e) {
+            return new Probe(0, false, List.of("Looking for devices failed: " + e));
+        }
+    }
+
+    private static String devices(Probe probe) {
+        int count = probe.deviceCount();
+        if (count == 0) return "no device";
+        return count + (probe.emulated() ? " emulated" : "") + (count == 1 ? " device" : " devices");
+    }
+
+    /** Returns whether a program would get what was asked for. */
+    private boolean describeChoice(Map<String, Probe> probes) {
+        Optional<String> named = options.backend();
+        Optional<Map.Entry<String, Probe>> chosen = probes.entrySet().stream()
+                .filter(entry -> named.map(entry.getKey()::equals).orElse(true))
+                .filter(entry -> entry.getValue().deviceCount() > 0)
+                .findFirst();
+        if (chosen.isEmpty()) {
+            IO.println("ProcessGroup.init() would fail: "
+                    + named.map(name -> name + " has no device.").orElse("no backend has a device."));
+            return false;
+        }
+        boolean emulated = chosen.get().getValue().emulated();
+        boolean emulatorUnused = options.emulating() && !emulated && named.isEmpty();
+        IO.println("ProcessGroup.init() would choose " + chosen.get().getKey()
+                + (emulated ? ", on the emulator." : emulatorUnused ? ", although the emulator was asked for." : "."));
+        return !emulatorUnused;
+    }
+}

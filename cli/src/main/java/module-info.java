@@ -1,0 +1,15 @@
+import org.jspecify.annotations.NullMarked;
+
+/** The {@code ccl4j} command. */
+@NullMarked
+module io.ccl4j.cli {
+    requires info.picocli;
+    requires io.ccl4j;
+    requires jdk.compiler;
+    requires static org.jspecify;
+
+    opens io.ccl4j.cli to
+            info.picocli;
+
+    uses io.ccl4j.spi.Backend;
+}
