@@ -56,6 +56,7 @@
             </goals>
             <configuration>
               <outputFile>${ccl4j.all.jar}</outputFile>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
