@@ -22,5 +22,9 @@
       <artifactId>ccl4j-transport</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>net.jqwik</groupId>
+      <artifactId>jqwik</artifactId>
+    </dependency>
   </dependencies>
 </project>

@@ -4,6 +4,7 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module io.ccl4j {
     requires static transitive org.jspecify;
+    requires static jdk.incubator.vector;
     requires transitive io.ccl4j.format;
     requires io.ccl4j.transport;
 

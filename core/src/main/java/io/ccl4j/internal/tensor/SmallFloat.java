@@ -1,7 +1,7 @@
 package io.ccl4j.internal.tensor;
 
 /** The floating-point types that are narrower than {@code float}. */
-enum SmallFloat {
+public enum SmallFloat {
     FLOAT16(5, 10, true),
     BFLOAT16(8, 7, true),
     E5M2(5, 2, true),
@@ -22,7 +22,7 @@ enum SmallFloat {
     }
 
     /** Rounds to nearest, ties to even. What is too large becomes infinity, or NaN if there is none. */
-    int encode(double value) {
+    public int encode(double value) {
         if (Double.isNaN(value)) return sign - 1;
         int signBit = Double.doubleToRawLongBits(value) < 0 ? sign : 0;
         if (Double.isInfinite(value)) return signBit | (largest + 1);
@@ -32,7 +32,7 @@ enum SmallFloat {
         return signBit | Math.min(((exponent - minExponent) << fractionBits) + significand, largest + 1);
     }
 
-    double decode(int bits) {
+    public double decode(int bits) {
         int magnitude = bits & (sign - 1);
         double value;
         if (magnitude > largest) {

@@ -1,7 +1,5 @@
 package io.ccl4j.format.cast;
 
-import java.io.IOException;
-import java.io.InputStream;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.util.Map;
@@ -16,10 +14,7 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 final class Kernels {
     /** Whether this code can see the Vector API. If not, {@link VectorKernel} must never be loaded. */
-    static final boolean VECTORS = ModuleLayer.boot()
-            .findModule("jdk.incubator.vector")
-            .filter(Kernels.class.getModule()::canRead)
-            .isPresent();
+    static final boolean VECTORS = Clones.seesVectors(Kernels.class);
 
     private static final Map<Specialty, LineKernel> VECTOR_CLONES = new ConcurrentHashMap<>();
     private static final Map<Specialty, LineKernel> SCALAR_CLONES = new ConcurrentHashMap<>();
@@ -35,19 +30,7 @@ final class Kernels {
 
     /** Returns the original, which is slower but takes any segment, if its class loader will not show its bytes. */
     private static LineKernel cloneFor(Specialty specialty, LineKernel original) {
-        Class<?> template = original.getClass();
-        try (InputStream classFile = template.getResourceAsStream(template.getSimpleName() + ".class")) {
-            if (classFile == null) return original;
-            return MethodHandles.lookup()
-                    .defineHiddenClassWithClassData(classFile.readAllBytes(), specialty, true)
-                    .lookupClass()
-                    .asSubclass(LineKernel.class)
-                    .getDeclaredConstructor()
-                    .newInstance();
-        } catch (IOException e) {
-            return original;
-        } catch (ReflectiveOperationException e) {
-            throw new IllegalStateException("cannot clone " + template, e);
-        }
+        return Clones.of(MethodHandles.lookup(), LineKernel.class, original.getClass(), specialty)
+                .orElse(original);
     }
 }

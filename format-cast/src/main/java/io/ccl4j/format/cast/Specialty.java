@@ -1,12 +1,10 @@
 package io.ccl4j.format.cast;
 
-import java.lang.constant.ConstantDescs;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 
 /**
- * What one clone of a kernel may take for granted. The JIT compiler trusts a record's fields, so in a static final
- * field these are constants.
+ * What one clone of a kernel may take for granted.
  *
  * @param fixedWidth the width of every run, or 0 where any will do
  */
@@ -15,12 +13,7 @@ record Specialty(Class<? extends MemorySegment> source, Class<? extends MemorySe
 
     /** Returns the specialty that a kernel class was defined with. An original has none, and takes anything. */
     static Specialty of(MethodHandles.Lookup kernel) {
-        try {
-            Specialty given = MethodHandles.classData(kernel, ConstantDescs.DEFAULT_NAME, Specialty.class);
-            return given == null ? NONE : given;
-        } catch (IllegalAccessException e) {
-            throw new IllegalArgumentException("a kernel must pass its own lookup", e);
-        }
+        return Clones.constants(kernel, Specialty.class).orElse(NONE);
     }
 
     /** Returns the width given, as a constant where it is fixed. */
