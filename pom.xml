@@ -18,7 +18,9 @@
     <module>emulator</module>
     <module>bindings</module>
     <module>hccl-backend</module>
+    <module>conformance</module>
     <module>cli</module>
+    <module>integration-tests</module>
   </modules>
 
   <properties>

@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module io.ccl4j.cli {
     requires info.picocli;
     requires io.ccl4j;
+    requires io.ccl4j.conformance;
     requires jdk.compiler;
     requires static org.jspecify;
 

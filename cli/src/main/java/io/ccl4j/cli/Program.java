@@ -4,12 +4,10 @@ import java.io.IOException;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Comparator;
 import java.util.List;
 import java.util.jar.Attributes;
 import java.util.jar.JarFile;
 import java.util.jar.Manifest;
-import java.util.stream.Stream;
 import java.util.zip.ZipException;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param compiled the temporary folder of a source program's classes, which {@link #close} deletes
  */
 record Program(
-        String mainClass, ClassPath classPath, @Nullable Path compiled) implements AutoCloseable {
+        String mainClass, ClassPath classPath, @Nullable TemporaryFolder compiled) implements AutoCloseable {
     /** Checks, and if need be compiles, a program, so that a mistake is reported once and not by every rank. */
     static Program prepare(String name, ClassPath libraries, List<String> jvmOptions) throws IOException {
         ClassPath dependencies = libraries.plus(ClassPath.ofThisJvm());
@@ -66,26 +64,20 @@ record Program(
             throw new UsageException("this Java runtime has no compiler; use a JDK, or run a JAR or a class");
         }
         SourceProgram source = new SourceProgram(file, jvmOptions);
-        Path classes = Files.createTempDirectory("ccl4j-run-");
+        var classes = new TemporaryFolder("ccl4j-run-");
         try {
-            source.compile(dependencies, classes);
+            source.compile(dependencies, classes.path());
         } catch (RuntimeException e) {
-            delete(classes);
+            classes.close();
             throw e;
         }
         // As under `java Program.java`, files beside the sources are resources.
-        ClassPath path = ClassPath.of(classes).plus(dependencies).plus(ClassPath.of(source.root()));
+        ClassPath path = ClassPath.of(classes.path()).plus(dependencies).plus(ClassPath.of(source.root()));
         return new Program(source.mainClass(), path, classes);
     }
 
     @Override
     public void close() throws IOException {
-        if (compiled != null) delete(compiled);
-    }
-
-    private static void delete(Path folder) throws IOException {
-        try (Stream<Path> tree = Files.walk(folder)) {
-            for (Path path : tree.sorted(Comparator.reverseOrder()).toList()) Files.delete(path);
-        }
+        if (compiled != null) compiled.close();
     }
 }

@@ -1,0 +1,95 @@
+package io.ccl4j.cli;
+
+import io.ccl4j.Store;
+import io.ccl4j.conformance.RankMain;
+import io.ccl4j.conformance.run.Plan;
+import io.ccl4j.conformance.run.Report;
+import io.ccl4j.conformance.run.Violations;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The report is made here and not on a rank, so that it survives the death of any of them. */
+@Command(
+        name = "conformance",
+        description = "Run the conformance suite on this machine, print a table, and write JUnit XML.",
+        abbreviateSynopsis = true)
+final class ConformanceCommand implements Callable<Integer> {
+    @Mixin
+    private Launcher launcher = new Launcher();
+
+    @Option(names = "--full", description = "Run every combination and the slow cases, and not a sample.")
+    private boolean full;
+
+    @Option(names = "--filter", paramLabel = "REGEX", description = "Run only the cases whose names contain this.")
+    private String filter = "";
+
+    @Option(names = "--exclude", paramLabel = "REGEX", description = "Leave out the cases whose names contain this.")
+    private String exclude = "";
+
+    @Option(names = "--list", description = "Print the names of the selected cases, and run nothing.")
+    private boolean list;
+
+    @Option(
+            names = "--timeout",
+            paramLabel = "SECONDS",
+            description = "The limit for each operation. Default: ${DEFAULT-VALUE}.")
+    private int timeout = Plan.DEFAULT_TIMEOUT_SECONDS;
+
+    @Option(names = "--report", paramLabel = "FILE", description = "The JUnit XML. Default: ${DEFAULT-VALUE}.")
+    private Path xml = Path.of(Report.DEFAULT_FILE);
+
+    @Override
+    public Integer call() throws IOException {
+        launcher.check(ClassPath.of());
+        Plan plan = plan();
+        if (list) {
+            plan.names().forEach(System.out::println);
+            return 0;
+        }
+        var program = new Program(RankMain.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()), null);
+        try (StopSignal signal = new StopSignal();
+                TemporaryFolder logs = new TemporaryFolder("ccl4j-conformance-");
+                Store store = Launcher.hostStore()) {
+            var ended = new AtomicBoolean();
+            CompletableFuture<Boolean> passed = new Report(plan, store, System.out, xml).follow(ended::get);
+            int status;
+            try {
+                status = launcher.run(program, arguments(), rank -> emulatorLog(logs.path(), rank), store, signal);
+            } finally {
+                ended.set(true);
+            }
+            return passed.join() && status == 0 ? 0 : 1;
+        }
+    }
+
+    private Plan plan() {
+        try {
+            return new Plan(launcher.size(), full, filter, exclude, Duration.ofSeconds(timeout));
+        } catch (IllegalArgumentException e) {
+            throw new UsageException(String.valueOf(e.getMessage()), e);
+        }
+    }
+
+    private List<String> arguments() {
+        List<String> arguments = new ArrayList<>(List.of("--supervised", "--timeout", String.valueOf(timeout)));
+        arguments.addAll(List.of("--filter", filter, "--exclude", exclude));
+        if (full) arguments.add("--full");
+        return arguments;
+    }
+
+    /** From the log, a rank learns in which case it broke a rule. */
+    private static Map<String, String> emulatorLog(Path folder, int rank) {
+        if (!System.getenv().getOrDefault(Violations.LOG, "").isEmpty()) return Map.of();
+        return Map.of(Violations.LOG, folder.resolve(rank + ".log").toString());
+    }
+}

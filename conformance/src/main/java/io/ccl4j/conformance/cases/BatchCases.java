@@ -1,0 +1,109 @@
+package io.ccl4j.conformance.cases;
+
+import static io.ccl4j.DType.FLOAT32;
+import static io.ccl4j.DType.INT32;
+import static io.ccl4j.conformance.reference.Form.NZ;
+import static io.ccl4j.conformance.reference.Form.PLAIN;
+
+import io.ccl4j.Batch;
+import io.ccl4j.Tensor;
+import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.Form;
+import java.util.List;
+
+/** Sends and receives that do not wait for each other. */
+final class BatchCases {
+    private static final String TOPIC = "batch";
+    private static final List<Form> FORMS = List.of(PLAIN, NZ, Form.OFFSET, Form.TRANSPOSED);
+
+    private BatchCases() {}
+
+    static List<Case> all() {
+        return List.of(
+                Case.on(1, TOPIC, "a rank can send to itself", BatchCases::toItself),
+                Case.onAll(1, TOPIC, "a tensor can be sent and overwritten at once", BatchCases::inPlace),
+                Case.onAll(1, TOPIC, "all ranks can exchange with all, in any order", BatchCases::withAll),
+                Case.onAll(2, TOPIC, "all ranks can exchange with all on one communicator", BatchCases::withAll)
+                        .with("P2P_HCCL_BUFFSIZE", "0"),
+                Case.on(2, TOPIC, "it can be empty, and can be submitted again", BatchCases::again),
+                Case.on(4, TOPIC, "a new group's first exchange needs no other rank", BatchCases::idleRanks));
+    }
+
+    private static void toItself(Rank rank) {
+        for (Form from : FORMS) {
+            for (Form to : FORMS) {
+                rank.step("from " + from + " to " + to, () -> {
+                    Data first = rank.random(0, FLOAT32, 5, 19);
+                    Data second = rank.random(1, FLOAT32, 5, 19);
+                    rank.group()
+                            .batch()
+                            .recv(rank.output(first, to), 0, 1)
+                            .send(rank.input(first, from), 0, 1)
+                            .send(rank.input(second, from), 0, 2)
+                            .recv(rank.output(second, to), 0, 2)
+                            .submit()
+                            .await();
+                });
+            }
+        }
+    }
+
+    private static void inPlace(Rank rank) {
+        int next = (rank.id() + 1) % rank.size();
+        int previous = Math.floorMod(rank.id() - 1, rank.size());
+        for (Form form : FORMS) {
+            long rows = form.equals(PLAIN) ? 30_011 : 5;
+            rank.step(form, () -> {
+                Tensor tensor = rank.inPlace(
+                        rank.random(rank.id(), FLOAT32, rows, 19), rank.random(previous, FLOAT32, rows, 19), form);
+                rank.group()
+                        .batch()
+                        .recv(tensor, previous)
+                        .send(tensor, next)
+                        .submit()
+                        .await();
+            });
+        }
+    }
+
+    /** Each rank starts at a different peer, and the sizes differ by pair and direction. */
+    private static void withAll(Rank rank) {
+        Batch batch = rank.group().batch();
+        for (int i = 0; i < rank.size(); i++) {
+            int peer = (rank.id() + i) % rank.size();
+            batch.send(rank.input(message(rank, rank.id(), peer), PLAIN), peer);
+            batch.recv(rank.output(message(rank, peer, rank.id()), PLAIN), peer);
+        }
+        batch.submit().await();
+    }
+
+    private static Data message(Rank rank, int from, int to) {
+        return rank.random(from * rank.size() + to, INT32, (2 * from + to) % 5 * 10_007L);
+    }
+
+    private static void again(Rank rank) {
+        if (rank.id() == 0) rank.group().batch().submit().await();
+        int peer = 1 - rank.id();
+        Tensor in = rank.tensor(Data.zeros(INT32, 2), PLAIN);
+        Tensor out = rank.tensor(Data.zeros(INT32, 2), PLAIN);
+        Batch batch = rank.group().batch().send(in, peer).recv(out, peer);
+        for (int round = 1; round <= 3; round++) {
+            in.fill(10 * round + rank.id());
+            batch.submit().await();
+            Data.of(INT32, 10 * round + peer, 10 * round + peer).check(PLAIN.read(out));
+        }
+    }
+
+    private static void idleRanks(Rank rank) {
+        if (rank.id() % 2 == 1) {
+            int peer = 4 - rank.id();
+            rank.group()
+                    .batch()
+                    .send(rank.input(rank.random(rank.id(), FLOAT32, 6), PLAIN), peer)
+                    .recv(rank.output(rank.random(peer, FLOAT32, 6), PLAIN), peer)
+                    .submit()
+                    .await();
+        }
+        Probes.stillWorks(rank, rank.group());
+    }
+}

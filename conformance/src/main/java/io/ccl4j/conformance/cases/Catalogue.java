@@ -1,0 +1,21 @@
+package io.ccl4j.conformance.cases;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/** All cases, in the order in which they run. */
+public final class Catalogue {
+    private Catalogue() {}
+
+    public static List<Case> cases() {
+        return Stream.of(
+                        PayloadCases.all(),
+                        TransferCases.all(),
+                        BatchCases.all(),
+                        WorkCases.all(),
+                        RefusalCases.all(),
+                        FailureCases.all())
+                .flatMap(List::stream)
+                .toList();
+    }
+}

@@ -1,0 +1,91 @@
+package io.ccl4j.conformance.cases;
+
+import static io.ccl4j.DType.FLOAT32;
+import static io.ccl4j.DType.INT32;
+import static io.ccl4j.conformance.cases.Checks.blames;
+import static io.ccl4j.conformance.cases.Checks.check;
+import static io.ccl4j.conformance.cases.Checks.fails;
+import static io.ccl4j.conformance.reference.Form.OFFSET;
+import static io.ccl4j.conformance.reference.Form.PLAIN;
+
+import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.DType;
+import io.ccl4j.MismatchException;
+import io.ccl4j.PeerLostException;
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.Tensor;
+import io.ccl4j.conformance.reference.Data;
+import java.util.List;
+import java.util.Map;
+
+/** A peer that disagrees, leaves or never comes gives a clear exception, and fails one group only. */
+final class FailureCases {
+    private static final String TOPIC = "failure";
+
+    /** It must also cover the making of the group, on a busy machine. */
+    private static final Map<String, String> IMPATIENT = Map.of("CCL4J_TIMEOUT", "2");
+
+    private FailureCases() {}
+
+    static List<Case> all() {
+        return List.of(
+                Case.on(2, TOPIC, "a receive that is too short names both counts", rank -> misfit(rank, FLOAT32, 4)),
+                Case.on(2, TOPIC, "a receive that is too long names both counts", rank -> misfit(rank, FLOAT32, 8)),
+                Case.on(2, TOPIC, "an empty receive is checked too", rank -> misfit(rank, FLOAT32, 0)),
+                Case.on(2, TOPIC, "a receive of another type names both types", rank -> misfit(rank, INT32, 6)),
+                Case.on(2, TOPIC, "a receive from a rank that has left names it", FailureCases::left),
+                Case.on(2, TOPIC, "a receive that nobody answers times out", FailureCases::unanswered)
+                        .withSmallBuffers());
+    }
+
+    private static void misfit(Rank rank, DType type, int count) {
+        try (ProcessGroup doomed = rank.group().newGroup()) {
+            if (rank.id() == 0) {
+                try {
+                    doomed.send(rank.input(rank.random(0, FLOAT32, 6), PLAIN), 1);
+                } catch (MismatchException _) {
+                    // A backend that buffers the message does not hear of its fate.
+                }
+            } else {
+                Tensor target = rank.tensor(Data.zeros(type, count), OFFSET);
+                String[] words = {"rank 0", "6 ", count + " ", "FLOAT32", type.name()};
+                CclException e = fails(MismatchException.class, () -> doomed.recv(target, 0), words);
+                check(e.ranks().contains(0), "ranks() should have the peer, but is " + e.ranks());
+                var _ = OFFSET.read(target);
+                hasFailed(doomed, target);
+            }
+            rank.meet();
+        }
+        Probes.stillWorks(rank, rank.group());
+    }
+
+    private static void left(Rank rank) {
+        try (ProcessGroup doomed = rank.group().newGroup()) {
+            Data data = rank.random(0, INT32, 5);
+            Probes.pass(rank, doomed, data, 1, 0);
+            if (rank.id() == 0) {
+                blames(fails(PeerLostException.class, () -> doomed.recv(rank.tensor(data, PLAIN), 1), "rank 1"), 1);
+            }
+        }
+        Probes.stillWorks(rank, rank.group());
+    }
+
+    private static void unanswered(Rank rank) {
+        rank.meet();
+        try (ProcessGroup doomed = rank.group().newGroup(IMPATIENT)) {
+            if (rank.id() == 0) {
+                Tensor target = rank.tensor(Data.zeros(INT32, 5), PLAIN);
+                blames(fails(CclTimeoutException.class, () -> doomed.recv(target, 1), "recv", "rank 1"), 1);
+                hasFailed(doomed, target);
+            }
+            rank.meet();
+        }
+        Probes.stillWorks(rank, rank.group());
+    }
+
+    private static void hasFailed(ProcessGroup group, Tensor tensor) {
+        check(group.failure().isPresent(), "failure() is empty after a failed operation");
+        fails(CclException.class, () -> group.send(tensor, 1 - group.rank()));
+    }
+}

@@ -1,0 +1,172 @@
+package io.ccl4j.conformance.cases;
+
+import static io.ccl4j.DType.BOOL;
+import static io.ccl4j.DType.FLOAT16;
+import static io.ccl4j.DType.FLOAT32;
+import static io.ccl4j.DType.INT8;
+import static io.ccl4j.conformance.reference.Form.NZ;
+import static io.ccl4j.conformance.reference.Form.PLAIN;
+
+import io.ccl4j.Batch;
+import io.ccl4j.DType;
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.Tensor;
+import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.Form;
+import io.ccl4j.format.Format;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Every kind of tensor arrives bit for bit: sent alone, in a list, and in a batch. */
+final class PayloadCases {
+    private static final List<DType> TYPES = List.of(DType.values());
+
+    /** One type for each element size, which is all that casts and packing tell apart, and bool. */
+    private static final List<DType> WIDTHS = List.of(BOOL, INT8, FLOAT16, FLOAT32, DType.INT64, DType.COMPLEX128);
+
+    private static final List<DType> CORE = List.of(FLOAT32, FLOAT16, INT8, BOOL);
+
+    @SuppressWarnings("ArrayRecordComponent") // never compared
+    private record Payload(DType type, Form from, Form to, long... shape) {
+        Data data(Rank rank, int key) {
+            return rank.random(key, type, shape);
+        }
+
+        @Override
+        public String toString() {
+            return type + Arrays.toString(shape) + " from " + from + " to " + to;
+        }
+    }
+
+    /** The payloads depend on whether the depth is full. */
+    private record Kind(String name, Function<Boolean, Stream<Payload>> payloads) {
+        List<Payload> of(Rank rank) {
+            return payloads.apply(rank.full()).toList();
+        }
+    }
+
+    private PayloadCases() {}
+
+    static List<Case> all() {
+        List<Kind> kinds = List.of(
+                new Kind("a 2x2 bool tensor", _ -> Stream.of(new Payload(BOOL, PLAIN, PLAIN, 2, 2))),
+                new Kind("a 2x2 float32 tensor", _ -> Stream.of(new Payload(FLOAT32, PLAIN, PLAIN, 2, 2))),
+                new Kind("2x2 with FRACTAL_NZ on either side or both", _ -> eitherSide(NZ, CORE, 2, 2)),
+                new Kind("31x31 with FRACTAL_NZ on either side or both", _ -> eitherSide(NZ, CORE, 31, 31)),
+                new Kind("2x3x17x33 with FRACTAL_NZ on either side or both", _ -> eitherSide(NZ, CORE, 2, 3, 17, 33)),
+                new Kind("more than the communicator's buffer holds", PayloadCases::large),
+                new Kind("every type", _ -> TYPES.stream().map(type -> new Payload(type, PLAIN, PLAIN, 5, 7))),
+                new Kind("every format", PayloadCases::formats),
+                new Kind("views with offsets, gaps and swapped dimensions", PayloadCases::views),
+                new Kind("empty and 0-dimensional tensors", _ -> degenerate()),
+                new Kind("sizes on either side of each power of two", PayloadCases::sizes));
+        List<Case> cases = new ArrayList<>();
+        Consumer<Case> add = each -> cases.add(each.withSmallBuffers());
+        kinds.forEach(kind -> add.accept(Case.on(2, "send", kind.name, rank -> alone(rank, kind.of(rank)))));
+        kinds.forEach(kind -> add.accept(Case.onAll(2, "send list", kind.name, rank -> listed(rank, kind.of(rank)))));
+        kinds.forEach(kind -> add.accept(Case.on(3, "ring", kind.name, rank -> ring(rank, kind.of(rank)))));
+        return cases;
+    }
+
+    private static Stream<Payload> eitherSide(Form form, List<DType> types, long... shape) {
+        return types.stream()
+                .flatMap(type -> Stream.of(
+                        new Payload(type, form, PLAIN, shape),
+                        new Payload(type, PLAIN, form, shape),
+                        new Payload(type, form, form, shape)));
+    }
+
+    private static Stream<Payload> large(boolean full) {
+        return Stream.concat(
+                Stream.of(new Payload(FLOAT32, PLAIN, PLAIN, 1031, 517), new Payload(BOOL, PLAIN, PLAIN, 2_100_001)),
+                full ? eitherSide(NZ, CORE, 1501, 1499) : eitherSide(NZ, List.of(FLOAT32), 1031, 517));
+    }
+
+    private static Stream<Payload> formats(boolean full) {
+        return Stream.of(Format.values())
+                .flatMap(format ->
+                        eitherSide(Form.of(format), full ? TYPES : List.of(INT8, FLOAT32), Form.shapeFor(format)));
+    }
+
+    private static Stream<Payload> views(boolean full) {
+        List<Form> forms = Stream.concat(Form.VIEWS.stream(), Stream.of(NZ)).toList();
+        return (full ? WIDTHS : List.of(FLOAT16))
+                .stream()
+                        .flatMap(type -> forms.stream()
+                                .flatMap(from -> forms.stream().map(to -> new Payload(type, from, to, 2, 5, 19))));
+    }
+
+    private static Stream<Payload> degenerate() {
+        return Stream.of(BOOL, FLOAT32)
+                .flatMap(type -> Stream.of(
+                        new Payload(type, PLAIN, PLAIN, 0),
+                        new Payload(type, PLAIN, PLAIN),
+                        new Payload(type, NZ, NZ, 3, 0, 5),
+                        new Payload(type, Form.OFFSET, Form.SPACED),
+                        new Payload(type, Form.TRANSPOSED, Form.OFFSET, 0, 4),
+                        new Payload(type, PLAIN, PLAIN, 1)));
+    }
+
+    private static Stream<Payload> sizes(boolean full) {
+        return IntStream.rangeClosed(1, full ? 23 : 17)
+                .flatMap(power -> IntStream.of((1 << power) - 1, 1 << power, (1 << power) + 1))
+                .distinct()
+                .mapToObj(count -> new Payload(INT8, PLAIN, Form.OFFSET, count));
+    }
+
+    private static void alone(Rank rank, List<Payload> payloads) {
+        for (Payload payload : payloads) {
+            rank.step(payload, () -> {
+                Data data = payload.data(rank, 0);
+                if (rank.id() == 1) rank.group().send(rank.input(data, payload.from), 0);
+                else rank.group().recv(rank.output(data, payload.to), 1);
+            });
+        }
+    }
+
+    /** On a subgroup of ranks 0 and 1, with a tag, waiting on the work. */
+    private static void listed(Rank rank, List<Payload> payloads) {
+        if (rank.id() > 1) return;
+        try (ProcessGroup pair = rank.group().newGroup(0, 1)) {
+            inThrees(rank, payloads, some -> {
+                if (pair.rank() == 1)
+                    pair.async().send(inputs(rank, some, 1), 0, 1).await();
+                else pair.async().recv(outputs(rank, some, 1), 1, 1).await();
+            });
+        }
+    }
+
+    private static void ring(Rank rank, List<Payload> payloads) {
+        int next = (rank.id() + 1) % rank.size();
+        int previous = Math.floorMod(rank.id() - 1, rank.size());
+        inThrees(rank, payloads, some -> {
+            Batch batch = rank.group().batch();
+            batch.send(inputs(rank, some, rank.id()), next).recv(outputs(rank, some, previous), previous);
+            batch.submit().await();
+        });
+    }
+
+    private static void inThrees(Rank rank, List<Payload> payloads, Consumer<List<Payload>> action) {
+        for (int i = 0; i < payloads.size(); i += 3) {
+            List<Payload> some = payloads.subList(i, Math.min(i + 3, payloads.size()));
+            rank.step(some, () -> action.accept(some));
+        }
+    }
+
+    private static List<Tensor> inputs(Rank rank, List<Payload> some, int sender) {
+        return IntStream.range(0, some.size())
+                .mapToObj(i -> rank.input(some.get(i).data(rank, 3 * sender + i), some.get(i).from))
+                .toList();
+    }
+
+    private static List<Tensor> outputs(Rank rank, List<Payload> some, int sender) {
+        return IntStream.range(0, some.size())
+                .mapToObj(i -> rank.output(some.get(i).data(rank, 3 * sender + i), some.get(i).to))
+                .toList();
+    }
+}

@@ -1,0 +1,92 @@
+package io.ccl4j.conformance.cases;
+
+import static io.ccl4j.DType.FLOAT32;
+import static io.ccl4j.DType.INT32;
+import static io.ccl4j.conformance.cases.Checks.check;
+import static io.ccl4j.conformance.cases.Checks.fails;
+import static io.ccl4j.conformance.reference.Form.NZ;
+import static io.ccl4j.conformance.reference.Form.PLAIN;
+
+import io.ccl4j.AsyncGroup;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.Tensor;
+import io.ccl4j.Work;
+import io.ccl4j.conformance.reference.Data;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+
+/** When an operation is over, and who may drive it. */
+final class WorkCases {
+    private static final String TOPIC = "work";
+
+    /** Gives a wrong backend the time to show it. A right one passes however long this takes. */
+    private static final Duration HEAD_START = Duration.ofMillis(100);
+
+    private WorkCases() {}
+
+    static List<Case> all() {
+        return List.of(
+                Case.on(2, TOPIC, "a receive outlasts an expired wait, until its send", WorkCases::notBeforeTheSend),
+                Case.on(2, TOPIC, "a tensor may be overwritten once its send returns", WorkCases::reuse),
+                Case.on(2, TOPIC, "it finishes with nobody waiting for it", WorkCases::unattended),
+                Case.on(2, TOPIC, "a pool thread and a virtual thread can call", WorkCases::otherThreads));
+    }
+
+    private static void notBeforeTheSend(Rank rank) {
+        Data data = rank.random(0, FLOAT32, 5, 19);
+        if (rank.id() == 1) {
+            rank.meet();
+            rank.group().send(rank.input(data, PLAIN), 0);
+            return;
+        }
+        Work work = rank.group().async().recv(rank.output(data, NZ), 1);
+        fails(CclTimeoutException.class, () -> work.await(HEAD_START));
+        check(!work.isDone(), "the receive is done, although nothing has been sent");
+        rank.meet();
+        work.await();
+        check(work.isDone(), "the receive is not done after await()");
+    }
+
+    private static void reuse(Rank rank) throws InterruptedException {
+        for (int count : List.of(3, 2_000_003)) {
+            Data data = rank.random(count, INT32, count);
+            if (rank.id() == 0) {
+                Tensor tensor = rank.tensor(data, PLAIN);
+                rank.group().send(tensor, 1);
+                tensor.fill(0);
+            } else {
+                Tensor tensor = rank.output(data, PLAIN);
+                Thread.sleep(HEAD_START);
+                rank.group().recv(tensor, 0);
+            }
+        }
+    }
+
+    private static void unattended(Rank rank) throws Exception {
+        AsyncGroup async = rank.group().async();
+        Data data = rank.random(0, FLOAT32, 1031, 517);
+        Work work = rank.id() == 0 ? async.send(rank.input(data, NZ), 1) : async.recv(rank.output(data, NZ), 0);
+        work.toFuture().get(2 * rank.group().timeout().toMillis(), TimeUnit.MILLISECONDS);
+        check(work.isDone(), "the future is complete, but the work is not done");
+    }
+
+    private static void otherThreads(Rank rank) throws Exception {
+        for (Thread.Builder kind : List.of(Thread.ofPlatform().daemon(), Thread.ofVirtual())) {
+            try (ExecutorService pool = Executors.newSingleThreadExecutor(kind.factory())) {
+                for (int from = 0; from < 2; from++) {
+                    int root = from;
+                    Data data = rank.random(root, FLOAT32, 5, 19);
+                    Tensor tensor = rank.id() == root ? rank.input(data, NZ) : rank.output(data, NZ);
+                    pool.submit(() -> {
+                                if (rank.id() == root) rank.group().send(tensor, 1 - root);
+                                else rank.group().recv(tensor, root);
+                            })
+                            .get();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+package io.ccl4j.conformance.reference;
+
+import io.ccl4j.DType;
+import io.ccl4j.Device;
+import io.ccl4j.Tensor;
+import io.ccl4j.format.Format;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+
+/** A way for a tensor to hold its values: in some format, or as a view of a larger storage. */
+public final class Form {
+    public static final Form PLAIN = of(Format.ND);
+    public static final Form NZ = of(Format.FRACTAL_NZ);
+
+    /** Contiguous, at an odd offset, with neighbours on both sides. */
+    public static final Form OFFSET = new Form("at an offset", Format.ND, (_, shape) -> {
+        int count = Data.count(shape);
+        return new Window(
+                new Slots(count + 8, i -> i + 3),
+                flat -> flat.narrow(0, 3, count).view(shape));
+    });
+
+    /** Every second element of its storage. */
+    public static final Form SPACED = new Form("with gaps", Format.ND, (_, shape) -> {
+        long[] pairs = Arrays.copyOf(shape, shape.length + 1);
+        pairs[shape.length] = 2;
+        return new Window(
+                new Slots(2 * Data.count(shape), i -> 2 * i + 1),
+                flat -> flat.view(pairs).select(-1, 1));
+    });
+
+    /** Stored with the last two dimensions swapped, so it needs two. */
+    public static final Form TRANSPOSED = new Form("transposed", Format.ND, (_, shape) -> {
+        int rows = (int) shape[shape.length - 2];
+        int columns = (int) shape[shape.length - 1];
+        long[] stored = shape.clone();
+        stored[shape.length - 2] = columns;
+        stored[shape.length - 1] = rows;
+        return new Window(
+                new Slots(Data.count(shape), i -> i - i % (rows * columns) + i % columns * rows + i / columns % rows),
+                flat -> flat.view(stored).transpose(-2, -1));
+    });
+
+    /** The plain form and the views. */
+    public static final List<Form> VIEWS = List.of(PLAIN, OFFSET, SPACED, TRANSPOSED);
+
+    /** Where the values lie, and how to see them, given a plain vector. */
+    private record Window(Slots slots, UnaryOperator<Tensor> open) {}
+
+    private interface Shaper {
+        Window window(DType type, long[] shape);
+    }
+
+    private final String name;
+    private final Format format;
+    private final Shaper shaper;
+
+    private Form(String name, Format format, Shaper shaper) {
+        this.name = name;
+        this.format = format;
+        this.shaper = shaper;
+    }
+
+    /** A whole tensor in this format. Its shape must have the dimensions that {@link #shapeFor} gives, or more for NZ. */
+    public static Form of(Format format) {
+        return new Form(
+                format.name(),
+                format,
+                (type, shape) -> new Window(Slots.of(format, type, shape), flat -> flat.view(shape)));
+    }
+
+    /** A small shape that needs both whole and padded blocks in this format. */
+    public static long[] shapeFor(Format format) {
+        return switch (format.base()) {
+            case NCHW, NHWC -> new long[] {3, 35, 2, 3};
+            case NCDHW -> new long[] {3, 35, 2, 1, 3};
+            default -> new long[] {19, 35};
+        };
+    }
+
+    /** Makes a tensor with these values, and hands {@code owners} what must be closed. */
+    public Tensor create(Device device, Data data, Consumer<Tensor> owners) {
+        Window window = shaper.window(data.type(), data.shape());
+        Tensor flat = device.fromRawBytes(data.type(), format == Format.ND ? store(data, window.slots) : data.bytes());
+        owners.accept(flat);
+        Tensor plain = window.open.apply(flat);
+        if (format == Format.ND) return plain;
+        Tensor cast = plain.toFormat(format);
+        owners.accept(cast);
+        return cast;
+    }
+
+    /** Takes the values out of the tensor's storage, and checks that its format, padding and neighbours are as they were. */
+    public Data read(Tensor tensor) {
+        if (tensor.format() != format) throw new AssertionError("the format has become " + tensor.format());
+        DType type = tensor.dtype();
+        int size = type.byteSize();
+        Slots slots = shaper.window(type, tensor.shape()).slots;
+        byte[] storage = tensor.storageBytes();
+        if (storage.length != slots.count() * size) {
+            throw new AssertionError("the storage has " + storage.length + " bytes, not " + slots.count() * size);
+        }
+        if (isPlain()) return new Data(type, tensor.shape(), storage);
+        Data data = Data.zeros(type, tensor.shape());
+        for (int i = 0, count = data.count(); i < count; i++) {
+            System.arraycopy(storage, slots.ofElement().applyAsInt(i) * size, data.bytes(), i * size, size);
+        }
+        int at = Arrays.mismatch(storage, store(data, slots));
+        if (at < 0) return data;
+        throw new AssertionError("slot %d of the storage, which is %s, has been overwritten"
+                .formatted(at / size, format == Format.ND ? "outside the view" : "padding"));
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+
+    private boolean isPlain() {
+        return name.equals(Format.ND.name());
+    }
+
+    /** Padding is zero, and a view's neighbours are something else. */
+    private byte[] store(Data data, Slots slots) {
+        if (isPlain()) return data.bytes();
+        int size = data.type().byteSize();
+        byte[] storage = new byte[slots.count() * size];
+        if (format == Format.ND) Arrays.fill(storage, (byte) (data.type() == DType.BOOL ? 1 : 0x5A));
+        for (int i = 0, count = data.count(); i < count; i++) {
+            System.arraycopy(data.bytes(), i * size, storage, slots.ofElement().applyAsInt(i) * size, size);
+        }
+        return storage;
+    }
+}

@@ -1,0 +1,48 @@
+package io.ccl4j.integration;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** The backends pass the conformance suite across real processes. */
+class ConformanceTest {
+    @TempDir
+    Path folder;
+
+    @ParameterizedTest(name = "{0}, {1} ranks")
+    @CsvSource({"SHARED_MEMORY, 4", "TCP, 4", "CANN_8_2, 4", "CANN_9, 4"})
+    void passesAtQuickDepth(Setup setup, int ranks) {
+        passes(new Ccl4j(folder).on(setup), ranks);
+    }
+
+    @Tag("slow")
+    @ParameterizedTest(name = "{0}, {1} ranks")
+    @MethodSource("matrix")
+    void passesAtFullDepth(Setup setup, int ranks) {
+        passes(new Ccl4j(folder).on(setup), ranks, "--full");
+    }
+
+    static Stream<Arguments> matrix() {
+        return Stream.of(Setup.values())
+                .flatMap(setup -> Stream.of(1, 2, 3, 4, 8).map(ranks -> Arguments.of(setup, ranks)));
+    }
+
+    private static void passes(Ccl4j ccl4j, int ranks, String... options) {
+        String output = ccl4j.within(Duration.ofMinutes(15))
+                .launch("conformance", ranks, List.of(options))
+                .await()
+                .succeeded()
+                .output();
+        assertThat(output)
+                .containsPattern("\n[1-9]\\d* passed, 0 failed, " + (ranks >= 4 ? "0" : "\\d+") + " not appl");
+    }
+}
