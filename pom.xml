@@ -61,7 +61,6 @@
         <groupId>com.google.code.gson</groupId>
         <artifactId>gson</artifactId>
         <version>2.15.0</version>
-        <scope>test</scope>
       </dependency>
     </dependencies>
   </dependencyManagement>

@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module io.ccl4j.hccl {
     requires transitive io.ccl4j;
     requires io.ccl4j.bindings;
+    requires com.google.gson;
 
     provides io.ccl4j.spi.Backend with
             io.ccl4j.hccl.HcclBackend;
