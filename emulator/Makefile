@@ -11,18 +11,20 @@ RELEASE_cann-8.2 := 82
 RELEASE_cann-9 := 90
 
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Werror -fPIC -pthread -MMD -MP \
-	-I$(HEADERS) -I$(SOURCE) $(filter-out -s,$(MODE))
+	-fno-semantic-interposition -fno-strict-aliasing -I$(HEADERS) -I$(SOURCE) $(filter-out -s,$(MODE))
 
 # Each library depends on those listed as its prerequisites, and finds them beside itself.
 LINK = $(CC) -shared -pthread $(MODE) -o $@ -Wl,-soname,$(@F),-z,defs,-z,nodelete,--no-as-needed \
-	-Wl,--enable-new-dtags,-rpath,'$$ORIGIN' $(filter %.o %.so,$^) \
+	-Wl,--enable-new-dtags,-rpath,'$$ORIGIN' $(filter %.o %.so,$^) -lm \
 	$(addprefix -Wl$(COMMA)--version-script=,$(filter %.map,$^))
 COMMA := ,
 
 CORE := $(patsubst $(SOURCE)/%.c,$(BUILD)/%.o,$(wildcard $(SOURCE)/core/*.c))
 ACL := acl_device acl_memory acl_signal acl_stream
-HCOMM := hccl_comm hccl_config
-TESTS := $(basename $(notdir $(wildcard src/test/c/*.c)))
+SHARED := state work work_collective
+HCOMM := hccl_comm hccl_config hccl_table json
+HCCL := hccl_collective hccl_p2p
+TESTS := $(filter-out sample,$(basename $(notdir $(wildcard src/test/c/*.c))))
 
 .PHONY: libraries test run-tests
 .DELETE_ON_ERROR:
@@ -34,7 +36,7 @@ test:
 		MODE='-g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 # Settings of the caller's own must not reach the tests.
-run-tests: $(PROFILES:%=$(BUILD)/%/tests)
+run-tests: $(PROFILES:%=$(BUILD)/%/tests) | $(PROFILES:%=$(BUILD)/%/sample)
 	for program in $^; do env -i ASCEND_COREDUMP_SIGNAL=none $$program $(ONLY) || exit; done
 
 $(BUILD)/core/%.o: $(SOURCE)/core/%.c Makefile
@@ -47,7 +49,7 @@ $(BUILD)/$1/%.o: $(SOURCE)/ascend/%.c Makefile
 	@mkdir -p $$(@D)
 	$$(COMPILE) -DCANN_RELEASE=$(RELEASE_$1) -c -o $$@ $$<
 
-$(OUT)/$1/lib64/libccl4j_emulator.so: $(CORE) $(BUILD)/$1/state.o
+$(OUT)/$1/lib64/libccl4j_emulator.so: $(CORE) $(SHARED:%=$(BUILD)/$1/%.o)
 	@mkdir -p $$(@D)
 	$$(LINK)
 
@@ -58,7 +60,9 @@ $(BUILD)/$1/test/%.o: src/test/c/%.c Makefile
 	@mkdir -p $$(@D)
 	$$(COMPILE) -DCANN_RELEASE=$(RELEASE_$1) -c -o $$@ $$<
 
-$(BUILD)/$1/tests: $(TESTS:%=$(BUILD)/$1/test/%.o) $(OUT)/$1/files
+$(BUILD)/$1/tests: $(TESTS:%=$(BUILD)/$1/test/%.o)
+$(BUILD)/$1/sample: $(BUILD)/$1/test/sample.o
+$(BUILD)/$1/tests $(BUILD)/$1/sample: $(OUT)/$1/files
 	$$(CC) -pthread $$(MODE) -o $$@ $$(filter %.o,$$^) $(OUT)/$1/lib64/*.so -ldl -Wl,-rpath,'$$$$ORIGIN/lib64'
 endef
 
@@ -73,12 +77,12 @@ endef
 $(foreach name,$(PROFILES),$(eval $(call profile,$(name))))
 
 $(eval $(call library,cann-8.2,ascendcl,$(ACL),))
-$(eval $(call library,cann-8.2,hccl,$(HCOMM) hccl_p2p,ascendcl))
+$(eval $(call library,cann-8.2,hccl,$(HCOMM) $(HCCL),ascendcl))
 
 $(eval $(call library,cann-9,acl_rt,$(ACL),))
 $(eval $(call library,cann-9,hcomm,$(HCOMM),acl_rt))
-$(eval $(call library,cann-9,hccl,hccl_p2p,hcomm))
+$(eval $(call library,cann-9,hccl,$(HCCL),hcomm))
 $(eval $(call library,cann-9,nnopbase,nn_tensor,acl_rt))
-$(eval $(call library,cann-9,opapi,nn_copy,nnopbase))
+$(eval $(call library,cann-9,opapi,nn_executor nn_operators,nnopbase))
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/test/*.d)

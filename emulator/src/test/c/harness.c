@@ -1,12 +1,13 @@
 #include "harness.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#define MAX_TESTS 256
+#define MAX_TESTS 512
 #define MAX_RANKS 8
 #define AT_ONCE 6 /* most tests spend their time asleep */
 #define LIMIT_SECONDS 60
@@ -20,6 +21,7 @@ static run runs[MAX_TESTS];
 static int run_count;
 
 static const test *current;
+static int current_id;
 static char log_path[64];
 static struct {
     pthread_barrier_t barrier;
@@ -69,6 +71,8 @@ bool error_contains(const char *text) {
     return false;
 }
 
+int test_id(void) { return current_id; }
+
 void barrier(void) { pthread_barrier_wait(&shared->barrier); }
 
 void raise_flag(void) { shared->flag = true; }
@@ -90,9 +94,12 @@ static pid_t fork_child(void) {
     return child;
 }
 
-int run_self(const char *argument) {
+int run_program(const char *name, const char *argument) {
+    char path[PATH_MAX] = "";
+    CHECK(readlink("/proc/self/exe", path, sizeof path - 1 - strlen(name)) > 0);
+    strcpy(strrchr(path, '/') + 1, name);
     pid_t child = fork_child();
-    if (child == 0) _exit(execl("/proc/self/exe", "tests", argument, NULL));
+    if (child == 0) _exit(execl(path, name, argument, NULL));
     int status;
     waitpid(child, &status, 0);
     return status;
@@ -137,6 +144,7 @@ static void set_environment(const char *pairs) {
 
 static void run_one(const run *each) {
     current = &each->test;
+    current_id = getpid();
     int ranks = current->ranks ? current->ranks : 1;
     alarm(LIMIT_SECONDS);
     set_environment(current->env);

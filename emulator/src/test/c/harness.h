@@ -15,6 +15,7 @@
 #include "ascend/cann.h"
 
 #define MIB ((size_t)1 << 20)
+#define ARRAY(type, ...) ((type[]){__VA_ARGS__})
 
 /* Late enough that a test can act while its work is still queued. */
 #define LATE "CCL4J_EMULATOR_DELAY_US=400000 "
@@ -58,14 +59,17 @@ bool announce_violation(const char *text);
 bool error_contains(const char *text);
 int count_log_lines(const char *text);
 
-/* Runs the program again with one argument, and returns its wait status. */
-int run_self(const char *argument);
+/* Runs this program, or another from its folder, with one argument, and returns its wait status. */
+int run_program(const char *name, const char *argument);
 int fault_under_own_handler(void);
 
 /* In harness.c: the ranks. */
 extern _Thread_local aclrtStream stream;
 void barrier(void);
 HcclRootInfo share_root_info(int rank);
+
+/* The same on all ranks, and not on those of another test that runs meanwhile. */
+int test_id(void);
 
 /* A flag that all ranks see. */
 void raise_flag(void);
@@ -82,7 +86,14 @@ char *device_memory(size_t bytes);
 char *pinned_memory(size_t bytes);
 size_t free_device_bytes(void);
 char *upload(const void *values, size_t bytes);
+void download(void *values, const void *device, size_t bytes);
 bool holds(const void *device, const void *expected, size_t bytes);
+
+/* Checks that the memory holds these values, once the stream is done. */
+#define ENDS_AS(device, type, ...) CHECK(ends_as(device, ARRAY(type, __VA_ARGS__), sizeof ARRAY(type, __VA_ARGS__)))
+bool ends_as(const void *device, const void *expected, size_t bytes);
+
+#define UPLOAD(type, ...) upload(ARRAY(type, __VA_ARGS__), sizeof ARRAY(type, __VA_ARGS__))
 
 /* Device memory whose bytes depend on the seed and on their place. */
 char *patterned(size_t bytes, int seed);

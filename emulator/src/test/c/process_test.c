@@ -28,12 +28,12 @@ int fault_under_own_handler(void) {
 }
 
 TEST(reading_device_memory_faults_and_the_signal_switch_keeps_the_cause, .env = "ASCEND_COREDUMP_SIGNAL=none") {
-    EQUAL(CAUSE_KEPT, WEXITSTATUS(run_self("--fault")));
+    EQUAL(CAUSE_KEPT, WEXITSTATUS(run_program("tests", "--fault")));
 }
 
 TEST(without_the_signal_switch_the_earlier_handler_loses_the_cause) {
     unsetenv("ASCEND_COREDUMP_SIGNAL");
-    EQUAL(CAUSE_LOST, WEXITSTATUS(run_self("--fault")));
+    EQUAL(CAUSE_LOST, WEXITSTATUS(run_program("tests", "--fault")));
 }
 
 static bool lives_in(const char *symbol, const char *library) {
@@ -48,6 +48,10 @@ TEST(symbols_live_where_the_release_has_them) {
     CHECK(lives_in("aclrtSynchronizeEventWithTimeout", CANN_9 ? "libacl_rt.so" : NULL));
     CHECK(lives_in("HcclSend", "libhccl.so"));
     CHECK(lives_in("HcclCommInitRootInfoConfig", CANN_9 ? "libhcomm.so" : "libhccl.so"));
+    CHECK(lives_in("HcclBarrier", CANN_9 ? "libhcomm.so" : "libhccl.so"));
+    CHECK(lives_in("HcclAllGatherV", "libhccl.so"));
+    CHECK(lives_in("HcclAlltoAllVC", CANN_9 ? "libhccl.so" : NULL));
+    CHECK(lives_in("aclCreateScalar", CANN_9 ? "libnnopbase.so" : NULL));
     CHECK(lives_in("aclCreateTensor", CANN_9 ? "libnnopbase.so" : NULL));
     CHECK(lives_in("aclnnInplaceCopy", CANN_9 ? "libopapi.so" : NULL));
     CHECK(lives_in("HcclCommConfigInit", NULL));
@@ -152,6 +156,39 @@ TEST(the_last_reset_destroys_the_context_and_its_streams) {
     REFUSED(107002, aclrtResetDevice(0), "more often");
     OK(aclrtSetDevice(0));
     REFUSED(107000, aclrtSynchronizeStream(stream), "not a live stream");
+}
+
+TEST(a_created_context_has_streams_of_its_own) {
+    aclrtContext first, second;
+    int32_t device;
+    OK(aclrtGetCurrentContext(&first));
+    HcclComm comm = join(1, 0);
+    OK(HcclBarrier(comm, stream));
+    OK(aclrtSynchronizeDevice());
+    OK(aclrtCreateContext(&second, 0));
+    REFUSED(107003, aclrtSynchronizeStream(stream), "another context");
+    aclrtStream own = new_stream();
+    REFUSED(HCCL_E_PARA, HcclBarrier(comm, own), "earlier work was in another context");
+    REFUSED(107000, aclrtResetDevice(0), "destroyed first");
+    REFUSED(107000, aclrtDestroyContext(first), "default context");
+    OK(aclrtDestroyContext(second));
+    FAILS(107002, aclrtGetDevice(&device), "no current context");
+    OK(aclrtSetCurrentContext(first));
+    OK(aclrtSynchronizeStream(stream));
+    REFUSED(107000, aclrtSynchronizeStream(own), "not a live stream");
+}
+
+TEST(a_wait_for_the_device_covers_every_stream, .env = LATE) {
+    aclrtEvent one = record(stream), other = record(new_stream());
+    OK(aclrtSynchronizeDevice());
+    CHECK(is_complete(one) && is_complete(other));
+}
+
+TEST(a_program_in_the_style_of_the_vendors_samples_runs, .bare = true) {
+    OK(run_program("sample", NULL));
+    EQUAL(8, count_log_lines("function=HcclAllReduce"));
+    EQUAL(8, count_log_lines(CANN_9 ? "function=HcclAlltoAllVC " : "function=HcclAlltoAll "));
+    EQUAL(count_log_lines(""), count_log_lines(" status=0\n"));
 }
 
 TEST(the_log_has_a_line_for_each_call_but_none_for_polling, .ranks = 3) {

@@ -56,12 +56,21 @@ char *upload(const void *values, size_t bytes) {
     return device;
 }
 
+void download(void *values, const void *device, size_t bytes) {
+    OK(aclrtMemcpy(values, bytes, device, bytes, ACL_MEMCPY_DEVICE_TO_HOST));
+}
+
 bool holds(const void *device, const void *expected, size_t bytes) {
     char *actual = malloc(bytes);
-    OK(aclrtMemcpy(actual, bytes, device, bytes, ACL_MEMCPY_DEVICE_TO_HOST));
+    download(actual, device, bytes);
     bool equal = memcmp(actual, expected, bytes) == 0;
     free(actual);
     return equal;
+}
+
+bool ends_as(const void *device, const void *expected, size_t bytes) {
+    OK(aclrtSynchronizeStream(stream));
+    return holds(device, expected, bytes);
 }
 
 static uint64_t *pattern(size_t bytes, int seed) {

@@ -102,6 +102,8 @@ static aclError reset_device(int32_t device) {
     TRY(check_device(device));
     ascend_context *context = &ascend_contexts[device];
     if (context->uses == 0) return emu_refuse(RT_CONTEXT_NULL, "the device is reset more often than it was set");
+    if (context->uses == 1 && context->created > 0)
+        return emu_refuse(RT_PARAM_INVALID, "the contexts created on the device must be destroyed first");
     if (--context->uses == 0) close_context(context);
     return ACL_SUCCESS;
 }
@@ -109,6 +111,36 @@ static aclError reset_device(int32_t device) {
 aclError aclrtResetDevice(int32_t device) {
     emu_enter(__func__);
     return emu_leave(reset_device(device));
+}
+
+static aclError create_context(aclrtContext *handle, int32_t device) {
+    TRY(check_device(device));
+    TRY(ascend_not_null(handle, "the result pointer"));
+    ascend_contexts[device].created++;
+    *handle = ascend_current_handle = emu_handle_open(EMU_CONTEXT, &ascend_contexts[device]);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtCreateContext(aclrtContext *context, int32_t device) {
+    emu_enter(__func__);
+    return emu_leave(create_context(context, device));
+}
+
+static aclError destroy_context(aclrtContext handle) {
+    TRY(ascend_running());
+    ascend_context *context = emu_handle_find(EMU_CONTEXT, handle);
+    if (!context) return emu_refuse(RT_CONTEXT_NULL, "%p is not a live context", handle);
+    emu_act_on(context->device->index);
+    if (handle == context->handle) return emu_refuse(RT_PARAM_INVALID, "only a reset destroys the default context");
+    emu_streams_close(context->device, handle);
+    emu_handle_close(handle);
+    if (--context->created == 0 && context->uses == 0) emu_device_reset(context->device);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtDestroyContext(aclrtContext context) {
+    emu_enter(__func__);
+    return emu_leave(destroy_context(context));
 }
 
 /* Asking is the only way to learn that a thread has no context, so that answer is no violation. */
@@ -124,6 +156,19 @@ static aclError get_current_context(aclrtContext *handle) {
 aclError aclrtGetCurrentContext(aclrtContext *context) {
     emu_enter_quietly(__func__);
     return emu_leave(get_current_context(context));
+}
+
+static aclError get_device(int32_t *device) {
+    aclrtContext handle;
+    TRY(ascend_not_null(device, "the result pointer"));
+    TRY(get_current_context(&handle));
+    *device = ((ascend_context *)emu_handle_find(EMU_CONTEXT, ascend_current_handle))->device->index;
+    return ACL_SUCCESS;
+}
+
+aclError aclrtGetDevice(int32_t *device) {
+    emu_enter_quietly(__func__);
+    return emu_leave(get_device(device));
 }
 
 static aclError set_current_context(aclrtContext handle) {

@@ -26,7 +26,7 @@ static aclError create_stream(aclrtStream *handle) {
     TRY(ascend_not_null(handle, "the result pointer"));
     if (context->device->streams == MAX_STREAMS)
         return emu_fail(RT_NO_STREAM_RESOURCE, "all %d streams of the device are in use", MAX_STREAMS);
-    *handle = emu_stream_open(context->device)->handle;
+    *handle = emu_stream_open(context->device, ascend_current_handle)->handle;
     emu_note("stream=%p", *handle);
     return ACL_SUCCESS;
 }
@@ -96,6 +96,17 @@ aclError aclrtSynchronizeStream(aclrtStream stream) {
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t milliseconds) {
     emu_enter(__func__);
     return emu_leave(synchronize_stream(stream, milliseconds));
+}
+
+static aclError synchronize_device(void) {
+    ascend_context *context;
+    TRY(ascend_current(&context));
+    return ascend_task_error(emu_streams_await(ascend_current_handle));
+}
+
+aclError aclrtSynchronizeDevice(void) {
+    emu_enter(__func__);
+    return emu_leave(synchronize_device());
 }
 
 static aclError query_stream(aclrtStream handle, int32_t *status) {

@@ -37,7 +37,11 @@ enum { STREAM_COMPLETE = 0, STREAM_NOT_READY = 1 };
 enum { MEMORY_DDR = 0, MEMORY_HBM = 1 };
 
 aclError aclFinalize(void);
+aclError aclrtGetDevice(int32_t *device);
 aclError aclrtResetDevice(int32_t device);
+aclError aclrtSynchronizeDevice(void);
+aclError aclrtCreateContext(aclrtContext *context, int32_t device);
+aclError aclrtDestroyContext(aclrtContext context);
 
 aclError aclrtDestroyStreamForce(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
@@ -52,9 +56,25 @@ aclError aclrtMemsetAsync(void *address, size_t capacity, int32_t value, size_t 
 aclError aclrtGetMemInfo(int32_t attribute, size_t *free_bytes, size_t *total_bytes);
 
 HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error);
+HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank);
+HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size);
+
+HcclResult HcclBarrier(HcclComm comm, aclrtStream stream);
+HcclResult HcclScatter(void *in, void *out, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm,
+                       aclrtStream stream);
+HcclResult HcclAllGatherV(void *in, uint64_t count, void *out, const void *counts, const void *offsets,
+                          HcclDataType type, HcclComm comm, aclrtStream stream);
+HcclResult HcclReduceScatterV(void *in, const void *counts, const void *offsets, void *out, uint64_t count,
+                              HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream);
+HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, const void *out, uint64_t outCount,
+                        HcclDataType outType, HcclComm comm, aclrtStream stream);
 
 #if CANN_9
 aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t milliseconds);
+
+/* The matrix holds a uint64_t count for each pair, as [sender][receiver]. */
+HcclResult HcclAlltoAllVC(const void *in, const void *matrix, HcclDataType inType, const void *out,
+                          HcclDataType outType, HcclComm comm, aclrtStream stream);
 #endif
 
 #endif

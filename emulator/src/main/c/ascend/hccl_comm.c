@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "hccl_config.h"
+#include "hccl_table.h"
+#include "work.h"
 
 /* A root info is a ticket, then bytes that follow from it: one that was cut short or passed as text is noticed. */
 static HcclRootInfo root_info_for(emu_ticket ticket) {
@@ -37,26 +39,26 @@ HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo) {
 
 static uint64_t reserved_bytes(uint64_t buffer_mib) { return (2 * buffer_mib + 1) * EMU_MIB; }
 
-static HcclResult join(ascend_context *context, uint32_t size, const HcclRootInfo *info, uint32_t rank,
-                       const HcclCommConfig *config, HcclComm *handle) {
-    if (!info || !handle) return emu_refuse(HCCL_E_PTR, "the root info or the result pointer is null");
-    hccl_settings settings;
+/* What a rank knows before it meets the others, from a root info or from a rank table. */
+typedef struct {
     emu_ticket ticket;
-    TRY(hccl_read_settings(config, &settings));
-    memcpy(&ticket, info, sizeof ticket);
-    emu_note("bufferSize=%lu comm=%016lx", settings.buffer_mib, ticket.id);
-    if (memcmp(root_info_for(ticket).internal, info, sizeof *info) != 0)
-        return emu_refuse(HCCL_E_PARA, "the root info is not what HcclGetRootInfo wrote");
-    for (ascend_communicator *other = context->communicators; other && settings.name[0]; other = other->next)
-        if (strcmp(other->name, settings.name) == 0)
-            return emu_refuse(HCCL_E_PARA, "the name %s is in use on this device", settings.name);
+    uint32_t size, rank;
+    int host;
+    bool from_table;
+} invitation;
+
+static HcclResult join(ascend_context *context, invitation to, const hccl_settings *settings, HcclComm *handle) {
+    emu_note("bufferSize=%lu comm=%016lx", settings->buffer_mib, to.ticket.id);
+    for (ascend_communicator *other = context->communicators; other && settings->name[0]; other = other->next)
+        if (strcmp(other->name, settings->name) == 0)
+            return emu_refuse(HCCL_E_PARA, "the name %s is in use on this device", settings->name);
 
     char terms[EMU_TERMS_BYTES];
     snprintf(terms, sizeof terms, "release=%d bufferSize=%lu deterministic=%u name=%s", CANN_RELEASE,
-             settings.buffer_mib, settings.deterministic, settings.name);
+             settings->buffer_mib, settings->deterministic, settings->name);
     emu_group *group;
-    TRY(ascend_hccl_result(emu_group_join(ticket, size, rank, context->device, terms, &group)));
-    if (emu_charge(context->device, reserved_bytes(settings.buffer_mib))) {
+    TRY(ascend_hccl_result(emu_group_join(to.ticket, to.size, to.rank, to.host, context->device, terms, &group)));
+    if (emu_charge(context->device, reserved_bytes(settings->buffer_mib))) {
         emu_group_release(group);
         return ascend_hccl_result(EMU_NO_MEMORY);
     }
@@ -64,15 +66,29 @@ static HcclResult join(ascend_context *context, uint32_t size, const HcclRootInf
     ascend_communicator *communicator = emu_new(sizeof *communicator);
     *communicator = (ascend_communicator){.context = context,
                                           .group = group,
-                                          .id = ticket.id,
-                                          .buffer_mib = settings.buffer_mib,
-                                          .connect_timeout = settings.connect_timeout,
-                                          .execution_timeout = settings.execution_timeout,
+                                          .id = to.ticket.id,
+                                          .deterministic = settings->deterministic != 0,
+                                          .from_table = to.from_table,
+                                          .buffer_mib = settings->buffer_mib,
+                                          .connect_timeout = settings->connect_timeout,
+                                          .execution_timeout = settings->execution_timeout,
                                           .next = context->communicators};
-    strcpy(communicator->name, settings.name);
+    strcpy(communicator->name, settings->name);
     context->communicators = communicator;
     *handle = emu_handle_open(EMU_COMMUNICATOR, communicator);
     return HCCL_SUCCESS;
+}
+
+static HcclResult join_root(ascend_context *context, uint32_t size, const HcclRootInfo *info, uint32_t rank,
+                            const HcclCommConfig *config, HcclComm *handle) {
+    if (!info || !handle) return emu_refuse(HCCL_E_PTR, "the root info or the result pointer is null");
+    hccl_settings settings;
+    invitation to = {.size = size, .rank = rank};
+    TRY(hccl_read_settings(config, &settings));
+    memcpy(&to.ticket, info, sizeof to.ticket);
+    if (memcmp(root_info_for(to.ticket).internal, info, sizeof *info) != 0)
+        return emu_refuse(HCCL_E_PARA, "the root info is not what HcclGetRootInfo wrote");
+    return join(context, to, &settings, handle);
 }
 
 static HcclResult init(uint32_t size, const HcclRootInfo *info, uint32_t rank, const HcclCommConfig *config,
@@ -80,7 +96,7 @@ static HcclResult init(uint32_t size, const HcclRootInfo *info, uint32_t rank, c
     ascend_context *context;
     emu_note("nRanks=%u rank=%u", size, rank);
     TRY(ascend_hccl_begin(&context));
-    return ascend_hccl_end(context, join(context, size, info, rank, config, handle));
+    return ascend_hccl_end(context, join_root(context, size, info, rank, config, handle));
 }
 
 HcclResult HcclCommInitRootInfo(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank, HcclComm *comm) {
@@ -93,6 +109,47 @@ HcclResult HcclCommInitRootInfoConfig(uint32_t size, const HcclRootInfo *rootInf
     emu_enter(__func__);
     if (!config) return emu_leave(emu_refuse(HCCL_E_PTR, "the config is null"));
     return emu_leave(init(size, rootInfo, rank, config, comm));
+}
+
+static HcclResult join_table(ascend_context *context, const char *path, uint32_t rank, const HcclCommConfig *config,
+                             HcclComm *handle) {
+    if (!handle) return emu_refuse(HCCL_E_PTR, "the result pointer is null");
+    hccl_settings settings;
+    hccl_table table;
+    TRY(hccl_read_table(path, &table));
+    emu_note("nRanks=%u rank=%u", table.size, rank);
+    TRY(hccl_read_settings(config, &settings));
+    for (ascend_communicator *other = context->communicators; other; other = other->next)
+        if (other->from_table) return emu_refuse(HCCL_E_UNAVAIL, "this device already has a rank table's communicator");
+    if (rank >= table.size) return emu_refuse(HCCL_E_PARA, "the rank table has no rank_id %u", rank);
+    emu_seat seat = table.seats[rank];
+    if (seat.device != context->device->physical)
+        return emu_refuse(HCCL_E_PARA, "rank %u has device_id %d, but the current device is physical device %d", rank,
+                          seat.device, context->device->physical);
+
+    invitation to = {.size = table.size, .rank = rank, .host = seat.host, .from_table = true};
+    TRY(ascend_hccl_result(emu_ticket_by_name(table.digest, &to.ticket, settings.connect_timeout)));
+    HcclResult result = join(context, to, &settings, handle);
+    emu_ticket_drop_names();
+    return result;
+}
+
+static HcclResult init_from_table(const char *path, uint32_t rank, const HcclCommConfig *config, HcclComm *handle) {
+    ascend_context *context;
+    TRY(ascend_hccl_begin(&context));
+    return ascend_hccl_end(context, join_table(context, path, rank, config, handle));
+}
+
+HcclResult HcclCommInitClusterInfo(const char *rankTablePath, uint32_t rank, HcclComm *comm) {
+    emu_enter(__func__);
+    return emu_leave(init_from_table(rankTablePath, rank, NULL, comm));
+}
+
+HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config,
+                                         HcclComm *comm) {
+    emu_enter(__func__);
+    if (!config) return emu_leave(emu_refuse(HCCL_E_PTR, "the config is null"));
+    return emu_leave(init_from_table(rankTablePath, rank, config, comm));
 }
 
 static HcclResult destroy(HcclComm handle) {
@@ -124,17 +181,41 @@ HcclResult HcclCommDestroy(HcclComm comm) {
     return emu_leave(destroy(comm));
 }
 
-/* On the hardware this reports faults of the network cards. It never notices that a peer has died. */
-static HcclResult get_async_error(HcclComm handle, HcclResult *error) {
+/* Questions need no context. */
+static HcclResult ask(HcclComm handle, const void *answer, const ascend_communicator **communicator) {
     if (ascend_running()) return HCCL_E_RUNTIME;
-    if (!emu_handle_find(EMU_COMMUNICATOR, handle))
-        return emu_refuse(HCCL_E_PTR, "%p is not a live communicator", handle);
-    if (!error) return emu_refuse(HCCL_E_PTR, "the result pointer is null");
-    *error = HCCL_SUCCESS;
-    return HCCL_SUCCESS;
+    *communicator = emu_handle_find(EMU_COMMUNICATOR, handle);
+    if (!*communicator) return emu_refuse(HCCL_E_PTR, "%p is not a live communicator", handle);
+    return answer ? HCCL_SUCCESS : emu_refuse(HCCL_E_PTR, "the result pointer is null");
 }
 
+/* On the hardware this reports faults of the network cards. It never notices that a peer has died. */
 HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error) {
+    const ascend_communicator *communicator;
     emu_enter_quietly(__func__);
-    return emu_leave(get_async_error(comm, error));
+    HcclResult result = ask(comm, error, &communicator);
+    if (!result) *error = HCCL_SUCCESS;
+    return emu_leave(result);
+}
+
+HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank) {
+    const ascend_communicator *communicator;
+    emu_enter(__func__);
+    HcclResult result = ask(comm, rank, &communicator);
+    if (!result) *rank = communicator->group->rank;
+    return emu_leave(result);
+}
+
+HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size) {
+    const ascend_communicator *communicator;
+    emu_enter(__func__);
+    HcclResult result = ask(comm, size, &communicator);
+    if (!result) *size = communicator->group->size;
+    return emu_leave(result);
+}
+
+/* The one collective that the vendor keeps in the library of communicators. */
+HcclResult HcclBarrier(HcclComm comm, aclrtStream stream) {
+    emu_enter(__func__);
+    return emu_leave(ascend_collective((ascend_request){.operation = ASCEND_BARRIER}, comm, stream));
 }

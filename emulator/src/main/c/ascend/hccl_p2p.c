@@ -1,14 +1,7 @@
 /* Sends, receives and batches of them. */
 #include <stdlib.h>
 
-#include "state.h"
-
-#define MAX_COUNT UINT64_C(0x7FFFFFFFF)
-
-static const size_t ELEMENT_BYTES[] = {
-    [HCCL_DATA_TYPE_INT8] = 1,   [HCCL_DATA_TYPE_INT16] = 2,  [HCCL_DATA_TYPE_INT32] = 4,  [HCCL_DATA_TYPE_FP16] = 2,
-    [HCCL_DATA_TYPE_FP32] = 4,   [HCCL_DATA_TYPE_INT64] = 8,  [HCCL_DATA_TYPE_UINT64] = 8, [HCCL_DATA_TYPE_UINT8] = 1,
-    [HCCL_DATA_TYPE_UINT16] = 2, [HCCL_DATA_TYPE_UINT32] = 4, [HCCL_DATA_TYPE_FP64] = 8,   [HCCL_DATA_TYPE_BFP16] = 2};
+#include "work.h"
 
 typedef struct {
     emu_task task;
@@ -23,6 +16,11 @@ static emu_status run(emu_task *task) {
     return emu_exchange_run(self->group, &self->exchange, task, self->timeout);
 }
 
+static emu_status make_links(emu_task *task, int64_t timeout) {
+    exchange_task *self = (exchange_task *)task;
+    return emu_exchange_link(self->group, &self->exchange, timeout);
+}
+
 static void dispose(emu_task *task) { emu_group_release(((exchange_task *)task)->group); }
 
 static HcclResult read_item(const ascend_communicator *communicator, const HcclSendRecvItem *item, emu_span *span,
@@ -30,15 +28,13 @@ static HcclResult read_item(const ascend_communicator *communicator, const HcclS
     if (!item->buf) return emu_refuse(HCCL_E_PTR, "a buffer is null");
     if ((unsigned)item->sendRecvType > HCCL_RECV)
         return emu_refuse(HCCL_E_PARA, "%d is neither a send nor a receive", item->sendRecvType);
-    if (item->count > MAX_COUNT) return emu_refuse(HCCL_E_PARA, "the count %lu is too large", item->count);
-    if ((unsigned)item->dataType >= EMU_LENGTH(ELEMENT_BYTES))
-        return emu_refuse(HCCL_E_NOT_SUPPORT, "data type %d is not supported", item->dataType);
-    if (item->remoteRank >= communicator->group->size)
-        return emu_refuse(HCCL_E_PARA, "there is no rank %u among %u ranks", item->remoteRank,
-                          communicator->group->size);
+    emu_element element;
+    TRY(ascend_check_count(item->count));
+    TRY(ascend_element(item->dataType, &element));
+    TRY(ascend_check_rank(communicator->group, item->remoteRank));
     *message = (emu_message){item->sendRecvType == HCCL_SEND, item->remoteRank, (int)item->dataType, item->count, span};
     if (item->count == 0) return HCCL_SUCCESS;
-    size_t bytes = item->count * ELEMENT_BYTES[item->dataType];
+    size_t bytes = item->count * element.bytes;
     return ascend_hccl_result(emu_span_open(span, communicator->context->device, item->buf, bytes, !message->sends));
 }
 
@@ -80,13 +76,6 @@ static int by_turn(const void *left, const void *right, void *group) {
     return order ? order : (a->span > b->span) - (a->span < b->span);
 }
 
-static HcclResult find_stream(const ascend_communicator *communicator, aclrtStream handle, emu_stream **stream) {
-    if (!handle) return emu_refuse(HCCL_E_PTR, "the stream is null, and HCCL has no default one");
-    if (ascend_stream(handle, stream)) return HCCL_E_RUNTIME;
-    if (emu_stream_follows(*stream, communicator->latest_work)) return HCCL_SUCCESS;
-    return emu_refuse(HCCL_E_PARA, "nothing orders this after the communicator's work on another stream");
-}
-
 static HcclResult submit(ascend_communicator *communicator, exchange_task *task, const HcclSendRecvItem *items,
                          aclrtStream handle) {
     size_t bytes = 0, chunks = 0, chunk_bytes = communicator->buffer_mib * EMU_MIB;
@@ -96,21 +85,10 @@ static HcclResult submit(ascend_communicator *communicator, exchange_task *task,
         chunks += (task->task.spans[i].bytes + chunk_bytes - 1) / chunk_bytes;
     }
     emu_note("bytes=%zu chunks=%zu", bytes, chunks);
-    emu_stream *stream = NULL;
     TRY(check_self_items(task));
     TRY(check_overlap(&task->task));
-    TRY(find_stream(communicator, handle, &stream));
     qsort_r(task->messages, task->exchange.count, sizeof *task->messages, by_turn, task->group);
-
-    communicator->context->linking = communicator;
-    emu_status status = emu_exchange_link(task->group, &task->exchange, communicator->connect_timeout);
-    communicator->context->linking = NULL;
-    TRY(ascend_hccl_result(status));
-    TRY(find_stream(communicator, handle, &stream)); /* it may have been destroyed meanwhile */
-
-    emu_submit(stream, &task->task);
-    emu_mark_set(&communicator->latest_work, stream);
-    return HCCL_SUCCESS;
+    return ascend_enqueue(communicator, &task->task, make_links, handle);
 }
 
 static HcclResult start(const HcclSendRecvItem *items, uint32_t count, bool batched, HcclComm comm,

@@ -1,13 +1,20 @@
-/* Descriptions of tensors, for the operators. */
+/* Descriptions of tensors, and scalars, for the operators. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "state.h"
 
-/* By aclDataType: floats 0, 1, 11 and 27; integers 2 to 4 and 6 to 10; bool 12. */
-static const size_t ELEMENT_BYTES[] = {4, 2, 1, 4, 1, [6] = 2, 2, 4, 8, 8, 8, 1, [27] = 2};
+enum { ACL_UINT16 = 7, ACL_UINT32 = 8, ACL_UINT64 = 10, ACL_BOOL = 12 };
+
+static const emu_element ELEMENTS[] = {
+    [ACL_INT8] = {1, EMU_INT8},     [ACL_UINT8] = {1, EMU_UINT8},   [ACL_INT16] = {2, EMU_INT16},
+    [ACL_UINT16] = {2, EMU_OPAQUE}, [ACL_INT32] = {4, EMU_INT32},   [ACL_UINT32] = {4, EMU_OPAQUE},
+    [ACL_INT64] = {8, EMU_INT64},   [ACL_UINT64] = {8, EMU_OPAQUE}, [ACL_FLOAT16] = {2, EMU_FLOAT16},
+    [ACL_BF16] = {2, EMU_BFLOAT16}, [ACL_FLOAT] = {4, EMU_FLOAT32}, [ACL_DOUBLE] = {8, EMU_OPAQUE},
+    [ACL_BOOL] = {1, EMU_OPAQUE}};
 
 static aclnnStatus read_storage(ascend_tensor *tensor, const int64_t *sizes, uint64_t rank) {
-    tensor->storage_bytes = tensor->element_bytes;
+    tensor->storage_bytes = tensor->element.bytes;
     for (uint64_t d = 0; d < rank; d++)
         if (sizes[d] < 0 || __builtin_mul_overflow(tensor->storage_bytes, sizes[d], &tensor->storage_bytes))
             return emu_refuse(NN_INVALID_ARGUMENT, "storage size %ld is negative or too large", sizes[d]);
@@ -16,19 +23,19 @@ static aclnnStatus read_storage(ascend_tensor *tensor, const int64_t *sizes, uin
 
 /* Null strides stand for a contiguous view. */
 static aclnnStatus read_view(ascend_tensor *tensor, const int64_t *sizes, const int64_t *strides) {
-    size_t bytes = tensor->element_bytes, last = tensor->offset;
+    size_t bytes = tensor->element.bytes, last = tensor->offset;
     bool overflow = false;
     for (size_t d = tensor->rank; d-- > 0;) {
         if (sizes[d] < 0 || (strides && strides[d] < 0))
             return emu_refuse(NN_INVALID_ARGUMENT, "dimension %zu has a negative size or stride", d);
-        size_t size = (size_t)sizes[d], stride = strides ? (size_t)strides[d] : bytes / tensor->element_bytes, reach;
+        size_t size = (size_t)sizes[d], stride = strides ? (size_t)strides[d] : bytes / tensor->element.bytes, reach;
         tensor->dimensions[d].size = size;
         tensor->dimensions[d].stride = stride;
         tensor->empty |= size == 0;
         overflow |= __builtin_mul_overflow(bytes, size, &bytes);
         overflow |= __builtin_mul_overflow(size - 1, stride, &reach) || __builtin_add_overflow(last, reach, &last);
     }
-    size_t stored = tensor->storage_bytes / tensor->element_bytes;
+    size_t stored = tensor->storage_bytes / tensor->element.bytes;
     if (!tensor->empty && (overflow || last >= stored))
         return emu_refuse(NN_INVALID_ARGUMENT, "the view reaches beyond its storage of %zu elements", stored);
     return ACLNN_SUCCESS;
@@ -42,13 +49,13 @@ static aclnnStatus create(const int64_t *sizes, uint64_t rank, int type, const i
     if (rank > EMU_MAX_DIMENSIONS)
         return emu_refuse(NN_INVALID_ARGUMENT, "the operators take up to %d dimensions, not %lu", EMU_MAX_DIMENSIONS,
                           rank);
-    if ((unsigned)type >= EMU_LENGTH(ELEMENT_BYTES) || !ELEMENT_BYTES[type])
+    if ((unsigned)type >= EMU_LENGTH(ELEMENTS) || !ELEMENTS[type].bytes)
         return emu_refuse(NN_INVALID_ARGUMENT, "data type %d is not supported", type);
     if (offset < 0) return emu_refuse(NN_INVALID_ARGUMENT, "the offset %ld is negative", offset);
 
     ascend_tensor tensor = {.type = type,
                             .format = format,
-                            .element_bytes = ELEMENT_BYTES[type],
+                            .element = ELEMENTS[type],
                             .storage = storage,
                             .offset = (size_t)offset,
                             .rank = rank};
@@ -71,11 +78,40 @@ aclTensor *aclCreateTensor(const int64_t *sizes, uint64_t rank, aclDataType type
     return tensor;
 }
 
+static aclnnStatus destroy(emu_kind kind, const char *what, const void *handle) {
+    void *found = emu_handle_find(kind, handle);
+    if (!found) return emu_refuse(NN_NULL_ARGUMENT, "%p is not a live %s", handle, what);
+    emu_handle_close(handle);
+    free(found);
+    return ACLNN_SUCCESS;
+}
+
 aclnnStatus aclDestroyTensor(const aclTensor *tensor) {
     emu_enter(__func__);
-    ascend_tensor *found = emu_handle_find(EMU_TENSOR, tensor);
-    if (!found) return emu_leave(emu_refuse(NN_NULL_ARGUMENT, "%p is not a live tensor", (const void *)tensor));
-    emu_handle_close(tensor);
-    free(found);
-    return emu_leave(ACLNN_SUCCESS);
+    return emu_leave(destroy(EMU_TENSOR, "tensor", tensor));
+}
+
+static aclnnStatus create_scalar(const void *value, aclDataType type, aclScalar **handle) {
+    if (ascend_running()) return NN_RUNTIME_ERROR;
+    if (emu_check_range(NULL, value, sizeof(int64_t))) return NN_NULL_ARGUMENT;
+    if (type != ACL_DOUBLE && type != ACL_INT64)
+        return emu_refuse(NN_INVALID_ARGUMENT, "a scalar of data type %d is not emulated", type);
+    emu_number *number = emu_new(sizeof *number);
+    number->whole = type == ACL_INT64;
+    memcpy(&number->integer, value, sizeof number->integer);
+    *handle = emu_handle_open(EMU_SCALAR, number);
+    return ACLNN_SUCCESS;
+}
+
+aclScalar *aclCreateScalar(void *value, aclDataType type) {
+    aclScalar *scalar = NULL;
+    emu_enter(__func__);
+    emu_note("dataType=%d", type);
+    emu_leave(create_scalar(value, type, &scalar));
+    return scalar;
+}
+
+aclnnStatus aclDestroyScalar(const aclScalar *scalar) {
+    emu_enter(__func__);
+    return emu_leave(destroy(EMU_SCALAR, "scalar", scalar));
 }

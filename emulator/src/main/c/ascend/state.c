@@ -23,8 +23,8 @@ aclError ascend_stream(aclrtStream handle, emu_stream **stream) {
     TRY(ascend_current(&context));
     *stream = emu_handle_find(EMU_STREAM, handle);
     if (!*stream) return emu_refuse(RT_PARAM_INVALID, "%p is not a live stream", handle);
-    if ((*stream)->device != context->device)
-        return emu_refuse(RT_STREAM_CONTEXT, "the stream belongs to the context of device %d",
+    if ((*stream)->owner != ascend_current_handle)
+        return emu_refuse(RT_STREAM_CONTEXT, "the stream belongs to another context, of device %d",
                           (*stream)->device->index);
     return ACL_SUCCESS;
 }

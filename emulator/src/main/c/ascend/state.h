@@ -9,11 +9,15 @@
 
 typedef struct ascend_communicator ascend_communicator;
 
-/* The default context of a device. Its handle is open while the device has been set more often than reset. */
+/*
+ * What the contexts of a device share. They differ only in their handles, which own the streams. The default one is
+ * open while the device has been set more often than reset.
+ */
 typedef struct {
     emu_device *device;
     aclrtContext handle;
     int uses;
+    int created; /* contexts other than the default one */
     int events;
     const char *hccl_call; /* the HCCL function that a thread is in, if any */
     ascend_communicator *linking;
@@ -25,6 +29,7 @@ struct ascend_communicator {
     emu_group *group;
     uint64_t id;
     uint64_t buffer_mib;
+    bool deterministic, from_table;
     int64_t connect_timeout, execution_timeout;
     char name[COMM_NAME_MAX_LENGTH];
     emu_mark latest_work;
@@ -33,7 +38,8 @@ struct ascend_communicator {
 
 typedef struct {
     int type, format;
-    size_t element_bytes, storage_bytes;
+    emu_element element;
+    size_t storage_bytes;
     char *storage;
     size_t offset;
     bool empty;

@@ -167,6 +167,14 @@ void emu_pause(int64_t duration) {
     emu_lock();
 }
 
+uint64_t emu_digest(uint64_t seed, const void *data, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++) {
+        seed = (seed + ((const unsigned char *)data)[i] + 1) * UINT64_C(0x9E3779B97F4A7C15);
+        seed ^= seed >> 29;
+    }
+    return seed;
+}
+
 void *emu_new(size_t bytes) {
     void *memory = calloc(1, bytes);
     if (!memory) {

@@ -84,6 +84,9 @@ bool emu_wait(pthread_cond_t *condition, int64_t deadline);
 /* Sleeps without the lock. */
 void emu_pause(int64_t duration);
 
+/* A hash that every process works out alike. Needs no lock. */
+uint64_t emu_digest(uint64_t seed, const void *data, size_t bytes);
+
 /* Zeroed bookkeeping memory. Ends the process if the host has none. */
 void *emu_new(size_t bytes);
 

@@ -71,27 +71,32 @@ emu_status emu_copy_rows(emu_stream *stream, emu_rows to, emu_rows from, size_t 
     return submit_unless(prepare_rows(rows, to, from), stream, &rows->task);
 }
 
-size_t emu_strided_bytes(const emu_strided_copy *copy) {
-    size_t bytes = copy->element_bytes;
-    for (size_t d = 0; d < copy->rank; d++) bytes *= copy->sizes[d];
-    return bytes;
+size_t emu_strided_count(const emu_strided_copy *copy) {
+    size_t count = 1;
+    for (size_t d = 0; d < copy->rank; d++) count *= copy->sizes[d];
+    return count;
+}
+
+size_t emu_strided_workspace(const emu_strided_copy *copy) {
+    size_t to = copy->to.element.bytes, from = copy->from.element.bytes;
+    return emu_strided_count(copy) * (to > from ? to : from);
 }
 
 size_t emu_strided_extent(const emu_strided_copy *copy, const emu_view *view) {
     size_t elements = 1;
     for (size_t d = 0; d < copy->rank; d++) elements += (copy->sizes[d] - 1) * view->strides[d];
-    return elements * copy->element_bytes;
+    return elements * view->element.bytes;
 }
 
 /* Visits the view in row-major order, moving each contiguous run to or from the packed bytes. */
 static void walk(const emu_strided_copy *copy, const emu_view *view, char *data, char *packed, bool packing) {
     size_t rank = copy->rank, run = 1;
     while (rank > 0 && (view->strides[rank - 1] == run || copy->sizes[rank - 1] == 1)) run *= copy->sizes[--rank];
-    run *= copy->element_bytes;
+    run *= view->element.bytes;
 
     size_t index[EMU_MAX_DIMENSIONS] = {0}, offset = 0;
-    for (char *end = packed + emu_strided_bytes(copy); packed < end; packed += run) {
-        char *element = data + offset * copy->element_bytes;
+    for (char *end = packed + emu_strided_count(copy) * view->element.bytes; packed < end; packed += run) {
+        char *element = data + offset * view->element.bytes;
         memmove(packing ? packed : element, packing ? element : packed, run);
         for (size_t d = rank; d-- > 0;) {
             offset += view->strides[d];
@@ -102,16 +107,26 @@ static void walk(const emu_strided_copy *copy, const emu_view *view, char *data,
     }
 }
 
+/* Elements that grow are done from the end, so that none is overwritten before it is read. */
+static void transform(const emu_strided_copy *copy, char *packed) {
+    emu_element to = copy->to.element, from = copy->from.element;
+    for (size_t done = 0, count = emu_strided_count(copy); done < count; done++) {
+        size_t i = to.bytes > from.bytes ? count - 1 - done : done;
+        emu_store(to.type, packed, i, copy->transform.apply(&copy->transform, emu_load(from.type, packed, i)));
+    }
+}
+
 static emu_status run_strided(emu_task *task) {
     const emu_strided_copy *copy = &((strided_task *)task)->copy;
     walk(copy, &copy->from, task->spans[FROM].data, task->spans[WORKSPACE].data, true);
+    if (copy->transform.apply) transform(copy, task->spans[WORKSPACE].data);
     walk(copy, &copy->to, task->spans[TO].data, task->spans[WORKSPACE].data, false);
     return EMU_OK;
 }
 
 static emu_status open_view(emu_span *span, emu_device *device, const emu_strided_copy *copy, const emu_view *view) {
     TRY(emu_span_open(span, device, view->address, emu_strided_extent(copy, view), view == &copy->to));
-    size_t distinct_bytes = copy->element_bytes;
+    size_t distinct_bytes = view->element.bytes;
     for (size_t d = 0; d < copy->rank; d++)
         if (view->strides[d] != 0) distinct_bytes *= copy->sizes[d];
     span->sparse = span->bytes != distinct_bytes;
@@ -125,6 +140,11 @@ static emu_status prepare_strided(strided_task *strided, emu_device *device, voi
     TRY(emu_span_open(&spans[WORKSPACE], device, workspace, workspace_bytes, true));
     if (emu_spans_collide(&spans[WORKSPACE], &spans[TO]) || emu_spans_collide(&spans[WORKSPACE], &spans[FROM]))
         return emu_refuse(EMU_INVALID, "the workspace overlaps a tensor");
+    const emu_strided_copy *copy = &strided->copy;
+    if (copy->transform.apply && (uintptr_t)workspace % sizeof(int64_t) != 0)
+        return emu_refuse(EMU_INVALID, "the workspace is not aligned");
+    if (copy->to.element.type != copy->from.element.type && emu_spans_collide(&spans[TO], &spans[FROM]))
+        return emu_refuse(EMU_INVALID, "source and destination overlap");
     return EMU_OK;
 }
 

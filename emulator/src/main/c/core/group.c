@@ -32,7 +32,7 @@ static void listen_for(emu_segment *segment, _Atomic uint32_t *bell, int64_t dea
 
 /* Joining */
 
-static emu_status take_seat(emu_segment *segment, uint32_t size, uint32_t rank, int device, const char *terms) {
+static emu_status take_seat(emu_segment *segment, uint32_t size, uint32_t rank, emu_seat seat, const char *terms) {
     if (segment->arrived == 0) {
         segment->size = size;
         snprintf(segment->terms, sizeof segment->terms, "%s", terms);
@@ -41,12 +41,12 @@ static emu_status take_seat(emu_segment *segment, uint32_t size, uint32_t rank, 
         return emu_refuse(EMU_INVALID, "rank %u expects %u ranks, another expects %u", rank, size, segment->size);
     if (strcmp(terms, segment->terms) != 0)
         return emu_refuse(EMU_INVALID, "rank %u has %s, another has %s", rank, terms, segment->terms);
-    if (segment->seats[rank].taken) return emu_refuse(EMU_INVALID, "rank %u has joined twice", rank);
+    if (segment->ranks[rank].taken) return emu_refuse(EMU_INVALID, "rank %u has joined twice", rank);
     for (uint32_t other = 0; other < size; other++)
-        if (segment->seats[other].taken && segment->seats[other].device == device)
-            return emu_refuse(EMU_INVALID, "ranks %u and %u are both on physical device %d", other, rank, device);
-    segment->seats[rank].taken = true;
-    segment->seats[rank].device = device;
+        if (segment->ranks[other].taken && memcmp(&segment->ranks[other].seat, &seat, sizeof seat) == 0)
+            return emu_refuse(EMU_INVALID, "ranks %u and %u are both on physical device %d", other, rank, seat.device);
+    segment->ranks[rank].taken = true;
+    segment->ranks[rank].seat = seat;
     segment->arrived++;
     return EMU_OK;
 }
@@ -61,12 +61,12 @@ static emu_status await_others(emu_segment *segment, int64_t deadline) {
 }
 
 /* The first failure becomes every rank's failure, unless the group is complete without the rank that failed. */
-static emu_status meet(emu_segment *segment, uint32_t size, uint32_t rank, int device, const char *terms,
+static emu_status meet(emu_segment *segment, uint32_t size, uint32_t rank, emu_seat seat, const char *terms,
                        int64_t deadline) {
     if (segment->arrived > 0 && segment->arrived == segment->size)
         return emu_refuse(EMU_INVALID, "the communicator is already complete");
     if (!segment->failure) {
-        emu_status status = take_seat(segment, size, rank, device, terms);
+        emu_status status = take_seat(segment, size, rank, seat, terms);
         if (!status) status = await_others(segment, deadline);
         if (status) {
             segment->failure = status;
@@ -77,8 +77,8 @@ static emu_status meet(emu_segment *segment, uint32_t size, uint32_t rank, int d
     return segment->failure ? emu_fail(segment->failure, "%s", strchr(segment->reason, ' ') + 1) : EMU_OK;
 }
 
-emu_status emu_group_join(emu_ticket ticket, uint32_t size, uint32_t rank, emu_device *device, const char *terms,
-                          emu_group **group) {
+emu_status emu_group_join(emu_ticket ticket, uint32_t size, uint32_t rank, int host, emu_device *device,
+                          const char *terms, emu_group **group) {
     if (size > EMU_MAX_RANKS) return emu_refuse(EMU_INVALID, "%u ranks are more than a host has devices", size);
     if (rank >= size) return emu_refuse(EMU_INVALID, "there is no rank %u among %u ranks", rank, size);
     emu_segment *segment;
@@ -86,7 +86,7 @@ emu_status emu_group_join(emu_ticket ticket, uint32_t size, uint32_t rank, emu_d
 
     emu_unlock();
     emu_segment_lock(segment);
-    emu_status status = meet(segment, size, rank, device->physical, terms, ticket.expiry);
+    emu_status status = meet(segment, size, rank, (emu_seat){host, device->physical}, terms, ticket.expiry);
     emu_segment_unlock(segment);
     emu_lock();
 

@@ -15,11 +15,18 @@ typedef struct {
     int64_t expiry;
 } emu_ticket;
 
+/* Where a rank says that it is. All ranks really share one host, but a rank table can name several. */
+typedef struct {
+    int host, device;
+} emu_seat;
+
 typedef struct {
     emu_segment *segment;
     uint32_t size, rank;
     atomic_bool left; /* setting it breaks this rank's waits; the peers are not told */
     int holders;
+    uint64_t collective_links; /* a bit for each that has been made */
+    emu_status collective_failure;
 } emu_group;
 
 typedef struct {
@@ -39,9 +46,15 @@ typedef struct {
 
 emu_status emu_ticket_issue(emu_ticket *ticket, int64_t timeout);
 
+/* The open ticket that goes by this name on the host. The first rank to ask issues it. */
+emu_status emu_ticket_by_name(uint64_t name, emu_ticket *ticket, int64_t timeout);
+
+/* Removes the names of tickets that are no longer open. */
+void emu_ticket_drop_names(void);
+
 /* Blocks, without the lock, until all ranks have come. They must bring the same size and the same terms. */
-emu_status emu_group_join(emu_ticket ticket, uint32_t size, uint32_t rank, emu_device *device, const char *terms,
-                          emu_group **group);
+emu_status emu_group_join(emu_ticket ticket, uint32_t size, uint32_t rank, int host, emu_device *device,
+                          const char *terms, emu_group **group);
 
 /* Joining gives the first hold. */
 emu_group *emu_group_hold(emu_group *group);

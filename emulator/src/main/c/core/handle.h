@@ -2,7 +2,7 @@
 #ifndef EMU_HANDLE_H
 #define EMU_HANDLE_H
 
-typedef enum { EMU_CONTEXT, EMU_STREAM, EMU_EVENT, EMU_COMMUNICATOR, EMU_TENSOR, EMU_EXECUTOR } emu_kind;
+typedef enum { EMU_CONTEXT, EMU_STREAM, EMU_EVENT, EMU_COMMUNICATOR, EMU_TENSOR, EMU_SCALAR, EMU_EXECUTOR } emu_kind;
 
 void *emu_handle_open(emu_kind kind, void *object);
 

@@ -1,17 +1,18 @@
 /*
- * The shared memory of one group. Only group.c and exchange.c look inside.
+ * The shared memory of one group. Only group.c, ticket.c, exchange.c and flow.c look inside.
  *
- * A mutex that survives its holder's death guards everything but the slots. Nobody watches for death: as on the
- * hardware, a rank whose peer has gone waits until its time is up.
+ * A mutex that survives its holder's death guards everything but slots, boards and notices. Nobody watches for death:
+ * as on the hardware, a rank whose peer has gone waits until its time is up.
  */
 #ifndef EMU_SEGMENT_H
 #define EMU_SEGMENT_H
 
 #include "group.h"
 
-/* Data passes through a window this small whatever the communicator's buffer size, which is only charged. */
-#define EMU_SLOTS 4
+/* Data passes through windows this small whatever the communicator's buffer size, which is only charged. */
+#define EMU_SLOTS 2
 #define EMU_SLOT_BYTES ((size_t)128 << 10)
+#define EMU_BOARD_BYTES ((size_t)128 << 10)
 
 /* A rank blocks in two independent places: in a call on the host, and in a task on the device. */
 typedef enum { EMU_ON_HOST, EMU_ON_DEVICE, EMU_PLACES } emu_place;
@@ -43,11 +44,27 @@ typedef struct {
     uint64_t produced, consumed; /* slots */
 } emu_offer;
 
+/* What a rank tells the others about the flow that it begins. */
+typedef struct {
+    char terms[EMU_TERMS_BYTES];
+    uint64_t turn;
+    int64_t time;
+    size_t sends[EMU_MAX_RANKS], expects[EMU_MAX_RANKS];
+} emu_notice;
+
+typedef struct {
+    uint64_t round;
+    uint64_t present; /* a bit for each rank */
+} emu_meeting;
+
 typedef struct {
     emu_waiter waiters[EMU_PLACES];
     emu_link_end links[EMU_MAX_RANKS][EMU_LINK_KINDS];
     emu_offer offer;
+    _Atomic uint64_t turns; /* the collectives that it has issued */
+    emu_notice notices[EMU_PLACES][2];
     _Alignas(64) char slots[EMU_SLOTS][EMU_SLOT_BYTES];
+    _Alignas(64) char boards[2][EMU_BOARD_BYTES];
 } emu_member;
 
 struct emu_segment {
@@ -59,8 +76,9 @@ struct emu_segment {
     char reason[EMU_TEXT_BYTES];
     struct {
         bool taken;
-        int device;
-    } seats[EMU_MAX_RANKS];
+        emu_seat seat;
+    } ranks[EMU_MAX_RANKS];
+    emu_meeting meetings[EMU_PLACES];
     emu_member members[EMU_MAX_RANKS];
 };
 

@@ -213,9 +213,10 @@ emu_status emu_mark_await(emu_mark mark, int64_t deadline) {
 
 /* Streams */
 
-emu_stream *emu_stream_open(emu_device *device) {
+emu_stream *emu_stream_open(emu_device *device, const void *owner) {
     emu_stream *stream = hold(emu_new(sizeof *stream));
     stream->device = device;
+    stream->owner = owner;
     stream->handle = emu_handle_open(EMU_STREAM, stream);
     emu_condition_init(&stream->work);
     stream->next = streams;
@@ -232,13 +233,17 @@ void emu_stream_close(emu_stream *stream) {
     release(stream);
 }
 
-void emu_device_reset(emu_device *device) {
+void emu_streams_close(emu_device *device, const void *owner) {
     for (emu_stream *stream = streams, *next; stream; stream = next) {
         next = stream->next;
-        if (stream->device != device || stream->closed) continue;
+        if (stream->device != device || stream->closed || (owner && stream->owner != owner)) continue;
         if (stream->first && !stream->first->cancelled) emu_violation("drops a queued %s", stream->first->function);
         emu_stream_close(stream);
     }
+}
+
+void emu_device_reset(emu_device *device) {
+    emu_streams_close(device, NULL);
     device->stop_on_failure = false;
     device->stopped_by.status = EMU_OK;
 }
@@ -253,6 +258,18 @@ emu_status emu_stream_await(emu_stream *stream, int64_t deadline) {
     if (status != EMU_PENDING && !stopped_by->status && stream->fault.task <= end.task) stream->fault.status = EMU_OK;
     release(stream);
     return status;
+}
+
+emu_status emu_streams_await(const void *owner) {
+    emu_status failure = EMU_OK;
+    for (emu_stream *stream = streams, *next; stream; stream = next) {
+        hold(stream);
+        emu_status status = stream->owner == owner && !stream->closed ? emu_stream_await(stream, EMU_NEVER) : EMU_OK;
+        if (status) failure = status;
+        next = stream->next;
+        release(stream);
+    }
+    return failure;
 }
 
 void emu_stream_wait_for(emu_stream *stream, emu_mark mark) {

@@ -31,6 +31,7 @@ struct emu_task {
 
 struct emu_stream {
     emu_device *device;
+    const void *owner; /* the context that it was made in */
     void *handle;
     bool failure_mode_set;
 
@@ -45,10 +46,13 @@ struct emu_stream {
     emu_stream *next;
 };
 
-emu_stream *emu_stream_open(emu_device *device);
+emu_stream *emu_stream_open(emu_device *device, const void *owner);
 
 /* Closes the handle, and drops whatever is still queued. */
 void emu_stream_close(emu_stream *stream);
+
+/* Closes the owner's streams on the device, or all of them if it is null. Dropping queued work is a violation. */
+void emu_streams_close(emu_device *device, const void *owner);
 
 /* Closes the device's streams and forgets its failure. */
 void emu_device_reset(emu_device *device);
@@ -57,6 +61,9 @@ bool emu_stream_idle(const emu_stream *stream);
 
 /* Waits for the work queued so far, and hands over the first failure. EMU_PENDING means that the deadline passed. */
 emu_status emu_stream_await(emu_stream *stream, int64_t deadline);
+
+/* The same for each of the owner's streams, without a deadline. */
+emu_status emu_streams_await(const void *owner);
 
 /* Whether work submitted to the stream now is certain to run after the mark. */
 bool emu_stream_follows(emu_stream *stream, emu_mark mark);

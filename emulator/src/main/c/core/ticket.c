@@ -14,7 +14,8 @@
 
 #include "segment.h"
 
-#define PREFIX "/dev/shm/ccl4j-emulator-"
+#define FOLDER "/dev/shm"
+#define PREFIX FOLDER "/ccl4j-emulator-"
 
 typedef struct {
     char text[sizeof PREFIX + 16];
@@ -143,4 +144,67 @@ emu_status emu_ticket_redeem(emu_ticket ticket, uint32_t rank, const emu_device 
 void emu_ticket_void(emu_ticket ticket) {
     unlink(path_of(ticket).text);
     retire_tickets(emu_now());
+}
+
+/* Names. Each is a symbolic link whose text is a ticket, so a name can serve one group after another. */
+
+#define NAME_PREFIX PREFIX "name-"
+#define TICKET_TEXT "%" PRIx64 "-%" PRId64
+
+/* Locking the folder keeps one rank from removing the name that another has just renewed. Returns -1 on failure. */
+static int lock_names(void) {
+    int folder = open(FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    while (folder >= 0 && flock(folder, LOCK_EX) != 0 && errno == EINTR) continue;
+    return folder;
+}
+
+static void unlock_names(int folder) {
+    flock(folder, LOCK_UN); /* a child may have inherited the descriptor */
+    close(folder);
+}
+
+static bool names_open_ticket(const char *name, emu_ticket *ticket) {
+    char text[64] = "";
+    if (readlink(name, text, sizeof text - 1) < 0 || sscanf(text, TICKET_TEXT, &ticket->id, &ticket->expiry) != 2)
+        return false;
+    int file = open(path_of(*ticket).text, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    bool is_open = !maker_is_gone(file) && emu_now() < ticket->expiry;
+    close(file);
+    return is_open;
+}
+
+static emu_status renew_name(const char *name, emu_ticket *ticket, int64_t timeout) {
+    TRY(emu_ticket_issue(ticket, timeout));
+    char text[64];
+    snprintf(text, sizeof text, TICKET_TEXT, ticket->id, ticket->expiry);
+    unlink(name);
+    if (symlink(text, name) == 0) return EMU_OK;
+    emu_status status = emu_fail(EMU_NO_MEMORY, "the emulator cannot create %s: %m", name);
+    emu_ticket_void(*ticket);
+    return status;
+}
+
+emu_status emu_ticket_by_name(uint64_t name, emu_ticket *ticket, int64_t timeout) {
+    char link[sizeof NAME_PREFIX + 32];
+    snprintf(link, sizeof link, NAME_PREFIX "%u-%016" PRIx64, geteuid(), name);
+    int folder = lock_names();
+    if (folder < 0) return emu_fail(EMU_NO_MEMORY, "the emulator cannot use /dev/shm: %m");
+    emu_status status = names_open_ticket(link, ticket) ? EMU_OK : renew_name(link, ticket, timeout);
+    unlock_names(folder);
+    return status;
+}
+
+void emu_ticket_drop_names(void) {
+    char pattern[sizeof NAME_PREFIX + 32];
+    snprintf(pattern, sizeof pattern, NAME_PREFIX "%u-*", geteuid());
+    int folder = lock_names();
+    if (folder < 0) return;
+    glob_t found;
+    if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0) {
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            if (!names_open_ticket(found.gl_pathv[i], &(emu_ticket){0})) unlink(found.gl_pathv[i]);
+        globfree(&found);
+    }
+    unlock_names(folder);
 }

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * function that is called while its symbol is missing stays broken for the life of the class loader.
  */
 public final class Cann {
-    static final Set<String> OPTIONAL_FUNCTIONS = Set.of("HcclCommInitRootInfoConfig", "HcclGetCommConfigCapability");
+    static final Set<String> OPTIONAL_FUNCTIONS =
+            Set.of("HcclCommInitRootInfoConfig", "HcclCommInitClusterInfoConfig", "HcclGetCommConfigCapability");
 
     private static final List<String> EMULATOR_PROFILES = List.of("cann-9", "cann-8.2");
     private static final List<String> OPERATOR_LIBRARIES = List.of("libopapi.so", "libopapi_math.so");

@@ -111,8 +111,9 @@ class CannTest {
 
     @Test
     void operatorsCountOnlyWhenAllAreThere() throws Exception {
-        cann.with("libnnopbase.so", stubs(TENSORS)).with("libopapi.so", stubs("aclnnInplaceCopy"::equals));
-        assertThat(jvm.output("load")).contains("operators=false", "lacks aclnnInplaceCopyGetWorkspaceSize");
+        cann.with("libnnopbase.so", stubs(TENSORS))
+                .with("libopapi.so", stubs(OPERATORS.and(name -> !name.equals("aclnnInplaceDivMods"))));
+        assertThat(jvm.output("load")).contains("operators=false", "lacks aclnnInplaceDivMods.");
     }
 
     @Test

@@ -16,7 +16,7 @@ import java.util.function.Predicate;
 record StubRoot(Path root) {
     static final Predicate<String> HCCL = name -> name.startsWith("Hccl");
     static final Predicate<String> OPERATORS = name -> name.startsWith("aclnn");
-    static final Predicate<String> TENSORS = name -> name.endsWith("Tensor");
+    static final Predicate<String> TENSORS = name -> name.endsWith("Tensor") || name.endsWith("Scalar");
     static final Predicate<String> RUNTIME = HCCL.or(OPERATORS).or(TENSORS).negate();
 
     /** C definitions of the chosen functions. */

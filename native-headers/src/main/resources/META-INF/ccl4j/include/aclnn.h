@@ -6,11 +6,22 @@
 
 typedef int32_t aclnnStatus;
 typedef struct aclTensor aclTensor;
+typedef struct aclScalar aclScalar;
 typedef struct aclOpExecutor aclOpExecutor;
 
 #define ACLNN_SUCCESS 0
 
-typedef enum { ACL_INT8 = 2, ACL_INT32 = 3, ACL_INT16 = 6, ACL_INT64 = 9 } aclDataType;
+typedef enum {
+    ACL_FLOAT = 0,
+    ACL_FLOAT16 = 1,
+    ACL_INT8 = 2,
+    ACL_INT32 = 3,
+    ACL_UINT8 = 4,
+    ACL_INT16 = 6,
+    ACL_INT64 = 9,
+    ACL_DOUBLE = 11,
+    ACL_BF16 = 27
+} aclDataType;
 
 typedef enum { ACL_FORMAT_ND = 2 } aclFormat;
 
@@ -20,8 +31,29 @@ aclTensor *aclCreateTensor(const int64_t *sizes, uint64_t rank, aclDataType type
                            void *storage);
 aclnnStatus aclDestroyTensor(const aclTensor *tensor);
 
+/* Copies the value. Returns null on failure. */
+aclScalar *aclCreateScalar(void *value, aclDataType type);
+aclnnStatus aclDestroyScalar(const aclScalar *scalar);
+
 aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor *to, const aclTensor *from, uint64_t *workspaceBytes,
                                              aclOpExecutor **executor);
 aclnnStatus aclnnInplaceCopy(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
+
+aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor *from, aclDataType type, aclTensor *to, uint64_t *workspaceBytes,
+                                      aclOpExecutor **executor);
+aclnnStatus aclnnCast(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
+
+aclnnStatus aclnnInplaceMulsGetWorkspaceSize(aclTensor *tensor, const aclScalar *factor, uint64_t *workspaceBytes,
+                                             aclOpExecutor **executor);
+aclnnStatus aclnnInplaceMuls(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
+
+aclnnStatus aclnnInplaceDivsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, uint64_t *workspaceBytes,
+                                             aclOpExecutor **executor);
+aclnnStatus aclnnInplaceDivs(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
+
+/* Mode 0 divides exactly, 1 rounds towards zero and 2 rounds down. */
+aclnnStatus aclnnInplaceDivModsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, int32_t mode,
+                                                uint64_t *workspaceBytes, aclOpExecutor **executor);
+aclnnStatus aclnnInplaceDivMods(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
 
 #endif

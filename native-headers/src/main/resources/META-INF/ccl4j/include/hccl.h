@@ -49,6 +49,8 @@ typedef enum {
     HCCL_DATA_TYPE_BFP16 = 11
 } HcclDataType;
 
+typedef enum { HCCL_REDUCE_SUM = 0, HCCL_REDUCE_PROD = 1, HCCL_REDUCE_MAX = 2, HCCL_REDUCE_MIN = 3 } HcclReduceOp;
+
 typedef enum { HCCL_SEND = 0, HCCL_RECV = 1 } HcclSendRecvType;
 
 /* A feature exists when HcclGetCommConfigCapability() is greater than its number. */
@@ -101,16 +103,35 @@ typedef struct {
 /* Communicators */
 HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo);
 HcclResult HcclCommInitRootInfo(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank, HcclComm *comm);
+HcclResult HcclCommInitClusterInfo(const char *rankTablePath, uint32_t rank, HcclComm *comm);
 HcclResult HcclCommDestroy(HcclComm comm);
 
 /* Missing from the oldest releases. */
 HcclResult HcclCommInitRootInfoConfig(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank,
                                       const HcclCommConfig *config, HcclComm *comm);
+HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config,
+                                         HcclComm *comm);
 uint32_t HcclGetCommConfigCapability(void);
 
 /* Point to point. Counts are in elements. */
 HcclResult HcclSend(void *buffer, uint64_t count, HcclDataType type, uint32_t to, HcclComm comm, aclrtStream stream);
 HcclResult HcclRecv(void *buffer, uint64_t count, HcclDataType type, uint32_t from, HcclComm comm, aclrtStream stream);
 HcclResult HcclBatchSendRecv(HcclSendRecvItem *items, uint32_t itemCount, HcclComm comm, aclrtStream stream);
+
+/* Collectives. Where the two sides differ in size, the count is that of one rank's part. */
+HcclResult HcclBroadcast(void *buffer, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm,
+                         aclrtStream stream);
+HcclResult HcclAllReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm,
+                         aclrtStream stream);
+HcclResult HcclReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, uint32_t root,
+                      HcclComm comm, aclrtStream stream);
+HcclResult HcclAllGather(void *in, void *out, uint64_t count, HcclDataType type, HcclComm comm, aclrtStream stream);
+HcclResult HcclReduceScatter(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm,
+                             aclrtStream stream);
+
+/* Counts and offsets are host arrays of one uint64_t for each rank. */
+HcclResult HcclAlltoAllV(const void *in, const void *inCounts, const void *inOffsets, HcclDataType inType,
+                         const void *out, const void *outCounts, const void *outOffsets, HcclDataType outType,
+                         HcclComm comm, aclrtStream stream);
 
 #endif

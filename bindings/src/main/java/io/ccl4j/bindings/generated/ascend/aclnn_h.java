@@ -38,6 +38,24 @@ public class aclnn_h extends aclnn_h$shared {
      * }
      */
     public static final OfInt aclnnStatus = aclnn_h.C_INT;
+    private static final int ACL_FLOAT = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_FLOAT = 0
+     * }
+     */
+    public static int ACL_FLOAT() {
+        return ACL_FLOAT;
+    }
+    private static final int ACL_FLOAT16 = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_FLOAT16 = 1
+     * }
+     */
+    public static int ACL_FLOAT16() {
+        return ACL_FLOAT16;
+    }
     private static final int ACL_INT8 = (int)2L;
     /**
      * {@snippet lang=c :
@@ -56,6 +74,15 @@ public class aclnn_h extends aclnn_h$shared {
     public static int ACL_INT32() {
         return ACL_INT32;
     }
+    private static final int ACL_UINT8 = (int)4L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_UINT8 = 4
+     * }
+     */
+    public static int ACL_UINT8() {
+        return ACL_UINT8;
+    }
     private static final int ACL_INT16 = (int)6L;
     /**
      * {@snippet lang=c :
@@ -73,6 +100,24 @@ public class aclnn_h extends aclnn_h$shared {
      */
     public static int ACL_INT64() {
         return ACL_INT64;
+    }
+    private static final int ACL_DOUBLE = (int)11L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_DOUBLE = 11
+     * }
+     */
+    public static int ACL_DOUBLE() {
+        return ACL_DOUBLE;
+    }
+    private static final int ACL_BF16 = (int)27L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_BF16 = 27
+     * }
+     */
+    public static int ACL_BF16() {
+        return ACL_BF16;
     }
     private static final int ACL_FORMAT_ND = (int)2L;
     /**
@@ -212,6 +257,127 @@ public class aclnn_h extends aclnn_h$shared {
         }
     }
 
+    private static class aclCreateScalar {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclCreateScalar");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclScalar *aclCreateScalar(void *value, aclDataType type)
+     * }
+     */
+    public static FunctionDescriptor aclCreateScalar$descriptor() {
+        return aclCreateScalar.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclScalar *aclCreateScalar(void *value, aclDataType type)
+     * }
+     */
+    public static MethodHandle aclCreateScalar$handle() {
+        return aclCreateScalar.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclScalar *aclCreateScalar(void *value, aclDataType type)
+     * }
+     */
+    public static MemorySegment aclCreateScalar$address() {
+        return aclCreateScalar.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclScalar *aclCreateScalar(void *value, aclDataType type)
+     * }
+     */
+    public static MemorySegment aclCreateScalar(MemorySegment value, int type) {
+        var mh$ = aclCreateScalar.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclCreateScalar", value, type);
+            }
+            return (MemorySegment)mh$.invokeExact(value, type);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclDestroyScalar {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclDestroyScalar");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclDestroyScalar(const aclScalar *scalar)
+     * }
+     */
+    public static FunctionDescriptor aclDestroyScalar$descriptor() {
+        return aclDestroyScalar.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclDestroyScalar(const aclScalar *scalar)
+     * }
+     */
+    public static MethodHandle aclDestroyScalar$handle() {
+        return aclDestroyScalar.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclDestroyScalar(const aclScalar *scalar)
+     * }
+     */
+    public static MemorySegment aclDestroyScalar$address() {
+        return aclDestroyScalar.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclDestroyScalar(const aclScalar *scalar)
+     * }
+     */
+    public static int aclDestroyScalar(MemorySegment scalar) {
+        var mh$ = aclDestroyScalar.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclDestroyScalar", scalar);
+            }
+            return (int)mh$.invokeExact(scalar);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class aclnnInplaceCopyGetWorkspaceSize {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             aclnn_h.C_INT,
@@ -329,6 +495,512 @@ public class aclnn_h extends aclnn_h$shared {
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("aclnnInplaceCopy", workspace, workspaceBytes, executor, stream);
+            }
+            return (int)mh$.invokeExact(workspace, workspaceBytes, executor, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnCastGetWorkspaceSize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnCastGetWorkspaceSize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor *from, aclDataType type, aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static FunctionDescriptor aclnnCastGetWorkspaceSize$descriptor() {
+        return aclnnCastGetWorkspaceSize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor *from, aclDataType type, aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MethodHandle aclnnCastGetWorkspaceSize$handle() {
+        return aclnnCastGetWorkspaceSize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor *from, aclDataType type, aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MemorySegment aclnnCastGetWorkspaceSize$address() {
+        return aclnnCastGetWorkspaceSize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnCastGetWorkspaceSize(const aclTensor *from, aclDataType type, aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static int aclnnCastGetWorkspaceSize(MemorySegment from, int type, MemorySegment to, MemorySegment workspaceBytes, MemorySegment executor) {
+        var mh$ = aclnnCastGetWorkspaceSize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnCastGetWorkspaceSize", from, type, to, workspaceBytes, executor);
+            }
+            return (int)mh$.invokeExact(from, type, to, workspaceBytes, executor);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnCast {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_LONG,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnCast");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnCast(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor aclnnCast$descriptor() {
+        return aclnnCast.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnCast(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle aclnnCast$handle() {
+        return aclnnCast.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnCast(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment aclnnCast$address() {
+        return aclnnCast.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnCast(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static int aclnnCast(MemorySegment workspace, long workspaceBytes, MemorySegment executor, MemorySegment stream) {
+        var mh$ = aclnnCast.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnCast", workspace, workspaceBytes, executor, stream);
+            }
+            return (int)mh$.invokeExact(workspace, workspaceBytes, executor, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnInplaceMulsGetWorkspaceSize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnInplaceMulsGetWorkspaceSize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceMulsGetWorkspaceSize(aclTensor *tensor, const aclScalar *factor, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static FunctionDescriptor aclnnInplaceMulsGetWorkspaceSize$descriptor() {
+        return aclnnInplaceMulsGetWorkspaceSize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceMulsGetWorkspaceSize(aclTensor *tensor, const aclScalar *factor, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MethodHandle aclnnInplaceMulsGetWorkspaceSize$handle() {
+        return aclnnInplaceMulsGetWorkspaceSize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceMulsGetWorkspaceSize(aclTensor *tensor, const aclScalar *factor, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MemorySegment aclnnInplaceMulsGetWorkspaceSize$address() {
+        return aclnnInplaceMulsGetWorkspaceSize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceMulsGetWorkspaceSize(aclTensor *tensor, const aclScalar *factor, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static int aclnnInplaceMulsGetWorkspaceSize(MemorySegment tensor, MemorySegment factor, MemorySegment workspaceBytes, MemorySegment executor) {
+        var mh$ = aclnnInplaceMulsGetWorkspaceSize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnInplaceMulsGetWorkspaceSize", tensor, factor, workspaceBytes, executor);
+            }
+            return (int)mh$.invokeExact(tensor, factor, workspaceBytes, executor);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnInplaceMuls {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_LONG,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnInplaceMuls");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceMuls(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor aclnnInplaceMuls$descriptor() {
+        return aclnnInplaceMuls.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceMuls(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle aclnnInplaceMuls$handle() {
+        return aclnnInplaceMuls.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceMuls(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment aclnnInplaceMuls$address() {
+        return aclnnInplaceMuls.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceMuls(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static int aclnnInplaceMuls(MemorySegment workspace, long workspaceBytes, MemorySegment executor, MemorySegment stream) {
+        var mh$ = aclnnInplaceMuls.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnInplaceMuls", workspace, workspaceBytes, executor, stream);
+            }
+            return (int)mh$.invokeExact(workspace, workspaceBytes, executor, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnInplaceDivsGetWorkspaceSize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnInplaceDivsGetWorkspaceSize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static FunctionDescriptor aclnnInplaceDivsGetWorkspaceSize$descriptor() {
+        return aclnnInplaceDivsGetWorkspaceSize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MethodHandle aclnnInplaceDivsGetWorkspaceSize$handle() {
+        return aclnnInplaceDivsGetWorkspaceSize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MemorySegment aclnnInplaceDivsGetWorkspaceSize$address() {
+        return aclnnInplaceDivsGetWorkspaceSize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static int aclnnInplaceDivsGetWorkspaceSize(MemorySegment tensor, MemorySegment divisor, MemorySegment workspaceBytes, MemorySegment executor) {
+        var mh$ = aclnnInplaceDivsGetWorkspaceSize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnInplaceDivsGetWorkspaceSize", tensor, divisor, workspaceBytes, executor);
+            }
+            return (int)mh$.invokeExact(tensor, divisor, workspaceBytes, executor);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnInplaceDivs {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_LONG,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnInplaceDivs");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivs(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor aclnnInplaceDivs$descriptor() {
+        return aclnnInplaceDivs.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivs(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle aclnnInplaceDivs$handle() {
+        return aclnnInplaceDivs.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivs(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment aclnnInplaceDivs$address() {
+        return aclnnInplaceDivs.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivs(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static int aclnnInplaceDivs(MemorySegment workspace, long workspaceBytes, MemorySegment executor, MemorySegment stream) {
+        var mh$ = aclnnInplaceDivs.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnInplaceDivs", workspace, workspaceBytes, executor, stream);
+            }
+            return (int)mh$.invokeExact(workspace, workspaceBytes, executor, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnInplaceDivModsGetWorkspaceSize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnInplaceDivModsGetWorkspaceSize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivModsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, int32_t mode, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static FunctionDescriptor aclnnInplaceDivModsGetWorkspaceSize$descriptor() {
+        return aclnnInplaceDivModsGetWorkspaceSize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivModsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, int32_t mode, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MethodHandle aclnnInplaceDivModsGetWorkspaceSize$handle() {
+        return aclnnInplaceDivModsGetWorkspaceSize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivModsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, int32_t mode, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MemorySegment aclnnInplaceDivModsGetWorkspaceSize$address() {
+        return aclnnInplaceDivModsGetWorkspaceSize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivModsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, int32_t mode, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static int aclnnInplaceDivModsGetWorkspaceSize(MemorySegment tensor, MemorySegment divisor, int mode, MemorySegment workspaceBytes, MemorySegment executor) {
+        var mh$ = aclnnInplaceDivModsGetWorkspaceSize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnInplaceDivModsGetWorkspaceSize", tensor, divisor, mode, workspaceBytes, executor);
+            }
+            return (int)mh$.invokeExact(tensor, divisor, mode, workspaceBytes, executor);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnInplaceDivMods {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_LONG,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnInplaceDivMods");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivMods(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor aclnnInplaceDivMods$descriptor() {
+        return aclnnInplaceDivMods.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivMods(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle aclnnInplaceDivMods$handle() {
+        return aclnnInplaceDivMods.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivMods(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment aclnnInplaceDivMods$address() {
+        return aclnnInplaceDivMods.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceDivMods(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static int aclnnInplaceDivMods(MemorySegment workspace, long workspaceBytes, MemorySegment executor, MemorySegment stream) {
+        var mh$ = aclnnInplaceDivMods.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnInplaceDivMods", workspace, workspaceBytes, executor, stream);
             }
             return (int)mh$.invokeExact(workspace, workspaceBytes, executor, stream);
         } catch (Error | RuntimeException ex) {

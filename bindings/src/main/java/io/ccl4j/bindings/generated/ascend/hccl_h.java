@@ -416,6 +416,42 @@ public class hccl_h extends hccl_h$shared {
     public static int HCCL_DATA_TYPE_BFP16() {
         return HCCL_DATA_TYPE_BFP16;
     }
+    private static final int HCCL_REDUCE_SUM = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_REDUCE_SUM = 0
+     * }
+     */
+    public static int HCCL_REDUCE_SUM() {
+        return HCCL_REDUCE_SUM;
+    }
+    private static final int HCCL_REDUCE_PROD = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_REDUCE_PROD = 1
+     * }
+     */
+    public static int HCCL_REDUCE_PROD() {
+        return HCCL_REDUCE_PROD;
+    }
+    private static final int HCCL_REDUCE_MAX = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_REDUCE_MAX = 2
+     * }
+     */
+    public static int HCCL_REDUCE_MAX() {
+        return HCCL_REDUCE_MAX;
+    }
+    private static final int HCCL_REDUCE_MIN = (int)3L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_REDUCE_MIN = 3
+     * }
+     */
+    public static int HCCL_REDUCE_MIN() {
+        return HCCL_REDUCE_MIN;
+    }
     private static final int HCCL_SEND = (int)0L;
     /**
      * {@snippet lang=c :
@@ -576,6 +612,68 @@ public class hccl_h extends hccl_h$shared {
         }
     }
 
+    private static class HcclCommInitClusterInfo {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclCommInitClusterInfo");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclCommInitClusterInfo(const char *rankTablePath, uint32_t rank, HcclComm *comm)
+     * }
+     */
+    public static FunctionDescriptor HcclCommInitClusterInfo$descriptor() {
+        return HcclCommInitClusterInfo.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclCommInitClusterInfo(const char *rankTablePath, uint32_t rank, HcclComm *comm)
+     * }
+     */
+    public static MethodHandle HcclCommInitClusterInfo$handle() {
+        return HcclCommInitClusterInfo.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclCommInitClusterInfo(const char *rankTablePath, uint32_t rank, HcclComm *comm)
+     * }
+     */
+    public static MemorySegment HcclCommInitClusterInfo$address() {
+        return HcclCommInitClusterInfo.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclCommInitClusterInfo(const char *rankTablePath, uint32_t rank, HcclComm *comm)
+     * }
+     */
+    public static int HcclCommInitClusterInfo(MemorySegment rankTablePath, int rank, MemorySegment comm) {
+        var mh$ = HcclCommInitClusterInfo.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclCommInitClusterInfo", rankTablePath, rank, comm);
+            }
+            return (int)mh$.invokeExact(rankTablePath, rank, comm);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class HcclCommDestroy {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             hccl_h.C_INT,
@@ -693,6 +791,69 @@ public class hccl_h extends hccl_h$shared {
                 traceDowncall("HcclCommInitRootInfoConfig", size, rootInfo, rank, config, comm);
             }
             return (int)mh$.invokeExact(size, rootInfo, rank, config, comm);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclCommInitClusterInfoConfig {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclCommInitClusterInfoConfig");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config, HcclComm *comm)
+     * }
+     */
+    public static FunctionDescriptor HcclCommInitClusterInfoConfig$descriptor() {
+        return HcclCommInitClusterInfoConfig.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config, HcclComm *comm)
+     * }
+     */
+    public static MethodHandle HcclCommInitClusterInfoConfig$handle() {
+        return HcclCommInitClusterInfoConfig.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config, HcclComm *comm)
+     * }
+     */
+    public static MemorySegment HcclCommInitClusterInfoConfig$address() {
+        return HcclCommInitClusterInfoConfig.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config, HcclComm *comm)
+     * }
+     */
+    public static int HcclCommInitClusterInfoConfig(MemorySegment rankTablePath, int rank, MemorySegment config, MemorySegment comm) {
+        var mh$ = HcclCommInitClusterInfoConfig.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclCommInitClusterInfoConfig", rankTablePath, rank, config, comm);
+            }
+            return (int)mh$.invokeExact(rankTablePath, rank, config, comm);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -944,6 +1105,404 @@ public class hccl_h extends hccl_h$shared {
                 traceDowncall("HcclBatchSendRecv", items, itemCount, comm, stream);
             }
             return (int)mh$.invokeExact(items, itemCount, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclBroadcast {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclBroadcast");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclBroadcast(void *buffer, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclBroadcast$descriptor() {
+        return HcclBroadcast.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclBroadcast(void *buffer, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclBroadcast$handle() {
+        return HcclBroadcast.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclBroadcast(void *buffer, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclBroadcast$address() {
+        return HcclBroadcast.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclBroadcast(void *buffer, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclBroadcast(MemorySegment buffer, long count, int type, int root, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclBroadcast.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclBroadcast", buffer, count, type, root, comm, stream);
+            }
+            return (int)mh$.invokeExact(buffer, count, type, root, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclAllReduce {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclAllReduce");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclAllReduce$descriptor() {
+        return HcclAllReduce.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclAllReduce$handle() {
+        return HcclAllReduce.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclAllReduce$address() {
+        return HcclAllReduce.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclAllReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclAllReduce(MemorySegment in, MemorySegment out, long count, int type, int op, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclAllReduce.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclAllReduce", in, out, count, type, op, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, out, count, type, op, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclReduce {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_INT,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclReduce");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclReduce$descriptor() {
+        return HcclReduce.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclReduce$handle() {
+        return HcclReduce.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclReduce$address() {
+        return HcclReduce.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclReduce(MemorySegment in, MemorySegment out, long count, int type, int op, int root, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclReduce.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclReduce", in, out, count, type, op, root, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, out, count, type, op, root, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclAllGather {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclAllGather");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllGather(void *in, void *out, uint64_t count, HcclDataType type, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclAllGather$descriptor() {
+        return HcclAllGather.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllGather(void *in, void *out, uint64_t count, HcclDataType type, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclAllGather$handle() {
+        return HcclAllGather.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllGather(void *in, void *out, uint64_t count, HcclDataType type, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclAllGather$address() {
+        return HcclAllGather.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclAllGather(void *in, void *out, uint64_t count, HcclDataType type, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclAllGather(MemorySegment in, MemorySegment out, long count, int type, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclAllGather.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclAllGather", in, out, count, type, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, out, count, type, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclReduceScatter {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclReduceScatter");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduceScatter(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclReduceScatter$descriptor() {
+        return HcclReduceScatter.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduceScatter(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclReduceScatter$handle() {
+        return HcclReduceScatter.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduceScatter(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclReduceScatter$address() {
+        return HcclReduceScatter.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclReduceScatter(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclReduceScatter(MemorySegment in, MemorySegment out, long count, int type, int op, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclReduceScatter.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclReduceScatter", in, out, count, type, op, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, out, count, type, op, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclAlltoAllV {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclAlltoAllV");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclAlltoAllV(const void *in, const void *inCounts, const void *inOffsets, HcclDataType inType, const void *out, const void *outCounts, const void *outOffsets, HcclDataType outType, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclAlltoAllV$descriptor() {
+        return HcclAlltoAllV.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclAlltoAllV(const void *in, const void *inCounts, const void *inOffsets, HcclDataType inType, const void *out, const void *outCounts, const void *outOffsets, HcclDataType outType, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclAlltoAllV$handle() {
+        return HcclAlltoAllV.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclAlltoAllV(const void *in, const void *inCounts, const void *inOffsets, HcclDataType inType, const void *out, const void *outCounts, const void *outOffsets, HcclDataType outType, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclAlltoAllV$address() {
+        return HcclAlltoAllV.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclAlltoAllV(const void *in, const void *inCounts, const void *inOffsets, HcclDataType inType, const void *out, const void *outCounts, const void *outOffsets, HcclDataType outType, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclAlltoAllV(MemorySegment in, MemorySegment inCounts, MemorySegment inOffsets, int inType, MemorySegment out, MemorySegment outCounts, MemorySegment outOffsets, int outType, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclAlltoAllV.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclAlltoAllV", in, inCounts, inOffsets, inType, out, outCounts, outOffsets, outType, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, inCounts, inOffsets, inType, out, outCounts, outOffsets, outType, comm, stream);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {

@@ -1,0 +1,53 @@
+#include "work.h"
+
+#define MAX_COUNT UINT64_C(0x7FFFFFFFF)
+
+/* An A2 cannot reduce the types that are opaque here. */
+static const emu_element ELEMENTS[] = {
+    [HCCL_DATA_TYPE_INT8] = {1, EMU_INT8},    [HCCL_DATA_TYPE_UINT8] = {1, EMU_OPAQUE},
+    [HCCL_DATA_TYPE_INT16] = {2, EMU_INT16},  [HCCL_DATA_TYPE_UINT16] = {2, EMU_OPAQUE},
+    [HCCL_DATA_TYPE_INT32] = {4, EMU_INT32},  [HCCL_DATA_TYPE_UINT32] = {4, EMU_OPAQUE},
+    [HCCL_DATA_TYPE_INT64] = {8, EMU_INT64},  [HCCL_DATA_TYPE_UINT64] = {8, EMU_OPAQUE},
+    [HCCL_DATA_TYPE_FP16] = {2, EMU_FLOAT16}, [HCCL_DATA_TYPE_BFP16] = {2, EMU_BFLOAT16},
+    [HCCL_DATA_TYPE_FP32] = {4, EMU_FLOAT32}, [HCCL_DATA_TYPE_FP64] = {8, EMU_OPAQUE}};
+
+HcclResult ascend_check_count(uint64_t count) {
+    return count <= MAX_COUNT ? HCCL_SUCCESS : emu_refuse(HCCL_E_PARA, "the count %lu is too large", count);
+}
+
+HcclResult ascend_check_rank(const emu_group *group, uint32_t rank) {
+    if (rank < group->size) return HCCL_SUCCESS;
+    return emu_refuse(HCCL_E_PARA, "there is no rank %u among %u ranks", rank, group->size);
+}
+
+HcclResult ascend_element(HcclDataType type, emu_element *element) {
+    if ((unsigned)type >= EMU_LENGTH(ELEMENTS))
+        return emu_refuse(HCCL_E_NOT_SUPPORT, "data type %d is not supported", type);
+    *element = ELEMENTS[type];
+    return HCCL_SUCCESS;
+}
+
+static HcclResult find_stream(const ascend_communicator *communicator, aclrtStream handle, emu_stream **stream) {
+    if (!handle) return emu_refuse(HCCL_E_PTR, "the stream is null, and HCCL has no default one");
+    if (ascend_stream(handle, stream)) return HCCL_E_RUNTIME;
+    const emu_stream *earlier = communicator->latest_work.stream;
+    if (earlier && earlier->owner != (*stream)->owner)
+        return emu_refuse(HCCL_E_PARA, "the communicator's earlier work was in another context");
+    if (emu_stream_follows(*stream, communicator->latest_work)) return HCCL_SUCCESS;
+    return emu_refuse(HCCL_E_PARA, "nothing orders this after the communicator's work on another stream");
+}
+
+HcclResult ascend_enqueue(ascend_communicator *communicator, emu_task *task,
+                          emu_status (*link)(emu_task *task, int64_t timeout), aclrtStream handle) {
+    emu_stream *stream = NULL;
+    TRY(find_stream(communicator, handle, &stream));
+    communicator->context->linking = communicator;
+    emu_status status = link(task, communicator->connect_timeout);
+    communicator->context->linking = NULL;
+    TRY(ascend_hccl_result(status));
+    TRY(find_stream(communicator, handle, &stream)); /* it may have been destroyed meanwhile */
+
+    emu_submit(stream, task);
+    emu_mark_set(&communicator->latest_work, stream);
+    return HCCL_SUCCESS;
+}
