@@ -8,51 +8,87 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /**
- * Feeds segments to the kernels. Those take only native memory, so arrays pass through a buffer that fits the
- * first-level cache.
+ * Runs the passes of a reduction, a block at a time. Only the last pass writes the output, so that may be any input.
+ *
+ * <p>Partial results live in a buffer that fits the first-level cache. Kernels take only native memory, so arrays go
+ * through that buffer too.
  */
 record HostReducer(DType type, Kind kind, long factor, boolean vectors) implements Reducer {
-    private static final int CACHE_LINE = 64;
-    private static final int BUFFER_BYTES = 16 << 10;
-    private static final ThreadLocal<MemorySegment> BUFFER = ThreadLocal.withInitial(() -> allocate(BUFFER_BYTES));
+    private static final int BLOCK_BYTES = 8 << 10;
+
+    // Where the buffer's three blocks start. A staged result overwrites the right operand.
+    private static final long PARTIALS = 0;
+    private static final long LEFT = BLOCK_BYTES;
+    private static final long RIGHT = 2 * BLOCK_BYTES;
+
+    private static final ThreadLocal<MemorySegment> BUFFER =
+            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(3 * BLOCK_BYTES, 64));
 
     @Override
     public void fold(MemorySegment out, List<MemorySegment> inputs) {
-        long bytes = out.byteSize();
-        if (inputs.isEmpty()) throw new IllegalArgumentException("a reduction needs at least one input");
-        if ((bytes & (type.byteSize() - 1)) != 0) {
-            throw new IllegalArgumentException(bytes + " bytes are not a whole number of " + type + " values");
-        }
-        var segments = new MemorySegment[inputs.size()];
-        boolean allNative = out.isNative();
-        for (int i = 0; i < segments.length; i++) {
-            MemorySegment input = inputs.get(i);
-            if (input.byteSize() != bytes) {
-                throw new IllegalArgumentException(
-                        "input " + i + " has " + input.byteSize() + " bytes, but the output has " + bytes);
+        long size = out.byteSize();
+        checkSizes(size, inputs);
+        MemorySegment buffer = BUFFER.get();
+        int block = BLOCK_BYTES / Recipe.partialWidth(type, kind) * type.byteSize();
+        for (long at = 0; at < size; at += block) {
+            int bytes = (int) Math.min(block, size - at);
+            for (int input = Math.min(1, inputs.size() - 1); input < inputs.size(); input++) {
+                add(input, inputs, out, at, bytes, buffer);
             }
-            allNative &= input.isNative();
-            segments[i] = input;
-        }
-        Kernels kernels = Kernels.of(type, kind, segments.length == 2);
-        if (allNative) kernels.fold(vectors, factor, out, segments, bytes);
-        else foldBuffered(kernels, out, segments);
-    }
-
-    private void foldBuffered(Kernels kernels, MemorySegment out, MemorySegment[] inputs) {
-        long block = Math.max((BUFFER_BYTES / inputs.length) & -CACHE_LINE, CACHE_LINE);
-        MemorySegment buffer = block * inputs.length <= BUFFER_BYTES ? BUFFER.get() : allocate(block * inputs.length);
-        var blocks = new MemorySegment[inputs.length];
-        for (int i = 0; i < blocks.length; i++) blocks[i] = buffer.asSlice(i * block, block);
-        for (long at = 0; at < out.byteSize(); at += block) {
-            long bytes = Math.min(block, out.byteSize() - at);
-            for (int i = 0; i < blocks.length; i++) MemorySegment.copy(inputs[i], at, blocks[i], 0, bytes);
-            kernels.fold(vectors, factor, blocks[0], blocks, bytes);
-            MemorySegment.copy(blocks[0], 0, out, at, bytes);
         }
     }
 
-    private static MemorySegment allocate(long bytes) {
-        return Arena.ofAuto().allocate(bytes, CACHE_LINE);
+    /** Runs the pass that adds one input's block. */
+    private void add(
+            int input, List<MemorySegment> inputs, MemorySegment out, long at, int bytes, MemorySegment buffer) {
+        Pass pass = Pass.adding(input, inputs.size());
+        MemorySegment first = inputs.get(0);
+        MemorySegment next = inputs.get(input);
+        MemorySegment left = pass.readsPartials() || !first.isNative() ? buffer : first;
+        long leftAt = pass.readsPartials() ? PARTIALS : stage(first, at, bytes, buffer, LEFT);
+        MemorySegment right = next.isNative() ? next : buffer;
+        long rightAt = stage(next, at, bytes, buffer, RIGHT);
+        MemorySegment target = pass.writesPartials() || !out.isNative() ? buffer : out;
+        long targetAt = pass.writesPartials() ? PARTIALS : out.isNative() ? at : RIGHT;
+
+        Kernels kernels = Kernels.of(type, kind, pass);
+        int elements = bytes / type.byteSize();
+        Kernel kernel = kernels.bulk(vectors, elements);
+        for (int done = 0; done < elements; kernel = kernels.scalar()) {
+            done = kernel.fold(
+                    kernels.recipe(),
+                    factor,
+                    inputs.size(),
+                    left,
+                    leftAt,
+                    right,
+                    rightAt,
+                    target,
+                    targetAt,
+                    done,
+                    elements);
+        }
+        if (!pass.writesPartials() && !out.isNative()) MemorySegment.copy(buffer, RIGHT, out, at, bytes);
+    }
+
+    /** Copies an array's block into the buffer. Returns the offset at which a kernel will find the block. */
+    private static long stage(MemorySegment input, long at, int bytes, MemorySegment buffer, long slot) {
+        if (input.isNative()) return at;
+        MemorySegment.copy(input, at, buffer, slot, bytes);
+        return slot;
+    }
+
+    private void checkSizes(long size, List<MemorySegment> inputs) {
+        if (inputs.isEmpty()) throw new IllegalArgumentException("a reduction needs at least one input");
+        if ((size & (type.byteSize() - 1)) != 0) {
+            throw new IllegalArgumentException(size + " bytes are not a whole number of " + type + " values");
+        }
+        for (int i = 0; i < inputs.size(); i++) {
+            long given = inputs.get(i).byteSize();
+            if (given != size) {
+                throw new IllegalArgumentException(
+                        "input " + i + " has " + given + " bytes, but the output has " + size);
+            }
+        }
     }
 }

@@ -3,10 +3,10 @@ package io.ccl4j.internal.reduce;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The loop of a reduction. {@link Kernels} clones its implementations, so they keep no state.
+ * One {@link Pass} of a reduction. {@link Kernels} clones its implementations, so they keep no state.
  *
- * <p>An element is read from every input before it is written, so the output may be any of them. Kernels branch on enums
- * with {@code ==}: the JIT compiler folds that for a constant, but not the table behind a {@code switch}.
+ * <p>Kernels branch on enums with {@code ==}: the JIT compiler folds that for a constant, but not the table behind a
+ * {@code switch}. They count in a {@code long}, since only then does it move the bounds checks out of the loop.
  */
 interface Kernel {
     /**
@@ -16,9 +16,22 @@ interface Kernel {
     Class<? extends MemorySegment> NATIVE = MemorySegment.NULL.getClass();
 
     /**
-     * Folds native segments from byte {@code from} toward {@code to}, and returns where it stopped.
+     * Combines the elements with indices {@code from} toward {@code to}, and returns where it stopped. The segments are
+     * native, and each comes with the byte offset of its element 0.
      *
      * @param factor the bits of the factor, in the accumulator's type
+     * @param count the number of inputs in the whole reduction
      */
-    long fold(Recipe recipe, long factor, MemorySegment out, MemorySegment[] inputs, long from, long to);
+    int fold(
+            Recipe recipe,
+            long factor,
+            int count,
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment out,
+            long outAt,
+            int from,
+            int to);
 }

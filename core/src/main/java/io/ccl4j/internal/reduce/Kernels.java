@@ -3,7 +3,6 @@ package io.ccl4j.internal.reduce;
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp.Kind;
 import io.ccl4j.format.cast.Clones;
-import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -17,8 +16,9 @@ final class Kernels {
     private static final int MIN_VECTOR_BYTES = 64;
 
     private static final int KINDS = Kind.values().length;
+    private static final int PASSES = Pass.values().length;
     private static final AtomicReferenceArray<@Nullable Kernels> ALL =
-            new AtomicReferenceArray<>(DType.values().length * KINDS * 2);
+            new AtomicReferenceArray<>(DType.values().length * KINDS * PASSES);
 
     private final Recipe recipe;
     private final Kernel scalar;
@@ -32,20 +32,27 @@ final class Kernels {
     }
 
     @SuppressWarnings("EnumOrdinal") // a map would cost as much as a small fold
-    static Kernels of(DType type, Kind kind, boolean pair) {
-        int index = (type.ordinal() * KINDS + kind.ordinal()) * 2 + (pair ? 1 : 0);
+    static Kernels of(DType type, Kind kind, Pass pass) {
+        int index = (type.ordinal() * KINDS + kind.ordinal()) * PASSES + pass.ordinal();
         Kernels kernels = ALL.get(index);
         if (kernels == null) {
-            kernels = new Kernels(new Recipe(type, kind, pair));
+            kernels = new Kernels(new Recipe(type, kind, pass));
             ALL.set(index, kernels);
         }
         return kernels;
     }
 
-    /** Folds the first {@code bytes} of native segments. */
-    void fold(boolean vectors, long factor, MemorySegment out, MemorySegment[] inputs, long bytes) {
-        long done = vectors && bytes >= MIN_VECTOR_BYTES ? vector().fold(recipe, factor, out, inputs, 0, bytes) : 0;
-        if (done < bytes) scalar.fold(recipe, factor, out, inputs, done, bytes);
+    /** Returns the kernel to start on this many elements. */
+    Kernel bulk(boolean vectors, int elements) {
+        return vectors && elements * recipe.width() >= MIN_VECTOR_BYTES ? vector() : scalar;
+    }
+
+    Kernel scalar() {
+        return scalar;
+    }
+
+    Recipe recipe() {
+        return recipe;
     }
 
     private Kernel vector() {

@@ -19,23 +19,41 @@ final class ScalarKernel implements Kernel {
             Clones.constants(MethodHandles.lookup(), Recipe.class).orElse(null);
 
     @Override
-    public long fold(Recipe given, long factor, MemorySegment out, MemorySegment[] inputs, long from, long to) {
+    public int fold(
+            Recipe given,
+            long factor,
+            int count,
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment out,
+            long outAt,
+            int from,
+            int to) {
         Recipe recipe = FIXED == null ? given : FIXED;
-        MemorySegment first = inputs[0];
-        MemorySegment last = inputs[inputs.length - 1];
-        for (long at = from; at < to; at += recipe.width()) {
-            long value = term(recipe, factor, first, at);
-            if (recipe.pair()) {
-                value = combine(recipe, recipe.kind(), value, term(recipe, factor, last, at));
-            } else {
-                for (int i = 1; i < inputs.length; i++) {
-                    value = combine(recipe, recipe.kind(), value, term(recipe, factor, inputs[i], at));
-                }
+        for (long i = from; i < to; i++) {
+            long element = i * recipe.width();
+            long partial = i * recipe.partialWidth();
+            long value = recipe.pass().readsPartials()
+                    ? partial(recipe, left, leftAt + partial)
+                    : term(recipe, factor, left, leftAt + element);
+            if (recipe.pass() != Pass.SINGLE) {
+                value = combine(recipe, recipe.kind(), value, term(recipe, factor, right, rightAt + element));
             }
-            if (recipe.kind() == Kind.AVG) value = divide(recipe, value, recipe.pair() ? 2 : inputs.length);
-            store(recipe.width(), NATIVE.cast(out), at, narrow(recipe.type(), value));
+            if (recipe.pass().writesPartials()) {
+                store(recipe.partialWidth(), NATIVE.cast(out), outAt + partial, value);
+            } else {
+                if (recipe.kind() == Kind.AVG) value = divide(recipe, value, recipe.pass() == Pass.PAIR ? 2 : count);
+                store(recipe.width(), NATIVE.cast(out), outAt + element, narrow(recipe.type(), value));
+            }
         }
         return to;
+    }
+
+    private static long partial(Recipe recipe, MemorySegment partials, long at) {
+        long stored = load(recipe.partialWidth(), NATIVE.cast(partials), at);
+        return recipe.partialWidth() == recipe.width() ? widen(recipe, stored) : stored;
     }
 
     private static long term(Recipe recipe, long factor, MemorySegment input, long at) {

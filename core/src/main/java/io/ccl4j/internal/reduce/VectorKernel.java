@@ -29,43 +29,55 @@ final class VectorKernel implements Kernel {
     private static final VectorSpecies<Short> HALVES = Lanes.halves();
     private static final VectorOperators.Binary OPERATOR = Lanes.operator(RECIPE);
     private static final boolean HALF = RECIPE.floating() && RECIPE.width() == Short.BYTES;
-    private static final int STEP = SPECIES.length() * RECIPE.width();
+    private static final int STEP = SPECIES.length();
     private static final ByteOrder ORDER = ByteOrder.nativeOrder();
 
     @Override
-    public long fold(Recipe recipe, long factorBits, MemorySegment out, MemorySegment[] inputs, long from, long to) {
-        MemorySegment first = inputs[0];
-        MemorySegment last = inputs[inputs.length - 1];
-        long end = to - (to - from) % STEP;
-        for (long at = from; at < end; at += STEP) {
-            Vector<Object> value = term(factorBits, first, at);
-            if (RECIPE.pair()) {
-                value = value.lanewise(OPERATOR, term(factorBits, last, at));
+    public int fold(
+            Recipe recipe,
+            long factor,
+            int count,
+            MemorySegment left,
+            long leftAt,
+            MemorySegment right,
+            long rightAt,
+            MemorySegment out,
+            long outAt,
+            int from,
+            int to) {
+        int end = to - (to - from) % STEP;
+        for (long i = from; i < end; i += STEP) {
+            long element = i * RECIPE.width();
+            long partial = i * RECIPE.partialWidth();
+            Vector<Object> value = RECIPE.pass().readsPartials()
+                    ? SPECIES.fromMemorySegment(NATIVE.cast(left), leftAt + partial, ORDER)
+                    : term(factor, left, leftAt + element);
+            if (RECIPE.pass() != Pass.SINGLE) value = value.lanewise(OPERATOR, term(factor, right, rightAt + element));
+            if (RECIPE.pass().writesPartials()) {
+                value.intoMemorySegment(NATIVE.cast(out), outAt + partial, ORDER);
             } else {
-                for (int i = 1; i < inputs.length; i++)
-                    value = value.lanewise(OPERATOR, term(factorBits, inputs[i], at));
+                if (RECIPE.kind() == Kind.AVG) value = value.div(SPECIES.broadcast(count));
+                Vector<?> result = HALF ? narrow(value.reinterpretAsInts()) : value;
+                result.intoMemorySegment(NATIVE.cast(out), outAt + element, ORDER);
             }
-            if (RECIPE.kind() == Kind.AVG) value = value.div(SPECIES.broadcast(inputs.length));
-            if (HALF) narrow(value.reinterpretAsInts()).intoMemorySegment(NATIVE.cast(out), at, ORDER);
-            else value.intoMemorySegment(NATIVE.cast(out), at, ORDER);
         }
         return end;
     }
 
-    private static Vector<Object> term(long factorBits, MemorySegment input, long at) {
+    private static Vector<Object> term(long factor, MemorySegment input, long at) {
         Vector<Object> value = HALF
                 ? widen(ShortVector.fromMemorySegment(HALVES, NATIVE.cast(input), at, ORDER))
                 : SPECIES.fromMemorySegment(NATIVE.cast(input), at, ORDER);
         if (RECIPE.type() == DType.BOOL) return value.lanewise(UMIN, 1);
         if (RECIPE.kind() != Kind.PREMUL_SUM) return value;
-        return value.mul(BITS.broadcast(factorBits).reinterpretShape(SPECIES, 0));
+        return value.mul(BITS.broadcast(factor).reinterpretShape(SPECIES, 0));
     }
 
     private static Vector<Object> widen(ShortVector halves) {
         IntVector bits = (IntVector) halves.convertShape(S2I, IntVector.SPECIES_PREFERRED, 0);
         if (RECIPE.type() == DType.BFLOAT16)
             return (Vector<Object>) (Vector<?>) bits.lanewise(LSHL, 16).reinterpretAsFloats();
-        // Sign extension has filled the top of the exponent. It must be all ones for infinity and NaN, else zero.
+        // Scaling corrects the exponent's bias. Before that, its top three bits are set only for infinity and NaN.
         IntVector top =
                 bits.and(0x7C00).add(0x400).and(0x8000).lanewise(LSHL, 16).lanewise(ASHR, 3);
         IntVector shifted = bits.lanewise(LSHL, 13).and(0x8FFFFFFF).or(top.and(0x70000000));

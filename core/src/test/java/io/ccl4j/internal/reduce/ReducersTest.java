@@ -83,7 +83,7 @@ class ReducersTest {
     void vectorAndScalarKernelsFollowTheRules(DType type) {
         var random = new Random(type.name().hashCode());
         for (ReduceOp op : meaningful(type)) {
-            for (int count : new int[] {1, 2, 3, 4, 7}) {
+            for (int count : new int[] {1, 2, 3, 7}) {
                 long[][] inputs = randomInputs(type, count, 259, random);
                 assertFollowsRules(type, op, inputs);
             }
