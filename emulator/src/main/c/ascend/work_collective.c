@@ -84,6 +84,7 @@ static HcclResult read_reduction(emu_collective *collective, const ascend_reques
         return emu_refuse(HCCL_E_NOT_SUPPORT, "there is no product of data type %d", request->type);
     if (((uintptr_t)request->in.address | (uintptr_t)request->out.address) % collective->element.bytes != 0)
         return emu_refuse(HCCL_E_PARA, "the buffers of a reduction must be aligned to its element size");
+    /* The vendor's hccl_test expects int8 to saturate. Nothing says what int16 does. */
     collective->reduction = (emu_reduction){OPERATORS[request->op], .saturates = true, .deterministic = deterministic};
     return HCCL_SUCCESS;
 }
