@@ -1,7 +1,7 @@
 package io.ccl4j;
 
+import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.group.Group;
-import io.ccl4j.internal.op.Transfer;
 import java.util.ArrayList;
 import java.util.List;
 

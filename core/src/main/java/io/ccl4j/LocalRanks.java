@@ -1,5 +1,6 @@
 package io.ccl4j;
 
+import io.ccl4j.internal.group.Options;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,7 +33,7 @@ public final class LocalRanks {
      * Runs {@code body} on every rank, closes the groups, and returns when all are done. On an accelerator, rank r has
      * device r. The first failure is thrown with the others suppressed, inside a {@link CclException} if it is checked.
      *
-     * @param settings called on each rank's thread, with a builder that has its rank, size, store and device
+     * @param settings called on each rank's thread, with a builder that has its rank, size and store
      */
     public static void run(int size, Consumer<ProcessGroup.Builder> settings, Body body) {
         if (size < 1) throw new IllegalArgumentException("the number of ranks must be at least 1, but is " + size);
@@ -44,7 +45,7 @@ public final class LocalRanks {
                         .rank(rank)
                         .size(size)
                         .store(store)
-                        .device(rank);
+                        .option(Options.LOCAL_RANK, rank);
                 threads.add(Thread.ofPlatform()
                         .name("ccl4j-rank-" + rank)
                         .start(() -> runRank(builder, settings, body, store, failures)));

@@ -9,7 +9,12 @@ public final class NativeCallException extends CclException {
     private final String detail;
 
     public NativeCallException(String function, int code, String detail) {
-        super(function + " failed with code " + code + (detail.isEmpty() ? "" : ": " + detail));
+        this(function + " failed with code " + code + (detail.isEmpty() ? "" : ": " + detail), function, code, detail);
+    }
+
+    /** With a message that also says what the call was for. */
+    public NativeCallException(String message, String function, int code, String detail) {
+        super(message);
         this.function = function;
         this.code = code;
         this.detail = detail;

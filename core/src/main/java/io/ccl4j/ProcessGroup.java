@@ -1,5 +1,6 @@
 package io.ccl4j;
 
+import io.ccl4j.internal.group.ByteArrays;
 import io.ccl4j.internal.group.Group;
 import io.ccl4j.internal.group.Options;
 import io.ccl4j.internal.op.Words;
@@ -25,6 +26,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Any thread may call. A bad argument is refused before anything is sent, and leaves the group usable. An operation
  * that fails, times out or is interrupted fails this group and its running work, but no other group.
  *
+ * <p>All ranks make their collective calls in one order, and get a {@link MismatchException} if the calls differ. Outputs
+ * come before inputs, and may overlap them. Inputs are left unchanged.
+ *
  * <p>The cpu backend matches messages by tag in any order. Vendor backends neither buffer nor overtake, and a portable
  * program assumes that: both ranks make their calls in the same order, and use {@link #batch()} to send and receive at
  * once.
@@ -32,12 +36,14 @@ import org.jspecify.annotations.Nullable;
 public final class ProcessGroup implements AutoCloseable {
     private final Group group;
     private final Device device;
+    private final AsyncGroup blocking;
     private final AsyncGroup async;
 
     private ProcessGroup(Group group) {
         this.group = group;
         this.device = Device.of(group.memory());
-        this.async = new AsyncGroup(group);
+        this.blocking = new AsyncGroup(group, false);
+        this.async = new AsyncGroup(group, true);
     }
 
     /** Joins the job that the environment describes, and returns its world once all ranks have arrived. */
@@ -100,44 +106,181 @@ public final class ProcessGroup implements AutoCloseable {
         return new ProcessGroup(group.subgroup(ranks, options));
     }
 
+    /**
+     * Makes a group of the ranks that give the same color, numbered by key and then by their rank here. Every rank calls
+     * this.
+     */
+    public ProcessGroup split(int color, int key) {
+        return new ProcessGroup(group.split(color, key));
+    }
+
+    /**
+     * The memory that this group keeps on this rank between operations, without its subgroups: its communicators' buffers
+     * on an accelerator, and scratch on the CPU. It is 0 until the group is used.
+     */
+    public long reservedBytes() {
+        return group.engine().reservedBytes();
+    }
+
+    /** The part of {@link #reservedBytes()} that serves sends and receives with one peer alone. */
+    public long reservedBytes(int peer) {
+        group.caller().checkRank("rank", peer);
+        return group.engine().reservedBytes(peer);
+    }
+
     /** Like {@link #send(Tensor, int, int)}, with tag 0. */
     public void send(Tensor tensor, int to) {
-        send(tensor, to, 0);
+        blocking.send(tensor, to);
     }
 
     /** Sends the tensor's logical values, and returns when it may be changed again, which may not be before the peer receives. The tag is 0 or more. */
     public void send(Tensor tensor, int to, int tag) {
-        group.submit(Transfers.of(true, tensor, to, tag), false, false);
+        blocking.send(tensor, to, tag);
     }
 
     /** Like {@link #send(List, int, int)}, with tag 0. */
     public void send(List<Tensor> tensors, int to) {
-        send(tensors, to, 0);
+        blocking.send(tensors, to);
     }
 
     /** Sends one message for each tensor, in order. */
     public void send(List<Tensor> tensors, int to, int tag) {
-        group.submit(Transfers.of(true, tensors, to, tag), false, false);
+        blocking.send(tensors, to, tag);
     }
 
     /** Like {@link #recv(Tensor, int, int)}, with tag 0. */
     public void recv(Tensor tensor, int from) {
-        recv(tensor, from, 0);
+        blocking.recv(tensor, from);
     }
 
     /** Receives the oldest message with this tag into a tensor of the same type and number of elements, which keeps its shape, strides and format. */
     public void recv(Tensor tensor, int from, int tag) {
-        group.submit(Transfers.of(false, tensor, from, tag), false, false);
+        blocking.recv(tensor, from, tag);
     }
 
     /** Like {@link #recv(List, int, int)}, with tag 0. */
     public void recv(List<Tensor> tensors, int from) {
-        recv(tensors, from, 0);
+        blocking.recv(tensors, from);
     }
 
     /** Receives one message into each tensor, in order. */
     public void recv(List<Tensor> tensors, int from, int tag) {
-        group.submit(Transfers.of(false, tensors, from, tag), false, false);
+        blocking.recv(tensors, from, tag);
+    }
+
+    /** Gives every rank the root's values. */
+    public void broadcast(Tensor tensor, int root) {
+        blocking.broadcast(tensor, root);
+    }
+
+    /** Replaces the tensor with its sum over all ranks. */
+    public void allReduce(Tensor tensor) {
+        blocking.allReduce(tensor);
+    }
+
+    /** Replaces the tensor with its reduction over all ranks, which has the same bits on each. */
+    public void allReduce(Tensor tensor, ReduceOp op) {
+        blocking.allReduce(tensor, op);
+    }
+
+    /** Sums tensors of one type, as one operation. */
+    public void allReduce(List<Tensor> tensors) {
+        blocking.allReduce(tensors);
+    }
+
+    /** Reduces tensors of one type, as one operation. */
+    public void allReduce(List<Tensor> tensors, ReduceOp op) {
+        blocking.allReduce(tensors, op);
+    }
+
+    /** Like {@link #reduce(Tensor, int, ReduceOp)}, with a sum. */
+    public void reduce(Tensor tensor, int root) {
+        blocking.reduce(tensor, root);
+    }
+
+    /** Replaces the root's tensor with the reduction over all ranks, and leaves the others unchanged. */
+    public void reduce(Tensor tensor, int root, ReduceOp op) {
+        blocking.reduce(tensor, root, op);
+    }
+
+    /** Fills {@code out} with every rank's input, concatenated or stacked on dimension 0. */
+    public void allGather(Tensor out, Tensor in) {
+        blocking.allGather(out, in);
+    }
+
+    /** Fills each tensor of {@code out} with that rank's input. Their sizes may differ. */
+    public void allGather(List<Tensor> out, Tensor in) {
+        blocking.allGather(out, in);
+    }
+
+    /** Like {@link #allGather(Tensor, Tensor)}, on the root alone. Elsewhere {@code out} is ignored. */
+    public void gather(Tensor out, Tensor in, int root) {
+        blocking.gather(out, in, root);
+    }
+
+    /** Like {@link #allGather(List, Tensor)}, on the root alone. Other ranks pass {@code List.of()}. */
+    public void gather(List<Tensor> out, Tensor in, int root) {
+        blocking.gather(out, in, root);
+    }
+
+    /** Gives each rank its part of dimension 0 of the root's input. Elsewhere {@code in} is ignored. */
+    public void scatter(Tensor out, Tensor in, int root) {
+        blocking.scatter(out, in, root);
+    }
+
+    /** Gives each rank its tensor of the root's list. Their sizes may differ. Other ranks pass {@code List.of()}. */
+    public void scatter(Tensor out, List<Tensor> in, int root) {
+        blocking.scatter(out, in, root);
+    }
+
+    /** Like {@link #reduceScatter(Tensor, Tensor, ReduceOp)}, with a sum. */
+    public void reduceScatter(Tensor out, Tensor in) {
+        blocking.reduceScatter(out, in);
+    }
+
+    /** Reduces the inputs, and gives each rank its part of dimension 0. */
+    public void reduceScatter(Tensor out, Tensor in, ReduceOp op) {
+        blocking.reduceScatter(out, in, op);
+    }
+
+    /** Like {@link #reduceScatter(Tensor, List, ReduceOp)}, with a sum. */
+    public void reduceScatter(Tensor out, List<Tensor> in) {
+        blocking.reduceScatter(out, in);
+    }
+
+    /** Gives rank r the reduction of everyone's tensor r. Their sizes may differ. */
+    public void reduceScatter(Tensor out, List<Tensor> in, ReduceOp op) {
+        blocking.reduceScatter(out, in, op);
+    }
+
+    /** Cuts both tensors evenly on dimension 0. Part r of the input goes to rank r, and part r of the output comes from it. */
+    public void allToAll(Tensor out, Tensor in) {
+        blocking.allToAll(out, in);
+    }
+
+    /** Like {@link #allToAll(Tensor, Tensor)}, with each part's number of rows. No splits mean even ones. */
+    public void allToAll(Tensor out, Tensor in, long[] outSplits, long[] inSplits) {
+        blocking.allToAll(out, in, outSplits, inSplits);
+    }
+
+    /** Sends tensor r of the input to rank r, and receives tensor r of the output from it. */
+    public void allToAll(List<Tensor> out, List<Tensor> in) {
+        blocking.allToAll(out, in);
+    }
+
+    /** Waits until every rank has called it. */
+    public void barrier() {
+        blocking.barrier();
+    }
+
+    /** A barrier with a timeout of its own, at which the group fails with a {@link CclTimeoutException} that names the absent ranks. */
+    public void monitoredBarrier(Duration limit) {
+        blocking.monitoredBarrier(limit);
+    }
+
+    /** Operations on Java values. */
+    public <T> ObjectGroup<T> objects(Codec<T> codec) {
+        return new ObjectGroup<>(new ByteArrays(group), codec);
     }
 
     /** Starts a batch of sends and receives. */

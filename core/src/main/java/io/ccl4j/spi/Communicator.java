@@ -1,16 +1,21 @@
 package io.ccl4j.spi;
 
-import io.ccl4j.DType;
+import io.ccl4j.ReduceOp;
 import java.util.List;
 
 /**
  * One rank of a vendor's communicator. Its calls queue work, and may wait for the peer the first time.
  *
- * <p>On one device no two calls overlap, and the calling thread is bound to it.
+ * <p>On one device no two calls overlap, and the calling thread is bound to it. Buffers are not empty, have a type that the
+ * driver {@linkplain Driver#carries carries} or {@linkplain Driver#reduces reduces}, and do not overlap unless stated.
  */
 public interface Communicator {
-    /** A send or a receive of {@code count} elements, more than 0, with a rank of this communicator. */
-    record Message(boolean isSend, long address, long count, DType type, int peer) {}
+    /** A send or a receive, with a rank of this communicator. */
+    record Message(boolean isSend, Buffer buffer, int peer) {}
+
+    /** A part of one buffer for each rank, counted in elements. Parts may be empty, and those that are read may overlap. */
+    @SuppressWarnings("ArrayRecordComponent") // handed over for one call, and never compared
+    record Parts(Buffer buffer, long[] counts, long[] offsets) {}
 
     void send(Message message, Launch launch);
 
@@ -18,6 +23,24 @@ public interface Communicator {
 
     /** Queues messages that do not wait for each other. */
     void batch(List<Message> messages, Launch launch);
+
+    void broadcast(Buffer buffer, int root, Launch launch);
+
+    /** {@code out} may be {@code in}. */
+    void allReduce(Buffer out, Buffer in, ReduceOp op, Launch launch);
+
+    /** {@code out} may be {@code in}. Off the root it is scratch. */
+    void reduce(Buffer out, Buffer in, ReduceOp op, int root, Launch launch);
+
+    void allGather(Buffer out, Buffer in, Launch launch);
+
+    void reduceScatter(Buffer out, Buffer in, ReduceOp op, Launch launch);
+
+    /** Also serves gather, scatter and whatever is uneven. */
+    void allToAll(Parts out, Parts in, Launch launch);
+
+    /** The device memory that the vendor holds for it. */
+    long reservedBytes();
 
     /** Gives the communicator up. Its stream is idle. */
     void destroy();

@@ -1,6 +1,7 @@
 package io.ccl4j.spi;
 
 import java.util.Map;
+import java.util.OptionalInt;
 
 /** Makes the vendor's communicators for one group, one at a time, on a thread that is bound to the device. */
 public interface CommunicatorFactory {
@@ -10,8 +11,13 @@ public interface CommunicatorFactory {
     /** Whether two ranks that talk get a communicator of their own. Otherwise the group makes one for all, at once. */
     boolean usesPairs();
 
+    /** The device that the settings give to a rank of the world, if they give one. */
+    default OptionalInt device(int rank, int size) {
+        return OptionalInt.empty();
+    }
+
     /** Makes the id of a new communicator, on its rank 0. */
-    byte[] newId();
+    byte[] newId(boolean forPair);
 
     /** Joins the communicator of the whole group, and waits for the others. */
     Communicator joinGroup(byte[] id, int size, int rank);

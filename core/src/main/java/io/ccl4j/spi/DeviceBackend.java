@@ -10,5 +10,5 @@ public non-sealed interface DeviceBackend extends Backend {
      *
      * @throws IllegalArgumentException if a value cannot be read or honoured
      */
-    CommunicatorFactory configure(Settings settings);
+    CommunicatorFactory configure(Settings settings, boolean isWorld);
 }

@@ -1,6 +1,7 @@
 package io.ccl4j.spi;
 
 import io.ccl4j.DType;
+import io.ccl4j.ReduceOp;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 
@@ -18,6 +19,9 @@ public interface Driver {
 
     /** Whether communicators take this type. Other types are sent as one that they do take. */
     boolean carries(DType type);
+
+    /** Whether communicators do this SUM, PRODUCT, MIN or MAX. Other reductions are built from those that they do. */
+    boolean reduces(DType type, ReduceOp op);
 
     /** Makes the device current on this thread. */
     void bind();
@@ -42,6 +46,18 @@ public interface Driver {
 
     /** Queues a copy of elements of 1, 2, 4, 8 or 16 bytes, as opaque bits. */
     void copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch);
+
+    /** Whether {@link #convert}, {@link #multiply} and {@link #divide} work, and strided copies too. */
+    boolean hasArithmetic();
+
+    /** Queues a widening of UINT8 or a signed integer type, or a conversion between FLOAT32 and a 16-bit float type. */
+    void convert(Buffer to, Buffer from, Launch launch);
+
+    /** Queues a multiplication of floating-point values, in place. */
+    void multiply(Buffer buffer, double factor, Launch launch);
+
+    /** Queues a division in place. INT64, the only integer type that it gets, rounds towards zero. */
+    void divide(Buffer buffer, int divisor, Launch launch);
 
     long createStream();
 

@@ -17,4 +17,9 @@ public interface HostLinks {
     Task send(MemorySegment buffer, DType type, int to, int tag);
 
     Task recv(MemorySegment buffer, DType type, int from, int tag);
+
+    /** Sends for the running collective, apart from users' messages. A peer in another collective never takes it. */
+    Task sendPart(MemorySegment buffer, int to, int tag);
+
+    Task recvPart(MemorySegment buffer, int from, int tag);
 }

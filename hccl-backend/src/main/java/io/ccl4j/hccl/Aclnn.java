@@ -1,17 +1,25 @@
 package io.ccl4j.hccl;
 
 import static java.lang.foreign.MemorySegment.ofAddress;
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.NativeCallException;
 import io.ccl4j.bindings.generated.ascend.aclnn_h;
+import io.ccl4j.spi.Launch;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** The operator library's functions, one checked method each. */
+/** The operator library's functions, checked. An operator's two calls are one method. */
 final class Aclnn {
-    /** An operator that is ready for one launch. */
-    record Plan(long workspaceBytes, long executor) {}
+    /** An operator's first call checks its arguments, and gives a workspace size and an executor for one launch. */
+    private interface FirstCall {
+        int call(MemorySegment workspaceBytes, MemorySegment executor);
+    }
+
+    private interface SecondCall {
+        int call(MemorySegment workspace, long workspaceBytes, MemorySegment executor, MemorySegment stream);
+    }
 
     private Aclnn() {}
 
@@ -28,8 +36,7 @@ final class Aclnn {
                     arena.allocateFrom(JAVA_LONG, storageElements),
                     1,
                     ofAddress(storage));
-            if (tensor.address() == 0) throw new NativeCallException("aclCreateTensor", -1, Acl.recentError());
-            return tensor.address();
+            return created("aclCreateTensor", tensor);
         }
     }
 
@@ -37,20 +44,84 @@ final class Aclnn {
         Acl.check("aclDestroyTensor", aclnn_h.aclDestroyTensor(ofAddress(tensor)));
     }
 
-    static Plan inplaceCopyGetWorkspaceSize(long to, long from) {
+    static long createScalar(double value) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment out = arena.allocate(JAVA_LONG, 2);
-            Acl.check(
-                    "aclnnInplaceCopyGetWorkspaceSize",
-                    aclnn_h.aclnnInplaceCopyGetWorkspaceSize(ofAddress(to), ofAddress(from), out, out.asSlice(8)));
-            return new Plan(out.getAtIndex(JAVA_LONG, 0), out.getAtIndex(JAVA_LONG, 1));
+            return created(
+                    "aclCreateScalar",
+                    aclnn_h.aclCreateScalar(arena.allocateFrom(JAVA_DOUBLE, value), aclnn_h.ACL_DOUBLE()));
         }
     }
 
-    static void inplaceCopy(long workspace, Plan plan, long stream) {
-        Acl.check(
+    static long createScalar(long value) {
+        try (Arena arena = Arena.ofConfined()) {
+            return created(
+                    "aclCreateScalar",
+                    aclnn_h.aclCreateScalar(arena.allocateFrom(JAVA_LONG, value), aclnn_h.ACL_INT64()));
+        }
+    }
+
+    static void destroyScalar(long scalar) {
+        Acl.check("aclDestroyScalar", aclnn_h.aclDestroyScalar(ofAddress(scalar)));
+    }
+
+    static void inplaceCopy(long to, long from, Launch launch) {
+        run(
                 "aclnnInplaceCopy",
-                aclnn_h.aclnnInplaceCopy(
-                        ofAddress(workspace), plan.workspaceBytes, ofAddress(plan.executor), ofAddress(stream)));
+                (bytes, executor) ->
+                        aclnn_h.aclnnInplaceCopyGetWorkspaceSize(ofAddress(to), ofAddress(from), bytes, executor),
+                aclnn_h::aclnnInplaceCopy,
+                launch);
+    }
+
+    static void cast(long from, int type, long to, Launch launch) {
+        run(
+                "aclnnCast",
+                (bytes, executor) ->
+                        aclnn_h.aclnnCastGetWorkspaceSize(ofAddress(from), type, ofAddress(to), bytes, executor),
+                aclnn_h::aclnnCast,
+                launch);
+    }
+
+    static void inplaceMuls(long tensor, long scalar, Launch launch) {
+        run(
+                "aclnnInplaceMuls",
+                (bytes, executor) ->
+                        aclnn_h.aclnnInplaceMulsGetWorkspaceSize(ofAddress(tensor), ofAddress(scalar), bytes, executor),
+                aclnn_h::aclnnInplaceMuls,
+                launch);
+    }
+
+    static void inplaceDivs(long tensor, long scalar, Launch launch) {
+        run(
+                "aclnnInplaceDivs",
+                (bytes, executor) ->
+                        aclnn_h.aclnnInplaceDivsGetWorkspaceSize(ofAddress(tensor), ofAddress(scalar), bytes, executor),
+                aclnn_h::aclnnInplaceDivs,
+                launch);
+    }
+
+    static void inplaceDivMods(long tensor, long scalar, int mode, Launch launch) {
+        run(
+                "aclnnInplaceDivMods",
+                (bytes, executor) -> aclnn_h.aclnnInplaceDivModsGetWorkspaceSize(
+                        ofAddress(tensor), ofAddress(scalar), mode, bytes, executor),
+                aclnn_h::aclnnInplaceDivMods,
+                launch);
+    }
+
+    private static void run(String operator, FirstCall plan, SecondCall enqueue, Launch launch) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment out = arena.allocate(JAVA_LONG, 2);
+            Acl.check(operator + "GetWorkspaceSize", plan.call(out, out.asSlice(Long.BYTES)));
+            long bytes = out.getAtIndex(JAVA_LONG, 0);
+            MemorySegment workspace = ofAddress(bytes == 0 ? 0 : launch.deviceScratch(bytes));
+            MemorySegment executor = ofAddress(out.getAtIndex(JAVA_LONG, 1));
+            Acl.check(operator, enqueue.call(workspace, bytes, executor, ofAddress(launch.stream())));
+        }
+    }
+
+    private static long created(String function, MemorySegment handle) {
+        if (handle.address() == 0) throw new NativeCallException(function, -1, Acl.recentError());
+        return handle.address();
     }
 }

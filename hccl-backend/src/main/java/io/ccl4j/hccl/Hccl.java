@@ -9,6 +9,7 @@ import io.ccl4j.bindings.generated.ascend.HcclRootInfo;
 import io.ccl4j.bindings.generated.ascend.hccl_h;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.file.Path;
 import java.util.List;
 
 /** HCCL's functions, one checked method each. Handles and device addresses are longs. */
@@ -69,6 +70,26 @@ final class Hccl {
         }
     }
 
+    static long commInitClusterInfo(Path table, int rank) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment comm = arena.allocate(JAVA_LONG);
+            check(
+                    "HcclCommInitClusterInfo",
+                    hccl_h.HcclCommInitClusterInfo(arena.allocateFrom(table.toString()), rank, comm));
+            return comm.get(JAVA_LONG, 0);
+        }
+    }
+
+    static long commInitClusterInfoConfig(Path table, int rank, MemorySegment config) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment comm = arena.allocate(JAVA_LONG);
+            check(
+                    "HcclCommInitClusterInfoConfig",
+                    hccl_h.HcclCommInitClusterInfoConfig(arena.allocateFrom(table.toString()), rank, config, comm));
+            return comm.get(JAVA_LONG, 0);
+        }
+    }
+
     static int getCommConfigCapability() {
         return hccl_h.HcclGetCommConfigCapability();
     }
@@ -87,6 +108,64 @@ final class Hccl {
 
     static void batchSendRecv(MemorySegment items, int count, long comm, long stream) {
         check("HcclBatchSendRecv", hccl_h.HcclBatchSendRecv(items, count, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void broadcast(long buffer, long count, int type, int root, long comm, long stream) {
+        check(
+                "HcclBroadcast",
+                hccl_h.HcclBroadcast(ofAddress(buffer), count, type, root, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void allReduce(long in, long out, long count, int type, int op, long comm, long stream) {
+        check(
+                "HcclAllReduce",
+                hccl_h.HcclAllReduce(
+                        ofAddress(in), ofAddress(out), count, type, op, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void reduce(long in, long out, long count, int type, int op, int root, long comm, long stream) {
+        check(
+                "HcclReduce",
+                hccl_h.HcclReduce(
+                        ofAddress(in), ofAddress(out), count, type, op, root, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void allGather(long in, long out, long count, int type, long comm, long stream) {
+        check(
+                "HcclAllGather",
+                hccl_h.HcclAllGather(ofAddress(in), ofAddress(out), count, type, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void reduceScatter(long in, long out, long count, int type, int op, long comm, long stream) {
+        check(
+                "HcclReduceScatter",
+                hccl_h.HcclReduceScatter(
+                        ofAddress(in), ofAddress(out), count, type, op, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void alltoAllV(
+            long in,
+            MemorySegment inCounts,
+            MemorySegment inOffsets,
+            long out,
+            MemorySegment outCounts,
+            MemorySegment outOffsets,
+            int type,
+            long comm,
+            long stream) {
+        check(
+                "HcclAlltoAllV",
+                hccl_h.HcclAlltoAllV(
+                        ofAddress(in),
+                        inCounts,
+                        inOffsets,
+                        type,
+                        ofAddress(out),
+                        outCounts,
+                        outOffsets,
+                        type,
+                        ofAddress(comm),
+                        ofAddress(stream)));
     }
 
     private static MemorySegment copy(Arena arena, byte[] rootInfo) {

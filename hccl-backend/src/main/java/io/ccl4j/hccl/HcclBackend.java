@@ -8,8 +8,10 @@ import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Probe;
 import io.ccl4j.spi.Settings;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Ascend NPUs, through CANN's runtime and HCCL. */
@@ -56,7 +58,7 @@ public final class HcclBackend implements DeviceBackend {
 
     @Override
     public Set<String> options() {
-        return Set.of(BufferSizes.GROUP, BufferSizes.PAIR);
+        return Set.of(BufferSizes.GROUP, BufferSizes.PAIR, HcclCommunicators.RANK_TABLE);
     }
 
     @Override
@@ -65,7 +67,11 @@ public final class HcclBackend implements DeviceBackend {
     }
 
     @Override
-    public CommunicatorFactory configure(Settings settings) {
-        return new HcclCommunicators(cann(), BufferSizes.read(settings));
+    public CommunicatorFactory configure(Settings settings, boolean isWorld) {
+        Optional<String> table = isWorld ? settings.get(HcclCommunicators.RANK_TABLE) : Optional.empty();
+        return new HcclCommunicators(
+                cann(),
+                BufferSizes.read(settings),
+                table.map(Path::of).map(RankTable::read).orElse(null));
     }
 }

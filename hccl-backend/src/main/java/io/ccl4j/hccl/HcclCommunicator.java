@@ -1,54 +1,97 @@
 package io.ccl4j.hccl;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.ccl4j.ReduceOp;
 import io.ccl4j.bindings.generated.ascend.HcclSendRecvItem;
 import io.ccl4j.bindings.generated.ascend.hccl_h;
+import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Launch;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** Owns an HcclComm until {@link #destroy()}. */
-record HcclCommunicator(long comm) implements Communicator {
+/**
+ * Owns an HcclComm until {@link #destroy()}. HCCL does not say when it is done with the host arrays that a call is given,
+ * so they live as long as the work.
+ */
+record HcclCommunicator(long comm, long reservedBytes) implements Communicator {
     @Override
     public void send(Message message, Launch launch) {
-        Hccl.send(
-                message.address(),
-                message.count(),
-                HcclTypes.of(message.type()),
-                message.peer(),
-                comm,
-                launch.stream());
+        Buffer buffer = message.buffer();
+        Hccl.send(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
     }
 
     @Override
     public void recv(Message message, Launch launch) {
-        Hccl.recv(
-                message.address(),
-                message.count(),
-                HcclTypes.of(message.type()),
-                message.peer(),
-                comm,
-                launch.stream());
+        Buffer buffer = message.buffer();
+        Hccl.recv(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
     }
 
     @Override
     public void batch(List<Message> messages, Launch launch) {
-        // HCCL does not say when it is done with the list, so the list lives as long as the work.
         MemorySegment items = launch.hostScratch(messages.size() * HcclSendRecvItem.sizeof());
         for (int i = 0; i < messages.size(); i++) {
             Message message = messages.get(i);
             MemorySegment item = HcclSendRecvItem.asSlice(items, i);
             HcclSendRecvItem.sendRecvType(item, message.isSend() ? hccl_h.HCCL_SEND() : hccl_h.HCCL_RECV());
-            HcclSendRecvItem.buf(item, MemorySegment.ofAddress(message.address()));
-            HcclSendRecvItem.count(item, message.count());
-            HcclSendRecvItem.dataType(item, HcclTypes.of(message.type()));
+            HcclSendRecvItem.buf(item, MemorySegment.ofAddress(message.buffer().address()));
+            HcclSendRecvItem.count(item, message.buffer().count());
+            HcclSendRecvItem.dataType(item, type(message.buffer()));
             HcclSendRecvItem.remoteRank(item, message.peer());
         }
         Hccl.batchSendRecv(items, messages.size(), comm, launch.stream());
     }
 
     @Override
+    public void broadcast(Buffer buffer, int root, Launch launch) {
+        Hccl.broadcast(buffer.address(), buffer.count(), type(buffer), root, comm, launch.stream());
+    }
+
+    @Override
+    public void allReduce(Buffer out, Buffer in, ReduceOp op, Launch launch) {
+        Hccl.allReduce(in.address(), out.address(), in.count(), type(in), HcclTypes.of(op), comm, launch.stream());
+    }
+
+    @Override
+    public void reduce(Buffer out, Buffer in, ReduceOp op, int root, Launch launch) {
+        Hccl.reduce(in.address(), out.address(), in.count(), type(in), HcclTypes.of(op), root, comm, launch.stream());
+    }
+
+    @Override
+    public void allGather(Buffer out, Buffer in, Launch launch) {
+        Hccl.allGather(in.address(), out.address(), in.count(), type(in), comm, launch.stream());
+    }
+
+    @Override
+    public void reduceScatter(Buffer out, Buffer in, ReduceOp op, Launch launch) {
+        Hccl.reduceScatter(in.address(), out.address(), out.count(), type(in), HcclTypes.of(op), comm, launch.stream());
+    }
+
+    @Override
+    public void allToAll(Parts out, Parts in, Launch launch) {
+        Hccl.alltoAllV(
+                in.buffer().address(),
+                array(in.counts(), launch),
+                array(in.offsets(), launch),
+                out.buffer().address(),
+                array(out.counts(), launch),
+                array(out.offsets(), launch),
+                type(in.buffer()),
+                comm,
+                launch.stream());
+    }
+
+    @Override
     public void destroy() {
         Hccl.commDestroy(comm);
+    }
+
+    private static int type(Buffer buffer) {
+        return HcclTypes.of(buffer.type());
+    }
+
+    private static MemorySegment array(long[] values, Launch launch) {
+        return launch.hostScratch(values.length * JAVA_LONG.byteSize()).copyFrom(MemorySegment.ofArray(values));
     }
 }

@@ -3,8 +3,10 @@ package io.ccl4j.hccl;
 import static java.lang.foreign.MemorySegment.ofAddress;
 
 import io.ccl4j.DType;
+import io.ccl4j.ReduceOp;
 import io.ccl4j.bindings.Cann;
 import io.ccl4j.bindings.generated.ascend.acl_h;
+import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Launch;
 import java.lang.foreign.MemorySegment;
@@ -19,7 +21,7 @@ final class HcclDriver implements Driver {
     private final long context;
     private final boolean emulated;
     private final boolean hasOperators;
-    private final boolean hasBfloat16;
+    private final Chip chip;
 
     HcclDriver(Cann cann, int device) {
         this.device = device;
@@ -27,8 +29,7 @@ final class HcclDriver implements Driver {
         context = Acl.getCurrentContext();
         emulated = cann.isEmulated();
         hasOperators = cann.hasOperators() && !castsOnHost();
-        // "Ascend910B" with no digit after it is the first generation.
-        hasBfloat16 = !Acl.getSocName().matches("Ascend310.*|Ascend910(Pro|Premium)?[AB]?");
+        chip = Chip.named(Acl.getSocName());
     }
 
     private static boolean castsOnHost() {
@@ -51,7 +52,12 @@ final class HcclDriver implements Driver {
 
     @Override
     public boolean carries(DType type) {
-        return HcclTypes.exists(type) && (type != DType.BFLOAT16 || hasBfloat16);
+        return chip.carries(type);
+    }
+
+    @Override
+    public boolean reduces(DType type, ReduceOp op) {
+        return chip.reduces(type, op);
     }
 
     @Override
@@ -116,7 +122,27 @@ final class HcclDriver implements Driver {
 
     @Override
     public void copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch) {
-        StridedCopies.enqueue(to, from, sizes, elementSize, launch);
+        Operators.copy(to, from, sizes, elementSize, launch);
+    }
+
+    @Override
+    public boolean hasArithmetic() {
+        return hasOperators && chip.divides();
+    }
+
+    @Override
+    public void convert(Buffer to, Buffer from, Launch launch) {
+        Operators.convert(to, from, launch);
+    }
+
+    @Override
+    public void multiply(Buffer buffer, double factor, Launch launch) {
+        Operators.multiply(buffer, factor, launch);
+    }
+
+    @Override
+    public void divide(Buffer buffer, int divisor, Launch launch) {
+        Operators.divide(buffer, divisor, launch);
     }
 
     /** By default a stream carries on after a failed task, and would unpack what never arrived. */

@@ -1,9 +1,10 @@
 package io.ccl4j.hccl;
 
 import io.ccl4j.DType;
+import io.ccl4j.ReduceOp;
 import io.ccl4j.bindings.generated.ascend.hccl_h;
 
-/** HCCL's numbers for element types. */
+/** HCCL's numbers for element types and reductions. */
 final class HcclTypes {
     private static final int NONE = -1;
 
@@ -29,6 +30,16 @@ final class HcclTypes {
             case FLOAT64 -> hccl_h.HCCL_DATA_TYPE_FP64();
             // The FP8 numbers differ between releases, and only the newest chip takes them.
             case BOOL, COMPLEX64, COMPLEX128, FLOAT8_E4M3FN, FLOAT8_E5M2 -> NONE;
+        };
+    }
+
+    static int of(ReduceOp op) {
+        return switch (op.kind()) {
+            case SUM -> hccl_h.HCCL_REDUCE_SUM();
+            case PRODUCT -> hccl_h.HCCL_REDUCE_PROD();
+            case MIN -> hccl_h.HCCL_REDUCE_MIN();
+            case MAX -> hccl_h.HCCL_REDUCE_MAX();
+            default -> throw new IllegalArgumentException("HCCL has no " + op);
         };
     }
 }

@@ -1,7 +1,7 @@
 package io.ccl4j.internal.device;
 
+import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
-import io.ccl4j.internal.op.AllOf;
 import io.ccl4j.internal.op.Idle;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
@@ -20,21 +20,27 @@ import org.jspecify.annotations.Nullable;
 
 /** A vendor's communicator with its stream, made on first use by its members alone. */
 final class Channel {
+    private static final Duration POLL = Duration.ofMillis(100);
+
+    private final Accelerator device;
     private final Driver driver;
     private final CommunicatorFactory factory;
     private final Operations group;
     private final List<Integer> members;
     private final boolean isPair;
-    private final Set<Object> kindsRun = ConcurrentHashMap.newKeySet();
+    private final Set<Object> quickKinds = ConcurrentHashMap.newKeySet();
     private final Queue<Runnable> releases = new ConcurrentLinkedQueue<>();
+
+    private volatile long reservedBytes;
 
     // These are guarded by the launch queue.
     private @Nullable Communicator communicator;
     private long stream;
 
     /** {@code members} are ranks of the group, in the communicator's order. */
-    Channel(Driver driver, CommunicatorFactory factory, Operations group, List<Integer> members, boolean isPair) {
-        this.driver = driver;
+    Channel(Accelerator device, CommunicatorFactory factory, Operations group, List<Integer> members, boolean isPair) {
+        this.device = device;
+        this.driver = device.driver;
         this.factory = factory;
         this.group = group;
         this.members = members;
@@ -50,29 +56,44 @@ final class Channel {
         return group.failure() != null;
     }
 
-    void checkPresent(List<Integer> ranks) {
-        ranks.forEach(group.peers()::checkPresent);
+    void checkSound(List<Integer> ranks) {
+        ranks.forEach(group.peers()::checkSound);
     }
 
-    boolean hasRun(Object kind) {
-        return kindsRun.contains(kind);
+    /** Whether a call of this kind has been queued before without the host having to do part of it. */
+    boolean isQuick(Object kind) {
+        return quickKinds.contains(kind);
     }
 
-    void markRun(Object kind) {
-        kindsRun.add(kind);
+    void markQuick(Object kind) {
+        quickKinds.add(kind);
+    }
+
+    long reservedBytes() {
+        return reservedBytes;
     }
 
     long stream() {
+        if (stream == 0) stream = driver.createStream();
         return stream;
+    }
+
+    /** Waits until the stream is idle or the group has failed, as it does at the operation's timeout. */
+    void awaitStream() {
+        while (!driver.synchronize(stream, POLL)) {
+            if (hasGroupFailed()) throw new CclException("the group has failed");
+        }
     }
 
     /** The first call waits for the other members. */
     Communicator connect() {
         if (communicator != null) return communicator;
-        if (stream == 0) stream = driver.createStream();
+        // The vendor takes its buffers from the same memory, and a failure here cannot be tried again alone.
+        device.memory.pool().trim(0);
         int rank = rankOf(group.peers().rank());
-        byte[] id = rank == 0 ? announce(factory.newId()) : learnId();
+        byte[] id = rank == 0 ? announce(factory.newId(isPair)) : learnId();
         communicator = isPair ? factory.joinPair(id, rank) : factory.joinGroup(id, members.size(), rank);
+        reservedBytes = communicator.reservedBytes();
         return communicator;
     }
 
@@ -88,12 +109,13 @@ final class Channel {
         }
         releases.forEach(Runnable::run);
         if (communicator != null) communicator.destroy();
+        reservedBytes = 0;
         if (stream != 0) driver.destroyStream(stream);
     }
 
     private byte[] announce(byte[] id) {
         Peers peers = group.peers();
-        await(new AllOf(members.stream()
+        await(Task.all(members.stream()
                 .skip(1)
                 .map(member -> peers.tell(member, Topic.COMMUNICATOR_ID, id))
                 .toList()));

@@ -1,19 +1,18 @@
 package io.ccl4j.internal.device;
 
-import io.ccl4j.internal.op.AllOf;
-import io.ccl4j.internal.op.Call;
+import io.ccl4j.internal.call.Collective;
+import io.ccl4j.internal.call.PointToPoint;
+import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.op.Consensus;
 import io.ccl4j.internal.op.Engine;
 import io.ccl4j.internal.op.Execution;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
-import io.ccl4j.internal.op.Staging;
-import io.ccl4j.internal.op.Transfer;
-import io.ccl4j.internal.tensor.View;
-import io.ccl4j.spi.Communicator;
+import io.ccl4j.internal.op.Terms;
+import io.ccl4j.internal.op.Ticket;
+import io.ccl4j.internal.tensor.Scratch;
 import io.ccl4j.spi.CommunicatorFactory;
-import io.ccl4j.spi.Launch;
 import io.ccl4j.spi.Task;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
@@ -25,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -39,6 +39,7 @@ public final class DeviceEngine implements Engine {
     private final Operations group;
     private final Peers peers;
     private final boolean checked;
+    private final List<Integer> others;
     private final Channel whole;
     private final Map<Integer, Channel> pairs = new ConcurrentHashMap<>();
     private volatile boolean used;
@@ -49,12 +50,12 @@ public final class DeviceEngine implements Engine {
         this.group = group;
         this.peers = group.peers();
         this.checked = checked;
+        others = IntStream.range(0, peers.size())
+                .filter(rank -> rank != peers.rank())
+                .boxed()
+                .toList();
         whole = new Channel(
-                device.driver,
-                factory,
-                group,
-                IntStream.range(0, peers.size()).boxed().toList(),
-                false);
+                device, factory, group, IntStream.range(0, peers.size()).boxed().toList(), false);
     }
 
     @Override
@@ -66,9 +67,9 @@ public final class DeviceEngine implements Engine {
     @Override
     public void open() {
         if (factory.usesPairs() || peers.size() == 1) return;
-        group.run(
-                "making the communicator",
-                operation -> submit(List.of(new Step(device, whole, new Connect(peers), operation, true))));
+        var meeting = new Meeting(others, () -> Consensus.on(Terms.of("connect"), peers), true);
+        var ticket = new Ticket("making the communicator", false, 0, group.timeout());
+        group.run(ticket, new Scratch(), false, operation -> submit(meeting, operation, true));
     }
 
     /**
@@ -76,7 +77,7 @@ public final class DeviceEngine implements Engine {
      * lowest unfinished pair is always at the head of both queues, and no cycle can form.
      */
     @Override
-    public Execution start(Call call, Operation operation) {
+    public Execution start(PointToPoint call, Operation operation) {
         Map<Integer, List<Transfer>> parts = new TreeMap<>();
         for (Transfer transfer : call.transfers()) {
             int place = call.batched() ? peers.rank() ^ transfer.peer() : parts.size();
@@ -86,16 +87,37 @@ public final class DeviceEngine implements Engine {
         for (List<Transfer> part : parts.values()) {
             int peer = part.getFirst().peer();
             Channel channel = factory.usesPairs() ? pairs.computeIfAbsent(peer, this::pair) : whole;
-            var primitive = new PeerTransfers(device.driver, peers, part, call.batched(), channel.rankOf(peer));
+            var primitive = new PeerTransfers(peers, part, call.batched(), channel.rankOf(peer));
             steps.add(new Step(device, channel, primitive, operation, checked));
         }
         return submit(steps);
     }
 
     @Override
+    public Execution start(Collective call, Operation operation) {
+        return submit(new DeviceCollective(device.driver, peers, others, call), operation, checked);
+    }
+
+    @Override
+    public Execution meet(Supplier<Task> messages, Operation operation) {
+        return submit(new Meeting(others, messages, false), operation, true);
+    }
+
+    @Override
+    public long reservedBytes() {
+        return channels().mapToLong(Channel::reservedBytes).sum();
+    }
+
+    @Override
+    public long reservedBytes(int peer) {
+        Channel pair = pairs.get(peer);
+        return pair == null ? 0 : pair.reservedBytes();
+    }
+
+    @Override
     public void close() {
         if (!used) return;
-        var closings = Stream.concat(pairs.values().stream(), Stream.of(whole))
+        var closings = channels()
                 .map(channel -> device.queue.between(() -> channel.close(STREAM_LIMIT)))
                 .toArray(CompletableFuture<?>[]::new);
         try {
@@ -111,15 +133,23 @@ public final class DeviceEngine implements Engine {
         }
     }
 
+    private Stream<Channel> channels() {
+        return Stream.concat(pairs.values().stream(), Stream.of(whole));
+    }
+
+    private Execution submit(Primitive ofAll, Operation operation, boolean agreeFirst) {
+        return submit(List.of(new Step(device, whole, ofAll, operation, agreeFirst)));
+    }
+
     private Channel pair(int peer) {
         List<Integer> members = List.of(Math.min(peer, peers.rank()), Math.max(peer, peers.rank()));
-        return new Channel(device.driver, factory, group, members, true);
+        return new Channel(device, factory, group, members, true);
     }
 
     private Execution submit(List<Step> steps) {
         used = true;
         device.queue.add(steps);
-        return new Steps(device.queue, steps, new AllOf(steps));
+        return new Steps(device.queue, steps, Task.all(steps));
     }
 
     private record Steps(LaunchQueue queue, List<Step> steps, Task all) implements Execution {
@@ -155,42 +185,6 @@ public final class DeviceEngine implements Engine {
         public String advice() {
             return ". A device runs its calls in the order of submission; calls that depend on each other across ranks"
                     + " belong in one batch()";
-        }
-    }
-
-    /** A step that only makes the group's communicator. */
-    private record Connect(Peers peers) implements Primitive {
-        @Override
-        public List<Integer> partners() {
-            return IntStream.range(0, peers.size())
-                    .filter(rank -> rank != peers.rank())
-                    .boxed()
-                    .toList();
-        }
-
-        @Override
-        public Task agree() {
-            return new Consensus(peers, Map.of());
-        }
-
-        @Override
-        public boolean isEmpty() {
-            return false;
-        }
-
-        @Override
-        public List<View> views() {
-            return List.of();
-        }
-
-        @Override
-        public Object kind() {
-            return this;
-        }
-
-        @Override
-        public void enqueue(Communicator communicator, Staging staging, Launch launch) {
-            // Every step connects before it gets here.
         }
     }
 }

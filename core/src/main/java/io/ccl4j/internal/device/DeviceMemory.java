@@ -107,7 +107,7 @@ final class DeviceMemory implements Memory {
         scratch.keep(to.storage());
         scratch.keep(from.storage());
         try {
-            new StreamWork(driver, this, stream, scratch).copy(to, from);
+            new StreamWork(driver, this, stream, scratch, this::awaitStream).copy(to, from);
         } finally {
             // Unless the stream is seen to be idle, the device may still touch the memory, which is then never reused.
             awaitStream();

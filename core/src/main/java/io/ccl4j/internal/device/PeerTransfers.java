@@ -1,15 +1,13 @@
 package io.ccl4j.internal.device;
 
-import io.ccl4j.DType;
+import io.ccl4j.internal.call.Staging;
+import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.op.PairAgreement;
 import io.ccl4j.internal.op.Peers;
-import io.ccl4j.internal.op.Staging;
-import io.ccl4j.internal.op.Transfer;
 import io.ccl4j.internal.tensor.View;
+import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Communicator.Message;
-import io.ccl4j.spi.Driver;
-import io.ccl4j.spi.Launch;
 import io.ccl4j.spi.Task;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,9 +17,8 @@ import java.util.List;
  *
  * @param vendorPeer the peer's rank in the communicator
  */
-record PeerTransfers(Driver driver, Peers peers, List<Transfer> transfers, boolean batched, int vendorPeer)
-        implements Primitive {
-    private record Kind(int peer, boolean batched, int directions, int magnitude) {}
+record PeerTransfers(Peers peers, List<Transfer> transfers, boolean batched, int vendorPeer) implements Primitive {
+    private record Kind(int peer, boolean batched, int directions, int magnitude, boolean dense) {}
 
     @Override
     public List<Integer> partners() {
@@ -47,35 +44,25 @@ record PeerTransfers(Driver driver, Peers peers, List<Transfer> transfers, boole
     public Object kind() {
         int directions = 0;
         long bytes = 0;
+        boolean dense = true;
         for (Transfer transfer : transfers) {
             if (transfer.view().numel() > 0) directions |= transfer.isSend() ? 1 : 2;
             bytes += transfer.view().byteSize();
+            dense &= transfer.view().isDense();
         }
-        return new Kind(vendorPeer, batched, directions, Long.numberOfLeadingZeros(bytes));
+        return new Kind(vendorPeer, batched, directions, Primitive.magnitude(bytes), dense);
     }
 
     @Override
-    public void enqueue(Communicator communicator, Staging staging, Launch launch) {
+    public void enqueue(Communicator communicator, Staging staging, StreamWork work) {
         List<Message> messages = new ArrayList<>(transfers.size());
         for (Transfer transfer : transfers) {
             if (transfer.view().numel() == 0) continue;
-            View dense = staging.stage(transfer);
-            DType type = carrier(dense.dtype());
-            long count = dense.byteSize() / type.byteSize();
-            messages.add(new Message(transfer.isSend(), dense.address(), count, type, vendorPeer));
+            Buffer buffer = work.carried(StreamWork.buffer(staging.stage(transfer)));
+            messages.add(new Message(transfer.isSend(), buffer, vendorPeer));
         }
-        if (batched) communicator.batch(messages, launch);
-        else if (messages.getFirst().isSend()) communicator.send(messages.getFirst(), launch);
-        else communicator.recv(messages.getFirst(), launch);
-    }
-
-    /** The type that the bits travel as. */
-    private DType carrier(DType type) {
-        if (driver.carries(type)) return type;
-        return switch (type) {
-            case COMPLEX64 -> DType.FLOAT32;
-            case COMPLEX128 -> DType.FLOAT64;
-            default -> DType.UINT8;
-        };
+        if (batched) communicator.batch(messages, work);
+        else if (messages.getFirst().isSend()) communicator.send(messages.getFirst(), work);
+        else communicator.recv(messages.getFirst(), work);
     }
 }

@@ -1,18 +1,15 @@
 package io.ccl4j.internal.device;
 
+import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.op.Operation;
-import io.ccl4j.internal.op.Staging;
-import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.Scratch;
-import io.ccl4j.internal.tensor.View;
-import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The life of one vendor call: agree with the peers, pack, launch, unpack, and wait for the stream.
+ * The life of one call on one communicator: agree with the peers, pack, launch, unpack, and wait for the stream.
  *
  * <p>From its launch on, a step holds its memory itself, because a failed operation ends before the device is done.
  */
@@ -40,7 +37,6 @@ final class Step implements Task {
     private final boolean checked;
     private final Scratch scratch = new Scratch();
     private @Nullable Task agreement;
-    private @Nullable Staging unpackOnHost;
     private long event;
     private long checkedAt;
     private volatile State state = State.QUEUED;
@@ -63,7 +59,7 @@ final class Step implements Task {
                 return Readiness.SKIP;
             }
             // A peer may have agreed long ago and given up since. The vendor would wait for it in vain.
-            channel.checkPresent(primitive.partners());
+            channel.checkSound(primitive.partners());
         } catch (RuntimeException | Error e) {
             operation.fail(e);
             return Readiness.SKIP;
@@ -81,23 +77,18 @@ final class Step implements Task {
     }
 
     boolean mayBlock() {
-        return !channel.hasRun(primitive.kind())
-                || !(device.driver.hasStridedCopy()
-                        || primitive.views().stream().allMatch(View::isDense));
+        return !channel.isQuick(primitive.kind());
     }
 
     void launch() {
-        Driver driver = device.driver;
         try {
-            driver.bind();
-            var communicator = channel.connect();
-            var work = new StreamWork(driver, device.memory, channel.stream(), scratch);
-            var staging = new Staging(scratch, driver.hasStridedCopy() ? work::copy : Copies::copy);
-            primitive.enqueue(communicator, staging, work);
-            channel.markRun(primitive.kind());
-            if (driver.hasStridedCopy()) staging.unpack();
-            else unpackOnHost = staging;
-            event = device.mark(channel.stream());
+            device.driver.bind();
+            var work = new StreamWork(device.driver, device.memory, channel.stream(), scratch, channel::awaitStream);
+            var staging = new Staging(scratch, work::copy);
+            primitive.enqueue(primitive.partners().isEmpty() ? new Solo(work) : channel.connect(), staging, work);
+            staging.unpack();
+            event = device.mark(work.stream());
+            if (!work.hasBlocked()) channel.markQuick(primitive.kind());
             state = State.RUNNING;
         } catch (RuntimeException | Error e) {
             operation.fail(e);
@@ -107,7 +98,6 @@ final class Step implements Task {
     @Override
     public Progress advance() {
         if (state == State.RUNNING && device.driver.isReached(event)) {
-            if (unpackOnHost != null) unpackOnHost.unpack();
             release();
             state = State.SUCCEEDED;
         } else if (state == State.RUNNING) {

@@ -3,19 +3,49 @@ package io.ccl4j.internal.device;
 import io.ccl4j.DType;
 import io.ccl4j.format.Format;
 import io.ccl4j.format.cast.StridedCopy;
+import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.Relayout;
 import io.ccl4j.internal.tensor.Scratch;
 import io.ccl4j.internal.tensor.Storage;
 import io.ccl4j.internal.tensor.View;
+import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Driver.Strided;
 import io.ccl4j.spi.Launch;
 import java.lang.foreign.MemorySegment;
 
-/** Queues work on a stream. Whoever made it closes {@code scratch} once the stream has passed that work. */
-record StreamWork(Driver driver, Memory memory, long stream, Scratch scratch) implements Launch {
+/**
+ * Work that happens in order: on a stream where the device can do it, and otherwise on the host once the stream is idle.
+ * Whoever made it closes {@code scratch} when the stream has passed that work.
+ */
+final class StreamWork implements Launch {
+    final Driver driver;
+
+    private final Memory memory;
+    private final long stream;
+    private final Scratch scratch;
+    private final Runnable awaitStream;
+    private boolean blocked;
+
+    StreamWork(Driver driver, Memory memory, long stream, Scratch scratch, Runnable awaitStream) {
+        this.driver = driver;
+        this.memory = memory;
+        this.stream = stream;
+        this.scratch = scratch;
+        this.awaitStream = awaitStream;
+    }
+
+    static Buffer buffer(View dense) {
+        return new Buffer(dense.address(), dense.numel(), dense.dtype());
+    }
+
+    @Override
+    public long stream() {
+        return stream;
+    }
+
     @Override
     public long deviceScratch(long bytes) {
         return bytes(memory, bytes).address();
@@ -26,9 +56,67 @@ record StreamWork(Driver driver, Memory memory, long stream, Scratch scratch) im
         return bytes(HostMemory.INSTANCE, bytes).segment().fill((byte) 0);
     }
 
-    /** Queues a copy between any two views, on a driver that has strided copies. */
+    /** Whether it had to wait for the stream. */
+    boolean hasBlocked() {
+        return blocked;
+    }
+
+    Buffer scratch(DType type, long count) {
+        return new Buffer(deviceScratch(count * type.byteSize()), count, type);
+    }
+
+    /** The same bytes, as a type that communicators take. */
+    Buffer carried(Buffer buffer) {
+        if (driver.carries(buffer.type())) return buffer;
+        return buffer.as(
+                switch (buffer.type()) {
+                    case COMPLEX64 -> DType.FLOAT32;
+                    case COMPLEX128 -> DType.FLOAT64;
+                    default -> DType.UINT8;
+                });
+    }
+
     void copy(View to, View from) {
-        Relayout.copy(to, from, this::move, scratch);
+        if (driver.hasStridedCopy()) {
+            Relayout.copy(to, from, this::move, scratch);
+        } else {
+            block();
+            Copies.copy(to, from);
+        }
+    }
+
+    /** Copies each element or, if those of {@code to} are narrower, its low bytes. */
+    void copy(Buffer to, Buffer from) {
+        if (to.count() == 0 || to.equals(from)) return;
+        if (driver.hasStridedCopy()) {
+            long step = from.byteSize() / to.byteSize();
+            driver.copyStrided(
+                    new Strided(to.address(), to.count(), 0, new long[] {1}),
+                    new Strided(from.address(), to.count() * step, 0, new long[] {step}),
+                    new long[] {to.count()},
+                    to.type().byteSize(),
+                    this);
+        } else {
+            block();
+            driver.copy(to.address(), from.address(), to.byteSize());
+        }
+    }
+
+    MemorySegment download(Buffer from) {
+        MemorySegment host = bytes(HostMemory.INSTANCE, from.byteSize()).segment();
+        block();
+        driver.download(host, from.address());
+        return host;
+    }
+
+    void upload(Buffer to, MemorySegment from) {
+        block();
+        driver.upload(to.address(), from);
+    }
+
+    private void block() {
+        blocked = true;
+        awaitStream.run();
     }
 
     private void move(StridedCopy described, Storage to, Storage from) {

@@ -11,6 +11,7 @@ import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.HostBackend;
+import java.util.OptionalInt;
 
 /** A backend with a group's settings, which are read first so that a bad one is refused before anything is sent. */
 sealed interface Blueprint {
@@ -18,17 +19,22 @@ sealed interface Blueprint {
 
     boolean checked();
 
+    /** The device that the backend's own settings give to a rank of the world. */
+    default OptionalInt device(int rank, int size) {
+        return OptionalInt.empty();
+    }
+
     Memory memory(Job job);
 
     Engine engine(Job job, Operations group);
 
-    static Blueprint of(Backends.Choice choice, Options options) {
+    static Blueprint of(Backends.Choice choice, Options options, boolean isWorld) {
         var _ = options.timeout();
         boolean checked = options.isOn(Options.CHECKS, true);
         return switch (choice.backend()) {
             case HostBackend host -> new OnHost(choice, checked, host, options);
             case DeviceBackend device ->
-                new OnDevice(choice, checked, device, PlatformThreads.call(() -> device.configure(options)));
+                new OnDevice(choice, checked, device, PlatformThreads.call(() -> device.configure(options, isWorld)));
         };
     }
 
@@ -40,12 +46,17 @@ sealed interface Blueprint {
 
         @Override
         public Engine engine(Job job, Operations group) {
-            return new HostEngine(backend.open(group.peers(), options));
+            return new HostEngine(backend.open(group.peers(), options), group.peers(), checked);
         }
     }
 
     record OnDevice(Backends.Choice choice, boolean checked, DeviceBackend backend, CommunicatorFactory factory)
             implements Blueprint {
+        @Override
+        public OptionalInt device(int rank, int size) {
+            return factory.device(rank, size);
+        }
+
         @Override
         public Memory memory(Job job) {
             return device(job).memory();

@@ -2,24 +2,35 @@ package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
 import io.ccl4j.Work;
-import io.ccl4j.internal.op.Call;
-import io.ccl4j.internal.op.Calls;
+import io.ccl4j.internal.call.Caller;
+import io.ccl4j.internal.call.Collective;
+import io.ccl4j.internal.call.Collectives;
+import io.ccl4j.internal.call.PointToPoint;
+import io.ccl4j.internal.call.PointToPointChecks;
+import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.op.Consensus;
 import io.ccl4j.internal.op.Engine;
 import io.ccl4j.internal.op.Execution;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
-import io.ccl4j.internal.op.Transfer;
+import io.ccl4j.internal.op.Terms;
+import io.ccl4j.internal.op.Ticket;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.spi.Task;
 import io.ccl4j.transport.store.StoreClient;
+import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.LinkedHashMap;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's side of a group: its making, the path that every operation takes, and its end. */
@@ -33,7 +44,7 @@ public final class Group {
     private final Blueprint blueprint;
     private final Operations operations;
     private final Engine engine;
-    private final Calls calls;
+    private final Caller caller;
     private final Set<Group> subgroups = ConcurrentHashMap.newKeySet();
 
     private Group(Job job, @Nullable Group parent, Members members, Options options, Blueprint blueprint) {
@@ -42,16 +53,16 @@ public final class Group {
         this.members = members;
         this.options = options;
         this.blueprint = blueprint;
-        Memory memory = blueprint.memory(job);
-        var peers = new Peers(job.endpoint().open(members.id(), members.inWorld()), members.rank(), members.size());
-        operations = new Operations(members.name(), peers, job.watcher(), options.timeout());
+        caller = new Caller(blueprint.memory(job), members.rank(), members.size(), members.describe());
+        Function<LongSupplier, Peers> connect = progress -> new Peers(
+                job.endpoint().open(members.id(), members.inWorld(), progress), members.rank(), members.size());
+        operations = new Operations(members.name(), connect, job.watcher(), options.timeout());
         engine = blueprint.engine(job, operations);
-        calls = new Calls(memory, members.rank(), members.size());
     }
 
     public static Group world(Options options, @Nullable StoreClient store) {
-        var blueprint = Blueprint.of(Backends.choose(options.get(Options.BACKEND)), options);
-        Job job = Job.join(options, store);
+        var blueprint = Blueprint.of(Backends.choose(options.get(Options.BACKEND)), options, true);
+        Job job = Job.join(options, blueprint, store);
         try {
             return new Group(job, null, Members.world(job.rank(), job.cards().size()), options, blueprint).open("init");
         } catch (RuntimeException e) {
@@ -63,7 +74,7 @@ public final class Group {
     public Group subgroup(int[] ranks, Map<String, String> ownOptions) {
         operations.checkUsable();
         Options merged = options.ofSubgroup(ownOptions);
-        var own = Blueprint.of(blueprint.choice(), merged);
+        var own = Blueprint.of(blueprint.choice(), merged, false);
         var subgroup = new Group(job, this, members.subgroup(ranks), merged, own);
         synchronized (subgroups) {
             operations.checkUsable();
@@ -72,18 +83,57 @@ public final class Group {
         return subgroup.open("newGroup");
     }
 
-    /** The path of every operation: check it, hold its tensors, then let the engine agree, launch and finish. */
+    public Group split(int color, int key) {
+        byte[] own = ByteBuffer.allocate(8).putInt(color).putInt(key).array();
+        List<ByteBuffer> all = new ByteArrays(this)
+                .allGather("split", own).stream().map(ByteBuffer::wrap).toList();
+        int[] ranks = IntStream.range(0, all.size())
+                .filter(rank -> all.get(rank).getInt(0) == color)
+                .boxed()
+                .sorted(Comparator.comparingInt(rank -> all.get(rank).getInt(4)))
+                .mapToInt(Integer::intValue)
+                .toArray();
+        return subgroup(ranks, Map.of());
+    }
+
+    /** The path of sends and receives: check them, hold their tensors, then let the engine agree, launch and finish. */
     public Work submit(List<Transfer> transfers, boolean batched, boolean async) {
-        operations.checkUsable();
         var held = new Scratch();
-        Call call;
-        try {
-            call = calls.prepare(transfers, batched, async, held);
-        } catch (RuntimeException e) {
-            held.close();
-            throw e;
-        }
-        return operations.run(call, held, async, operation -> engine.start(call, operation));
+        PointToPoint call = admit(held, () -> new PointToPointChecks(caller).prepare(transfers, batched, async, held));
+        return operations.run(operations.ticket(call), held, async, operation -> engine.start(call, operation));
+    }
+
+    /** The same path, for a collective. */
+    public Work submit(Function<Collectives, Collective> describe, boolean async) {
+        var held = new Scratch();
+        Collective call =
+                admit(held, () -> describe.apply(new Collectives(caller)).admit(caller, async, held));
+        Ticket ticket = operations.collectiveTicket(call, timeout());
+        return operations.run(ticket, held, async, operation -> engine.start(call, operation));
+    }
+
+    /** A collective without tensors: the ranks agree on its terms, and then exchange its messages over host links. */
+    public Work meet(Terms terms, Function<Peers, Task> messages, Duration limit, boolean async) {
+        operations.checkUsable();
+        Peers peers = operations.peers();
+        Supplier<Task> start = () -> Consensus.on(terms, peers).then(() -> messages.apply(peers));
+        Ticket ticket = operations.collectiveTicket(terms.operation(), limit);
+        return operations.run(ticket, new Scratch(), async, operation -> engine.meet(start, operation));
+    }
+
+    /** Sends or receives one message over a host link, and waits for it. */
+    public void transfer(String what, Function<Peers, Task> message) {
+        operations.checkUsable();
+        operations.run(
+                operations.ticket(what), new Scratch(), false, _ -> Execution.of(message.apply(operations.peers())));
+    }
+
+    public Caller caller() {
+        return caller;
+    }
+
+    public Engine engine() {
+        return engine;
     }
 
     public Members members() {
@@ -91,7 +141,7 @@ public final class Group {
     }
 
     public Memory memory() {
-        return calls.memory();
+        return caller.memory();
     }
 
     public String backend() {
@@ -121,16 +171,25 @@ public final class Group {
         else parent.subgroups.remove(this);
     }
 
+    private <T> T admit(Scratch held, Supplier<T> check) {
+        operations.checkUsable();
+        try {
+            return check.get();
+        } catch (RuntimeException e) {
+            held.close();
+            throw e;
+        }
+    }
+
     /** Returns once all members have arrived with the same settings. */
     private Group open(String what) {
-        Map<String, String> terms = new LinkedHashMap<>();
-        terms.put("the backend", backend());
-        if (parent != null)
-            terms.put("the order of the ranks", members.inParent().toString());
-        terms.put(Options.CHECKS, blueprint.checked() ? "on" : "off");
-        terms.putAll(new TreeMap<>(engine.sharedSettings()));
+        Terms terms = Terms.of(what).and("the backend", backend());
+        terms.and("the order of the ranks", members.inParent()).and(Options.CHECKS, blueprint.checked() ? "on" : "off");
+        new TreeMap<>(engine.sharedSettings()).forEach(terms::and);
         try {
-            operations.run(what, _ -> Execution.of(new Consensus(operations.peers(), terms)));
+            // Not through the engine: making a group must not wait behind other groups' work on the device.
+            Ticket ticket = operations.collectiveTicket(what, timeout());
+            operations.run(ticket, new Scratch(), false, _ -> Execution.of(Consensus.on(terms, operations.peers())));
             engine.open();
             return this;
         } catch (RuntimeException e) {

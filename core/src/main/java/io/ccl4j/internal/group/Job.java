@@ -19,16 +19,16 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher) imple
     private static final Path SHARED_MEMORY = Path.of("/dev/shm");
 
     /** Meets the other ranks. A store that is given stays open. */
-    static Job join(Options options, @Nullable StoreClient given) {
+    static Job join(Options options, Blueprint blueprint, @Nullable StoreClient given) {
         int size = options.number(Options.SIZE, 1, Integer.MAX_VALUE)
                 .orElseThrow(() -> Options.missing(Options.SIZE, "size(n)"));
         int rank = options.number(Options.RANK, 0, size - 1).orElseGet(() -> {
             if (size == 1) return 0;
             throw Options.missing(Options.RANK, "rank(r)");
         });
+        int localRank = options.number(Options.LOCAL_RANK, 0, Integer.MAX_VALUE).orElse(-1);
         int device = options.number(Options.DEVICE, 0, Integer.MAX_VALUE)
-                .orElseGet(() ->
-                        options.number(Options.LOCAL_RANK, 0, Integer.MAX_VALUE).orElse(-1));
+                .orElse(blueprint.device(rank, size).orElse(localRank));
         Path rings = options.usesSharedMemory() ? SHARED_MEMORY : null;
         long deadline = System.nanoTime() + options.timeout().toNanos();
         var joiner = new Joiner(options, rank, size, device, rings, deadline);

@@ -1,6 +1,6 @@
 package io.ccl4j.internal.group;
 
-import io.ccl4j.internal.op.Consensus;
+import io.ccl4j.internal.op.Terms;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +36,7 @@ public final class Members {
                 ranks.length == 0 ? upTo(size()) : Arrays.stream(ranks).boxed().toList();
         check(chosen);
         List<Integer> sorted = chosen.stream().sorted().toList();
-        long childId = Consensus.hash(id + " " + sorted + " " + subgroupsMade.merge(sorted, 1L, Long::sum));
+        long childId = Terms.hash(id + " " + sorted + " " + subgroupsMade.merge(sorted, 1L, Long::sum));
         int[] childInWorld = chosen.stream().mapToInt(member -> inWorld[member]).toArray();
         return new Members(name + chosen, childId, chosen.indexOf(rank), chosen, childInWorld);
     }
@@ -44,7 +44,7 @@ public final class Members {
     private void check(List<Integer> chosen) {
         String refusal = "cannot make a group of " + chosen + ": ";
         if (chosen.stream().anyMatch(member -> member < 0 || member >= size())) {
-            throw new IllegalArgumentException(refusal + "this group has ranks 0 to " + (size() - 1));
+            throw new IllegalArgumentException(refusal + describe());
         }
         if (Set.copyOf(chosen).size() < chosen.size())
             throw new IllegalArgumentException(refusal + "a rank is repeated");
@@ -55,6 +55,12 @@ public final class Members {
 
     private static List<Integer> upTo(int size) {
         return IntStream.range(0, size).boxed().toList();
+    }
+
+    /** Says which ranks there are, for a caller who may have used the parent's numbers. */
+    String describe() {
+        String range = "this group has ranks 0 to " + (size() - 1);
+        return id == 0 ? range : range + ", which are ranks " + inParent + " of its parent";
     }
 
     public String name() {

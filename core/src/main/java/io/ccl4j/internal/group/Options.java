@@ -16,6 +16,7 @@ import java.util.TreeSet;
 public final class Options implements Settings {
     public static final String RANK = "RANK";
     public static final String SIZE = "WORLD_SIZE";
+    public static final String LOCAL_RANK = "LOCAL_RANK";
     public static final String MASTER_ADDR = "MASTER_ADDR";
     public static final String MASTER_PORT = "MASTER_PORT";
     public static final String BACKEND = "CCL4J_BACKEND";
@@ -23,7 +24,6 @@ public final class Options implements Settings {
     public static final String DEVICE = "CCL4J_DEVICE";
     public static final String TIMEOUT = "CCL4J_TIMEOUT";
 
-    static final String LOCAL_RANK = "LOCAL_RANK";
     static final String EXTERNAL_STORE = "CCL4J_EXTERNAL_STORE";
     static final String TRANSPORT = "CCL4J_TRANSPORT";
     static final String CHECKS = "CCL4J_CHECKS";
@@ -33,8 +33,8 @@ public final class Options implements Settings {
     private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS);
     private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
 
-    /** About 32 years, which keeps deadlines in nanoseconds from overflowing. */
-    private static final double LONGEST_TIMEOUT_SECONDS = 1e9;
+    /** Keeps deadlines in nanoseconds from overflowing. */
+    private static final Duration LONGEST_TIMEOUT = Duration.ofDays(10_000);
 
     private final Map<String, String> values;
 
@@ -105,11 +105,17 @@ public final class Options implements Settings {
         if (text.isEmpty()) return DEFAULT_TIMEOUT;
         try {
             double seconds = new BigDecimal(text.get()).doubleValue();
-            if (seconds > 0) return Duration.ofNanos(Math.round(Math.min(seconds, LONGEST_TIMEOUT_SECONDS) * 1e9));
+            if (seconds > 0) return checkLimit(Duration.ofNanos(Math.max(Math.round(seconds * 1e9), 1)));
         } catch (NumberFormatException e) {
             // reported below, like a number that is out of range
         }
         throw invalid(TIMEOUT, "a number of seconds above 0");
+    }
+
+    /** A timeout for one call, within the same bounds as the group's. */
+    public static Duration checkLimit(Duration limit) {
+        if (!limit.isPositive()) throw new IllegalArgumentException("the limit must be above 0, but is " + limit);
+        return limit.compareTo(LONGEST_TIMEOUT) < 0 ? limit : LONGEST_TIMEOUT;
     }
 
     static IllegalArgumentException missing(String name, String builderMethod) {

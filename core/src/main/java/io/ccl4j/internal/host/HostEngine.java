@@ -1,60 +1,133 @@
 package io.ccl4j.internal.host;
 
-import io.ccl4j.internal.op.AllOf;
-import io.ccl4j.internal.op.Call;
+import io.ccl4j.internal.call.Collective;
+import io.ccl4j.internal.call.PointToPoint;
+import io.ccl4j.internal.call.Side;
+import io.ccl4j.internal.call.Staging;
+import io.ccl4j.internal.call.Transfer;
+import io.ccl4j.internal.op.Consensus;
 import io.ccl4j.internal.op.Engine;
 import io.ccl4j.internal.op.Execution;
 import io.ccl4j.internal.op.Operation;
-import io.ccl4j.internal.op.Staging;
-import io.ccl4j.internal.op.Transfer;
+import io.ccl4j.internal.op.Peers;
+import io.ccl4j.internal.op.Terms;
+import io.ccl4j.internal.op.Turns;
+import io.ccl4j.internal.reduce.Reducers;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.HostCommunicator;
+import io.ccl4j.spi.Reducer;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
-/** Runs calls on a host backend. There is no step of agreement: each message carries its type and length. */
-public record HostEngine(HostCommunicator communicator) implements Engine {
+/**
+ * Runs calls on a host backend. Every message carries a fingerprint of its call and is refused by any other, so data
+ * need not wait for the ranks to agree: a collective's check runs beside it.
+ */
+public final class HostEngine implements Engine {
+    private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
+
+    private final HostCommunicator communicator;
+    private final Peers peers;
+    private final boolean checked;
+    private final Turns collectives = new Turns();
+
+    public HostEngine(HostCommunicator communicator, Peers peers, boolean checked) {
+        this.communicator = communicator;
+        this.peers = peers;
+        this.checked = checked;
+    }
+
     @Override
     public Map<String, String> sharedSettings() {
         return Map.of();
     }
 
     @Override
-    public Execution start(Call call, Operation operation) {
+    public Execution start(PointToPoint call, Operation operation) {
         var staging = new Staging(operation.held(), Copies::copy);
         List<Transfer> transfers = call.transfers();
         Task task = transfers.size() == 1
                 ? post(transfers.getFirst(), staging)
-                : new AllOf(transfers.stream().map(each -> post(each, staging)).toList());
-        return new Staged(task, staging);
+                : Task.all(transfers.stream().map(each -> post(each, staging)).toList());
+        return Execution.of(task.thenRun(staging::unpack));
+    }
+
+    @Override
+    public Execution start(Collective call, Operation operation) {
+        return collectives.enqueue(operation, () -> {
+            Terms terms = call.terms(peers.rank(), "");
+            peers.begin(terms);
+            Task check = checked ? Consensus.on(terms, peers) : Task.done();
+            var staging = new Staging(operation.held(), Copies::copy);
+            Task data = call.isEmpty() ? Task.done() : post(call, staging.stage(call, false));
+            return new Checked(check, data).thenRun(staging::unpack);
+        });
+    }
+
+    @Override
+    public Execution meet(Supplier<Task> messages, Operation operation) {
+        return collectives.enqueue(operation, messages);
+    }
+
+    @Override
+    public long reservedBytes() {
+        return communicator.reservedBytes();
+    }
+
+    @Override
+    public void close() {
+        communicator.close();
     }
 
     private Task post(Transfer transfer, Staging staging) {
         View dense = staging.stage(transfer);
-        MemorySegment buffer = dense.segment();
-        // Only blocking calls take confined memory, so its thread cannot close it while another one moves the bytes.
-        if (dense.storage().isConfined()) {
-            buffer = MemorySegment.ofAddress(buffer.address()).reinterpret(buffer.byteSize());
-        }
         return transfer.isSend()
-                ? communicator.send(buffer, dense.dtype(), transfer.peer(), transfer.tag())
-                : communicator.recv(buffer, dense.dtype(), transfer.peer(), transfer.tag());
+                ? communicator.send(bytes(dense), dense.dtype(), transfer.peer(), transfer.tag())
+                : communicator.recv(bytes(dense), dense.dtype(), transfer.peer(), transfer.tag());
     }
 
-    private record Staged(Task task, Staging staging) implements Execution {
-        @Override
-        public Progress advance() {
-            Progress progress = task.advance();
-            if (progress == Progress.DONE) staging.unpack();
-            return progress;
-        }
+    private Task post(Collective call, Staging.Sides dense) {
+        List<MemorySegment> in = parts(call.in(), dense.in());
+        List<MemorySegment> out = call.isInPlace() ? in : parts(call.out(), dense.out());
+        return switch (call.kind()) {
+            case BROADCAST -> communicator.broadcast((call.root() == peers.rank() ? in : out).getFirst(), call.root());
+            case ALL_REDUCE -> Task.pipeline(in.size(), 1, i -> communicator.allReduce(in.get((int) i), reducer(call)));
+            case REDUCE -> communicator.reduce(in.getFirst(), reducer(call), call.root());
+            case ALL_GATHER -> communicator.allGather(out, in.getFirst());
+            case REDUCE_SCATTER -> communicator.reduceScatter(out.getFirst(), in, reducer(call));
+            case GATHER, SCATTER, ALL_TO_ALL -> communicator.allToAll(out, in);
+        };
+    }
 
-        @Override
-        public List<Integer> awaited() {
-            return task.awaited();
+    private static Reducer reducer(Collective call) {
+        return Reducers.of(call.type(), call.op());
+    }
+
+    private static List<MemorySegment> parts(Side side, List<View> dense) {
+        List<MemorySegment> parts = new ArrayList<>(side.counts().length);
+        if (dense.size() == side.counts().length) {
+            for (View view : dense) parts.add(bytes(view));
+            return parts;
         }
+        MemorySegment all = dense.isEmpty() ? NOTHING : bytes(dense.getFirst());
+        int elementSize = dense.isEmpty() ? 0 : dense.getFirst().dtype().byteSize();
+        long offset = 0;
+        for (long count : side.counts()) {
+            parts.add(all.asSlice(offset, count * elementSize));
+            offset += count * elementSize;
+        }
+        return parts;
+    }
+
+    /** Only blocking calls take confined memory, so its thread cannot close it while another one moves the bytes. */
+    private static MemorySegment bytes(View dense) {
+        MemorySegment bytes = dense.segment();
+        if (!dense.storage().isConfined()) return bytes;
+        return MemorySegment.ofAddress(bytes.address()).reinterpret(bytes.byteSize());
     }
 }

@@ -7,94 +7,96 @@ import io.ccl4j.internal.op.Peers.Topic;
 import io.ccl4j.spi.Task;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
+import java.util.TreeMap;
+import java.util.function.Consumer;
 
 /**
  * Checks that all ranks of a group have the same terms, and so is a barrier too.
  *
- * <p>In round k each rank tells the one 2^k places on the least and the greatest hash that it has seen. After log n
- * rounds all know both. Only if they differ are the terms themselves exchanged, for the exception.
+ * <p>The ranks work out the least and the greatest hash and the sum of the balances by recursive doubling, in log n
+ * messages each. Ranks beyond the largest power of two hand their share to a stand-in, and get the result from it. Only
+ * after a mismatch are the terms themselves exchanged, for the exception.
  */
-public final class Consensus implements Task {
+public final class Consensus {
     private final Peers peers;
-    private final String terms;
-    private final Map<Integer, Message> others = new LinkedHashMap<>();
+    private final Terms terms;
+    private final int doubling;
     private long least;
     private long greatest;
-    private long distance = 1;
-    private Task round = new AllOf(List.of());
-    private @Nullable Message heard;
+    private long balance;
 
-    /** {@code terms} has the same order on every rank, and no line breaks. */
-    public Consensus(Peers peers, Map<String, String> terms) {
+    private Consensus(Peers peers, Terms terms) {
         this.peers = peers;
-        this.terms = terms.entrySet().stream().map(Object::toString).collect(Collectors.joining("\n"));
-        least = hash(this.terms);
+        this.terms = terms;
+        doubling = Integer.highestOneBit(peers.size());
+        least = terms.hash();
         greatest = least;
+        balance = terms.balance();
     }
 
-    /** 64-bit FNV-1a. */
-    public static long hash(String text) {
-        long hash = 0xcbf29ce484222325L;
-        for (int i = 0; i < text.length(); i++) hash = (hash ^ text.charAt(i)) * 0x100000001b3L;
-        return hash;
+    public static Task on(Terms terms, Peers peers) {
+        var consensus = new Consensus(peers, terms);
+        return consensus.combine().then(consensus::judge);
     }
 
-    @Override
-    public Progress advance() {
-        Progress progress = round.advance();
-        if (progress != Progress.DONE) return progress;
-        if (!others.isEmpty()) throw Mismatches.ofTerms(allTerms());
-        if (heard != null) {
-            ByteBuffer range = ByteBuffer.wrap(heard.bytes());
-            least = Math.min(least, range.getLong());
-            greatest = Math.max(greatest, range.getLong());
-        }
-        if (distance < peers.size()) round = nextRound();
-        else if (least != greatest) round = exchangeTerms();
-        else return Progress.DONE;
-        return Progress.MOVED;
+    private Task combine() {
+        int rank = peers.rank();
+        int partner = rank ^ doubling;
+        if (rank >= doubling) return Task.all(List.of(tell(partner), listen(partner, this::adopt)));
+        if (partner >= peers.size()) return rounds();
+        return listen(partner, this::merge).then(this::rounds).then(() -> tell(partner));
     }
 
-    @Override
-    public List<Integer> awaited() {
-        return round.awaited();
+    private Task rounds() {
+        return Task.pipeline(Integer.numberOfTrailingZeros(doubling), 1, round -> {
+            int partner = peers.rank() ^ (1 << round);
+            return Task.all(List.of(tell(partner), listen(partner, this::merge)));
+        });
     }
 
-    private Task nextRound() {
-        byte[] range = ByteBuffer.allocate(16).putLong(least).putLong(greatest).array();
-        Message told = peers.tell(Math.floorMod(peers.rank() + distance, peers.size()), Topic.CONSENSUS, range);
-        heard = peers.listen(Math.floorMod(peers.rank() - distance, peers.size()), Topic.CONSENSUS);
-        distance *= 2;
-        return new AllOf(List.of(told, heard));
+    private Task tell(int peer) {
+        byte[] summary = ByteBuffer.allocate(24)
+                .putLong(least)
+                .putLong(greatest)
+                .putLong(balance)
+                .array();
+        return peers.tell(peer, Topic.CONSENSUS, summary);
     }
 
-    private Task exchangeTerms() {
+    private Task listen(int peer, Consumer<ByteBuffer> use) {
+        Message message = peers.listen(peer, Topic.CONSENSUS);
+        return message.thenRun(() -> use.accept(ByteBuffer.wrap(message.bytes())));
+    }
+
+    private void merge(ByteBuffer summary) {
+        least = Math.min(least, summary.getLong());
+        greatest = Math.max(greatest, summary.getLong());
+        balance += summary.getLong();
+    }
+
+    private void adopt(ByteBuffer result) {
+        balance = 0;
+        merge(result);
+    }
+
+    private Task judge() {
+        if (least == greatest && balance == 0) return Task.done();
+        String own = terms.describe();
         List<Task> messages = new ArrayList<>();
+        Map<Integer, Message> heard = new TreeMap<>();
         for (int peer = 0; peer < peers.size(); peer++) {
             if (peer == peers.rank()) continue;
-            messages.add(peers.tell(peer, Topic.TERMS, terms.getBytes(UTF_8)));
-            others.put(peer, peers.listen(peer, Topic.TERMS));
+            messages.add(peers.tell(peer, Topic.TERMS, own.getBytes(UTF_8)));
+            heard.put(peer, peers.listen(peer, Topic.TERMS));
         }
-        messages.addAll(others.values());
-        return new AllOf(messages);
-    }
-
-    private List<Map<String, String>> allTerms() {
-        List<Map<String, String>> all = new ArrayList<>();
-        for (int rank = 0; rank < peers.size(); rank++) {
-            Message message = others.get(rank);
-            Map<String, String> parsed = new LinkedHashMap<>();
-            (message == null ? terms : new String(message.bytes(), UTF_8))
-                    .lines()
-                    .map(line -> line.split("=", 2))
-                    .forEach(pair -> parsed.put(pair[0], pair[pair.length - 1]));
-            all.add(parsed);
-        }
-        return all;
+        messages.addAll(heard.values());
+        return Task.all(messages).then(() -> {
+            List<Map<String, String>> all = new ArrayList<>();
+            heard.values().forEach(message -> all.add(Terms.parse(new String(message.bytes(), UTF_8))));
+            all.add(peers.rank(), Terms.parse(own));
+            throw Mismatches.ofTerms(all);
+        });
     }
 }

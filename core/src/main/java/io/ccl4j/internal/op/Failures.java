@@ -23,11 +23,11 @@ public final class Failures {
 
     private Failures() {}
 
-    /** A new exception with this thread's stack, and {@code prefix} before its message unless that is the vendor's. */
+    /** A new exception with this thread's stack, and {@code prefix} before its message. */
     public static CclException restate(String prefix, Throwable failure) {
         if (!(failure instanceof CclException known)) return new CclException(prefix + failure, failure);
         return known instanceof NativeCallException call
-                ? new NativeCallException(call.function(), call.code(), call.detail())
+                ? new NativeCallException(prefix + call.getMessage(), call.function(), call.code(), call.detail())
                 : create(kind(known), prefix + known.getMessage(), known.ranks(), known.getCause());
     }
 

@@ -7,11 +7,15 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.StringJoiner;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 
 /** Says how ranks disagree. */
 public final class Mismatches {
+    private static final int LONGEST_LIST = 500;
+
     private Mismatches() {}
 
     public static MismatchException ofMessage(int from, long sent, DType sentType, int to, long wanted, DType type) {
@@ -27,6 +31,7 @@ public final class Mismatches {
                 .flatMap(each -> each.keySet().stream())
                 .distinct()
                 .toList()) {
+            if (name.equals(Terms.SENDS) || name.equals(Terms.RECEIVES)) continue;
             Map<String, List<Integer>> camps = new LinkedHashMap<>();
             for (int rank = 0; rank < terms.size(); rank++) {
                 camps.computeIfAbsent(terms.get(rank).getOrDefault(name, "none"), _ -> new ArrayList<>())
@@ -38,7 +43,31 @@ public final class Mismatches {
                     (value, ranks) -> text.add(Words.ranks(ranks) + (ranks.size() == 1 ? " has " : " have ") + value));
             return new MismatchException(text.toString(), odd(camps.values(), terms.size()));
         }
-        return new MismatchException("the ranks are out of step", List.of());
+        return ofSplits(column(terms, Terms.SENDS), column(terms, Terms.RECEIVES));
+    }
+
+    private static MismatchException ofSplits(List<List<String>> sends, List<List<String>> receives) {
+        var text = new StringJoiner("; ", "the ranks disagree on the splits: ", "");
+        Set<Integer> ranks = new TreeSet<>();
+        for (int from = 0; from < sends.size(); from++) {
+            for (int to = 0; to < sends.size(); to++) {
+                String sent = sends.get(from).get(to);
+                String wanted = receives.get(to).get(from);
+                if (sent.equals(wanted)) continue;
+                if (text.length() < LONGEST_LIST) {
+                    text.add("rank " + from + " sends " + sent + " elements to rank " + to + ", which receives "
+                            + wanted);
+                }
+                ranks.addAll(List.of(from, to));
+            }
+        }
+        return new MismatchException(text.toString(), ranks);
+    }
+
+    private static List<List<String>> column(List<Map<String, String>> terms, String name) {
+        return terms.stream()
+                .map(each -> List.of(each.getOrDefault(name, "").split(", ", -1)))
+                .toList();
     }
 
     private static List<Integer> odd(Collection<List<Integer>> camps, int size) {

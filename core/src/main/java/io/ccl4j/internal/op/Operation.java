@@ -4,6 +4,7 @@ import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Work;
 import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -18,31 +19,31 @@ import org.jspecify.annotations.Nullable;
 public final class Operation implements Work {
     private static final VarHandle POLLING = field("polling", boolean.class);
     private static final VarHandle DRIVERS = field("drivers", int.class);
-    private static final Execution NOTHING = Execution.of(new AllOf(List.of()));
+    private static final Execution NOTHING = Execution.of(Task.done());
     private static final int POLLS_PER_CLOCK = 1024;
 
     private final Operations group;
-    private final Object what;
-    private final long sequence;
+    private final Ticket ticket;
     private final Scratch held;
     private Execution execution = NOTHING;
 
     // These belong to the thread that has set `polling`.
     private boolean timed;
     private long deadline;
+    private @Nullable RollCall rollCall;
     private @Nullable CclException failure;
 
+    /** Starts out set, since an engine may show the operation to other threads before it has an execution. */
     @SuppressWarnings("UnusedVariable") // used through POLLING
-    private volatile boolean polling;
+    private boolean polling = true;
 
     private volatile int drivers;
     private volatile boolean done;
     private volatile @Nullable CompletableFuture<@Nullable Void> future;
 
-    Operation(Operations group, Object what, long sequence, Scratch held) {
+    Operation(Operations group, Ticket ticket, Scratch held) {
         this.group = group;
-        this.what = what;
-        this.sequence = sequence;
+        this.ticket = ticket;
         this.held = held;
     }
 
@@ -95,7 +96,7 @@ public final class Operation implements Work {
 
     @Override
     public String toString() {
-        return group.name(what, sequence);
+        return ticket.name(group.name());
     }
 
     void start(Function<Operation, Execution> start) {
@@ -103,6 +104,8 @@ public final class Operation implements Work {
             execution = start.apply(this);
         } catch (RuntimeException | Error e) {
             end(fail(e));
+        } finally {
+            POLLING.setRelease(this, false);
         }
     }
 
@@ -175,14 +178,21 @@ public final class Operation implements Work {
 
     private void checkDeadline() {
         long now = System.nanoTime();
-        if (!timed) deadline = now + group.timeout().toNanos();
+        if (!timed) deadline = now + ticket.timeout().toNanos();
         timed = true;
         if (now - deadline < 0) return;
+        String expiry = "timed out after " + Words.duration(ticket.timeout());
+        if (ticket.isCollective()) {
+            if (rollCall == null) rollCall = new RollCall(group.peers(), ticket.sequence());
+            if (!rollCall.isOver()) return;
+            List<Integer> absent = rollCall.absent();
+            if (!absent.isEmpty()) {
+                throw new CclTimeoutException(expiry + ": " + Words.ranks(absent) + " never arrived", absent);
+            }
+        }
         List<Integer> ranks = execution.awaited();
         throw new CclTimeoutException(
-                "timed out after " + Words.duration(group.timeout())
-                        + (ranks.isEmpty() ? "" : " waiting for " + Words.ranks(ranks)) + execution.advice(),
-                ranks);
+                expiry + (ranks.isEmpty() ? "" : " waiting for " + Words.ranks(ranks)) + execution.advice(), ranks);
     }
 
     private List<Integer> awaited() {

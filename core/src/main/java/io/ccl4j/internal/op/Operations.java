@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The operations of one group on one rank: admits them while the group is usable, and keeps its first failure. */
@@ -17,14 +18,16 @@ public final class Operations {
     private final Peers peers;
     private final Watcher watcher;
     private final Duration timeout;
-    private final AtomicLong started = new AtomicLong();
-    private final AtomicLong ended = new AtomicLong();
+    private final AtomicLong transfers = new AtomicLong();
+    private final AtomicLong collectives = new AtomicLong();
+    private final AtomicLong running = new AtomicLong();
     private final AtomicBoolean closed = new AtomicBoolean();
     private volatile @Nullable CclException failure;
 
-    public Operations(String group, Peers peers, Watcher watcher, Duration timeout) {
+    /** {@code connect} is given what to answer a roll call with. */
+    public Operations(String group, Function<LongSupplier, Peers> connect, Watcher watcher, Duration timeout) {
         this.group = group;
-        this.peers = peers;
+        this.peers = connect.apply(collectives::get);
         this.watcher = watcher;
         this.timeout = timeout;
     }
@@ -47,28 +50,30 @@ public final class Operations {
         if (cause != null) throw Failures.restate("the group has failed earlier: ", cause);
     }
 
-    /**
-     * Starts an operation, which takes over {@code held}. Unless it is async, it has succeeded when this returns.
-     *
-     * @param what its {@code toString} names the operation in errors
-     */
-    public Operation run(Object what, Scratch held, boolean async, Function<Operation, Execution> start) {
-        var operation = new Operation(this, what, started.incrementAndGet(), held);
+    /** Numbers a call that only some ranks make. */
+    public Ticket ticket(Object what) {
+        return new Ticket(what, false, transfers.incrementAndGet(), timeout);
+    }
+
+    /** Numbers a call that all ranks make, and so number alike. The making of the group is number 0. */
+    public Ticket collectiveTicket(Object what, Duration limit) {
+        return new Ticket(what, true, collectives.getAndIncrement(), limit);
+    }
+
+    /** Starts an operation, which takes over {@code held}. Unless it is async, it has succeeded when this returns. */
+    public Operation run(Ticket ticket, Scratch held, boolean async, Function<Operation, Execution> start) {
         // Counted first, so that either close() waits for it or it sees the close.
+        running.incrementAndGet();
         if (closed.get()) {
             held.close();
-            ended.incrementAndGet();
+            onEnd();
             checkUsable();
         }
+        var operation = new Operation(this, ticket, held);
         operation.start(start);
         if (async || !operation.canAdvanceHere()) watcher.watch(operation);
         if (!async) operation.awaitAsCall();
         return operation;
-    }
-
-    /** Runs a step of the group's own making. */
-    public void run(String what, Function<Operation, Execution> start) {
-        run(what, new Scratch(), false, start);
     }
 
     /** Fails the group, unless it has failed before, and returns the first cause. Links touch no tensor afterwards. */
@@ -96,20 +101,20 @@ public final class Operations {
         peers.leave(null);
     }
 
-    String name(Object what, long sequence) {
-        return what + " (operation " + sequence + " of group " + group + ")";
+    String name() {
+        return group;
     }
 
     void onEnd() {
-        ended.incrementAndGet();
+        running.decrementAndGet();
     }
 
     private boolean drain(long deadline) {
         // An interrupt must not cut a close short, and would turn its sleeps into spins.
         boolean interrupted = Thread.interrupted();
         var idle = new Idle();
-        while (ended.get() != started.get() && deadline - System.nanoTime() > 0) idle.pause();
+        while (running.get() > 0 && deadline - System.nanoTime() > 0) idle.pause();
         if (interrupted) Thread.currentThread().interrupt();
-        return ended.get() == started.get();
+        return running.get() == 0;
     }
 }

@@ -2,6 +2,7 @@ package io.ccl4j.internal.op;
 
 import io.ccl4j.DType;
 import io.ccl4j.MismatchException;
+import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.op.Peers.Message;
 import io.ccl4j.internal.op.Peers.Topic;
 import io.ccl4j.spi.Task;
@@ -40,7 +41,7 @@ public final class PairAgreement implements Task {
         mine = new Side(peers.rank(), batched, items);
         Message told = peers.tell(peer, Topic.TRANSFERS, encode(mine));
         heard = peers.listen(peer, Topic.TRANSFERS);
-        exchange = new AllOf(List.of(told, heard));
+        exchange = Task.all(List.of(told, heard));
     }
 
     @Override

@@ -20,7 +20,8 @@ public final class Peers implements HostLinks {
         CONSENSUS(-1),
         TERMS(-2),
         TRANSFERS(-3),
-        COMMUNICATOR_ID(-4);
+        COMMUNICATOR_ID(-4),
+        OBJECTS(-5);
 
         private final long tag;
 
@@ -29,12 +30,18 @@ public final class Peers implements HostLinks {
         }
     }
 
-    private static final int LARGEST_NOTICE = 64 << 20;
+    public static final int LARGEST_NOTICE = 64 << 20;
+
+    // Each of these starts a range of tags that holds any int from 0 up.
+    private static final long PARTS = 1L << 32;
+    private static final long USER_OBJECTS = 2L << 32;
+
     private static final DType[] TYPES = DType.values();
 
     private final LinkGroup links;
     private final int rank;
     private final int size;
+    private volatile long collective;
 
     public Peers(LinkGroup links, int rank, int size) {
         this.links = links;
@@ -62,6 +69,29 @@ public final class Peers implements HostLinks {
         return new Message(links.receive(from, tag, code(type), buffer), from, type, buffer.byteSize());
     }
 
+    @Override
+    public Task sendPart(MemorySegment buffer, int to, int tag) {
+        return new Message(links.send(to, PARTS + tag, collective, buffer), to, null, 0);
+    }
+
+    @Override
+    public Task recvPart(MemorySegment buffer, int from, int tag) {
+        return new Message(links.receive(from, PARTS + tag, collective, buffer), from, null, 0);
+    }
+
+    /** Marks the parts that follow as those of a collective with these terms. */
+    public void begin(Terms terms) {
+        collective = terms.hash();
+    }
+
+    public Message sendObject(byte[] bytes, int to, int tag) {
+        return new Message(links.send(to, USER_OBJECTS + tag, 0, MemorySegment.ofArray(bytes)), to, null, 0);
+    }
+
+    public Message recvObject(int from, int tag) {
+        return new Message(links.receiveBytes(from, USER_OBJECTS + tag, LARGEST_NOTICE), from, null, 0);
+    }
+
     public Message tell(int to, Topic topic, byte[] bytes) {
         return new Message(links.send(to, topic.tag, 0, MemorySegment.ofArray(bytes)), to, null, 0);
     }
@@ -70,10 +100,27 @@ public final class Peers implements HostLinks {
         return new Message(links.receiveBytes(from, topic.tag, LARGEST_NOTICE), from, null, 0);
     }
 
-    /** Throws if the peer is known to have left. */
-    public void checkPresent(int peer) {
+    /** Throws if the peer is known to have left, unless by a close with all its work done. */
+    public void checkSound(int peer) {
         Failure absence = links.absence(peer);
-        if (absence != null) throw explain(absence, peer);
+        if (absence instanceof Failure.Lost || (absence != null && hasFailed(peer))) throw explain(absence, peer);
+    }
+
+    boolean hasLeft(int peer) {
+        return links.absence(peer) != null;
+    }
+
+    boolean hasFailed(int peer) {
+        return links.absence(peer) instanceof Failure.Departed(var note) && note.hasRemaining();
+    }
+
+    void callRoll() {
+        links.callRoll();
+    }
+
+    /** A peer's answer to the roll call, or -1. */
+    long collectivesEntered(int peer) {
+        return links.progress(peer);
     }
 
     /** Stops all messages, and tells the peers that this rank has failed or, without a cause, closed the group. */

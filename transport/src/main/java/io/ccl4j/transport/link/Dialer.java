@@ -24,12 +24,12 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
     /** How long the peer's lane gets to explain why ours has ended. */
     private static final long GRACE_MILLIS = 1000;
 
-    private record Farewell(Frame frame, MemorySegment note) {}
+    private record Notice(Frame frame, MemorySegment note) {}
 
     private final Endpoint endpoint;
     private final int peer;
     private final Link link;
-    private final Queue<Farewell> farewells = new ConcurrentLinkedQueue<>();
+    private final Queue<Notice> notices = new ConcurrentLinkedQueue<>();
     private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
     private @Nullable RingFile proposed;
     private @Nullable Channel established;
@@ -47,18 +47,18 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
         endpoint.loop().execute(this::connect);
     }
 
-    /** Sends a farewell now, or as soon as there is a connection. */
-    void farewell(long group, byte[] note) {
-        var frame = new Frame(Frame.Kind.FAREWELL, note.length, group, 0, note.length, 0);
-        farewells.add(new Farewell(frame, MemorySegment.ofArray(note)));
+    /** Sends a frame on the socket, which the peer reads even when it polls no ring, as soon as there is one. */
+    void notify(Frame.Kind kind, long group, long value, byte[] note) {
+        var frame = new Frame(kind, note.length, group, 0, value, 0);
+        notices.add(new Notice(frame, MemorySegment.ofArray(note)));
         endpoint.loop().execute(this::flush);
     }
 
-    boolean hasFarewells() {
-        return !farewells.isEmpty();
+    boolean hasNotices() {
+        return !notices.isEmpty();
     }
 
-    /** Hangs up once the farewells are out. */
+    /** Hangs up once the notices are out. */
     CompletableFuture<?> close() {
         endpoint.loop().execute(() -> {
             closing = true;
@@ -112,7 +112,7 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
     private void flush() {
         Channel channel = established;
         if (channel == null) return;
-        for (Farewell next = farewells.poll(); next != null; next = farewells.poll()) {
+        for (Notice next = notices.poll(); next != null; next = notices.poll()) {
             ByteBuf bytes = SocketLane.encode(channel, next.frame(), next.note(), 0);
             // Through the loop's queue, to stay behind the frames that wait there.
             endpoint.loop().execute(() -> channel.writeAndFlush(bytes));

@@ -20,6 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's place in a job: the socket that it listens on, and its links. */
@@ -88,11 +89,14 @@ public final class Endpoint implements AutoCloseable {
         peers = List.copyOf(everyone);
     }
 
-    /** Opens a group of the given ranks. Every member uses the same id, and no other group ever does. */
-    public LinkGroup open(long id, int[] members) {
+    /** Opens a group of the given ranks. Every member uses the same id, and no other group ever does.
+     *
+     * @param progress this rank's answer to a roll call, 0 or more; the event loop asks for it
+     */
+    public LinkGroup open(long id, int[] members, LongSupplier progress) {
         var mailboxes = new @Nullable Mailbox[members.length];
         for (int i = 0; i < members.length; i++) {
-            if (members[i] != rank) mailboxes[i] = link(members[i]).open(id);
+            if (members[i] != rank) mailboxes[i] = link(members[i]).open(id, progress);
         }
         return new LinkGroup(mailboxes);
     }

@@ -27,8 +27,12 @@ record Frame(Kind kind, int length, long group, long tag, long size, long signat
         MORE,
         /** Gives back {@code size} bytes of credit for eager messages. */
         CREDIT,
-        /** The writer has left {@code group}, and the payload says why. Always travels on the socket. */
-        FAREWELL
+        /** The writer has left {@code group}, and the payload says why. This kind and the next ones use the socket. */
+        FAREWELL,
+        /** Asks how far the reader has come in {@code group}. */
+        ROLL_CALL,
+        /** Answers a roll call with {@code size}. */
+        PRESENT
     }
 
     private static final Kind[] KINDS = Kind.values();

@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Both directions between this rank and one peer, shared by all their groups, under one lock. */
@@ -48,10 +49,12 @@ final class Link {
 
     // What the ranks' threads call.
 
-    Mailbox open(long group) {
+    Mailbox open(long group, LongSupplier progress) {
         lock.lock();
         try {
-            return mailbox(group);
+            Mailbox mailbox = mailbox(group);
+            mailbox.progress = progress;
+            return mailbox;
         } finally {
             lock.unlock();
         }
@@ -94,9 +97,13 @@ final class Link {
             receiver.discard(mailbox);
             retire(mailbox);
             if (lost != null) return;
-            dialer.farewell(mailbox.group, note);
+            dialer.notify(Frame.Kind.FAREWELL, mailbox.group, 0, note);
             if (answered) dial();
         });
+    }
+
+    void callRoll(Mailbox mailbox) {
+        locked(() -> notifyNow(Frame.Kind.ROLL_CALL, mailbox.group, 0));
     }
 
     void close() {
@@ -121,7 +128,7 @@ final class Link {
             if (!keep(file) || answered) return false;
             answered = true;
             if (file != null) ring = new Ring.Reader(file.memory());
-            if (dialer.hasFarewells()) dial();
+            if (dialer.hasNotices()) dial();
             return true;
         } finally {
             lock.unlock();
@@ -185,6 +192,12 @@ final class Link {
         dialer.start();
     }
 
+    private void notifyNow(Frame.Kind kind, long group, long value) {
+        if (lost != null) return;
+        dialer.notify(kind, group, value, new byte[0]);
+        dial();
+    }
+
     private boolean keep(@Nullable RingFile file) {
         if (file != null && lost != null) file.close();
         if (file != null && lost == null) {
@@ -222,6 +235,12 @@ final class Link {
             case OFFER -> receiver.onOffer(mailbox(frame.group()), frame);
             case ACCEPT -> sender.onAccept(frame.tag());
             case CREDIT -> sender.onCredit(frame.size());
+            case ROLL_CALL ->
+                notifyNow(
+                        Frame.Kind.PRESENT,
+                        frame.group(),
+                        mailbox(frame.group()).progress.getAsLong());
+            case PRESENT -> mailbox(frame.group()).peerProgress = frame.size();
             case FAREWELL -> {
                 byte[] note = payload.asSlice(offset, frame.length()).toArray(JAVA_BYTE);
                 onPeerGone(mailbox(frame.group()), new Failure.Departed(ByteBuffer.wrap(note)));

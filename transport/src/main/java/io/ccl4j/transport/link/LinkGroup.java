@@ -39,6 +39,18 @@ public final class LinkGroup {
         return mailbox(peer).peerGone;
     }
 
+    /** Asks every peer how far it has come. A peer answers whatever its own threads are doing. */
+    public void callRoll() {
+        for (Mailbox mailbox : mailboxes) {
+            if (mailbox != null) mailbox.link.callRoll(mailbox);
+        }
+    }
+
+    /** A peer's answer to {@link #callRoll()}, or -1 if it has given none. */
+    public long progress(int peer) {
+        return mailbox(peer).peerProgress;
+    }
+
     /** Fails this group's requests, after which their memory is not touched, and gives the peers the note. */
     public void leave(byte[] note) {
         if (!left.compareAndSet(false, true)) return;

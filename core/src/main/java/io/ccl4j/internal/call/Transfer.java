@@ -1,4 +1,4 @@
-package io.ccl4j.internal.op;
+package io.ccl4j.internal.call;
 
 import io.ccl4j.internal.tensor.View;
 

@@ -1,13 +1,13 @@
-package io.ccl4j.internal.op;
+package io.ccl4j.internal.call;
 
 import java.util.List;
 
 /**
- * A checked point-to-point call, whose tensors are held.
+ * A checked call of sends and receives with other ranks, whose tensors are held.
  *
  * @param batched whether the transfers run side by side, and not one after another
  */
-public record Call(List<Transfer> transfers, boolean batched) {
+public record PointToPoint(List<Transfer> transfers, boolean batched) {
     @Override
     public String toString() {
         return batched ? "batch" : transfers.getFirst().toString();

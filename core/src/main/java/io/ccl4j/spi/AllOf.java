@@ -1,14 +1,13 @@
-package io.ccl4j.internal.op;
+package io.ccl4j.spi;
 
-import io.ccl4j.spi.Task;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Tasks that run side by side. */
-public final class AllOf implements Task {
+final class AllOf implements Task {
     private final List<Task> running;
 
-    public AllOf(List<? extends Task> tasks) {
+    AllOf(List<? extends Task> tasks) {
         running = new ArrayList<>(tasks);
     }
 

@@ -1,0 +1,93 @@
+package io.ccl4j.internal.call;
+
+import io.ccl4j.DType;
+import io.ccl4j.ReduceOp;
+import io.ccl4j.internal.op.Terms;
+import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.internal.tensor.View;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * A collective on tensors, in the one form that every engine takes.
+ *
+ * @param root 0 if it has none
+ * @param op SUM if it reduces nothing
+ */
+public record Collective(Kind kind, DType type, Side out, Side in, int root, ReduceOp op) {
+    public enum Kind {
+        BROADCAST("broadcast"),
+        ALL_REDUCE("allReduce"),
+        REDUCE("reduce"),
+        ALL_GATHER("allGather"),
+        REDUCE_SCATTER("reduceScatter"),
+        GATHER("gather"),
+        SCATTER("scatter"),
+        ALL_TO_ALL("allToAll");
+
+        private final String method;
+
+        Kind(String method) {
+            this.method = method;
+        }
+
+        /** Whether each pair of ranks has its own counts, which no third rank knows. */
+        public boolean isExchange() {
+            return this == GATHER || this == SCATTER || this == ALL_TO_ALL;
+        }
+
+        public boolean reduces() {
+            return this == ALL_REDUCE || this == REDUCE || this == REDUCE_SCATTER;
+        }
+    }
+
+    /** Checks the tensors, and has {@code held} keep them. */
+    public Collective admit(Caller caller, boolean async, Scratch held) {
+        for (View view : out.tensors()) admit(view, true, caller, async, held);
+        if (!isInPlace()) {
+            for (View view : in.tensors()) admit(view, false, caller, async, held);
+        }
+        Caller.checkApart(out.tensors());
+        return this;
+    }
+
+    private void admit(View view, boolean written, Caller caller, boolean async, Scratch held) {
+        if (view.dtype() != type) {
+            throw new IllegalArgumentException(
+                    "the tensors of " + this + " must have one type, but there are " + type + " and " + view.dtype());
+        }
+        caller.admit(view, written, async, held);
+    }
+
+    /** Whether the result replaces the input. */
+    @SuppressWarnings("ReferenceEquality") // one side in both roles, not two that look alike
+    public boolean isInPlace() {
+        return out == in;
+    }
+
+    /** Whether no rank has anything to move. */
+    public boolean isEmpty() {
+        return !kind.isExchange() && out.total() == 0 && in.total() == 0;
+    }
+
+    /** {@code method} tells how this rank carries it out, if ranks could differ in that. */
+    public Terms terms(int rank, String method) {
+        Terms terms = Terms.of(kind.method).and("the type", type);
+        if (!kind.isExchange()) {
+            boolean byOutput = kind == Kind.ALL_GATHER || in.tensors().isEmpty();
+            terms.and("the number of elements", (byOutput ? out : in).counts());
+        }
+        terms.and("the root", root).and("the reduction", op).and("the method", method);
+        return kind.isExchange() ? terms.exchanging(rank, in.counts(), out.counts()) : terms;
+    }
+
+    public List<View> views() {
+        if (isInPlace()) return in.tensors();
+        return Stream.concat(out.tensors().stream(), in.tensors().stream()).toList();
+    }
+
+    @Override
+    public String toString() {
+        return kind.method;
+    }
+}
