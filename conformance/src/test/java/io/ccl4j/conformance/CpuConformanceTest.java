@@ -7,4 +7,10 @@ class CpuConformanceTest extends BackendConformance {
     protected ProcessGroup.Builder backend(ProcessGroup.Builder builder) {
         return builder.backend("cpu");
     }
+
+    /** No power of two, and no size that the tests across processes take. */
+    @Override
+    protected int ranks() {
+        return 5;
+    }
 }

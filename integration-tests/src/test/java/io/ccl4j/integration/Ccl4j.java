@@ -78,7 +78,7 @@ final class Ccl4j {
         }
     }
 
-    /** Processes run in this folder, and leave their output there. */
+    /** Processes run in this folder, have it on their class path, and leave their output there. */
     Ccl4j(Path folder) {
         this.folder = folder;
     }
@@ -152,8 +152,12 @@ final class Ccl4j {
         }
     }
 
-    private static String testClasses() {
-        return origin(Ccl4j.class) + File.pathSeparator + origin(org.assertj.core.api.Assertions.class);
+    private String testClasses() {
+        return folder
+                + File.pathSeparator
+                + origin(Ccl4j.class)
+                + File.pathSeparator
+                + origin(org.assertj.core.api.Assertions.class);
     }
 
     private static Path origin(Class<?> type) {

@@ -11,15 +11,18 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The backends pass the conformance suite across real processes. */
 class ConformanceTest {
+    private static final String HUGE = "^huge:";
+
     @TempDir
     Path folder;
 
     @ParameterizedTest(name = "{0}, {1} ranks")
-    @CsvSource({"SHARED_MEMORY, 4", "TCP, 4", "CANN_8_2, 4", "CANN_9, 4"})
+    @CsvSource({"SHARED_MEMORY, 4", "TCP, 4", "CANN_8_2, 4", "CANN_9, 4", "SHARED_MEMORY, 1", "CANN_9, 1"})
     void passesAtQuickDepth(Setup setup, int ranks) {
         passes(new Ccl4j(folder).on(setup), ranks);
     }
@@ -28,7 +31,14 @@ class ConformanceTest {
     @ParameterizedTest(name = "{0}, {1} ranks")
     @MethodSource("matrix")
     void passesAtFullDepth(Setup setup, int ranks) {
-        passes(new Ccl4j(folder).on(setup), ranks, "--full");
+        passes(new Ccl4j(folder).on(setup), ranks, "--full", "--exclude", HUGE);
+    }
+
+    @Tag("slow")
+    @ParameterizedTest
+    @EnumSource(names = {"SHARED_MEMORY", "CANN_9"})
+    void countsPastTheRangeOfInt(Setup setup) {
+        passes(new Ccl4j(folder).on(setup), 2, "--full", "--filter", HUGE);
     }
 
     static Stream<Arguments> matrix() {
@@ -37,7 +47,9 @@ class ConformanceTest {
     }
 
     private static void passes(Ccl4j ccl4j, int ranks, String... options) {
-        String output = ccl4j.within(Duration.ofMinutes(15))
+        // The Vector API is very slow without the optimising compiler.
+        String output = ccl4j.jvm("-XX:+UseSerialGC")
+                .within(Duration.ofMinutes(15))
                 .launch("conformance", ranks, List.of(options))
                 .await()
                 .succeeded()

@@ -41,6 +41,10 @@ public record Case(
         return new Case(topic, promise, ranks, takesAll, slow, Map.copyOf(more), body);
     }
 
+    Case asSlow() {
+        return new Case(topic, promise, ranks, takesAll, true, options, body);
+    }
+
     /** Makes a few MiB more than a communicator's buffer holds. */
     Case withSmallBuffers() {
         return with("HCCL_BUFFSIZE", "1").with("P2P_HCCL_BUFFSIZE", "1");

@@ -14,7 +14,16 @@ public final class Catalogue {
                         BatchCases.all(),
                         WorkCases.all(),
                         RefusalCases.all(),
-                        FailureCases.all())
+                        FailureCases.all(),
+                        Sweeps.all(),
+                        ReductionCases.all(),
+                        OverlapCases.all(),
+                        OrderCases.all(),
+                        CollectiveRefusalCases.all(),
+                        MismatchCases.all(),
+                        GroupCases.all(),
+                        ObjectCases.all(),
+                        HugeCases.all())
                 .flatMap(List::stream)
                 .toList();
     }

@@ -16,6 +16,7 @@ import io.ccl4j.PeerLostException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.conformance.reference.Data;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 
@@ -36,7 +37,12 @@ final class FailureCases {
                 Case.on(2, TOPIC, "a receive of another type names both types", rank -> misfit(rank, INT32, 6)),
                 Case.on(2, TOPIC, "a receive from a rank that has left names it", FailureCases::left),
                 Case.on(2, TOPIC, "a receive that nobody answers times out", FailureCases::unanswered)
-                        .withSmallBuffers());
+                        .withSmallBuffers(),
+                Case.on(4, TOPIC, "a collective that a rank never enters names it", FailureCases::neverEntered)
+                        .withSmallBuffers(),
+                Case.on(3, TOPIC, "a collective with a rank that has left names it", FailureCases::leftCollective),
+                Case.on(4, TOPIC, "monitoredBarrier names the absent", rank -> absent(rank, 1, 3)),
+                Case.on(3, TOPIC, "monitoredBarrier names an absent rank 0", rank -> absent(rank, 0)));
     }
 
     private static void misfit(Rank rank, DType type, int count) {
@@ -78,6 +84,35 @@ final class FailureCases {
                 Tensor target = rank.tensor(Data.zeros(INT32, 5), PLAIN);
                 blames(fails(CclTimeoutException.class, () -> doomed.recv(target, 1), "recv", "rank 1"), 1);
                 hasFailed(doomed, target);
+            }
+            rank.meet();
+        }
+        Probes.stillWorks(rank, rank.group());
+    }
+
+    private static void neverEntered(Rank rank) {
+        rank.meet();
+        try (ProcessGroup doomed = rank.group().newGroup(IMPATIENT)) {
+            Tensor tensor = rank.tensor(Data.zeros(FLOAT32, 5), PLAIN);
+            if (rank.id() != 2) blames(fails(CclTimeoutException.class, () -> doomed.allReduce(tensor), "rank 2"), 2);
+            rank.meet();
+        }
+        Probes.stillWorks(rank, rank.group());
+    }
+
+    private static void leftCollective(Rank rank) {
+        try (ProcessGroup doomed = rank.group().newGroup()) {
+            Probes.sum(rank, doomed);
+            Tensor tensor = rank.tensor(Data.zeros(FLOAT32, 5), PLAIN);
+            if (rank.id() != 1) blames(fails(PeerLostException.class, () -> doomed.allReduce(tensor), "rank 1"), 1);
+        }
+        Probes.stillWorks(rank, rank.group());
+    }
+
+    private static void absent(Rank rank, Integer... absent) {
+        try (ProcessGroup doomed = rank.group().newGroup()) {
+            if (!List.of(absent).contains(rank.id())) {
+                blames(fails(CclTimeoutException.class, () -> doomed.monitoredBarrier(Duration.ofSeconds(2))), absent);
             }
             rank.meet();
         }

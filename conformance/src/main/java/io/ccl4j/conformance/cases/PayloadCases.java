@@ -4,6 +4,8 @@ import static io.ccl4j.DType.BOOL;
 import static io.ccl4j.DType.FLOAT16;
 import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.INT8;
+import static io.ccl4j.conformance.cases.Probes.TYPES;
+import static io.ccl4j.conformance.cases.Probes.WIDTHS;
 import static io.ccl4j.conformance.reference.Form.NZ;
 import static io.ccl4j.conformance.reference.Form.PLAIN;
 
@@ -24,11 +26,6 @@ import java.util.stream.Stream;
 
 /** Every kind of tensor arrives bit for bit: sent alone, in a list, and in a batch. */
 final class PayloadCases {
-    private static final List<DType> TYPES = List.of(DType.values());
-
-    /** One type for each element size, which is all that casts and packing tell apart, and bool. */
-    private static final List<DType> WIDTHS = List.of(BOOL, INT8, FLOAT16, FLOAT32, DType.INT64, DType.COMPLEX128);
-
     private static final List<DType> CORE = List.of(FLOAT32, FLOAT16, INT8, BOOL);
 
     @SuppressWarnings("ArrayRecordComponent") // never compared

@@ -4,10 +4,23 @@ import static io.ccl4j.conformance.reference.Form.PLAIN;
 
 import io.ccl4j.DType;
 import io.ccl4j.ProcessGroup;
+import io.ccl4j.Tensor;
 import io.ccl4j.conformance.reference.Data;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.LongStream;
 
-/** Small operations that many cases are built from. */
+/** Values and small operations that many cases are built from. */
 final class Probes {
+    /** Gives a wrong backend the time to show it. A right one passes however long this takes. */
+    static final Duration HEAD_START = Duration.ofMillis(100);
+
+    static final List<DType> TYPES = List.of(DType.values());
+
+    /** One type for each element size, which is all that casts and packing tell apart, and bool. */
+    static final List<DType> WIDTHS =
+            List.of(DType.BOOL, DType.INT8, DType.FLOAT16, DType.FLOAT32, DType.INT64, DType.COMPLEX128);
+
     private Probes() {}
 
     /** This rank's part, if it has one, in a message from one rank of a group to another. */
@@ -16,9 +29,26 @@ final class Probes {
         if (group.rank() == to) group.recv(rank.output(data, PLAIN), from);
     }
 
-    /** Shows that a group is usable, and that no stray message waits in it. */
+    /** Shows that a group is usable, that its ranks are in step, and that no stray message waits in it. */
     static void stillWorks(Rank rank, ProcessGroup group) {
-        rank.step("afterwards", () -> shift(rank, group));
+        rank.step("afterwards", () -> {
+            sum(rank, group);
+            shift(rank, group);
+        });
+    }
+
+    /** A view of each index of dimension 0, which it keeps. */
+    static List<Tensor> rows(Tensor tensor) {
+        return LongStream.range(0, tensor.shape()[0])
+                .mapToObj(row -> tensor.narrow(0, row, 1))
+                .toList();
+    }
+
+    /** All-reduces one float. */
+    static void sum(Rank rank, ProcessGroup group) {
+        int size = group.size();
+        Data total = Data.of(DType.FLOAT32, size * (size + 1) / 2.0);
+        group.allReduce(rank.inPlace(Data.of(DType.FLOAT32, group.rank() + 1), total, PLAIN));
     }
 
     /** Every rank sends to the next, in one batch. */

@@ -8,8 +8,13 @@ import io.ccl4j.conformance.reference.Answer;
 import io.ccl4j.conformance.reference.Data;
 import io.ccl4j.conformance.reference.Form;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
 import java.util.function.Function;
+import java.util.zip.CRC32C;
 
 /**
  * One rank's means for a case. A tensor made here comes with what it should hold afterwards. That is checked, and the
@@ -24,12 +29,13 @@ public final class Rank {
 
     private record Watched(String role, Tensor tensor, Form form, Answer answer) {}
 
-    private final ProcessGroup group;
+    private ProcessGroup group;
     private final boolean full;
     private final Function<String, List<String>> meeting;
     private List<Watched> watched = new ArrayList<>();
     private List<Tensor> owned = new ArrayList<>();
     private String label = "";
+    private final StringJoiner digests = new StringJoiner("\n");
 
     /** {@code meeting} waits for the group's ranks without using the backend, and returns the note of each. */
     public Rank(ProcessGroup group, boolean full, Function<String, List<String>> meeting) {
@@ -40,6 +46,7 @@ public final class Rank {
 
     public void run(Case.Body body) throws Exception {
         scope(() -> body.run(this));
+        compareDigests(meeting.apply(digests.toString()));
     }
 
     ProcessGroup group() {
@@ -65,17 +72,13 @@ public final class Rank {
 
     /** Waits until all ranks are here. */
     void meet() {
-        var _ = meet("");
-    }
-
-    List<String> meet(String note) {
-        return meeting.apply(note);
+        var _ = meeting.apply("");
     }
 
     /** Runs a part of a case, which a failure names. */
     void step(Object name, Action action) {
         String outer = label;
-        label = name.toString();
+        label = outer + "/" + name;
         try {
             scope(action);
         } catch (Exception | AssertionError e) {
@@ -83,6 +86,36 @@ public final class Rank {
         } finally {
             label = outer;
         }
+    }
+
+    /** Runs a step with a subgroup in place of the group, except that meetings still take all ranks. Closes it after. */
+    void within(ProcessGroup subgroup, Action action) {
+        ProcessGroup outer = group;
+        group = subgroup;
+        try (subgroup) {
+            step("on ranks " + Arrays.toString(subgroup.parentRanks()), action);
+        } finally {
+            group = outer;
+        }
+    }
+
+    /** The answer, which all ranks in this step must moreover get with the same bits. */
+    Answer shared(Answer answer) {
+        String name = label + " #" + watched.size();
+        return new Answer() {
+            @Override
+            public Data decoy() {
+                return answer.decoy();
+            }
+
+            @Override
+            public void check(Data actual) {
+                answer.check(actual);
+                var digest = new CRC32C();
+                digest.update(actual.bytes());
+                digests.add(digest.getValue() + " " + name);
+            }
+        };
     }
 
     /** The same on every rank that is in a step of the same name and gives the same key. */
@@ -113,6 +146,11 @@ public final class Rank {
         return form.create(device(), data, owned::add);
     }
 
+    /** Drops what is expected of this step's tensors, for a call that must fail. */
+    void expectNothing() {
+        watched.clear();
+    }
+
     Tensor own(Tensor tensor) {
         owned.add(tensor);
         return tensor;
@@ -137,6 +175,14 @@ public final class Rank {
             watched = outerWatched;
             owned = outerOwned;
         }
+    }
+
+    private static void compareDigests(List<String> ofRanks) {
+        Map<String, String> first = new HashMap<>();
+        ofRanks.stream().flatMap(String::lines).map(line -> line.split(" ", 2)).forEach(words -> {
+            String earlier = first.computeIfAbsent(words[1], _ -> words[0]);
+            Checks.check(earlier.equals(words[0]), words[1] + ": the ranks got different bits");
+        });
     }
 
     private static void verify(Watched each) {

@@ -31,11 +31,12 @@ final class RefusalCases {
                 refusal("a batch that contradicts itself", RefusalCases::contradiction));
     }
 
-    private static Case refusal(String what, Case.Body body) {
+    static Case refusal(String what, Case.Body body) {
         return Case.on(2, TOPIC, what, rank -> {
-            body.run(rank);
-            Probes.stillWorks(rank, rank.group());
-        });
+                    body.run(rank);
+                    Probes.stillWorks(rank, rank.group());
+                })
+                .withSmallBuffers();
     }
 
     private static void offsetRule(Rank rank) {
@@ -47,6 +48,7 @@ final class RefusalCases {
         refused(() -> group.recv(rows, peer), OFFSET_RULE);
         refused(() -> group.async().send(List.of(rows), peer, 1), OFFSET_RULE);
         refused(() -> group.async().recv(List.of(rows), peer, 1), OFFSET_RULE);
+        Checks.equal("reservedBytes() after the refusals", group.reservedBytes(), 0L);
 
         Data upper = rank.random(1, FLOAT32, 31, 961);
         Data lower = data.slice(31 * 961, 31, 961);

@@ -4,6 +4,7 @@ import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.INT32;
 import static io.ccl4j.conformance.cases.Checks.check;
 import static io.ccl4j.conformance.cases.Checks.fails;
+import static io.ccl4j.conformance.cases.Probes.HEAD_START;
 import static io.ccl4j.conformance.reference.Form.NZ;
 import static io.ccl4j.conformance.reference.Form.PLAIN;
 
@@ -12,7 +13,6 @@ import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
 import io.ccl4j.conformance.reference.Data;
-import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -22,9 +22,6 @@ import java.util.concurrent.TimeUnit;
 final class WorkCases {
     private static final String TOPIC = "work";
 
-    /** Gives a wrong backend the time to show it. A right one passes however long this takes. */
-    private static final Duration HEAD_START = Duration.ofMillis(100);
-
     private WorkCases() {}
 
     static List<Case> all() {
@@ -32,7 +29,9 @@ final class WorkCases {
                 Case.on(2, TOPIC, "a receive outlasts an expired wait, until its send", WorkCases::notBeforeTheSend),
                 Case.on(2, TOPIC, "a tensor may be overwritten once its send returns", WorkCases::reuse),
                 Case.on(2, TOPIC, "it finishes with nobody waiting for it", WorkCases::unattended),
-                Case.on(2, TOPIC, "a pool thread and a virtual thread can call", WorkCases::otherThreads));
+                Case.on(2, TOPIC, "a pool thread and a virtual thread can call", WorkCases::otherThreads),
+                Case.on(2, TOPIC, "an input that is closed in flight keeps its values", rank -> letGo(rank, true)),
+                Case.on(2, TOPIC, "an input that is dropped in flight keeps its values", rank -> letGo(rank, false)));
     }
 
     private static void notBeforeTheSend(Rank rank) {
@@ -80,13 +79,37 @@ final class WorkCases {
                     int root = from;
                     Data data = rank.random(root, FLOAT32, 5, 19);
                     Tensor tensor = rank.id() == root ? rank.input(data, NZ) : rank.output(data, NZ);
+                    pool.submit(() -> rank.group().broadcast(tensor, root)).get();
+                    Tensor back = rank.id() == root ? rank.output(data, NZ) : tensor;
                     pool.submit(() -> {
-                                if (rank.id() == root) rank.group().send(tensor, 1 - root);
-                                else rank.group().recv(tensor, root);
+                                if (rank.id() == root) rank.group().recv(back, 1 - root);
+                                else rank.group().send(back, root);
                             })
                             .get();
                 }
             }
         }
+    }
+
+    private static void letGo(Rank rank, boolean closes) throws InterruptedException {
+        List<Data> pieces = List.of(rank.random(0, INT32, 50_021), rank.random(1, INT32, 50_021));
+        Tensor out = rank.output(Data.concat(pieces), PLAIN);
+        if (rank.id() == 0) {
+            startAndLetGo(rank, out, pieces.getFirst(), closes);
+            System.gc();
+            Thread.sleep(HEAD_START);
+            for (int i = 0; i < 8; i++) rank.tensor(pieces.getFirst().decoy(), PLAIN);
+        }
+        rank.meet();
+        if (rank.id() == 1) rank.group().allGather(out, rank.input(pieces.getLast(), PLAIN));
+        // Collectives run in order, so the dropped one is over after this.
+        rank.group().barrier();
+    }
+
+    /** A method of its own, so that no frame keeps the input or the work reachable. */
+    private static void startAndLetGo(Rank rank, Tensor out, Data data, boolean closes) {
+        Tensor in = rank.device().fromRawBytes(data.type(), data.bytes());
+        var _ = rank.group().async().allGather(out, in);
+        if (closes) in.close();
     }
 }

@@ -40,8 +40,16 @@ record Floats(int exponentBits, int fractionBits, boolean hasInfinity) {
         return sign | (((long) (exponent + bias() - 1) << fractionBits) + significand);
     }
 
-    /** The smallest positive value. */
-    double smallest() {
+    /**
+     * How far a result may stray after so many roundings of values up to {@code magnitude}. For float64 the step is
+     * doubled, since the reference itself rounds as much.
+     */
+    double tolerance(int roundings, double magnitude) {
+        double step = Math.max(Math.scalb(0.5, -fractionBits), Math.ulp(1.0));
+        return Math.expm1(roundings * Math.log1p(step)) * magnitude + roundings * smallest();
+    }
+
+    private double smallest() {
         return Math.scalb(1.0, 1 - bias() - fractionBits);
     }
 

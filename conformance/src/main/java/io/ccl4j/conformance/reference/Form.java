@@ -80,6 +80,10 @@ public final class Form {
         };
     }
 
+    public boolean takesMoreDimensions() {
+        return format.base() == Format.ND;
+    }
+
     /** Makes a tensor with these values, and hands {@code owners} what must be closed. */
     public Tensor create(Device device, Data data, Consumer<Tensor> owners) {
         Window window = shaper.window(data.type(), data.shape());

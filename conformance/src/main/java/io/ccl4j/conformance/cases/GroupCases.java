@@ -1,0 +1,112 @@
+package io.ccl4j.conformance.cases;
+
+import static io.ccl4j.DType.INT32;
+import static io.ccl4j.conformance.cases.Checks.check;
+import static io.ccl4j.conformance.cases.Checks.equal;
+import static io.ccl4j.conformance.cases.Checks.fails;
+import static io.ccl4j.conformance.cases.Checks.refused;
+import static io.ccl4j.conformance.reference.Form.PLAIN;
+
+import io.ccl4j.Device;
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.conformance.reference.Data;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Subgroups: who is in them, in which order, and what they cost. */
+final class GroupCases {
+    private static final String TOPIC = "group";
+
+    private GroupCases() {}
+
+    static List<Case> all() {
+        return List.of(
+                Case.on(3, TOPIC, "ranks summed over {0, 1} and {1, 2} give 1 and 3", GroupCases::overlapping),
+                Case.onAll(1, TOPIC, "split sorts by color, then by key, then by rank", GroupCases::split),
+                Case.on(4, TOPIC, "a group of a group numbers ranks as its parent does", GroupCases::nested),
+                Case.on(2, TOPIC, "bad members are refused", GroupCases::badMembers),
+                Case.on(3, TOPIC, "memory is reserved from first use until close", GroupCases::reserved)
+                        .withSmallBuffers());
+    }
+
+    private static void overlapping(Rank rank) {
+        if (rank.id() <= 1) sumOfRanks(rank, 1, 0, 1);
+        if (rank.id() >= 1) sumOfRanks(rank, 3, 1, 2);
+    }
+
+    /** The group stays open, for its parent to close. */
+    private static void sumOfRanks(Rank rank, int sum, int... members) {
+        rank.group().newGroup(members).allReduce(rank.inPlace(Data.of(INT32, rank.id()), Data.of(INT32, sum), PLAIN));
+    }
+
+    private static void split(Rank rank) {
+        int id = rank.id();
+        int[] sameParity = IntStream.range(0, rank.size())
+                .filter(other -> other % 2 == id % 2)
+                .toArray();
+        int[] descending = IntStream.range(0, sameParity.length)
+                .map(i -> sameParity[sameParity.length - 1 - i])
+                .toArray();
+        try (ProcessGroup byKey = rank.group().split(id % 2, -id);
+                ProcessGroup tied = rank.group().split(7 + id % 2, 5);
+                ProcessGroup alone = rank.group().split(id, 0)) {
+            hasMembers(rank, byKey, id, descending);
+            hasMembers(rank, tied, id, sameParity);
+            hasMembers(rank, alone, id, id);
+        }
+    }
+
+    private static void nested(Rank rank) {
+        if (rank.id() == 1) return;
+        ProcessGroup outer = rank.group().newGroup(3, 0, 2);
+        hasMembers(rank, outer, rank.id(), 3, 0, 2);
+        if (rank.id() == 0) return;
+        ProcessGroup inner = outer.newGroup(2, 0);
+        equal("the rank in the inner group", inner.rank(), rank.id() == 2 ? 0 : 1);
+        hasMembers(rank, inner, outer.rank(), 2, 0);
+        outer.close();
+        fails(IllegalStateException.class, inner::barrier, "closed");
+    }
+
+    /** By what the group says, and by what its ranks say when they gather their numbers in the parent. */
+    private static void hasMembers(Rank rank, ProcessGroup group, int inParent, int... members) {
+        List<Integer> expected = IntStream.of(members).boxed().toList();
+        equal("parentRanks()", IntStream.of(group.parentRanks()).boxed().toList(), expected);
+        equal("rank()", group.rank(), expected.indexOf(inParent));
+        Data all = Data.of(INT32, IntStream.of(members).asDoubleStream().toArray());
+        group.allGather(rank.output(all, PLAIN), rank.input(Data.of(INT32, inParent), PLAIN));
+    }
+
+    private static void badMembers(Rank rank) {
+        ProcessGroup group = rank.group();
+        refused(() -> group.newGroup(rank.id(), 2));
+        refused(() -> group.newGroup(rank.id(), -1));
+        refused(() -> group.newGroup(0, 1, 1));
+        refused(() -> group.newGroup(1 - rank.id()));
+        Probes.stillWorks(rank, group);
+    }
+
+    /** A backend for host memory may need none at all. */
+    private static void reserved(Rank rank) {
+        boolean onDevice = !rank.device().equals(Device.cpu());
+        ProcessGroup group = rank.group().newGroup();
+        equal("reservedBytes() before first use", group.reservedBytes(), 0L);
+
+        Probes.pass(rank, group, rank.random(0, INT32, 9), 0, 1);
+        if (rank.id() == 2) {
+            equal("reservedBytes() of a rank that has done nothing", group.reservedBytes(), 0L);
+        } else {
+            long pair = group.reservedBytes(1 - rank.id());
+            check(!onDevice || pair > 0, "a pair that has talked reserves nothing");
+            equal("reservedBytes() with one pair", group.reservedBytes(), pair);
+            equal("reservedBytes(2)", group.reservedBytes(2), 0L);
+        }
+
+        long before = group.reservedBytes();
+        Probes.sum(rank, group);
+        check(!onDevice || group.reservedBytes() > before, "a collective has reserved nothing");
+        equal("the parent's reservedBytes()", rank.group().reservedBytes(), 0L);
+        group.close();
+        equal("reservedBytes() after close", group.reservedBytes(), 0L);
+    }
+}

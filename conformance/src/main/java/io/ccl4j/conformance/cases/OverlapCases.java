@@ -1,0 +1,106 @@
+package io.ccl4j.conformance.cases;
+
+import static io.ccl4j.DType.INT32;
+import static io.ccl4j.conformance.reference.Form.PLAIN;
+
+import io.ccl4j.ReduceOp;
+import io.ccl4j.Tensor;
+import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.Form;
+import io.ccl4j.conformance.reference.Reduction;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+
+/** An input may overlap an output. Each case has a matrix with a row for each rank, one of which is the other side. */
+final class OverlapCases {
+    private static final String TOPIC = "in place";
+
+    /** The row is the rank's own, where a backend may have nothing to do, or the next one, where it must take care. */
+    private record Overlap(Rank rank, int columns, int row, Form form) {
+        Data piece(int key) {
+            return rank.random(key, INT32, 1, columns);
+        }
+
+        List<Data> pieces(IntFunction<Data> ofRank) {
+            return IntStream.range(0, rank.size()).mapToObj(ofRank).toList();
+        }
+
+        Data withRow(List<Data> rows, Data replacement) {
+            List<Data> changed = new ArrayList<>(rows);
+            changed.set(row, replacement);
+            return Data.concat(changed);
+        }
+
+        Tensor rowOf(Tensor matrix) {
+            return matrix.narrow(0, row, 1);
+        }
+    }
+
+    private interface Check {
+        void run(Rank rank, Overlap overlap);
+    }
+
+    private OverlapCases() {}
+
+    static List<Case> all() {
+        return List.of(
+                overlapping("allGather from a row of its output", (rank, at) -> gathering(rank, at, true)),
+                overlapping("gather from a row of its output", (rank, at) -> gathering(rank, at, false)),
+                overlapping("scatter into a row of its input", OverlapCases::scatter),
+                overlapping("reduceScatter into a row of its input", OverlapCases::reduceScatter),
+                overlapping("allToAll of one tensor, or of its rows", OverlapCases::allToAll));
+    }
+
+    private static Case overlapping(String promise, Check check) {
+        return Case.onAll(1, TOPIC, promise, rank -> {
+            for (int columns : List.of(7, (700_000 / rank.size()) | 1)) {
+                for (int shift = 0; shift < 2; shift++) {
+                    for (Form form : columns < 100 ? List.of(PLAIN, Form.TRANSPOSED) : List.of(PLAIN)) {
+                        var overlap = new Overlap(rank, columns, (rank.id() + shift) % rank.size(), form);
+                        rank.step(columns + " columns, " + form + ", shift " + shift, () -> check.run(rank, overlap));
+                    }
+                }
+            }
+        });
+    }
+
+    private static void gathering(Rank rank, Overlap at, boolean toAll) {
+        int root = rank.size() - 1;
+        List<Data> pieces = at.pieces(at::piece);
+        Data before = at.withRow(at.pieces(from -> pieces.get(from).decoy()), pieces.get(rank.id()));
+        Tensor matrix = rank.inPlace(before, toAll || rank.id() == root ? Data.concat(pieces) : before, at.form);
+        if (toAll) rank.group().allGather(matrix, at.rowOf(matrix));
+        else rank.group().gather(matrix, at.rowOf(matrix), root);
+    }
+
+    private static void scatter(Rank rank, Overlap at) {
+        int root = rank.size() - 1;
+        List<Data> before =
+                at.pieces(to -> rank.id() == root ? at.piece(to) : at.piece(to).decoy());
+        Tensor matrix = rank.inPlace(Data.concat(before), at.withRow(before, at.piece(rank.id())), at.form);
+        rank.group().scatter(at.rowOf(matrix), matrix, root);
+    }
+
+    private static void reduceScatter(Rank rank, Overlap at) {
+        long columns = at.columns;
+        var sum = new Reduction(rank.seed(0), ReduceOp.SUM, INT32, rank.size(), columns * rank.size(), false);
+        List<Data> before = at.pieces(to -> sum.input(rank.id(), to * columns, 1, columns));
+        Data after = at.withRow(before, sum.result(rank.id() * columns, 1, columns));
+        Tensor matrix = rank.inPlace(Data.concat(before), after, at.form);
+        rank.group().reduceScatter(at.rowOf(matrix), matrix);
+    }
+
+    private static void allToAll(Rank rank, Overlap at) {
+        Data before = Data.concat(at.pieces(to -> at.piece(rank.id() * rank.size() + to)));
+        List<Data> after = at.pieces(from -> at.piece(from * rank.size() + rank.id()));
+        if (at.row == rank.id()) {
+            Tensor matrix = rank.inPlace(before, Data.concat(after), at.form);
+            rank.group().allToAll(matrix, matrix);
+        } else {
+            List<Tensor> rows = Probes.rows(rank.inPlace(before, Data.concat(after.reversed()), at.form));
+            rank.group().allToAll(rows.reversed(), rows);
+        }
+    }
+}
