@@ -90,8 +90,8 @@ TEST(division_rounds_by_its_mode) {
     ENDS_AS(divided(UPLOAD(float, 7, -7), ACL_FLOAT, 2, real(2), 0), float, 3.5f, -3.5f);
     ENDS_AS(divided(UPLOAD(float, 7, -7), ACL_FLOAT, 2, whole(2), 1), float, 3, -3);
     ENDS_AS(divided(UPLOAD(float, 7, -7), ACL_FLOAT, 2, real(2), 2), float, 3, -4);
-    ENDS_AS(divided(UPLOAD(int64_t, INT64_MAX, -7), ACL_INT64, 2, whole(3), 1), int64_t, INT64_MAX / 3, -2);
-    ENDS_AS(divided(UPLOAD(int64_t, INT64_MIN), ACL_INT64, 1, whole(-1), 1), int64_t, INT64_MIN);
+    ENDS_AS(divided(UPLOAD(int64_t, 33554434, -7), ACL_INT64, 2, whole(2), 1), int64_t, 16777216, -3); /* by float32 */
+    ENDS_AS(divided(UPLOAD(int64_t, INT64_MIN), ACL_INT64, 1, whole(-1), 2), int64_t, INT64_MIN);
     ENDS_AS(divided(UPLOAD(int32_t, INT32_MAX, -7, -6), ACL_INT32, 3, whole(3), 2), int32_t, INT32_MAX / 3, -3, -2);
 }
 

@@ -77,4 +77,9 @@ HcclResult HcclAlltoAllVC(const void *in, const void *matrix, HcclDataType inTyp
                           HcclDataType outType, HcclComm comm, aclrtStream stream);
 #endif
 
+/* Mode 0 divides exactly, 1 rounds towards zero and 2 rounds down. */
+aclnnStatus aclnnInplaceDivModsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, int32_t mode,
+                                                uint64_t *workspaceBytes, aclOpExecutor **executor);
+aclnnStatus aclnnInplaceDivMods(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
+
 #endif

@@ -104,7 +104,7 @@ aclnnStatus aclnnInplaceMuls(void *workspace, uint64_t workspaceBytes, aclOpExec
 static emu_number divide_integers(const emu_transform *transform, emu_number value) {
     int64_t dividend = value.integer, divisor = transform->operand.integer;
     if (divisor == -1) return emu_combine(EMU_PRODUCT, value, transform->operand);
-    bool rounds_down = transform->mode == DIVIDE_DOWNWARDS && dividend % divisor && (dividend < 0) != (divisor < 0);
+    bool rounds_down = dividend % divisor && (dividend < 0) != (divisor < 0);
     return emu_integer(dividend / divisor - rounds_down);
 }
 
@@ -115,7 +115,7 @@ static emu_number divide_reals(const emu_transform *transform, emu_number value)
     return emu_real(transform->mode == DIVIDE_DOWNWARDS ? floor(quotient) : trunc(quotient));
 }
 
-/* An A2 divides integers as float32, unless it rounds down. Here int64 is exact towards zero as well. */
+/* An A2 divides integers as float32, unless it rounds down. */
 static aclnnStatus plan_division(nn_executor *executor, const ascend_tensor *to, const ascend_tensor *from) {
     emu_transform *transform = &executor->copy.transform;
     emu_type type = to->element.type;
@@ -126,8 +126,7 @@ static aclnnStatus plan_division(nn_executor *executor, const ascend_tensor *to,
         return emu_refuse(NN_INVALID_ARGUMENT, "there is no mode %d", mode);
     if (!emu_is_float(type) && emu_as_real(transform->operand) == 0)
         return emu_refuse(NN_INVALID_ARGUMENT, "integers are divided by zero");
-    bool exact = mode == DIVIDE_DOWNWARDS || (mode == DIVIDE_TOWARDS_ZERO && type == EMU_INT64);
-    if (exact && !emu_is_float(type) && transform->operand.whole) {
+    if (mode == DIVIDE_DOWNWARDS && !emu_is_float(type) && transform->operand.whole) {
         transform->apply = divide_integers;
         return ACLNN_SUCCESS;
     }

@@ -112,8 +112,8 @@ class CannTest {
     @Test
     void operatorsCountOnlyWhenAllAreThere() throws Exception {
         cann.with("libnnopbase.so", stubs(TENSORS))
-                .with("libopapi.so", stubs(OPERATORS.and(name -> !name.equals("aclnnInplaceDivMods"))));
-        assertThat(jvm.output("load")).contains("operators=false", "lacks aclnnInplaceDivMods.");
+                .with("libopapi.so", stubs(OPERATORS.and(name -> !name.equals("aclnnInplaceDivs"))));
+        assertThat(jvm.output("load")).contains("operators=false", "lacks aclnnInplaceDivs.");
     }
 
     @Test

@@ -56,7 +56,7 @@ public interface Driver {
     /** Queues a multiplication of floating-point values, in place. */
     void multiply(Buffer buffer, double factor, Launch launch);
 
-    /** Queues a division in place. INT64, the only integer type that it gets, rounds towards zero. */
+    /** Queues a division of floating-point values, in place. */
     void divide(Buffer buffer, int divisor, Launch launch);
 
     long createStream();

@@ -52,14 +52,6 @@ final class Aclnn {
         }
     }
 
-    static long createScalar(long value) {
-        try (Arena arena = Arena.ofConfined()) {
-            return created(
-                    "aclCreateScalar",
-                    aclnn_h.aclCreateScalar(arena.allocateFrom(JAVA_LONG, value), aclnn_h.ACL_INT64()));
-        }
-    }
-
     static void destroyScalar(long scalar) {
         Acl.check("aclDestroyScalar", aclnn_h.aclDestroyScalar(ofAddress(scalar)));
     }
@@ -97,15 +89,6 @@ final class Aclnn {
                 (bytes, executor) ->
                         aclnn_h.aclnnInplaceDivsGetWorkspaceSize(ofAddress(tensor), ofAddress(scalar), bytes, executor),
                 aclnn_h::aclnnInplaceDivs,
-                launch);
-    }
-
-    static void inplaceDivMods(long tensor, long scalar, int mode, Launch launch) {
-        run(
-                "aclnnInplaceDivMods",
-                (bytes, executor) -> aclnn_h.aclnnInplaceDivModsGetWorkspaceSize(
-                        ofAddress(tensor), ofAddress(scalar), mode, bytes, executor),
-                aclnn_h::aclnnInplaceDivMods,
                 launch);
     }
 

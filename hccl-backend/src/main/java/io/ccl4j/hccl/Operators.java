@@ -11,7 +11,6 @@ import java.util.function.LongConsumer;
 /** Queues copies and arithmetic on the device, through aclnn. */
 final class Operators {
     private static final int MOST_DIMENSIONS = 8;
-    private static final int TOWARDS_ZERO = 1;
 
     private Operators() {}
 
@@ -52,11 +51,10 @@ final class Operators {
         }
     }
 
-    static void divide(Buffer buffer, long divisor, Launch launch) {
+    static void divide(Buffer buffer, int divisor, Launch launch) {
         try (Owned tensor = tensor(buffer);
                 var scalar = new Owned(Aclnn.createScalar(divisor), Aclnn::destroyScalar)) {
-            if (buffer.type().isInteger()) Aclnn.inplaceDivMods(tensor.handle, scalar.handle, TOWARDS_ZERO, launch);
-            else Aclnn.inplaceDivs(tensor.handle, scalar.handle, launch);
+            Aclnn.inplaceDivs(tensor.handle, scalar.handle, launch);
         }
     }
 
@@ -76,7 +74,6 @@ final class Operators {
             case INT8 -> aclnn_h.ACL_INT8();
             case INT16 -> aclnn_h.ACL_INT16();
             case INT32 -> aclnn_h.ACL_INT32();
-            case INT64 -> aclnn_h.ACL_INT64();
             case FLOAT16 -> aclnn_h.ACL_FLOAT16();
             case BFLOAT16 -> aclnn_h.ACL_BF16();
             case FLOAT32 -> aclnn_h.ACL_FLOAT();

@@ -51,9 +51,4 @@ aclnnStatus aclnnInplaceDivsGetWorkspaceSize(aclTensor *tensor, const aclScalar 
                                              aclOpExecutor **executor);
 aclnnStatus aclnnInplaceDivs(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
 
-/* Mode 0 divides exactly, 1 rounds towards zero and 2 rounds down. */
-aclnnStatus aclnnInplaceDivModsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, int32_t mode,
-                                                uint64_t *workspaceBytes, aclOpExecutor **executor);
-aclnnStatus aclnnInplaceDivMods(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
-
 #endif

@@ -40,11 +40,10 @@ record Recipe(DType seenAs, DType wire, ReduceOp vendorOp) {
             case 4 -> DType.INT32;
             default -> DType.INT64;
         };
-        boolean convertible = type == signed || type == DType.UINT8;
         return switch (op.kind()) {
             case SUM, PRODUCT -> new Recipe(signed, type.byteSize() < 4 ? DType.INT32 : signed, op);
             case MIN, MAX -> new Recipe(type, type == DType.UINT8 ? DType.INT32 : type, op);
-            case AVG -> convertible ? new Recipe(type, DType.INT64, ReduceOp.SUM) : null;
+            // AVG is among the rest: a 910B divides integers by way of float32, which loses digits.
             default -> null;
         };
     }
