@@ -101,11 +101,10 @@ public final class LocalRanks {
     private static void throwFirst(Queue<Throwable> failures) {
         Throwable first = failures.poll();
         if (first == null) return;
-        failures.stream().filter(other -> other != first).forEach(first::addSuppressed);
-        switch (first) {
-            case RuntimeException unchecked -> throw unchecked;
-            case Error error -> throw error;
-            default -> throw new CclException("a rank threw " + first, first);
-        }
+        boolean unchecked = first instanceof RuntimeException || first instanceof Error;
+        Throwable thrown = unchecked ? first : new CclException("a rank threw " + first, first);
+        failures.stream().filter(other -> other != first).forEach(thrown::addSuppressed);
+        if (thrown instanceof Error error) throw error;
+        throw (RuntimeException) thrown;
     }
 }

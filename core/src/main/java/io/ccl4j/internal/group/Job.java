@@ -12,11 +12,17 @@ import java.net.SocketTimeoutException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** What all the groups of one rank share, from init until the world is closed. */
-record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher) implements AutoCloseable {
+/** What all the groups of one rank share, from init until the last group is closed. */
+record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, AtomicInteger holders)
+        implements AutoCloseable {
     private static final Path SHARED_MEMORY = Path.of("/dev/shm");
+
+    Job(int rank, List<Card> cards, Endpoint endpoint) {
+        this(rank, cards, endpoint, new Watcher(rank), new AtomicInteger(1));
+    }
 
     /** Meets the other ranks. A store that is given stays open. */
     static Job join(Options options, Blueprint blueprint, @Nullable StoreClient given) {
@@ -71,8 +77,14 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher) imple
                 cards.stream().limit(card.rank()).filter(card::sharesHostWith).count();
     }
 
+    /** For a group that may outlive the world, and closes the job once more. */
+    void hold() {
+        holders.incrementAndGet();
+    }
+
     @Override
     public void close() {
+        if (holders.decrementAndGet() != 0) return;
         watcher.close();
         endpoint.close();
     }
@@ -86,7 +98,7 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher) imple
             long deadline) {
         Job alone() throws IOException {
             var endpoint = new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), 0, 1, null);
-            return new Job(0, List.of(card(endpoint)), endpoint, new Watcher(0));
+            return new Job(0, List.of(card(endpoint)), endpoint);
         }
 
         Job through(StoreClient store) throws IOException {
@@ -100,7 +112,7 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher) imple
                         .map(card ->
                                 new Endpoint.Peer(card.address(), card.machine().equals(own.machine())))
                         .toList());
-                return new Job(rank, cards, endpoint, new Watcher(rank));
+                return new Job(rank, cards, endpoint);
             } catch (IOException | RuntimeException e) {
                 endpoint.close();
                 throw e;

@@ -48,8 +48,7 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
     }
 
     /** Sends a frame on the socket, which the peer reads even when it polls no ring, as soon as there is one. */
-    void notify(Frame.Kind kind, long group, long value, byte[] note) {
-        var frame = new Frame(kind, note.length, group, 0, value, 0);
+    void notify(Frame frame, byte... note) {
         notices.add(new Notice(frame, MemorySegment.ofArray(note)));
         endpoint.loop().execute(this::flush);
     }

@@ -39,6 +39,7 @@ public final class Endpoint implements AutoCloseable {
     private final @Nullable Path ringFolder;
     private final Map<Integer, Link> links = new ConcurrentHashMap<>();
     private final AtomicBoolean closed = new AtomicBoolean();
+    private final Channel listener;
     private final InetSocketAddress address;
     private volatile List<Peer> peers = List.of();
 
@@ -72,7 +73,8 @@ public final class Endpoint implements AutoCloseable {
                             + bound.cause().getMessage(),
                     bound.cause());
         }
-        address = (InetSocketAddress) bound.channel().localAddress();
+        listener = bound.channel();
+        address = (InetSocketAddress) listener.localAddress();
     }
 
     static String describe(Throwable fault) {
@@ -95,10 +97,11 @@ public final class Endpoint implements AutoCloseable {
      */
     public LinkGroup open(long id, int[] members, LongSupplier progress) {
         var mailboxes = new @Nullable Mailbox[members.length];
+        var roster = new Roster(mailboxes, progress, loop);
         for (int i = 0; i < members.length; i++) {
-            if (members[i] != rank) mailboxes[i] = link(members[i]).open(id, progress);
+            if (members[i] != rank) mailboxes[i] = link(members[i]).open(id, roster, i);
         }
-        return new LinkGroup(mailboxes);
+        return new LinkGroup(mailboxes, roster);
     }
 
     /** Hangs up on every peer, within a bound. Groups are to be left first. */
@@ -109,6 +112,7 @@ public final class Endpoint implements AutoCloseable {
         CompletableFuture.allOf(hangUps)
                 .completeOnTimeout(null, HANG_UP_SECONDS, TimeUnit.SECONDS)
                 .join();
+        listener.close().awaitUninterruptibly(HANG_UP_SECONDS, TimeUnit.SECONDS);
         links.values().forEach(Link::close);
         EventLoops.stop(loop);
         // Again, for a peer that called while the loop was stopping.

@@ -32,7 +32,9 @@ record Frame(Kind kind, int length, long group, long tag, long size, long signat
         /** Asks how far the reader has come in {@code group}. */
         ROLL_CALL,
         /** Answers a roll call with {@code size}. */
-        PRESENT
+        PRESENT,
+        /** Member {@code tag} has left {@code group}, when some member had come only as far as {@code size}. */
+        DEPARTURE
     }
 
     private static final Kind[] KINDS = Kind.values();

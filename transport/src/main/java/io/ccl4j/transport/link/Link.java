@@ -10,7 +10,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Both directions between this rank and one peer, shared by all their groups, under one lock. */
@@ -49,11 +48,13 @@ final class Link {
 
     // What the ranks' threads call.
 
-    Mailbox open(long group, LongSupplier progress) {
+    Mailbox open(long group, Roster roster, int member) {
         lock.lock();
         try {
             Mailbox mailbox = mailbox(group);
-            mailbox.progress = progress;
+            mailbox.roster = roster;
+            mailbox.member = member;
+            if (mailbox.peerGone != null) roster.onDeparture(member, Long.MAX_VALUE);
             return mailbox;
         } finally {
             lock.unlock();
@@ -97,13 +98,27 @@ final class Link {
             receiver.discard(mailbox);
             retire(mailbox);
             if (lost != null) return;
-            dialer.notify(Frame.Kind.FAREWELL, mailbox.group, 0, note);
+            dialer.notify(new Frame(Frame.Kind.FAREWELL, note.length, mailbox.group, 0, 0, 0), note);
             if (answered) dial();
         });
     }
 
     void callRoll(Mailbox mailbox) {
         locked(() -> notifyNow(Frame.Kind.ROLL_CALL, mailbox.group, 0));
+    }
+
+    /** Passes news on, but makes no link for it. */
+    void spread(Mailbox mailbox, Departure departure) {
+        locked(() -> {
+            if (!dialled || mailbox.closed || mailbox.peerGone != null) return;
+            dialer.notify(new Frame(
+                    Frame.Kind.DEPARTURE, 0, mailbox.group, departure.member(), departure.leastProgress(), 0));
+        });
+    }
+
+    /** Calls the peer, which shows whether it is still there. */
+    void probe() {
+        locked(this::dial);
     }
 
     void close() {
@@ -194,7 +209,7 @@ final class Link {
 
     private void notifyNow(Frame.Kind kind, long group, long value) {
         if (lost != null) return;
-        dialer.notify(kind, group, value, new byte[0]);
+        dialer.notify(new Frame(kind, 0, group, 0, value, 0));
         dial();
     }
 
@@ -236,16 +251,19 @@ final class Link {
             case ACCEPT -> sender.onAccept(frame.tag());
             case CREDIT -> sender.onCredit(frame.size());
             case ROLL_CALL ->
-                notifyNow(
-                        Frame.Kind.PRESENT,
-                        frame.group(),
-                        mailbox(frame.group()).progress.getAsLong());
+                notifyNow(Frame.Kind.PRESENT, frame.group(), roster(frame).progress());
             case PRESENT -> mailbox(frame.group()).peerProgress = frame.size();
+            case DEPARTURE -> roster(frame).onDeparture(frame.tag(), frame.size());
             case FAREWELL -> {
                 byte[] note = payload.asSlice(offset, frame.length()).toArray(JAVA_BYTE);
                 onPeerGone(mailbox(frame.group()), new Failure.Departed(ByteBuffer.wrap(note)));
             }
         }
+    }
+
+    private Roster roster(Frame frame) {
+        Mailbox mailbox = mailboxes.get(frame.group());
+        return mailbox == null || mailbox.roster == null ? Roster.UNOPENED : mailbox.roster;
     }
 
     private Mailbox mailbox(long group) {
@@ -263,6 +281,7 @@ final class Link {
         mailbox.peerGone = why;
         fail(mailbox, why);
         retire(mailbox);
+        if (mailbox.roster != null && !mailbox.closed) mailbox.roster.onDeparture(mailbox.member, Long.MAX_VALUE);
     }
 
     private void fail(Mailbox mailbox, Failure why) {

@@ -15,9 +15,11 @@ public final class LinkGroup {
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
 
     private final @Nullable Mailbox[] mailboxes;
+    private final Roster roster;
     private final AtomicBoolean left = new AtomicBoolean();
 
-    LinkGroup(@Nullable Mailbox[] mailboxes) {
+    LinkGroup(@Nullable Mailbox[] mailboxes, Roster roster) {
+        this.roster = roster;
         this.mailboxes = mailboxes;
     }
 
@@ -37,6 +39,16 @@ public final class LinkGroup {
     /** Why a peer is no longer in the group, or null while it is, as far as is known. */
     public @Nullable Failure absence(int peer) {
         return mailbox(peer).peerGone;
+    }
+
+    /** A member that is known or said to have left, even one that this rank has no link to, or null. */
+    public @Nullable Departure departure() {
+        return roster.departure();
+    }
+
+    /** Makes sure that {@link #absence} learns of it when a peer has left. */
+    public void probe(int peer) {
+        mailbox(peer).link.probe();
     }
 
     /** Asks every peer how far it has come. A peer answers whatever its own threads are doing. */

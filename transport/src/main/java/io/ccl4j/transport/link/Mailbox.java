@@ -2,7 +2,6 @@ package io.ccl4j.transport.link;
 
 import java.util.ArrayDeque;
 import java.util.Iterator;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** What one group has waiting on one link. Messages with equal tags match in order. Guarded by the link's lock. */
@@ -18,9 +17,14 @@ final class Mailbox {
     /** Set once the peer has left the group or the job. */
     volatile @Nullable Failure peerGone;
 
-    /** How far this rank has come, and how far the peer said it had, or -1. */
-    LongSupplier progress = () -> 0;
+    /** Null until this rank opens the group. */
+    @Nullable
+    Roster roster;
 
+    /** The peer's rank in the group. */
+    int member;
+
+    /** The peer's answer to a roll call, or -1. */
     volatile long peerProgress = -1;
 
     Mailbox(Link link, long group) {

@@ -16,11 +16,13 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** The mapped memory of one ring, which lives until both ends have closed it. */
 final class RingFile implements AutoCloseable {
     private static final System.Logger LOG = System.getLogger("io.ccl4j.transport");
+    private static final AtomicBoolean MENTIONED = new AtomicBoolean();
 
     private final Arena arena = Arena.ofShared();
     private final Path path;
@@ -41,7 +43,8 @@ final class RingFile implements AutoCloseable {
             while (zeros.hasRemaining()) file.write(zeros);
             return new RingFile(path, file);
         } catch (IOException | UnsupportedOperationException e) {
-            LOG.log(Level.INFO, "No shared memory in {0}, so a link uses TCP: {1}", folder, e);
+            Level level = MENTIONED.getAndSet(true) ? Level.DEBUG : Level.INFO;
+            LOG.log(level, "No shared memory in {0}, so links use TCP: {1}", folder, e);
             unlink(path);
             return null;
         }

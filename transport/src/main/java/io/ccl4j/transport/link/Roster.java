@@ -1,0 +1,57 @@
+package io.ccl4j.transport.link;
+
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one rank knows of a group's members beyond its own links.
+ *
+ * <p>Only a rank's neighbours notice it leave, so they pass the news along the links that they have. A rank passes it on
+ * again only when its least progress falls, which ends the flood.
+ */
+final class Roster {
+    /** Stands for a group that this rank is not in yet, or any more. */
+    static final Roster UNOPENED = new Roster(new Mailbox[0], () -> 0, Runnable::run);
+
+    private final @Nullable Mailbox[] mailboxes;
+    private final LongSupplier progress;
+    private final Executor loop;
+    private volatile @Nullable Departure departure;
+
+    Roster(@Nullable Mailbox[] mailboxes, LongSupplier progress, Executor loop) {
+        this.mailboxes = mailboxes;
+        this.progress = progress;
+        this.loop = loop;
+    }
+
+    long progress() {
+        return progress.getAsLong();
+    }
+
+    @Nullable
+    Departure departure() {
+        return departure;
+    }
+
+    /** Called under one link's lock, so the others are told from the event loop. */
+    void onDeparture(long member, long leastProgress) {
+        if (member < 0 || member >= mailboxes.length) return;
+        var news = new Departure((int) member, Math.min(leastProgress, progress()));
+        try {
+            loop.execute(() -> spread(news));
+        } catch (RejectedExecutionException closing) {
+            // This rank is leaving too.
+        }
+    }
+
+    private void spread(Departure news) {
+        Departure known = departure;
+        if (known != null && known.leastProgress() <= news.leastProgress()) return;
+        departure = news;
+        for (Mailbox mailbox : mailboxes) {
+            if (mailbox != null) mailbox.link.spread(mailbox, news);
+        }
+    }
+}
