@@ -20,6 +20,7 @@
     <module>hccl-backend</module>
     <module>conformance</module>
     <module>cli</module>
+    <module>benchmarks</module>
     <module>integration-tests</module>
   </modules>
 
