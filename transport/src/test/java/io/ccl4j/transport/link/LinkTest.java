@@ -1,0 +1,269 @@
+package io.ccl4j.transport.link;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.netty.buffer.Unpooled;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.UUID;
+import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+@ParameterizedClass
+@EnumSource
+@Timeout(60)
+class LinkTest {
+    enum Route {
+        RING,
+        SOCKET,
+        /** Each end has a folder of its own, as containers do. */
+        UNSHARED_FOLDERS,
+        MISSING_FOLDER
+    }
+
+    private static final int[] BOTH = {0, 1};
+
+    @Parameter
+    Route route;
+
+    @TempDir
+    Path folder;
+
+    private Endpoint first;
+    private Endpoint second;
+    private LinkGroup zero;
+    private LinkGroup one;
+
+    @BeforeEach
+    void connect() throws IOException {
+        UUID job = UUID.randomUUID();
+        first = new Endpoint(InetAddress.getLoopbackAddress(), job, 0, 2, ringFolder("a"));
+        second = new Endpoint(InetAddress.getLoopbackAddress(), job, 1, 2, ringFolder("b"));
+        var peers = List.of(new Endpoint.Peer(first.address(), true), new Endpoint.Peer(second.address(), true));
+        first.introduce(peers);
+        second.introduce(peers);
+        zero = first.open(0, BOTH, () -> 3);
+        one = second.open(0, BOTH, () -> 7);
+    }
+
+    private Path ringFolder(String own) throws IOException {
+        return switch (route) {
+            case RING -> folder;
+            case SOCKET -> null;
+            case UNSHARED_FOLDERS -> Files.createDirectory(folder.resolve(own));
+            case MISSING_FOLDER -> folder.resolve("missing");
+        };
+    }
+
+    @AfterEach
+    void leavesNoFileOrMapping() throws IOException {
+        first.close();
+        second.close();
+        try (var files = Files.walk(folder)) {
+            assertThat(files.filter(Files::isRegularFile)).isEmpty();
+        }
+        assertThat(mappings()).isEmpty();
+    }
+
+    @Test
+    void usesRingsOnlyWhereBothEndsCanMapThem() throws IOException {
+        transfer(zero, one, random(10));
+        transfer(one, zero, random(10));
+        assertThat(mappings()).hasSize(route == Route.RING ? 4 : 0).allMatch(line -> line.endsWith("(deleted)"));
+    }
+
+    @Test
+    void carriesEverySizeAroundEachBoundary() {
+        for (int boundary : new int[] {1, 24, 64, 32 << 10, Frame.MAX_PAYLOAD, Sender.EAGER_LIMIT, 3 << 20}) {
+            for (int size = boundary - 1; size <= boundary + 1; size++) transfer(zero, one, random(size));
+        }
+    }
+
+    @Test
+    void matchesTagsInAnyOrderEvenBeyondItsCredit() {
+        var random = new Random(1);
+        List<byte[]> messages = IntStream.range(0, 300)
+                .mapToObj(_ -> random(random.nextInt(1 << random.nextInt(20))))
+                .toList();
+        assertThat(messages.stream()
+                        .filter(m -> m.length <= Sender.EAGER_LIMIT)
+                        .mapToLong(m -> m.length)
+                        .sum())
+                .isGreaterThan(Sender.WINDOW);
+        List<Request> sends = new ArrayList<>();
+        List<Integer> order = new ArrayList<>();
+        for (int tag = 0; tag < messages.size(); tag++) {
+            sends.add(zero.send(1, tag, 0, MemorySegment.ofArray(messages.get(tag))));
+            order.add(tag);
+        }
+        Collections.shuffle(order, random);
+        for (int tag : order) {
+            Request receive = one.receiveBytes(0, tag, 1 << 20);
+            until(receive::isDone, receive, sends);
+            assertThat(Arrays.equals(receive.bytes(), messages.get(tag))).isTrue();
+        }
+        sends.forEach(send -> assertThat(finish(send).failure()).isNull());
+    }
+
+    @Test
+    void keepsTheOrderOfOneTagFromSeveralThreads() throws InterruptedException {
+        List<Thread> threads = new ArrayList<>();
+        List<Integer> wrong = Collections.synchronizedList(new ArrayList<>());
+        for (int tag : new int[] {1, 2, 3}) {
+            threads.add(Thread.ofPlatform()
+                    .start(() -> IntStream.range(0, 2000)
+                            .forEach(i -> finish(zero.send(1, tag, 0, MemorySegment.ofArray(new int[] {i}))))));
+            threads.add(Thread.ofPlatform()
+                    .start(() -> IntStream.range(0, 2000).forEach(i -> {
+                        int[] value = {-1};
+                        finish(one.receive(0, tag, 0, MemorySegment.ofArray(value)));
+                        if (value[0] != i) wrong.add(i);
+                    })));
+        }
+        for (Thread thread : threads) thread.join();
+        assertThat(wrong).isEmpty();
+    }
+
+    @Test
+    void writesNothingIntoAReceiveOfAnotherSizeOrSignature() {
+        byte[] target = new byte[8];
+        finish(zero.send(1, 0, 5, MemorySegment.ofArray(random(6))));
+        finish(zero.send(1, 0, 4, MemorySegment.ofArray(random(8))));
+        assertThat(finish(one.receive(0, 0, 5, MemorySegment.ofArray(target))).failure())
+                .isEqualTo(new Failure.Mismatch(6, 5));
+        assertThat(finish(one.receive(0, 0, 5, MemorySegment.ofArray(target))).failure())
+                .isEqualTo(new Failure.Mismatch(8, 4));
+        assertThat(target).containsOnly(0);
+    }
+
+    @Test
+    void deliversWhatAPeerSentBeforeItLeft() {
+        byte[] message = random(100_000);
+        finish(zero.send(1, 0, 0, MemorySegment.ofArray(message)));
+        first.close();
+        until(() -> one.absence(0) != null, null, List.of());
+        assertThat(finish(one.receiveBytes(0, 0, 1 << 20)).bytes()).isEqualTo(message);
+        assertThat(finish(one.receiveBytes(0, 0, 1 << 20)).failure()).isInstanceOf(Failure.Lost.class);
+    }
+
+    @Test
+    void failsAReceiveFromAPeerThatLeftBeforeAnyLinkWasMade() {
+        first.close();
+        assertThat(finish(one.receiveBytes(0, 0, 8)).failure()).isInstanceOf(Failure.Lost.class);
+    }
+
+    @Test
+    void leavingOneGroupInMidMessageSparesTheOthers() {
+        LinkGroup leaver = first.open(1, BOTH, () -> 0);
+        LinkGroup stayer = second.open(1, BOTH, () -> 0);
+        byte[] target = new byte[64 << 20];
+        byte[] source = new byte[target.length];
+        Arrays.fill(source, (byte) 1);
+        Request send = leaver.send(1, 0, 0, MemorySegment.ofArray(source));
+        Request receive = stayer.receive(0, 0, 0, MemorySegment.ofArray(target));
+        until(() -> target[0] == 1, receive, List.of(send));
+        leaver.leave(new byte[] {42});
+        transfer(zero, one, random(1 << 20));
+
+        // A socket moves bytes by itself, and so may have finished before the leave.
+        Failure expected = send.failure() == null ? null : new Failure.Departed(ByteBuffer.wrap(new byte[] {42}));
+        if (route == Route.RING) assertThat(send.failure()).isEqualTo(new Failure.Closed());
+        if (finish(receive).failure() == null)
+            assertThat(Arrays.equals(target, source)).isTrue();
+        else assertThat(receive.failure()).isEqualTo(expected);
+    }
+
+    @Test
+    void tellsAPeerThatCallsLaterWhyItLeft() {
+        zero.leave(new byte[] {1, 2});
+        assertThat(finish(one.receiveBytes(0, 0, 8)).failure())
+                .isEqualTo(new Failure.Departed(ByteBuffer.wrap(new byte[] {1, 2})));
+    }
+
+    @Test
+    void memoryThatWasFreedFailsOnlyItsOwnRequest() {
+        MemorySegment freed;
+        try (Arena arena = Arena.ofShared()) {
+            freed = arena.allocate(100);
+        }
+        assertThat(finish(zero.send(1, 0, 0, freed)).failure()).isInstanceOf(Failure.Fault.class);
+        transfer(zero, one, random(100));
+    }
+
+    @Test
+    void answersARollCallWithoutBeingPolled() {
+        zero.callRoll();
+        until(() -> zero.progress(1) >= 0, null, List.of());
+        assertThat(zero.progress(1)).isEqualTo(7);
+    }
+
+    @Test
+    void dropsACallerFromAnotherJob() throws IOException {
+        try (var stranger =
+                new Socket(first.address().getAddress(), first.address().getPort())) {
+            var hello = new Hello(UUID.randomUUID(), 1, 0, null).write(Unpooled.buffer());
+            hello.readBytes(stranger.getOutputStream(), Hello.BYTES);
+            assertThat(stranger.getInputStream().read()).isEqualTo(-1);
+        }
+        transfer(one, zero, random(10));
+    }
+
+    private List<String> mappings() throws IOException {
+        return Files.readAllLines(Path.of("/proc/self/maps")).stream()
+                .filter(line -> line.contains(folder.toString()))
+                .toList();
+    }
+
+    private void transfer(LinkGroup from, LinkGroup to, byte[] message) {
+        int sender = from.equals(zero) ? 0 : 1;
+        byte[] target = new byte[message.length];
+        Request send = from.send(1 - sender, 9, 0, MemorySegment.ofArray(message));
+        Request receive = to.receive(sender, 9, 0, MemorySegment.ofArray(target));
+        until(() -> send.isDone() && receive.isDone(), receive, List.of(send));
+        assertThat(send.failure()).isNull();
+        assertThat(receive.failure()).isNull();
+        assertThat(Arrays.equals(target, message))
+                .as("%d bytes", message.length)
+                .isTrue();
+    }
+
+    private static Request finish(Request request) {
+        until(request::isDone, request, List.of());
+        return request;
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // lets the event loops run on a small machine
+    private static void until(BooleanSupplier condition, Request request, List<Request> others) {
+        while (!condition.getAsBoolean()) {
+            assertThat(Thread.currentThread().isInterrupted()).as("timed out").isFalse();
+            if (request != null) request.advance();
+            others.forEach(Request::advance);
+            Thread.yield();
+        }
+    }
+
+    private static byte[] random(int size) {
+        byte[] bytes = new byte[size];
+        new Random(size).nextBytes(bytes);
+        return bytes;
+    }
+}
