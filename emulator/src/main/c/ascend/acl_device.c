@@ -16,7 +16,7 @@ static aclError init(void) {
 aclError aclInit(const char *configPath) {
     (void)configPath;
     emu_enter(__func__);
-    return emu_leave(init());
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, init());
 }
 
 static void close_context(ascend_context *context) {
@@ -35,7 +35,7 @@ static aclError finalize(void) {
 
 aclError aclFinalize(void) {
     emu_enter(__func__);
-    return emu_leave(finalize());
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, finalize());
 }
 
 static aclError get_version(int32_t *major, int32_t *minor, int32_t *patch) {
@@ -48,7 +48,7 @@ static aclError get_version(int32_t *major, int32_t *minor, int32_t *patch) {
 
 aclError aclrtGetVersion(int32_t *major, int32_t *minor, int32_t *patch) {
     emu_enter(__func__);
-    return emu_leave(get_version(major, minor, patch));
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, get_version(major, minor, patch));
 }
 
 /* Two buffers take turns, so that the text returned before is visibly gone. */
@@ -63,7 +63,7 @@ const char *aclGetRecentErrMsg(void) {
 
 const char *aclrtGetSocName(void) {
     emu_enter(__func__);
-    return emu_leave(ascend_running()) ? NULL : "Ascend910B3";
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, ascend_running()) ? NULL : "Ascend910B3";
 }
 
 static aclError get_device_count(uint32_t *count) {
@@ -75,11 +75,10 @@ static aclError get_device_count(uint32_t *count) {
 
 aclError aclrtGetDeviceCount(uint32_t *count) {
     emu_enter(__func__);
-    return emu_leave(get_device_count(count));
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, get_device_count(count));
 }
 
 static aclError check_device(int32_t device) {
-    emu_act_on(device);
     TRY(ascend_running());
     if (device >= 0 && device < emu_settings.device_count) return ACL_SUCCESS;
     return emu_refuse(RT_INVALID_DEVICE, "there is no device %d among %d", device, emu_settings.device_count);
@@ -95,7 +94,7 @@ static aclError set_device(int32_t device) {
 
 aclError aclrtSetDevice(int32_t device) {
     emu_enter(__func__);
-    return emu_leave(set_device(device));
+    return ASCEND_RUN_ON(device, set_device(device));
 }
 
 static aclError reset_device(int32_t device) {
@@ -110,7 +109,7 @@ static aclError reset_device(int32_t device) {
 
 aclError aclrtResetDevice(int32_t device) {
     emu_enter(__func__);
-    return emu_leave(reset_device(device));
+    return ASCEND_RUN_ON(device, reset_device(device));
 }
 
 static aclError create_context(aclrtContext *handle, int32_t device) {
@@ -123,14 +122,13 @@ static aclError create_context(aclrtContext *handle, int32_t device) {
 
 aclError aclrtCreateContext(aclrtContext *context, int32_t device) {
     emu_enter(__func__);
-    return emu_leave(create_context(context, device));
+    return ASCEND_RUN_ON(device, create_context(context, device));
 }
 
 static aclError destroy_context(aclrtContext handle) {
     TRY(ascend_running());
     ascend_context *context = emu_handle_find(EMU_CONTEXT, handle);
     if (!context) return emu_refuse(RT_CONTEXT_NULL, "%p is not a live context", handle);
-    emu_act_on(context->device->index);
     if (handle == context->handle) return emu_refuse(RT_PARAM_INVALID, "only a reset destroys the default context");
     emu_streams_close(context->device, handle);
     emu_handle_close(handle);
@@ -140,7 +138,7 @@ static aclError destroy_context(aclrtContext handle) {
 
 aclError aclrtDestroyContext(aclrtContext context) {
     emu_enter(__func__);
-    return emu_leave(destroy_context(context));
+    return ASCEND_RUN_ON(ascend_device_of(context), destroy_context(context));
 }
 
 /* Asking is the only way to learn that a thread has no context, so that answer is no violation. */
@@ -155,7 +153,7 @@ static aclError get_current_context(aclrtContext *handle) {
 
 aclError aclrtGetCurrentContext(aclrtContext *context) {
     emu_enter_quietly(__func__);
-    return emu_leave(get_current_context(context));
+    return ASCEND_RUN(get_current_context(context));
 }
 
 static aclError get_device(int32_t *device) {
@@ -168,7 +166,7 @@ static aclError get_device(int32_t *device) {
 
 aclError aclrtGetDevice(int32_t *device) {
     emu_enter_quietly(__func__);
-    return emu_leave(get_device(device));
+    return ASCEND_RUN(get_device(device));
 }
 
 static aclError set_current_context(aclrtContext handle) {
@@ -180,5 +178,5 @@ static aclError set_current_context(aclrtContext handle) {
 
 aclError aclrtSetCurrentContext(aclrtContext context) {
     emu_enter_quietly(__func__);
-    return emu_leave(set_current_context(context));
+    return ASCEND_RUN_ON(ascend_device_of(context), set_current_context(context));
 }

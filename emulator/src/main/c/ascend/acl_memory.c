@@ -21,12 +21,12 @@ static aclError allocate(void **address, size_t bytes, bool on_device) {
 aclError aclrtMalloc(void **address, size_t bytes, aclrtMemMallocPolicy policy) {
     emu_enter(__func__);
     emu_note("policy=%d", policy);
-    return emu_leave(allocate(address, bytes, true));
+    return ASCEND_RUN(allocate(address, bytes, true));
 }
 
 aclError aclrtMallocHost(void **address, size_t bytes) {
     emu_enter(__func__);
-    return emu_leave(allocate(address, bytes, false));
+    return ASCEND_RUN(allocate(address, bytes, false));
 }
 
 static aclError deallocate(void *address, bool on_device) {
@@ -38,12 +38,12 @@ static aclError deallocate(void *address, bool on_device) {
 
 aclError aclrtFree(void *address) {
     emu_enter(__func__);
-    return emu_leave(deallocate(address, true));
+    return ASCEND_RUN(deallocate(address, true));
 }
 
 aclError aclrtFreeHost(void *address) {
     emu_enter(__func__);
-    return emu_leave(deallocate(address, false));
+    return ASCEND_RUN(deallocate(address, false));
 }
 
 static aclError get_memory_info(int32_t attribute, size_t *free_bytes, size_t *total_bytes) {
@@ -59,7 +59,7 @@ static aclError get_memory_info(int32_t attribute, size_t *free_bytes, size_t *t
 
 aclError aclrtGetMemInfo(int32_t attribute, size_t *free_bytes, size_t *total_bytes) {
     emu_enter(__func__);
-    return emu_leave(get_memory_info(attribute, free_bytes, total_bytes));
+    return ASCEND_RUN(get_memory_info(attribute, free_bytes, total_bytes));
 }
 
 static aclError check_count(size_t bytes, size_t capacity) {
@@ -78,15 +78,14 @@ static aclError fill(void *address, size_t capacity, int32_t value, size_t bytes
 aclError aclrtMemset(void *address, size_t capacity, int32_t value, size_t bytes) {
     emu_enter(__func__);
     emu_note("bytes=%zu value=%d", bytes, value);
-    return emu_leave(fill(address, capacity, value, bytes, NULL));
+    return ASCEND_RUN(fill(address, capacity, value, bytes, NULL));
 }
 
 aclError aclrtMemsetAsync(void *address, size_t capacity, int32_t value, size_t bytes, aclrtStream stream) {
     emu_stream *queue;
     emu_enter(__func__);
     emu_note("bytes=%zu value=%d stream=%p", bytes, value, stream);
-    aclError error = ascend_stream(stream, &queue);
-    return emu_leave(error ? error : fill(address, capacity, value, bytes, queue));
+    return ASCEND_RUN(ascend_stream(stream, &queue) ?: fill(address, capacity, value, bytes, queue));
 }
 
 static aclError copy_rows(emu_rows to, emu_rows from, size_t width, size_t height, aclrtMemcpyKind kind,
@@ -109,7 +108,7 @@ static aclError copy(void *to, size_t capacity, const void *from, size_t bytes, 
 aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind) {
     emu_enter(__func__);
     emu_note("bytes=%zu kind=%d", bytes, kind);
-    return emu_leave(copy(to, capacity, from, bytes, kind, NULL));
+    return ASCEND_RUN(copy(to, capacity, from, bytes, kind, NULL));
 }
 
 static aclError copy_later(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind,
@@ -130,7 +129,7 @@ aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t by
                           aclrtStream stream) {
     emu_enter(__func__);
     emu_note("bytes=%zu kind=%d stream=%p", bytes, kind, stream);
-    return emu_leave(copy_later(to, capacity, from, bytes, kind, stream));
+    return ASCEND_RUN(copy_later(to, capacity, from, bytes, kind, stream));
 }
 
 static aclError copy_2d(emu_rows to, emu_rows from, size_t width, size_t height, aclrtMemcpyKind kind) {
@@ -147,6 +146,6 @@ aclError aclrtMemcpy2d(void *to, size_t toPitch, const void *from, size_t fromPi
                        aclrtMemcpyKind kind) {
     emu_enter(__func__);
     emu_note("bytes=%zu width=%zu height=%zu kind=%d", width * height, width, height, kind);
-    return emu_leave(copy_2d((emu_rows){.address = to, .pitch = toPitch},
-                             (emu_rows){.address = from, .pitch = fromPitch}, width, height, kind));
+    return ASCEND_RUN(copy_2d((emu_rows){.address = to, .pitch = toPitch},
+                              (emu_rows){.address = from, .pitch = fromPitch}, width, height, kind));
 }

@@ -33,7 +33,7 @@ static aclError create_stream(aclrtStream *handle) {
 
 aclError aclrtCreateStream(aclrtStream *stream) {
     emu_enter(__func__);
-    return emu_leave(create_stream(stream));
+    return ASCEND_RUN(create_stream(stream));
 }
 
 static aclError destroy_stream(aclrtStream handle, bool drain) {
@@ -55,12 +55,12 @@ static aclError destroy_stream(aclrtStream handle, bool drain) {
 
 aclError aclrtDestroyStream(aclrtStream stream) {
     emu_enter(__func__);
-    return emu_leave(destroy_stream(stream, true));
+    return ASCEND_RUN(destroy_stream(stream, true));
 }
 
 aclError aclrtDestroyStreamForce(aclrtStream stream) {
     emu_enter(__func__);
-    return emu_leave(destroy_stream(stream, false));
+    return ASCEND_RUN(destroy_stream(stream, false));
 }
 
 static aclError set_failure_mode(aclrtStream handle, uint64_t mode) {
@@ -76,7 +76,7 @@ static aclError set_failure_mode(aclrtStream handle, uint64_t mode) {
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode) {
     emu_enter(__func__);
     emu_note("stream=%p mode=%lu", stream, mode);
-    return emu_leave(set_failure_mode(stream, mode));
+    return ASCEND_RUN(set_failure_mode(stream, mode));
 }
 
 static aclError synchronize_stream(aclrtStream handle, int32_t milliseconds) {
@@ -90,12 +90,12 @@ static aclError synchronize_stream(aclrtStream handle, int32_t milliseconds) {
 
 aclError aclrtSynchronizeStream(aclrtStream stream) {
     emu_enter(__func__);
-    return emu_leave(synchronize_stream(stream, NO_LIMIT));
+    return ASCEND_RUN(synchronize_stream(stream, NO_LIMIT));
 }
 
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t milliseconds) {
     emu_enter(__func__);
-    return emu_leave(synchronize_stream(stream, milliseconds));
+    return ASCEND_RUN(synchronize_stream(stream, milliseconds));
 }
 
 static aclError synchronize_device(void) {
@@ -106,7 +106,7 @@ static aclError synchronize_device(void) {
 
 aclError aclrtSynchronizeDevice(void) {
     emu_enter(__func__);
-    return emu_leave(synchronize_device());
+    return ASCEND_RUN(synchronize_device());
 }
 
 static aclError query_stream(aclrtStream handle, int32_t *status) {
@@ -119,14 +119,18 @@ static aclError query_stream(aclrtStream handle, int32_t *status) {
 
 aclError aclrtStreamQuery(aclrtStream stream, int32_t *status) {
     emu_enter_quietly(__func__);
-    return emu_leave(query_stream(stream, status));
+    return ASCEND_RUN(query_stream(stream, status));
+}
+
+static int device_of_event(aclrtEvent handle) {
+    const event_t *event = emu_handle_find(EMU_EVENT, handle);
+    return event ? event->context->device->index : ASCEND_NO_DEVICE;
 }
 
 static aclError find_event(aclrtEvent handle, event_t **event) {
     TRY(ascend_running());
     *event = emu_handle_find(EMU_EVENT, handle);
     if (!*event) return emu_refuse(RT_PARAM_INVALID, "%p is not a live event", handle);
-    emu_act_on((*event)->context->device->index);
     return ACL_SUCCESS;
 }
 
@@ -157,7 +161,7 @@ static aclError create_event(aclrtEvent *handle, uint32_t flags) {
 aclError aclrtCreateEventExWithFlag(aclrtEvent *event, uint32_t flags) {
     emu_enter(__func__);
     emu_note("flags=%u", flags);
-    return emu_leave(create_event(event, flags));
+    return ASCEND_RUN(create_event(event, flags));
 }
 
 static aclError destroy_event(aclrtEvent handle) {
@@ -173,7 +177,7 @@ static aclError destroy_event(aclrtEvent handle) {
 aclError aclrtDestroyEvent(aclrtEvent event) {
     emu_enter(__func__);
     emu_note("event=%p", event);
-    return emu_leave(destroy_event(event));
+    return ASCEND_RUN(destroy_event(event));
 }
 
 static aclError record_event(aclrtEvent event_handle, aclrtStream stream_handle) {
@@ -188,7 +192,7 @@ static aclError record_event(aclrtEvent event_handle, aclrtStream stream_handle)
 aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
     emu_enter(__func__);
     emu_note("event=%p stream=%p", event, stream);
-    return emu_leave(record_event(event, stream));
+    return ASCEND_RUN(record_event(event, stream));
 }
 
 static aclError wait_for_event(aclrtStream stream_handle, aclrtEvent event_handle) {
@@ -204,7 +208,7 @@ static aclError wait_for_event(aclrtStream stream_handle, aclrtEvent event_handl
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
     emu_enter(__func__);
     emu_note("event=%p stream=%p", event, stream);
-    return emu_leave(wait_for_event(stream, event));
+    return ASCEND_RUN(wait_for_event(stream, event));
 }
 
 static aclError query_event(aclrtEvent handle, aclrtEventRecordedStatus *status) {
@@ -217,7 +221,7 @@ static aclError query_event(aclrtEvent handle, aclrtEventRecordedStatus *status)
 
 aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus *status) {
     emu_enter_quietly(__func__);
-    return emu_leave(query_event(event, status));
+    return ASCEND_RUN_ON(device_of_event(event), query_event(event, status));
 }
 
 static aclError synchronize_event(aclrtEvent handle, int32_t milliseconds) {
@@ -232,12 +236,12 @@ static aclError synchronize_event(aclrtEvent handle, int32_t milliseconds) {
 
 aclError aclrtSynchronizeEvent(aclrtEvent event) {
     emu_enter(__func__);
-    return emu_leave(synchronize_event(event, NO_LIMIT));
+    return ASCEND_RUN_ON(device_of_event(event), synchronize_event(event, NO_LIMIT));
 }
 
 #if CANN_9
 aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t milliseconds) {
     emu_enter(__func__);
-    return emu_leave(synchronize_event(event, milliseconds));
+    return ASCEND_RUN_ON(device_of_event(event), synchronize_event(event, milliseconds));
 }
 #endif

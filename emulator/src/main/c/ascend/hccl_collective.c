@@ -3,7 +3,7 @@
 
 static HcclResult call(const char *function, ascend_request request, HcclComm comm, aclrtStream stream) {
     emu_enter(function);
-    return emu_leave(ascend_collective(request, comm, stream));
+    return ASCEND_RUN(ascend_collective(request, comm, stream));
 }
 
 static emu_side even(const void *address, uint64_t count) { return (emu_side){.address = address, .count = count}; }

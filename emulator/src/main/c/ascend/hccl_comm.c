@@ -33,8 +33,7 @@ static HcclResult get_root_info(HcclRootInfo *info) {
 HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo) {
     ascend_context *context;
     emu_enter(__func__);
-    HcclResult result = ascend_hccl_begin(&context);
-    return emu_leave(result ? result : ascend_hccl_end(context, get_root_info(rootInfo)));
+    return ASCEND_RUN(ascend_hccl_begin(&context) ?: ascend_hccl_end(context, get_root_info(rootInfo)));
 }
 
 static uint64_t reserved_bytes(uint64_t buffer_mib) { return (2 * buffer_mib + 1) * EMU_MIB; }
@@ -101,14 +100,14 @@ static HcclResult init(uint32_t size, const HcclRootInfo *info, uint32_t rank, c
 
 HcclResult HcclCommInitRootInfo(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank, HcclComm *comm) {
     emu_enter(__func__);
-    return emu_leave(init(size, rootInfo, rank, NULL, comm));
+    return ASCEND_RUN(init(size, rootInfo, rank, NULL, comm));
 }
 
 HcclResult HcclCommInitRootInfoConfig(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank,
                                       const HcclCommConfig *config, HcclComm *comm) {
     emu_enter(__func__);
-    if (!config) return emu_leave(emu_refuse(HCCL_E_PTR, "the config is null"));
-    return emu_leave(init(size, rootInfo, rank, config, comm));
+    if (!config) return ASCEND_RUN(emu_refuse(HCCL_E_PTR, "the config is null"));
+    return ASCEND_RUN(init(size, rootInfo, rank, config, comm));
 }
 
 static HcclResult join_table(ascend_context *context, const char *path, uint32_t rank, const HcclCommConfig *config,
@@ -142,14 +141,14 @@ static HcclResult init_from_table(const char *path, uint32_t rank, const HcclCom
 
 HcclResult HcclCommInitClusterInfo(const char *rankTablePath, uint32_t rank, HcclComm *comm) {
     emu_enter(__func__);
-    return emu_leave(init_from_table(rankTablePath, rank, NULL, comm));
+    return ASCEND_RUN(init_from_table(rankTablePath, rank, NULL, comm));
 }
 
 HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config,
                                          HcclComm *comm) {
     emu_enter(__func__);
-    if (!config) return emu_leave(emu_refuse(HCCL_E_PTR, "the config is null"));
-    return emu_leave(init_from_table(rankTablePath, rank, config, comm));
+    if (!config) return ASCEND_RUN(emu_refuse(HCCL_E_PTR, "the config is null"));
+    return ASCEND_RUN(init_from_table(rankTablePath, rank, config, comm));
 }
 
 static HcclResult destroy(HcclComm handle) {
@@ -178,7 +177,7 @@ static HcclResult destroy(HcclComm handle) {
 
 HcclResult HcclCommDestroy(HcclComm comm) {
     emu_enter(__func__);
-    return emu_leave(destroy(comm));
+    return ASCEND_RUN(destroy(comm));
 }
 
 /* Questions need no context. */
@@ -191,25 +190,25 @@ static HcclResult ask(HcclComm handle, const void *answer, const ascend_communic
 
 /* On the hardware this reports faults of the network cards. It never notices that a peer has died. */
 HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error) {
-    const ascend_communicator *communicator;
+    const ascend_communicator *communicator = NULL;
     emu_enter_quietly(__func__);
-    HcclResult result = ask(comm, error, &communicator);
+    HcclResult result = ascend_inject(ascend_device_of(ascend_current_handle)) ?: (int)ask(comm, error, &communicator);
     if (!result) *error = HCCL_SUCCESS;
     return emu_leave(result);
 }
 
 HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank) {
-    const ascend_communicator *communicator;
+    const ascend_communicator *communicator = NULL;
     emu_enter(__func__);
-    HcclResult result = ask(comm, rank, &communicator);
+    HcclResult result = ascend_inject(ascend_device_of(ascend_current_handle)) ?: (int)ask(comm, rank, &communicator);
     if (!result) *rank = communicator->group->rank;
     return emu_leave(result);
 }
 
 HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size) {
-    const ascend_communicator *communicator;
+    const ascend_communicator *communicator = NULL;
     emu_enter(__func__);
-    HcclResult result = ask(comm, size, &communicator);
+    HcclResult result = ascend_inject(ascend_device_of(ascend_current_handle)) ?: (int)ask(comm, size, &communicator);
     if (!result) *size = communicator->group->size;
     return emu_leave(result);
 }
@@ -217,5 +216,5 @@ HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size) {
 /* The one collective that the vendor keeps in the library of communicators. */
 HcclResult HcclBarrier(HcclComm comm, aclrtStream stream) {
     emu_enter(__func__);
-    return emu_leave(ascend_collective((ascend_request){.operation = ASCEND_BARRIER}, comm, stream));
+    return ASCEND_RUN(ascend_collective((ascend_request){.operation = ASCEND_BARRIER}, comm, stream));
 }

@@ -88,6 +88,6 @@ HcclResult hccl_read_settings(const HcclCommConfig *config, hccl_settings *setti
 
 uint32_t HcclGetCommConfigCapability(void) {
     emu_enter(__func__);
-    emu_leave(0);
+    if (ASCEND_RUN_ON(ASCEND_NO_DEVICE, 0)) return 0;
     return CANN_9 ? 12 : 5;
 }

@@ -122,16 +122,16 @@ static HcclResult exchange_one(HcclSendRecvItem item, HcclComm comm, aclrtStream
 
 HcclResult HcclSend(void *buffer, uint64_t count, HcclDataType type, uint32_t to, HcclComm comm, aclrtStream stream) {
     emu_enter(__func__);
-    return emu_leave(exchange_one((HcclSendRecvItem){HCCL_SEND, buffer, count, type, to}, comm, stream));
+    return ASCEND_RUN(exchange_one((HcclSendRecvItem){HCCL_SEND, buffer, count, type, to}, comm, stream));
 }
 
 HcclResult HcclRecv(void *buffer, uint64_t count, HcclDataType type, uint32_t from, HcclComm comm, aclrtStream stream) {
     emu_enter(__func__);
-    return emu_leave(exchange_one((HcclSendRecvItem){HCCL_RECV, buffer, count, type, from}, comm, stream));
+    return ASCEND_RUN(exchange_one((HcclSendRecvItem){HCCL_RECV, buffer, count, type, from}, comm, stream));
 }
 
 HcclResult HcclBatchSendRecv(HcclSendRecvItem *items, uint32_t itemCount, HcclComm comm, aclrtStream stream) {
     emu_enter(__func__);
     emu_note("items=%u", itemCount);
-    return emu_leave(itemCount == 0 ? HCCL_SUCCESS : exchange(items, itemCount, true, comm, stream));
+    return ASCEND_RUN(itemCount == 0 ? HCCL_SUCCESS : exchange(items, itemCount, true, comm, stream));
 }

@@ -70,13 +70,14 @@ static aclnnStatus prepare(nn_executor executor, uint64_t *workspace_bytes, aclO
     nn_executor *kept = emu_new(sizeof *kept);
     *kept = executor;
     *handle = emu_handle_open(EMU_EXECUTOR, kept);
+    emu_note("executor=%p", (void *)*handle);
     *workspace_bytes = executor.workspace_bytes;
     return ACLNN_SUCCESS;
 }
 
 aclnnStatus nn_prepare(const char *function, nn_executor executor, uint64_t *workspace_bytes, aclOpExecutor **handle) {
     emu_enter(function);
-    return emu_leave(prepare(executor, workspace_bytes, handle));
+    return ASCEND_RUN(prepare(executor, workspace_bytes, handle));
 }
 
 static aclnnStatus launch(const nn_executor *executor, void *workspace, uint64_t workspace_bytes, aclrtStream handle) {
@@ -103,9 +104,10 @@ aclnnStatus nn_launch(const char *function, void *workspace, uint64_t workspace_
                       aclrtStream stream) {
     emu_enter(function);
     nn_executor *found = emu_handle_find(EMU_EXECUTOR, handle);
-    if (!found) return emu_leave(emu_refuse(NN_NULL_ARGUMENT, "the executor is null, or has served its one launch"));
+    if (!found) return ASCEND_RUN(emu_refuse(NN_NULL_ARGUMENT, "the executor is null, or has served its one launch"));
+    emu_note("executor=%p", (void *)handle);
     emu_handle_close(handle);
-    aclnnStatus status = launch(found, workspace, workspace_bytes, stream);
+    aclnnStatus status = ASCEND_RUN(launch(found, workspace, workspace_bytes, stream));
     free(found);
-    return emu_leave(status);
+    return status;
 }

@@ -64,6 +64,7 @@ static aclnnStatus create(const int64_t *sizes, uint64_t rank, int type, const i
     ascend_tensor *kept = emu_new(sizeof *kept);
     *kept = tensor;
     *handle = emu_handle_open(EMU_TENSOR, kept);
+    emu_note("tensor=%p", (void *)*handle);
     return ACLNN_SUCCESS;
 }
 
@@ -73,7 +74,7 @@ aclTensor *aclCreateTensor(const int64_t *sizes, uint64_t rank, aclDataType type
     aclTensor *tensor = NULL;
     emu_enter(__func__);
     emu_note("dimensions=%lu dataType=%d format=%d offset=%ld", rank, type, format, offset);
-    emu_leave(
+    ASCEND_RUN(
         create(sizes, rank, (int)type, strides, offset, (int)format, storageSizes, storageRank, storage, &tensor));
     return tensor;
 }
@@ -88,7 +89,8 @@ static aclnnStatus destroy(emu_kind kind, const char *what, const void *handle) 
 
 aclnnStatus aclDestroyTensor(const aclTensor *tensor) {
     emu_enter(__func__);
-    return emu_leave(destroy(EMU_TENSOR, "tensor", tensor));
+    emu_note("tensor=%p", (const void *)tensor);
+    return ASCEND_RUN(destroy(EMU_TENSOR, "tensor", tensor));
 }
 
 static aclnnStatus create_scalar(const void *value, aclDataType type, aclScalar **handle) {
@@ -100,6 +102,7 @@ static aclnnStatus create_scalar(const void *value, aclDataType type, aclScalar 
     number->whole = type == ACL_INT64;
     memcpy(&number->integer, value, sizeof number->integer);
     *handle = emu_handle_open(EMU_SCALAR, number);
+    emu_note("scalar=%p", (void *)*handle);
     return ACLNN_SUCCESS;
 }
 
@@ -107,11 +110,12 @@ aclScalar *aclCreateScalar(void *value, aclDataType type) {
     aclScalar *scalar = NULL;
     emu_enter(__func__);
     emu_note("dataType=%d", type);
-    emu_leave(create_scalar(value, type, &scalar));
+    ASCEND_RUN(create_scalar(value, type, &scalar));
     return scalar;
 }
 
 aclnnStatus aclDestroyScalar(const aclScalar *scalar) {
     emu_enter(__func__);
-    return emu_leave(destroy(EMU_SCALAR, "scalar", scalar));
+    emu_note("scalar=%p", (const void *)scalar);
+    return ASCEND_RUN(destroy(EMU_SCALAR, "scalar", scalar));
 }

@@ -1,8 +1,26 @@
 #include "state.h"
 
+#include <string.h>
+
+#include "core/inject.h"
+
 ascend_phase_t ascend_phase;
 ascend_context ascend_contexts[EMU_MAX_DEVICES];
 _Thread_local aclrtContext ascend_current_handle;
+
+static bool is_named(const char *prefix) { return strncmp(emu_function(), prefix, strlen(prefix)) == 0; }
+
+int ascend_inject(int device) {
+    if (is_named("Hccl"))
+        return emu_inject(device, (emu_codes){HCCL_E_INTERNAL, ascend_hccl_result(EMU_NO_MEMORY), HCCL_E_PARA});
+    int failure = is_named("aclnn") ? NN_RUNTIME_ERROR : RT_INTERNAL_ERROR;
+    return emu_inject(device, (emu_codes){failure, ACL_ERROR_RT_MEMORY_ALLOCATION, ACL_INVALID_PARAM});
+}
+
+int ascend_device_of(aclrtContext handle) {
+    const ascend_context *context = emu_handle_find(EMU_CONTEXT, handle);
+    return context ? context->device->index : ASCEND_NO_DEVICE;
+}
 
 aclError ascend_running(void) {
     if (ascend_phase == ASCEND_RUNNING) return ACL_SUCCESS;

@@ -55,6 +55,17 @@ extern ascend_phase_t ascend_phase;
 extern ascend_context ascend_contexts[EMU_MAX_DEVICES];
 extern _Thread_local aclrtContext ascend_current_handle;
 
+#define ASCEND_NO_DEVICE (-1)
+
+/* Ends a call on that device: with an injected failure, or else with what its body returns. */
+#define ASCEND_RUN_ON(device, body) emu_leave(ascend_inject(device) ?: (int)(body))
+#define ASCEND_RUN(body) ASCEND_RUN_ON(ascend_device_of(ascend_current_handle), body)
+
+int ascend_inject(int device);
+
+/* ASCEND_NO_DEVICE unless the context is live. */
+int ascend_device_of(aclrtContext handle);
+
 /* Each of these returns an ACL code, and records a violation when it fails. */
 aclError ascend_running(void);
 aclError ascend_current(ascend_context **context);

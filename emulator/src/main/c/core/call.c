@@ -14,6 +14,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t log_opened = PTHREAD_ONCE_INIT;
 static int log_file = -1;
+static bool logs_polls;
 
 static _Thread_local struct {
     const char *function;
@@ -26,6 +27,7 @@ static _Thread_local struct {
 static void open_log(void) {
     const char *path = getenv("CCL4J_EMULATOR_LOG");
     if (!path || !*path) return;
+    logs_polls = strcmp(getenv("CCL4J_EMULATOR_LOG_POLLS") ?: "", "1") == 0;
     log_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (log_file < 0) fprintf(stderr, "ccl4j-emulator: cannot open CCL4J_EMULATOR_LOG=%s: %m\n", path);
 }
@@ -76,9 +78,17 @@ void emu_note(const char *format, ...) {
     va_end(arguments);
 }
 
+void emu_note_injection(const char *effect) {
+    if (!logging()) return;
+    char line[LINE_BYTES];
+    snprintf(line, sizeof line, "ccl4j-emulator: INJECTED pid=%d device=%d function=%s effect=%s\n", getpid(),
+             call.device, call.function, effect);
+    append(log_file, line);
+}
+
 int emu_leave(int status) {
     emu_unlock();
-    if (logging() && (status != 0 || !call.quiet)) {
+    if (logging() && (status != 0 || !call.quiet || logs_polls)) {
         char line[LINE_BYTES];
         snprintf(line, sizeof line, "pid=%d device=%d function=%s%s status=%d\n", getpid(), call.device, call.function,
                  call.arguments, status);

@@ -37,11 +37,14 @@ typedef enum {
 
 void emu_enter(const char *function);
 
-/* Like emu_enter, for calls that programs poll: they are logged only when they fail. */
+/* Like emu_enter, for calls that programs poll: by default they are logged only when they fail. */
 void emu_enter_quietly(const char *function);
 
 /* Adds key=value pairs to the call's line in the log. */
 void emu_note(const char *format, ...) EMU_PRINTF(1);
+
+/* Logs at once, since a stalled call may never return, that a fault strikes this call. */
+void emu_note_injection(const char *effect);
 
 int emu_leave(int status);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "handle.h"
+#include "inject.h"
 
 static emu_stream *streams;
 
@@ -55,6 +56,7 @@ emu_status emu_task_check(const emu_task *task) {
 
 static emu_status run(emu_task *task) {
     TRY(emu_task_check(task));
+    if (task->doomed) return emu_fail(EMU_INVALID, "injected fault");
     if (!task->run) return EMU_OK;
     emu_unlock();
     emu_status status = task->run(task);
@@ -170,7 +172,9 @@ void emu_submit(emu_stream *stream, emu_task *task) {
         return;
     }
     task->number = ++stream->submitted;
-    task->due = emu_deadline(emu_settings.delay);
+    emu_task_fate fate = emu_injected_fate();
+    task->doomed = fate.fails;
+    task->due = emu_deadline(fate.stall ?: emu_settings.delay);
     task->cancelled = stream->device->stopped_by.status != EMU_OK;
     if (stream->first) stream->last->next = task;
     else stream->first = task;

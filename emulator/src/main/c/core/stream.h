@@ -25,6 +25,7 @@ struct emu_task {
     emu_mark after;
     uint64_t number;
     int64_t due;
+    bool doomed; /* by an injected fault */
     atomic_bool cancelled;
     emu_task *next;
 };

@@ -19,10 +19,13 @@ public final class CallLog {
     private static final String VIOLATION = "ccl4j-emulator: VIOLATION ";
     private static final Pattern CALL = Pattern.compile(
             "pid=(?<pid>\\d+) device=(?<device>-?\\d+) function=(?<function>\\w+)(?<arguments>.*) status=(?<status>-?\\d+)");
+    private static final Pattern INJECTED = Pattern.compile(
+            "ccl4j-emulator: INJECTED pid=(?<pid>\\d+) device=(?<device>-?\\d+) function=(?<function>\\w+) effect=(?<effect>\\S+)");
     private static final Pattern ARGUMENT = Pattern.compile("(\\w+)=(\\S*)");
 
     private final List<Call> calls;
     private final List<String> violations;
+    private final List<Injection> injections;
 
     /**
      * One call that has returned.
@@ -37,7 +40,33 @@ public final class CallLog {
         }
     }
 
-    private CallLog(List<Call> calls, List<String> violations) {
+    /**
+     * A fault from {@code CCL4J_EMULATOR_FAULTS} that has struck a call.
+     *
+     * @param effect as the variable spells it, such as {@code stall}
+     */
+    public record Injection(long pid, int device, String function, String effect) {}
+
+    /**
+     * Something that a program should give back.
+     *
+     * @param bytes its size if it is memory, what it reserves on the device if it is a communicator, and otherwise 0
+     */
+    public record Resource(Kind kind, long bytes, Call madeBy) {
+        public enum Kind {
+            DEVICE_MEMORY,
+            PINNED_MEMORY,
+            STREAM,
+            EVENT,
+            COMMUNICATOR,
+            TENSOR,
+            SCALAR,
+            EXECUTOR
+        }
+    }
+
+    private CallLog(List<Call> calls, List<String> violations, List<Injection> injections) {
+        this.injections = List.copyOf(injections);
         this.calls = List.copyOf(calls);
         this.violations = List.copyOf(violations);
     }
@@ -57,12 +86,15 @@ public final class CallLog {
         }
         var calls = new ArrayList<Call>();
         var violations = new ArrayList<String>();
+        var injections = new ArrayList<Injection>();
         String wholeLines = text.substring(0, text.lastIndexOf('\n') + 1);
         wholeLines.lines().forEach(line -> {
+            Matcher injected = INJECTED.matcher(line);
             if (line.startsWith(VIOLATION)) violations.add(line.substring(VIOLATION.length()));
+            else if (injected.matches()) injections.add(injection(injected));
             else calls.add(parse(line, file));
         });
-        return new CallLog(calls, violations);
+        return new CallLog(calls, violations, injections);
     }
 
     /** The calls of all processes, in the order in which they returned. */
@@ -78,6 +110,24 @@ public final class CallLog {
     /** The rules that were broken, each with its process, device and function. */
     public List<String> violations() {
         return violations;
+    }
+
+    /** The faults that have struck, in order. A call that they stall for ever is not among the {@link #calls()}. */
+    public List<Injection> injections() {
+        return injections;
+    }
+
+    /** What was made and has not been given back by a call of its own, oldest first. */
+    public List<Resource> alive() {
+        return Ledger.alive(calls);
+    }
+
+    private static Injection injection(Matcher line) {
+        return new Injection(
+                Long.parseLong(line.group("pid")),
+                Integer.parseInt(line.group("device")),
+                line.group("function"),
+                line.group("effect"));
     }
 
     private static Call parse(String line, Path file) {

@@ -62,6 +62,32 @@ class CallLogTest {
     }
 
     @Test
+    void whatWasNotGivenBackIsAlive() throws IOException {
+        CallLog log = CallLog.read(Files.writeString(folder.resolve("log"), """
+                pid=7 device=0 function=aclrtMalloc bytes=64 address=0x40 status=0
+                pid=8 device=0 function=aclrtMalloc bytes=32 address=0x40 status=0
+                pid=7 device=0 function=aclrtFree address=0x40 status=0
+                ccl4j-emulator: INJECTED pid=8 device=0 function=aclrtFree effect=fail
+                pid=8 device=0 function=aclrtFree address=0x40 status=507000
+                pid=7 device=0 function=HcclCommInitRootInfo bufferSize=2 comm=ab status=0
+                pid=7 device=1 function=HcclCommInitRootInfo bufferSize=2 comm=ab status=0
+                pid=7 device=2 function=HcclCommInitRootInfo bufferSize=2 comm=ab status=24
+                pid=7 device=0 function=HcclCommDestroy comm=ab status=0
+                pid=7 device=0 function=aclnnCastGetWorkspaceSize executor=0x1 status=0
+                pid=7 device=0 function=aclnnCast executor=0x1 status=361001
+                pid=7 device=0 function=aclrtCreateStream stream=0x2 status=0
+                pid=7 device=0 function=aclrtSynchronizeStream stream=0x2 status=0
+                """));
+
+        assertThat(log.alive())
+                .extracting(each -> each.kind() + " " + each.bytes() + " on "
+                        + each.madeBy().device())
+                .containsExactly("DEVICE_MEMORY 32 on 0", "COMMUNICATOR 5242880 on 1", "STREAM 0 on 0");
+        assertThat(log.injections()).containsExactly(new CallLog.Injection(8, 0, "aclrtFree", "fail"));
+        assertThat(log.violations()).isEmpty();
+    }
+
+    @Test
     void aMissingOrForeignFileIsNotMistakenForACleanRun() throws IOException {
         assertThatThrownBy(() -> CallLog.read(folder.resolve("absent")))
                 .isInstanceOf(UncheckedIOException.class)

@@ -1,0 +1,24 @@
+/* The faults that CCL4J_EMULATOR_FAULTS asks for. None of them is a violation. */
+#ifndef EMU_INJECT_H
+#define EMU_INJECT_H
+
+#include "call.h"
+
+/* What the vendor's call would typically return. */
+typedef struct {
+    int failure, no_memory, bad_setting;
+} emu_codes;
+
+/* What is in store for the work that a call queues. */
+typedef struct {
+    bool fails;
+    int64_t stall;
+} emu_task_fate;
+
+/* Comes before the body of a call, which runs only if this returns 0. It stalls without the lock. */
+int emu_inject(int device, emu_codes codes);
+
+/* For the call that this thread is in. */
+emu_task_fate emu_injected_fate(void);
+
+#endif
