@@ -346,6 +346,12 @@ public final class ProcessGroup implements AutoCloseable {
             return option(Options.BIND_ADDRESS, address);
         }
 
+        /** {@code CCL4J_SECRET}: what every rank must prove that it knows. It should be long and random. */
+        public Builder secret(String secret) {
+            if (secret.isBlank()) throw new IllegalArgumentException("the secret must not be blank");
+            return option(Options.SECRET, secret);
+        }
+
         /** {@code CCL4J_DEVICE}. By default it is {@code LOCAL_RANK}, or the rank's position on its host. */
         public Builder device(int index) {
             return option(Options.DEVICE, index);

@@ -22,6 +22,7 @@ public final class Options implements Settings {
     public static final String BACKEND = "CCL4J_BACKEND";
     public static final String BIND_ADDRESS = "CCL4J_BIND_ADDRESS";
     public static final String DEVICE = "CCL4J_DEVICE";
+    public static final String SECRET = "CCL4J_SECRET";
     public static final String TIMEOUT = "CCL4J_TIMEOUT";
 
     static final String EXTERNAL_STORE = "CCL4J_EXTERNAL_STORE";
@@ -29,7 +30,17 @@ public final class Options implements Settings {
     static final String CHECKS = "CCL4J_CHECKS";
 
     private static final Set<String> OF_JOB = Set.of(
-            RANK, SIZE, MASTER_ADDR, MASTER_PORT, BACKEND, BIND_ADDRESS, DEVICE, LOCAL_RANK, EXTERNAL_STORE, TRANSPORT);
+            RANK,
+            SIZE,
+            MASTER_ADDR,
+            MASTER_PORT,
+            BACKEND,
+            BIND_ADDRESS,
+            DEVICE,
+            LOCAL_RANK,
+            EXTERNAL_STORE,
+            TRANSPORT,
+            SECRET);
     private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS);
     private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
 
