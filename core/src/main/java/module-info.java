@@ -7,6 +7,7 @@ module io.ccl4j {
     requires static jdk.incubator.vector;
     requires transitive io.ccl4j.format;
     requires io.ccl4j.transport;
+    requires jdk.jfr;
 
     exports io.ccl4j;
     exports io.ccl4j.spi;

@@ -162,6 +162,14 @@ public final class Device {
         return memory.isEmulated();
     }
 
+    /**
+     * Whether a vendor call or stream has stayed stuck or broken. Then the device's groups have failed and no new one can
+     * be made in this process. Tensors that no failed operation used can still be read, if the vendor allows.
+     */
+    public boolean isLost() {
+        return memory.isLost();
+    }
+
     /** The device's name, such as {@code cpu} or {@code npu:0}. */
     @Override
     public String toString() {

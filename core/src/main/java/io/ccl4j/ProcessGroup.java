@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -112,6 +113,26 @@ public final class ProcessGroup implements AutoCloseable {
      */
     public ProcessGroup split(int color, int key) {
         return new ProcessGroup(group.split(color, key));
+    }
+
+    /**
+     * After a failure, makes a group of the ranks that call this too, in their old order. It leaves out those that have
+     * exited or closed this group at once, and those that stay silent at the timeout. This group fails, if it has not, and
+     * closing it leaves the new one open.
+     *
+     * @throws CclException if this rank's device is {@linkplain Device#isLost() lost}, or the others went on without it
+     */
+    public ProcessGroup shrink() {
+        return new ProcessGroup(group.shrink());
+    }
+
+    /** Adds a listener for the operations that start from now on, in this group and in those made from it. */
+    public void addListener(OperationListener listener) {
+        group.recorder().listeners().add(Objects.requireNonNull(listener));
+    }
+
+    public void removeListener(OperationListener listener) {
+        group.recorder().listeners().remove(listener);
     }
 
     /**
@@ -268,7 +289,7 @@ public final class ProcessGroup implements AutoCloseable {
         blocking.allToAll(out, in);
     }
 
-    /** Waits until every rank has called it. */
+    /** Waits until every rank has called it, and has finished its earlier collectives in this group. */
     public void barrier() {
         blocking.barrier();
     }
@@ -294,7 +315,7 @@ public final class ProcessGroup implements AutoCloseable {
     }
 
     /**
-     * Closes this group and its subgroups, without needing any other rank. Running work gets 10 seconds to finish, or
+     * Closes this group and its subgroups, except one from {@link #shrink()}, without needing any other rank. Running work gets 10 seconds to finish, or
      * the timeout if that is shorter, and then fails. Closing twice is harmless.
      */
     @Override

@@ -42,6 +42,12 @@ public interface Communicator {
     /** The device memory that the vendor holds for it. */
     long reservedBytes();
 
+    /**
+     * Tries to end another thread's call, which is stuck waiting for a peer. The stream is idle. The communicator then
+     * serves for nothing but {@link #destroy()}.
+     */
+    void abort();
+
     /** Gives the communicator up. Its stream is idle. */
     void destroy();
 }

@@ -31,6 +31,6 @@ public interface HostCommunicator {
     /** The memory that it keeps between operations. */
     long reservedBytes();
 
-    /** Gives that memory back. No operation is running. */
+    /** Gives that memory back. No operation is running, or will. It may be called again. */
     void close();
 }

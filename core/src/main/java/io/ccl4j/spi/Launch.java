@@ -6,7 +6,7 @@ import java.lang.foreign.MemorySegment;
 public interface Launch {
     long stream();
 
-    /** Uninitialised device memory. */
+    /** Uninitialised device memory, for work on this stream alone. */
     long deviceScratch(long bytes);
 
     /** Zeroed host memory, aligned to 64 bytes. */

@@ -2,6 +2,8 @@ package io.ccl4j.hccl;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.bindings.generated.ascend.HcclSendRecvItem;
 import io.ccl4j.bindings.generated.ascend.hccl_h;
@@ -10,22 +12,39 @@ import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Launch;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 
 /**
  * Owns an HcclComm until {@link #destroy()}. HCCL does not say when it is done with the host arrays that a call is given,
  * so they live as long as the work.
  */
-record HcclCommunicator(long comm, long reservedBytes) implements Communicator {
+final class HcclCommunicator implements Communicator {
+    private enum State {
+        IDLE,
+        IN_CALL,
+        ABORTED,
+        DESTROYED
+    }
+
+    private final long comm;
+    private final long reservedBytes;
+    private final AtomicReference<State> state = new AtomicReference<>(State.IDLE);
+
+    HcclCommunicator(long comm, long reservedBytes) {
+        this.comm = comm;
+        this.reservedBytes = reservedBytes;
+    }
+
     @Override
     public void send(Message message, Launch launch) {
         Buffer buffer = message.buffer();
-        Hccl.send(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
+        call(() -> Hccl.send(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream()));
     }
 
     @Override
     public void recv(Message message, Launch launch) {
         Buffer buffer = message.buffer();
-        Hccl.recv(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
+        call(() -> Hccl.recv(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream()));
     }
 
     @Override
@@ -40,37 +59,40 @@ record HcclCommunicator(long comm, long reservedBytes) implements Communicator {
             HcclSendRecvItem.dataType(item, type(message.buffer()));
             HcclSendRecvItem.remoteRank(item, message.peer());
         }
-        Hccl.batchSendRecv(items, messages.size(), comm, launch.stream());
+        call(() -> Hccl.batchSendRecv(items, messages.size(), comm, launch.stream()));
     }
 
     @Override
     public void broadcast(Buffer buffer, int root, Launch launch) {
-        Hccl.broadcast(buffer.address(), buffer.count(), type(buffer), root, comm, launch.stream());
+        call(() -> Hccl.broadcast(buffer.address(), buffer.count(), type(buffer), root, comm, launch.stream()));
     }
 
     @Override
     public void allReduce(Buffer out, Buffer in, ReduceOp op, Launch launch) {
-        Hccl.allReduce(in.address(), out.address(), in.count(), type(in), HcclTypes.of(op), comm, launch.stream());
+        call(() -> Hccl.allReduce(
+                in.address(), out.address(), in.count(), type(in), HcclTypes.of(op), comm, launch.stream()));
     }
 
     @Override
     public void reduce(Buffer out, Buffer in, ReduceOp op, int root, Launch launch) {
-        Hccl.reduce(in.address(), out.address(), in.count(), type(in), HcclTypes.of(op), root, comm, launch.stream());
+        call(() -> Hccl.reduce(
+                in.address(), out.address(), in.count(), type(in), HcclTypes.of(op), root, comm, launch.stream()));
     }
 
     @Override
     public void allGather(Buffer out, Buffer in, Launch launch) {
-        Hccl.allGather(in.address(), out.address(), in.count(), type(in), comm, launch.stream());
+        call(() -> Hccl.allGather(in.address(), out.address(), in.count(), type(in), comm, launch.stream()));
     }
 
     @Override
     public void reduceScatter(Buffer out, Buffer in, ReduceOp op, Launch launch) {
-        Hccl.reduceScatter(in.address(), out.address(), out.count(), type(in), HcclTypes.of(op), comm, launch.stream());
+        call(() -> Hccl.reduceScatter(
+                in.address(), out.address(), out.count(), type(in), HcclTypes.of(op), comm, launch.stream()));
     }
 
     @Override
     public void allToAll(Parts out, Parts in, Launch launch) {
-        Hccl.alltoAllV(
+        call(() -> Hccl.alltoAllV(
                 in.buffer().address(),
                 array(in.counts(), launch),
                 array(in.offsets(), launch),
@@ -79,12 +101,39 @@ record HcclCommunicator(long comm, long reservedBytes) implements Communicator {
                 array(out.offsets(), launch),
                 type(in.buffer()),
                 comm,
-                launch.stream());
+                launch.stream()));
+    }
+
+    @Override
+    public long reservedBytes() {
+        return reservedBytes;
+    }
+
+    /** HCCL has no abort, but destroying a communicator ends a call that is setting up a link, and refuses any other. */
+    @Override
+    public void abort() {
+        if (!state.compareAndSet(State.IN_CALL, State.ABORTED)) return;
+        try {
+            destroy();
+        } catch (NativeCallException e) {
+            if (e.code() != hccl_h.HCCL_E_AGAIN()) throw e;
+        }
     }
 
     @Override
     public void destroy() {
+        if (state.get() == State.DESTROYED) return;
         Hccl.commDestroy(comm);
+        state.set(State.DESTROYED);
+    }
+
+    private void call(Runnable onHandle) {
+        if (!state.compareAndSet(State.IDLE, State.IN_CALL)) throw new CclException("the communicator was aborted");
+        try {
+            onHandle.run();
+        } finally {
+            state.compareAndSet(State.IN_CALL, State.IDLE);
+        }
     }
 
     private static int type(Buffer buffer) {

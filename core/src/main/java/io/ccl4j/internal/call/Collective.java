@@ -2,6 +2,7 @@ package io.ccl4j.internal.call;
 
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
+import io.ccl4j.internal.op.Subject;
 import io.ccl4j.internal.op.Terms;
 import io.ccl4j.internal.tensor.Scratch;
 import io.ccl4j.internal.tensor.View;
@@ -53,8 +54,8 @@ public record Collective(Kind kind, DType type, Side out, Side in, int root, Red
 
     private void admit(View view, boolean written, Caller caller, boolean async, Scratch held) {
         if (view.dtype() != type) {
-            throw new IllegalArgumentException(
-                    "the tensors of " + this + " must have one type, but there are " + type + " and " + view.dtype());
+            throw new IllegalArgumentException("the tensors of " + kind.method + " must have one type, but there are "
+                    + type + " and " + view.dtype());
         }
         caller.admit(view, written, async, held);
     }
@@ -86,8 +87,7 @@ public record Collective(Kind kind, DType type, Side out, Side in, int root, Red
         return Stream.concat(out.tensors().stream(), in.tensors().stream()).toList();
     }
 
-    @Override
-    public String toString() {
-        return kind.method;
+    public Subject subject() {
+        return new Subject(kind.method, Math.max(in.total(), out.total()) * type.byteSize());
     }
 }

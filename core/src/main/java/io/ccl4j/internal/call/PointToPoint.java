@@ -1,5 +1,6 @@
 package io.ccl4j.internal.call;
 
+import io.ccl4j.internal.op.Subject;
 import java.util.List;
 
 /**
@@ -8,8 +9,10 @@ import java.util.List;
  * @param batched whether the transfers run side by side, and not one after another
  */
 public record PointToPoint(List<Transfer> transfers, boolean batched) {
-    @Override
-    public String toString() {
-        return batched ? "batch" : transfers.getFirst().toString();
+    public Subject subject() {
+        long bytes = 0;
+        for (int i = 0; i < transfers.size(); i++)
+            bytes += transfers.get(i).view().byteSize();
+        return batched ? new Subject("batch", bytes) : transfers.getFirst().subject(bytes);
     }
 }

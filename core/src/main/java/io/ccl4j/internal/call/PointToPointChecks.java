@@ -63,6 +63,6 @@ public record PointToPointChecks(Caller caller) {
 
     private static IllegalArgumentException unpaired(Transfer transfer) {
         return new IllegalArgumentException(
-                "the " + transfer + ", which is this rank, has no counterpart in the same batch");
+                "the " + transfer.subject(0) + ", which is this rank, has no counterpart in the same batch");
     }
 }

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.call;
 
+import io.ccl4j.internal.op.Subject;
 import io.ccl4j.internal.tensor.View;
 
 /** One tensor to send to a peer, or to receive from it. */
@@ -8,8 +9,7 @@ public record Transfer(boolean isSend, View view, int peer, int tag) {
         return new Transfer(isSend, other, peer, tag);
     }
 
-    @Override
-    public String toString() {
-        return (isSend ? "send to rank " : "recv from rank ") + peer + (tag == 0 ? "" : " with tag " + tag);
+    Subject subject(long bytes) {
+        return new Subject(isSend ? "send" : "recv", peer, tag, bytes);
     }
 }

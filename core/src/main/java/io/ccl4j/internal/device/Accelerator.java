@@ -15,6 +15,7 @@ public final class Accelerator {
     private static final int SPARE_EVENTS = 256;
 
     final Driver driver;
+    final Health health;
     final DeviceMemory memory;
     final LaunchQueue queue;
 
@@ -22,7 +23,8 @@ public final class Accelerator {
 
     private Accelerator(Driver driver) {
         this.driver = driver;
-        memory = new DeviceMemory(driver);
+        health = new Health(driver.name());
+        memory = new DeviceMemory(driver, health);
         queue = new LaunchQueue(driver);
     }
 

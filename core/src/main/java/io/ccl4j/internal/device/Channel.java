@@ -1,7 +1,6 @@
 package io.ccl4j.internal.device;
 
 import io.ccl4j.CclException;
-import io.ccl4j.CclTimeoutException;
 import io.ccl4j.internal.op.Idle;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
@@ -16,11 +15,15 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** A vendor's communicator with its stream, made on first use by its members alone. */
 final class Channel {
     private static final Duration POLL = Duration.ofMillis(100);
+
+    /** The steps that have been launched and have not succeeded yet. */
+    final AtomicInteger inFlight = new AtomicInteger();
 
     private final Accelerator device;
     private final Driver driver;
@@ -31,11 +34,11 @@ final class Channel {
     private final Set<Object> quickKinds = ConcurrentHashMap.newKeySet();
     private final Queue<Runnable> releases = new ConcurrentLinkedQueue<>();
 
+    // Launches write these, one at a time.
+    private volatile boolean launching;
     private volatile long reservedBytes;
-
-    // These are guarded by the launch queue.
-    private @Nullable Communicator communicator;
-    private long stream;
+    private volatile @Nullable Communicator communicator;
+    private volatile long stream;
 
     /** {@code members} are ranks of the group, in the communicator's order. */
     Channel(Accelerator device, CommunicatorFactory factory, Operations group, List<Integer> members, boolean isPair) {
@@ -56,8 +59,8 @@ final class Channel {
         return group.failure() != null;
     }
 
-    void checkSound(List<Integer> ranks) {
-        ranks.forEach(group.peers()::checkSound);
+    Peers peers() {
+        return group.peers();
     }
 
     /** Whether a call of this kind has been queued before without the host having to do part of it. */
@@ -87,14 +90,16 @@ final class Channel {
 
     /** The first call waits for the other members. */
     Communicator connect() {
-        if (communicator != null) return communicator;
+        Communicator made = communicator;
+        if (made != null) return made;
         // The vendor takes its buffers from the same memory, and a failure here cannot be tried again alone.
         device.memory.pool().trim(0);
         int rank = rankOf(group.peers().rank());
         byte[] id = rank == 0 ? announce(factory.newId(isPair)) : learnId();
-        communicator = isPair ? factory.joinPair(id, rank) : factory.joinGroup(id, members.size(), rank);
-        reservedBytes = communicator.reservedBytes();
-        return communicator;
+        made = isPair ? factory.joinPair(id, rank) : factory.joinGroup(id, members.size(), rank);
+        communicator = made;
+        reservedBytes = made.reservedBytes();
+        return made;
     }
 
     /** For memory that work on the stream may still touch. */
@@ -102,15 +107,34 @@ final class Channel {
         releases.add(release);
     }
 
-    /** Gives everything back. If the stream stays busy it gives nothing back, since the device may still use it. */
-    void close(Duration limit) {
-        if (stream != 0 && !driver.synchronize(stream, limit)) {
-            throw new CclTimeoutException("the stream of " + driver.name() + " is stuck", List.of());
-        }
-        releases.forEach(Runnable::run);
-        if (communicator != null) communicator.destroy();
+    boolean isLaunching() {
+        return launching;
+    }
+
+    void setLaunching(boolean underWay) {
+        launching = underWay;
+    }
+
+    boolean isIdleWithin(Duration limit) {
+        return stream == 0 || driver.synchronize(stream, limit);
+    }
+
+    /** Tries to free a launch that is stuck in the communicator. */
+    void abort() {
+        Communicator stuck = communicator;
+        if (stuck != null && isIdleWithin(POLL)) stuck.abort();
+    }
+
+    /** Gives everything back. No launch is under way, and the stream is idle. */
+    void close() {
+        Communicator made = communicator;
         reservedBytes = 0;
-        if (stream != 0) driver.destroyStream(stream);
+        try {
+            releases.forEach(Runnable::run);
+            if (made != null) made.destroy();
+        } finally {
+            if (stream != 0) driver.destroyStream(stream);
+        }
     }
 
     private byte[] announce(byte[] id) {

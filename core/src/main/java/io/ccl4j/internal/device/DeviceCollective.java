@@ -38,8 +38,7 @@ record DeviceCollective(Driver driver, Peers peers, List<Integer> partners, Coll
 
     @Override
     public Object kind() {
-        long bytes =
-                Math.max(call.in().total(), call.out().total()) * call.type().byteSize();
+        long bytes = call.subject().bytes();
         List<Boolean> traits = List.of(
                 Staging.isNeeded(call),
                 Moves.isEven(call.in().counts()),
@@ -59,7 +58,7 @@ record DeviceCollective(Driver driver, Peers peers, List<Integer> partners, Coll
             case GATHER, SCATTER, ALL_TO_ALL ->
                 moves.exchange(out, call.out().counts(), in, call.in().counts());
             case ALL_REDUCE -> reductions(moves).allReduce(in);
-            case REDUCE -> reductions(moves).reduce(in, call.root());
+            case REDUCE -> reductions(moves).reduce(out, in, call.root());
             case REDUCE_SCATTER ->
                 reductions(moves).reduceScatter(out, in, call.in().counts());
         }
@@ -73,8 +72,10 @@ record DeviceCollective(Driver driver, Peers peers, List<Integer> partners, Coll
         return call.kind().reduces() ? Recipe.of(call.type(), call.op(), driver) : null;
     }
 
-    private Reductions reductions(Moves moves) {
+    private Pieces reductions(Moves moves) {
         Recipe recipe = recipe();
-        return recipe == null ? new HostReductions(moves, call.op()) : new VendorReductions(moves, recipe, call.op());
+        return new Pieces(
+                recipe == null ? new HostReductions(moves, call.op()) : new VendorReductions(moves, recipe, call.op()),
+                moves);
     }
 }

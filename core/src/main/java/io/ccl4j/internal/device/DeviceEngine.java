@@ -10,29 +10,20 @@ import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
 import io.ccl4j.internal.op.Terms;
-import io.ccl4j.internal.op.Ticket;
 import io.ccl4j.internal.tensor.Scratch;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.Task;
-import java.lang.System.Logger.Level;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Runs one group's calls on an accelerator, as steps in the device's launch queue. */
 public final class DeviceEngine implements Engine {
-    private static final System.Logger LOG = System.getLogger("io.ccl4j");
-    private static final Duration STREAM_LIMIT = Duration.ofSeconds(2);
-    private static final long CLOSE_SECONDS = 10;
 
     private final Accelerator device;
     private final CommunicatorFactory factory;
@@ -42,14 +33,16 @@ public final class DeviceEngine implements Engine {
     private final List<Integer> others;
     private final Channel whole;
     private final Map<Integer, Channel> pairs = new ConcurrentHashMap<>();
+    private final Teardown teardown;
     private volatile boolean used;
 
-    public DeviceEngine(Accelerator device, CommunicatorFactory factory, Operations group, boolean checked) {
+    public DeviceEngine(Accelerator device, CommunicatorFactory factory, Operations group) {
         this.device = device;
         this.factory = factory;
         this.group = group;
         this.peers = group.peers();
-        this.checked = checked;
+        this.checked = group.isChecked();
+        teardown = new Teardown(device, group, () -> channels().toList());
         others = IntStream.range(0, peers.size())
                 .filter(rank -> rank != peers.rank())
                 .boxed()
@@ -63,12 +56,17 @@ public final class DeviceEngine implements Engine {
         return factory.sharedSettings();
     }
 
+    @Override
+    public void attach() {
+        device.health.add(group);
+    }
+
     /** Without pairs, a first send would need every rank of the group, so their communicator is made now. */
     @Override
     public void open() {
         if (factory.usesPairs() || peers.size() == 1) return;
         var meeting = new Meeting(others, () -> Consensus.on(Terms.of("connect"), peers), true);
-        var ticket = new Ticket("making the communicator", false, 0, group.timeout());
+        var ticket = group.setUpTicket("making the communicator");
         group.run(ticket, new Scratch(), false, operation -> submit(meeting, operation, true));
     }
 
@@ -116,21 +114,8 @@ public final class DeviceEngine implements Engine {
 
     @Override
     public void close() {
-        if (!used) return;
-        var closings = channels()
-                .map(channel -> device.queue.between(() -> channel.close(STREAM_LIMIT)))
-                .toArray(CompletableFuture<?>[]::new);
-        try {
-            CompletableFuture.allOf(closings)
-                    .orTimeout(CLOSE_SECONDS, TimeUnit.SECONDS)
-                    .join();
-        } catch (CompletionException e) {
-            LOG.log(
-                    Level.WARNING,
-                    "A communicator on {0} and its memory stay reserved: {1}",
-                    device.driver.name(),
-                    e.getCause());
-        }
+        if (used) teardown.await();
+        device.health.remove(group);
     }
 
     private Stream<Channel> channels() {
@@ -149,10 +134,10 @@ public final class DeviceEngine implements Engine {
     private Execution submit(List<Step> steps) {
         used = true;
         device.queue.add(steps);
-        return new Steps(device.queue, steps, Task.all(steps));
+        return new Steps(device.queue, teardown, steps, Task.all(steps));
     }
 
-    private record Steps(LaunchQueue queue, List<Step> steps, Task all) implements Execution {
+    private record Steps(LaunchQueue queue, Teardown teardown, List<Step> steps, Task all) implements Execution {
         @Override
         public boolean canAdvanceHere() {
             return !Thread.currentThread().isVirtual();
@@ -178,7 +163,10 @@ public final class DeviceEngine implements Engine {
 
         @Override
         public void abandon() {
-            steps.forEach(Step::abandon);
+            boolean launched = false;
+            for (Step step : steps) launched |= step.abandon();
+            // Not left until close, since a stuck launch holds up every group on the device.
+            if (launched) teardown.start();
         }
 
         @Override

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.device;
 
+import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.internal.op.Words;
@@ -25,12 +26,14 @@ final class DeviceMemory implements Memory {
     private static final Duration COPY_LIMIT = Duration.ofMinutes(10);
 
     private final Driver driver;
+    private final Health health;
     private final HostBridge bridge;
     private final Pool pool = new Pool(this::allocate, CACHE_LIMIT);
     private long stream;
 
-    DeviceMemory(Driver driver) {
+    DeviceMemory(Driver driver, Health health) {
         this.driver = driver;
+        this.health = health;
         this.bridge = new HostBridge(driver);
     }
 
@@ -42,6 +45,16 @@ final class DeviceMemory implements Memory {
     @Override
     public boolean isEmulated() {
         return driver.isEmulated();
+    }
+
+    @Override
+    public boolean isLost() {
+        return health.isLost();
+    }
+
+    @Override
+    public void checkNotLost() {
+        health.check();
     }
 
     @Override
@@ -116,9 +129,13 @@ final class DeviceMemory implements Memory {
     }
 
     private void awaitStream() {
-        if (driver.synchronize(stream, COPY_LIMIT)) return;
-        throw new CclTimeoutException(
-                "a copy on " + name() + " is still running after " + Words.duration(COPY_LIMIT), List.of());
+        try {
+            if (driver.synchronize(stream, COPY_LIMIT)) return;
+            throw new CclTimeoutException("a copy is still running after " + Words.duration(COPY_LIMIT), List.of());
+        } catch (CclException e) {
+            health.lose(String.valueOf(e.getMessage()), e);
+            throw e;
+        }
     }
 
     private void bound(Runnable calls) {

@@ -19,17 +19,26 @@ record HostReductions(Moves moves, ReduceOp op) implements Reductions {
     }
 
     @Override
-    public void reduce(Buffer buffer, int root) {
-        long[] shares = shares(buffer.count());
-        Buffer own = reduceShare(buffer, shares);
+    public void reduce(Buffer out, Buffer in, int root) {
+        long[] shares = shares(in.count());
+        Buffer own = reduceShare(in, shares);
         long[] toRoot = moves.each(0);
         toRoot[root] = own.count();
-        if (root == moves.rank()) moves.exchange(buffer, shares, own, toRoot);
-        else moves.exchange(buffer.slice(0, 0), moves.each(0), own, toRoot);
+        if (root == moves.rank()) moves.exchange(out, shares, own, toRoot);
+        else moves.exchange(in.slice(0, 0), moves.each(0), own, toRoot);
     }
 
     @Override
-    public void reduceScatter(Buffer out, Buffer in, long[] counts) {
+    public void reduceScatter(Buffer out, Buffer in) {
+        fold(out, in, moves.each(out.count()));
+    }
+
+    @Override
+    public boolean isBulky() {
+        return true;
+    }
+
+    private void fold(Buffer out, Buffer in, long[] counts) {
         StreamWork work = moves.work();
         Buffer collected = work.scratch(in.type(), out.count() * moves.size());
         moves.exchange(collected, moves.each(out.count()), in, counts);
@@ -44,7 +53,7 @@ record HostReductions(Moves moves, ReduceOp op) implements Reductions {
 
     private Buffer reduceShare(Buffer buffer, long[] shares) {
         Buffer own = moves.work().scratch(buffer.type(), shares[moves.rank()]);
-        reduceScatter(own, buffer, shares);
+        fold(own, buffer, shares);
         return own;
     }
 

@@ -4,7 +4,6 @@ import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.spi.Driver;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -20,7 +19,6 @@ import java.util.concurrent.locks.ReentrantLock;
  * launching, except that calls which may block go to the device's own thread.
  */
 final class LaunchQueue {
-    private final Driver driver;
     private final Queue<Step> waiting = new ConcurrentLinkedQueue<>();
     private final ThreadPoolExecutor deviceThread;
 
@@ -31,7 +29,6 @@ final class LaunchQueue {
     private final ReentrantLock vendor = new ReentrantLock();
 
     LaunchQueue(Driver driver) {
-        this.driver = driver;
         deviceThread = new ThreadPoolExecutor(
                 0,
                 1,
@@ -73,19 +70,19 @@ final class LaunchQueue {
         return moved;
     }
 
-    /** Runs calls on communicators on the device's thread, between launches. */
-    CompletableFuture<?> between(Runnable calls) {
-        return CompletableFuture.runAsync(
-                () -> {
-                    vendor.lock();
-                    try {
-                        driver.bind();
-                        calls.run();
-                    } finally {
-                        vendor.unlock();
-                    }
-                },
-                deviceThread);
+    /** Runs calls on communicators between launches. */
+    void between(Runnable calls) {
+        vendor.lock();
+        try {
+            calls.run();
+        } finally {
+            vendor.unlock();
+        }
+    }
+
+    /** Whether a launch is under way. */
+    boolean isBusy() {
+        return busy.get();
     }
 
     private void launch(Step step) {

@@ -2,11 +2,16 @@ package io.ccl4j.internal.device;
 
 import io.ccl4j.spi.Buffer;
 
-/** One reduction's three collectives, on dense device buffers. Only the ranks that get a result write anything. */
+/** One way to reduce dense device buffers that are not empty. Only the ranks that get a result write anything. */
 interface Reductions {
     void allReduce(Buffer buffer);
 
-    void reduce(Buffer buffer, int root);
+    /** {@code out} may be {@code in}, and counts only on the root. */
+    void reduce(Buffer out, Buffer in, int root);
 
-    void reduceScatter(Buffer out, Buffer in, long[] counts);
+    /** For parts of one size. */
+    void reduceScatter(Buffer out, Buffer in);
+
+    /** Whether it needs more scratch memory than the buffers take. */
+    boolean isBulky();
 }

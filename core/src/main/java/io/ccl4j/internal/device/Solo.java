@@ -57,6 +57,9 @@ record Solo(StreamWork work) implements Communicator {
     }
 
     @Override
+    public void abort() {}
+
+    @Override
     public void destroy() {}
 
     private static IllegalStateException noPeer() {

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.device;
 
+import io.ccl4j.CclException;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.tensor.Scratch;
@@ -29,6 +30,7 @@ final class Step implements Task {
     }
 
     private static final Duration CHECK_INTERVAL = Duration.ofMillis(200);
+    private static final int CHECKS_OF_GRACE = 6;
 
     private final Accelerator device;
     private final Channel channel;
@@ -39,6 +41,8 @@ final class Step implements Task {
     private @Nullable Task agreement;
     private long event;
     private long checkedAt;
+    private int checksWithoutPeer;
+    private volatile @Nullable StreamWork launched;
     private volatile State state = State.QUEUED;
 
     Step(Accelerator device, Channel channel, Primitive primitive, Operation operation, boolean checked) {
@@ -52,6 +56,8 @@ final class Step implements Task {
     /** Goes on with the agreement, at the head of the queue. */
     synchronized Readiness prepare() {
         if (state != State.QUEUED || channel.hasGroupFailed()) return Readiness.SKIP;
+        // The stream orders the others. These must not overtake them either: a barrier follows all that came before it.
+        if (primitive.isEmpty() && channel.inFlight.get() > 0) return Readiness.WAITING;
         try {
             if (checked && !hasAgreed()) return Readiness.WAITING;
             if (primitive.isEmpty()) {
@@ -59,12 +65,14 @@ final class Step implements Task {
                 return Readiness.SKIP;
             }
             // A peer may have agreed long ago and given up since. The vendor would wait for it in vain.
-            channel.checkSound(primitive.partners());
+            primitive.partners().forEach(channel.peers()::checkSound);
         } catch (RuntimeException | Error e) {
             operation.fail(e);
             return Readiness.SKIP;
         }
         primitive.views().forEach(view -> scratch.keep(view.storage()));
+        channel.inFlight.incrementAndGet();
+        channel.setLaunching(true);
         state = State.LAUNCHING;
         return Readiness.LAUNCH;
     }
@@ -84,6 +92,7 @@ final class Step implements Task {
         try {
             device.driver.bind();
             var work = new StreamWork(device.driver, device.memory, channel.stream(), scratch, channel::awaitStream);
+            launched = work;
             var staging = new Staging(scratch, work::copy);
             primitive.enqueue(primitive.partners().isEmpty() ? new Solo(work) : channel.connect(), staging, work);
             staging.unpack();
@@ -92,6 +101,8 @@ final class Step implements Task {
             state = State.RUNNING;
         } catch (RuntimeException | Error e) {
             operation.fail(e);
+        } finally {
+            channel.setLaunching(false);
         }
     }
 
@@ -100,20 +111,42 @@ final class Step implements Task {
         if (state == State.RUNNING && device.driver.isReached(event)) {
             release();
             state = State.SUCCEEDED;
-        } else if (state == State.RUNNING) {
-            checkStream();
+            channel.inFlight.decrementAndGet();
         }
-        return hasSucceeded() ? Progress.DONE : Progress.IDLE;
-    }
-
-    /** An event behind a failed task is never reached, and only synchronising tells. */
-    private void checkStream() {
+        if (hasSucceeded()) return Progress.DONE;
         long now = System.nanoTime();
         if (checkedAt == 0) checkedAt = now;
-        if (now - checkedAt < CHECK_INTERVAL.toNanos()) return;
-        checkedAt = now;
-        device.driver.bind();
-        device.driver.synchronize(channel.stream(), Duration.ofMillis(1));
+        if (now - checkedAt >= CHECK_INTERVAL.toNanos()) {
+            checkedAt = now;
+            checkProspects();
+        }
+        return Progress.IDLE;
+    }
+
+    /** Vendors report neither a peer that has gone nor, unless asked to synchronise, a task that has failed. */
+    private void checkProspects() {
+        if (isWaitingItsTurn()) {
+            if (checked && primitive.partners().size() == 1)
+                channel.peers().checkPresent(primitive.partners().getFirst());
+            return;
+        }
+        if (state == State.RUNNING) {
+            device.driver.bind();
+            if (channel.isIdleWithin(Duration.ofMillis(1))) return;
+        }
+        StreamWork work = launched;
+        if (work == null) return;
+        try {
+            primitive.partners().forEach(channel.peers()::checkSound);
+        } catch (CclException gone) {
+            // The peer may have exited with its part done, and then this rank is about to finish too.
+            checksWithoutPeer = work.isOnHost() ? 0 : checksWithoutPeer + 1;
+            if (checksWithoutPeer >= CHECKS_OF_GRACE) throw gone;
+        }
+    }
+
+    private synchronized boolean isWaitingItsTurn() {
+        return state == State.QUEUED && agreement == null;
     }
 
     boolean hasSucceeded() {
@@ -125,10 +158,12 @@ final class Step implements Task {
         return state == State.QUEUED && agreement != null ? agreement.awaited() : primitive.partners();
     }
 
-    /** Keeps the step from launching or, if it is too late for that, leaves its memory to the channel. */
-    synchronized void abandon() {
+    /** Keeps the step from launching or, if it is too late for that, leaves its memory to the channel and says so. */
+    synchronized boolean abandon() {
         if (state == State.QUEUED) state = State.DROPPED;
-        else if (state != State.SUCCEEDED) channel.releaseWhenIdle(this::release);
+        if (state == State.DROPPED || state == State.SUCCEEDED) return false;
+        channel.releaseWhenIdle(this::release);
+        return true;
     }
 
     private void release() {

@@ -15,6 +15,9 @@ import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Driver.Strided;
 import io.ccl4j.spi.Launch;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 
 /**
  * Work that happens in order: on a stream where the device can do it, and otherwise on the host once the stream is idle.
@@ -27,7 +30,10 @@ final class StreamWork implements Launch {
     private final long stream;
     private final Scratch scratch;
     private final Runnable awaitStream;
+    private final List<Storage> lent = new ArrayList<>();
+    private final List<Storage> spare = new ArrayList<>();
     private boolean blocked;
+    private volatile boolean onHost;
 
     StreamWork(Driver driver, Memory memory, long stream, Scratch scratch, Runnable awaitStream) {
         this.driver = driver;
@@ -41,14 +47,16 @@ final class StreamWork implements Launch {
         return new Buffer(dense.address(), dense.numel(), dense.dtype());
     }
 
+    /** Whatever queues work asks for it. */
     @Override
     public long stream() {
+        if (blocked) onHost = false;
         return stream;
     }
 
     @Override
     public long deviceScratch(long bytes) {
-        return bytes(memory, bytes).address();
+        return borrow(memory, bytes).address();
     }
 
     @Override
@@ -59,6 +67,17 @@ final class StreamWork implements Launch {
     /** Whether it had to wait for the stream. */
     boolean hasBlocked() {
         return blocked;
+    }
+
+    /** Whether the host is doing a part now, which needs no peer. */
+    boolean isOnHost() {
+        return onHost;
+    }
+
+    /** Lets later work have the device scratch and the downloads of earlier work, which the stream runs first. */
+    void recycle() {
+        spare.addAll(lent);
+        lent.clear();
     }
 
     Buffer scratch(DType type, long count) {
@@ -103,7 +122,8 @@ final class StreamWork implements Launch {
     }
 
     MemorySegment download(Buffer from) {
-        MemorySegment host = bytes(HostMemory.INSTANCE, from.byteSize()).segment();
+        MemorySegment host =
+                borrow(HostMemory.INSTANCE, from.byteSize()).segment().asSlice(0, from.byteSize());
         block();
         driver.download(host, from.address());
         return host;
@@ -116,7 +136,9 @@ final class StreamWork implements Launch {
 
     private void block() {
         blocked = true;
+        onHost = false;
         awaitStream.run();
+        onHost = true;
     }
 
     private void move(StridedCopy described, Storage to, Storage from) {
@@ -127,6 +149,16 @@ final class StreamWork implements Launch {
                 copy.sizes(),
                 to.dtype().byteSize(),
                 this);
+    }
+
+    private Storage borrow(Memory where, long bytes) {
+        Storage storage = spare.stream()
+                .filter(each -> each.memory().equals(where) && each.byteSize() >= bytes)
+                .min(Comparator.comparingLong(Storage::byteSize))
+                .orElseGet(() -> bytes(where, bytes));
+        spare.remove(storage);
+        lent.add(storage);
+        return storage;
     }
 
     private Storage bytes(Memory where, long bytes) {

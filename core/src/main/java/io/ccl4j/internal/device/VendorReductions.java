@@ -2,7 +2,6 @@ package io.ccl4j.internal.device;
 
 import io.ccl4j.ReduceOp;
 import io.ccl4j.spi.Buffer;
-import java.util.Arrays;
 
 /** Reductions that stay on the device: widen, multiply, the vendor's call, divide, narrow. Most need only the call. */
 record VendorReductions(Moves moves, Recipe recipe, ReduceOp op) implements Reductions {
@@ -14,35 +13,29 @@ record VendorReductions(Moves moves, Recipe recipe, ReduceOp op) implements Redu
     }
 
     @Override
-    public void reduce(Buffer buffer, int root) {
+    public void reduce(Buffer out, Buffer in, int root) {
         boolean isRoot = root == moves.rank();
-        Buffer values = prepare(buffer, isRoot);
-        Buffer result = isRoot ? values : work().scratch(values.type(), values.count());
+        Buffer values = prepare(in, isRoot && out.equals(in));
+        Buffer result = isRoot ? resultFor(out) : work().scratch(values.type(), values.count());
         moves.communicator().reduce(result, values, recipe.vendorOp(), root, work());
-        if (isRoot) finish(buffer, result);
+        if (isRoot) finish(out, result);
     }
 
     @Override
-    public void reduceScatter(Buffer out, Buffer in, long[] counts) {
-        Buffer values = prepare(in, false);
-        Buffer seen = out.as(recipe.seenAs());
-        Buffer result = seen.type() == recipe.wire() ? seen : work().scratch(recipe.wire(), seen.count());
-        if (Moves.isEven(counts)) moves.communicator().reduceScatter(result, values, recipe.vendorOp(), work());
-        else reduceEachPart(result, values, counts, values.count() / in.count());
-        if (out.count() > 0) finish(out, result);
+    public void reduceScatter(Buffer out, Buffer in) {
+        Buffer result = resultFor(out);
+        moves.communicator().reduceScatter(result, prepare(in, false), recipe.vendorOp(), work());
+        finish(out, result);
     }
 
-    /** Vendors' uneven calls are missing from some releases and topologies. */
-    private void reduceEachPart(Buffer result, Buffer values, long[] counts, long scale) {
-        Buffer unused =
-                work().scratch(values.type(), Arrays.stream(counts).max().orElse(0) * scale);
-        long[] offsets = Moves.offsets(counts);
-        for (int root = 0; root < counts.length; root++) {
-            if (counts[root] == 0) continue;
-            Buffer part = values.slice(offsets[root] * scale, counts[root] * scale);
-            Buffer target = root == moves.rank() ? result : unused.slice(0, part.count());
-            moves.communicator().reduce(target, part, recipe.vendorOp(), root, work());
-        }
+    @Override
+    public boolean isBulky() {
+        return recipe.seenAs() != recipe.wire();
+    }
+
+    private Buffer resultFor(Buffer output) {
+        Buffer seen = output.as(recipe.seenAs());
+        return seen.type() == recipe.wire() ? seen : work().scratch(recipe.wire(), seen.count());
     }
 
     /** What the vendor is given, which is the input itself only if it may change or need not. */

@@ -17,7 +17,7 @@ import java.util.OptionalInt;
 sealed interface Blueprint {
     Backends.Choice choice();
 
-    boolean checked();
+    Operations.Rules rules();
 
     /** The device that the backend's own settings give to a rank of the world. */
     default OptionalInt device(int rank, int size) {
@@ -29,16 +29,16 @@ sealed interface Blueprint {
     Engine engine(Job job, Operations group);
 
     static Blueprint of(Backends.Choice choice, Options options, boolean isWorld) {
-        var _ = options.timeout();
-        boolean checked = options.isOn(Options.CHECKS, true);
+        var rules = new Operations.Rules(options.timeout(), options.isOn(Options.CHECKS, true));
         return switch (choice.backend()) {
-            case HostBackend host -> new OnHost(choice, checked, host, options);
+            case HostBackend host -> new OnHost(choice, rules, host, options);
             case DeviceBackend device ->
-                new OnDevice(choice, checked, device, PlatformThreads.call(() -> device.configure(options, isWorld)));
+                new OnDevice(choice, rules, device, PlatformThreads.call(() -> device.configure(options, isWorld)));
         };
     }
 
-    record OnHost(Backends.Choice choice, boolean checked, HostBackend backend, Options options) implements Blueprint {
+    record OnHost(Backends.Choice choice, Operations.Rules rules, HostBackend backend, Options options)
+            implements Blueprint {
         @Override
         public Memory memory(Job job) {
             return HostMemory.INSTANCE;
@@ -46,11 +46,11 @@ sealed interface Blueprint {
 
         @Override
         public Engine engine(Job job, Operations group) {
-            return new HostEngine(backend.open(group.peers(), options), group.peers(), checked);
+            return new HostEngine(backend.open(group.peers(), options), group);
         }
     }
 
-    record OnDevice(Backends.Choice choice, boolean checked, DeviceBackend backend, CommunicatorFactory factory)
+    record OnDevice(Backends.Choice choice, Operations.Rules rules, DeviceBackend backend, CommunicatorFactory factory)
             implements Blueprint {
         @Override
         public OptionalInt device(int rank, int size) {
@@ -64,7 +64,7 @@ sealed interface Blueprint {
 
         @Override
         public Engine engine(Job job, Operations group) {
-            return new DeviceEngine(device(job), factory, group, checked);
+            return new DeviceEngine(device(job), factory, group);
         }
 
         private Accelerator device(Job job) {

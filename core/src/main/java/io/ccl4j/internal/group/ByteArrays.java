@@ -3,6 +3,7 @@ package io.ccl4j.internal.group;
 import io.ccl4j.internal.op.Peers;
 import io.ccl4j.internal.op.Peers.Message;
 import io.ccl4j.internal.op.Peers.Topic;
+import io.ccl4j.internal.op.Subject;
 import io.ccl4j.internal.op.Terms;
 import io.ccl4j.spi.Task;
 import java.util.ArrayList;
@@ -54,13 +55,15 @@ public record ByteArrays(Group group) {
 
     public void send(byte[] bytes, int to, int tag) {
         group.caller().checkPeer(to, tag, false);
-        group.transfer("send of an object to rank " + to, peers -> peers.sendObject(bytes, to, tag));
+        group.transfer(
+                new Subject("send of an object", to, tag, bytes.length), peers -> peers.sendObject(bytes, to, tag));
     }
 
     public byte[] recv(int from, int tag) {
         group.caller().checkPeer(from, tag, false);
         List<byte[]> result = new ArrayList<>(List.of(NOTHING));
-        group.transfer("recv of an object from rank " + from, peers -> keep(peers.recvObject(from, tag), result, 0));
+        group.transfer(
+                new Subject("recv of an object", from, tag, 0), peers -> keep(peers.recvObject(from, tag), result, 0));
         return result.getFirst();
     }
 

@@ -13,6 +13,8 @@ import io.ccl4j.internal.op.Engine;
 import io.ccl4j.internal.op.Execution;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
+import io.ccl4j.internal.op.Recorder;
+import io.ccl4j.internal.op.Subject;
 import io.ccl4j.internal.op.Terms;
 import io.ccl4j.internal.op.Ticket;
 import io.ccl4j.internal.tensor.Memory;
@@ -27,6 +29,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -46,36 +49,41 @@ public final class Group {
     private final Engine engine;
     private final Caller caller;
     private final Set<Group> subgroups = ConcurrentHashMap.newKeySet();
+    private final AtomicBoolean hasDecided = new AtomicBoolean();
 
-    private Group(Job job, @Nullable Group parent, Members members, Options options, Blueprint blueprint) {
+    /** A group without a parent holds the job. */
+    private Group(
+            Job job, @Nullable Group parent, Members members, Options options, Blueprint blueprint, Recorder recorder) {
         this.job = job;
         this.parent = parent;
         this.members = members;
         this.options = options;
         this.blueprint = blueprint;
         caller = new Caller(blueprint.memory(job), members.rank(), members.size(), members.describe());
-        Function<LongSupplier, Peers> connect = progress -> new Peers(
-                job.endpoint().open(members.id(), members.inWorld(), progress), members.rank(), members.size());
-        operations = new Operations(members.name(), connect, job.watcher(), options.timeout());
+        operations = new Operations(
+                members.name(), progress -> peers(members.id(), progress), blueprint.rules(), job.watcher(), recorder);
         engine = blueprint.engine(job, operations);
     }
 
     public static Group world(Options options, @Nullable StoreClient store) {
         var blueprint = Blueprint.of(Backends.choose(options.get(Options.BACKEND)), options, true);
         Job job = Job.join(options, blueprint, store);
+        Group world;
         try {
-            return new Group(job, null, Members.world(job.rank(), job.cards().size()), options, blueprint).open("init");
+            var everyone = Members.world(job.rank(), job.cards().size());
+            world = new Group(job, null, everyone, options, blueprint, new Recorder(job.rank()));
         } catch (RuntimeException e) {
             job.close();
             throw e;
         }
+        return world.open("init");
     }
 
     public Group subgroup(int[] ranks, Map<String, String> ownOptions) {
         operations.checkUsable();
         Options merged = options.ofSubgroup(ownOptions);
         var own = Blueprint.of(blueprint.choice(), merged, false);
-        var subgroup = new Group(job, this, members.subgroup(ranks), merged, own);
+        var subgroup = new Group(job, this, members.subgroup(ranks), merged, own, new Recorder(recorder()));
         synchronized (subgroups) {
             operations.checkUsable();
             subgroups.add(subgroup);
@@ -96,11 +104,35 @@ public final class Group {
         return subgroup(ranks, Map.of());
     }
 
+    /** A group of the members that call this too. It has no parent, so that closing this one leaves it open. */
+    public Group shrink() {
+        operations.checkOpen();
+        if (hasDecided.getAndSet(true)) throw new IllegalStateException("a group can be shrunk only once");
+        operations.fail(new CclException("rank " + members.rank() + " has called shrink()"));
+        Peers ballot = peers(members.ballotId(), () -> 0);
+        job.hold();
+        try {
+            operations.drain(closingDeadline());
+            engine.close();
+            memory().checkNotLost();
+            int[] survivors = new Survivors(ballot, timeout()).find();
+            ballot.leave(new CclException("the survivors are known"));
+            var own = Blueprint.of(blueprint.choice(), options, false);
+            var shrunk = new Group(job, null, members.survivors(survivors), options, own, new Recorder(recorder()));
+            job.hold();
+            return shrunk.open("shrink");
+        } finally {
+            ballot.leave(null);
+            job.close();
+        }
+    }
+
     /** The path of sends and receives: check them, hold their tensors, then let the engine agree, launch and finish. */
     public Work submit(List<Transfer> transfers, boolean batched, boolean async) {
         var held = new Scratch();
         PointToPoint call = admit(held, () -> new PointToPointChecks(caller).prepare(transfers, batched, async, held));
-        return operations.run(operations.ticket(call), held, async, operation -> engine.start(call, operation));
+        return operations.run(
+                operations.ticket(call.subject()), held, async, operation -> engine.start(call, operation));
     }
 
     /** The same path, for a collective. */
@@ -108,7 +140,7 @@ public final class Group {
         var held = new Scratch();
         Collective call =
                 admit(held, () -> describe.apply(new Collectives(caller)).admit(caller, async, held));
-        Ticket ticket = operations.collectiveTicket(call, timeout());
+        Ticket ticket = operations.collectiveTicket(call.subject(), timeout());
         return operations.run(ticket, held, async, operation -> engine.start(call, operation));
     }
 
@@ -117,15 +149,19 @@ public final class Group {
         operations.checkUsable();
         Peers peers = operations.peers();
         Supplier<Task> start = () -> Consensus.on(terms, peers).then(() -> messages.apply(peers));
-        Ticket ticket = operations.collectiveTicket(terms.operation(), limit);
+        Ticket ticket = operations.collectiveTicket(new Subject(terms.operation(), 0), limit);
         return operations.run(ticket, new Scratch(), async, operation -> engine.meet(start, operation));
     }
 
     /** Sends or receives one message over a host link, and waits for it. */
-    public void transfer(String what, Function<Peers, Task> message) {
+    public void transfer(Subject what, Function<Peers, Task> message) {
         operations.checkUsable();
         operations.run(
                 operations.ticket(what), new Scratch(), false, _ -> Execution.of(message.apply(operations.peers())));
+    }
+
+    public Recorder recorder() {
+        return operations.recorder();
     }
 
     public Caller caller() {
@@ -157,7 +193,15 @@ public final class Group {
     }
 
     public void close() {
-        close(System.nanoTime() + Math.min(timeout().toNanos(), LONGEST_CLOSE.toNanos()));
+        close(closingDeadline());
+    }
+
+    private long closingDeadline() {
+        return System.nanoTime() + Math.min(timeout().toNanos(), LONGEST_CLOSE.toNanos());
+    }
+
+    private Peers peers(long id, LongSupplier progress) {
+        return new Peers(job.endpoint().open(id, members.inWorld(), progress), members.rank(), members.size());
     }
 
     private void close(long deadline) {
@@ -166,6 +210,8 @@ public final class Group {
         }
         subgroups.forEach(subgroup -> subgroup.close(deadline));
         operations.finish(deadline);
+        // So that members who shrink do not wait for this one.
+        if (!hasDecided.getAndSet(true)) peers(members.ballotId(), () -> 0).leave(null);
         engine.close();
         if (parent == null) job.close();
         else parent.subgroups.remove(this);
@@ -184,11 +230,13 @@ public final class Group {
     /** Returns once all members have arrived with the same settings. */
     private Group open(String what) {
         Terms terms = Terms.of(what).and("the backend", backend());
-        terms.and("the order of the ranks", members.inParent()).and(Options.CHECKS, blueprint.checked() ? "on" : "off");
+        terms.and("the order of the ranks", members.inParent())
+                .and(Options.CHECKS, operations.isChecked() ? "on" : "off");
         new TreeMap<>(engine.sharedSettings()).forEach(terms::and);
         try {
+            engine.attach();
             // Not through the engine: making a group must not wait behind other groups' work on the device.
-            Ticket ticket = operations.collectiveTicket(what, timeout());
+            Ticket ticket = operations.collectiveTicket(new Subject(what, 0), timeout());
             operations.run(ticket, new Scratch(), false, _ -> Execution.of(Consensus.on(terms, operations.peers())));
             engine.open();
             return this;

@@ -37,6 +37,20 @@ public final class Members {
         check(chosen);
         List<Integer> sorted = chosen.stream().sorted().toList();
         long childId = Terms.hash(id + " " + sorted + " " + subgroupsMade.merge(sorted, 1L, Long::sum));
+        return child(childId, chosen);
+    }
+
+    Members survivors(int[] ranks) {
+        List<Integer> chosen = Arrays.stream(ranks).boxed().toList();
+        return child(Terms.hash(id + " survivors " + chosen), chosen);
+    }
+
+    /** The id under which the members say whether they go on after a failure. */
+    long ballotId() {
+        return Terms.hash(id + " ballot");
+    }
+
+    private Members child(long childId, List<Integer> chosen) {
         int[] childInWorld = chosen.stream().mapToInt(member -> inWorld[member]).toArray();
         return new Members(name + chosen, childId, chosen.indexOf(rank), chosen, childInWorld);
     }

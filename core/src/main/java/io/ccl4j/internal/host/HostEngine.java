@@ -9,6 +9,7 @@ import io.ccl4j.internal.op.Consensus;
 import io.ccl4j.internal.op.Engine;
 import io.ccl4j.internal.op.Execution;
 import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
 import io.ccl4j.internal.op.Terms;
 import io.ccl4j.internal.op.Turns;
@@ -36,10 +37,10 @@ public final class HostEngine implements Engine {
     private final boolean checked;
     private final Turns collectives = new Turns();
 
-    public HostEngine(HostCommunicator communicator, Peers peers, boolean checked) {
+    public HostEngine(HostCommunicator communicator, Operations group) {
         this.communicator = communicator;
-        this.peers = peers;
-        this.checked = checked;
+        this.peers = group.peers();
+        this.checked = group.isChecked();
     }
 
     @Override

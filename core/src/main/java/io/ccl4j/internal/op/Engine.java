@@ -11,6 +11,9 @@ public interface Engine {
     /** The settings that must be equal on all ranks. */
     Map<String, String> sharedSettings();
 
+    /** Throws if the device is lost. Otherwise the group fails from now on when it is. */
+    default void attach() {}
+
     /** Does what has to be done once, after all ranks have agreed on the settings. It may wait. */
     default void open() {}
 
@@ -29,6 +32,6 @@ public interface Engine {
         return 0;
     }
 
-    /** Gives that memory back, within a bound. No operation is running. */
+    /** Gives that memory back, within a bound, once the group has failed or closed. It may be called again. */
     void close();
 }

@@ -26,9 +26,17 @@ public final class Failures {
     /** A new exception with this thread's stack, and {@code prefix} before its message. */
     public static CclException restate(String prefix, Throwable failure) {
         if (!(failure instanceof CclException known)) return new CclException(prefix + failure, failure);
-        return known instanceof NativeCallException call
-                ? new NativeCallException(prefix + call.getMessage(), call.function(), call.code(), call.detail())
-                : create(kind(known), prefix + known.getMessage(), known.ranks(), known.getCause());
+        return reword(known, prefix + known.getMessage());
+    }
+
+    static CclException append(CclException failure, String suffix) {
+        return reword(failure, failure.getMessage() + suffix);
+    }
+
+    private static CclException reword(CclException failure, String message) {
+        return failure instanceof NativeCallException call
+                ? new NativeCallException(message, call.function(), call.code(), call.detail())
+                : create(kind(failure), message, failure.ranks(), failure.getCause());
     }
 
     /** What a rank that has failed tells its peers. */

@@ -96,7 +96,7 @@ public final class Operation implements Work {
 
     @Override
     public String toString() {
-        return ticket.name(group.name());
+        return ticket.toString();
     }
 
     void start(Function<Operation, Execution> start) {
@@ -136,6 +136,8 @@ public final class Operation implements Work {
             if (progress == Progress.DONE) return end(null);
             CclException earlier = group.failure();
             if (earlier != null) return end(earlier);
+            if (readClock && ticket.isCollective && group.isChecked())
+                group.peers().checkComplete(ticket.sequence());
             if (readClock) checkDeadline();
             return progress;
         } catch (RuntimeException | Error e) {
@@ -178,11 +180,11 @@ public final class Operation implements Work {
 
     private void checkDeadline() {
         long now = System.nanoTime();
-        if (!timed) deadline = now + ticket.timeout().toNanos();
+        if (!timed) deadline = now + ticket.timeout.toNanos();
         timed = true;
         if (now - deadline < 0) return;
-        String expiry = "timed out after " + Words.duration(ticket.timeout());
-        if (ticket.isCollective()) {
+        String expiry = "timed out after " + Words.duration(ticket.timeout);
+        if (ticket.isCollective) {
             if (rollCall == null) rollCall = new RollCall(group.peers(), ticket.sequence());
             if (!rollCall.isOver()) return;
             List<Integer> absent = rollCall.absent();
@@ -210,6 +212,7 @@ public final class Operation implements Work {
         try {
             if (cause != null) execution.abandon();
             held.close();
+            group.recorder().onEnd(ticket, cause);
         } finally {
             done = true;
             group.onEnd();

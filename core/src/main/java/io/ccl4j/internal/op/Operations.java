@@ -17,19 +17,34 @@ public final class Operations {
     private final String group;
     private final Peers peers;
     private final Watcher watcher;
-    private final Duration timeout;
+    private final Rules rules;
+    private final Recorder recorder;
     private final AtomicLong transfers = new AtomicLong();
     private final AtomicLong collectives = new AtomicLong();
     private final AtomicLong running = new AtomicLong();
     private final AtomicBoolean closed = new AtomicBoolean();
     private volatile @Nullable CclException failure;
 
+    /** What a group's settings say about its operations. */
+    public record Rules(Duration timeout, boolean checked) {}
+
     /** {@code connect} is given what to answer a roll call with. */
-    public Operations(String group, Function<LongSupplier, Peers> connect, Watcher watcher, Duration timeout) {
+    public Operations(
+            String group, Function<LongSupplier, Peers> connect, Rules rules, Watcher watcher, Recorder recorder) {
         this.group = group;
         this.peers = connect.apply(collectives::get);
+        this.rules = rules;
         this.watcher = watcher;
-        this.timeout = timeout;
+        this.recorder = recorder;
+    }
+
+    public Recorder recorder() {
+        return recorder;
+    }
+
+    /** Whether ranks agree on each operation. */
+    public boolean isChecked() {
+        return rules.checked;
     }
 
     public Peers peers() {
@@ -37,27 +52,36 @@ public final class Operations {
     }
 
     public Duration timeout() {
-        return timeout;
+        return rules.timeout;
     }
 
     public @Nullable CclException failure() {
         return failure;
     }
 
-    public void checkUsable() {
+    public void checkOpen() {
         if (closed.get()) throw new IllegalStateException("group " + group + " is closed");
+    }
+
+    public void checkUsable() {
+        checkOpen();
         CclException cause = failure;
         if (cause != null) throw Failures.restate("the group has failed earlier: ", cause);
     }
 
     /** Numbers a call that only some ranks make. */
-    public Ticket ticket(Object what) {
-        return new Ticket(what, false, transfers.incrementAndGet(), timeout);
+    public Ticket ticket(Subject subject) {
+        return new Ticket(group, subject, false, transfers.incrementAndGet(), timeout());
     }
 
     /** Numbers a call that all ranks make, and so number alike. The making of the group is number 0. */
-    public Ticket collectiveTicket(Object what, Duration limit) {
-        return new Ticket(what, true, collectives.getAndIncrement(), limit);
+    public Ticket collectiveTicket(Subject subject, Duration limit) {
+        return new Ticket(group, subject, true, collectives.getAndIncrement(), limit);
+    }
+
+    /** For a later step of the making of the group, which takes no number. */
+    public Ticket setUpTicket(String step) {
+        return new Ticket(group, new Subject(step, 0), false, 0, timeout());
     }
 
     /** Starts an operation, which takes over {@code held}. Unless it is async, it has succeeded when this returns. */
@@ -69,6 +93,7 @@ public final class Operations {
             onEnd();
             checkUsable();
         }
+        recorder.onStart(ticket);
         var operation = new Operation(this, ticket, held);
         operation.start(start);
         if (async || !operation.canAdvanceHere()) watcher.watch(operation);
@@ -81,8 +106,10 @@ public final class Operations {
         CclException first = failure;
         if (first != null) return first;
         peers.leave(cause);
-        failure = cause;
-        return cause;
+        CclException told = Failures.append(cause, recorder.summary());
+        failure = told;
+        LOG.log(System.Logger.Level.DEBUG, "Group {0} has failed: {1}", group, cause.getMessage());
+        return told;
     }
 
     /** Admits no more operations. Returns false if that was so already. */
@@ -99,17 +126,15 @@ public final class Operations {
         }
         drain(System.nanoTime() + ABORT_LIMIT.toNanos());
         peers.leave(null);
-    }
-
-    String name() {
-        return group;
+        recorder.flush();
     }
 
     void onEnd() {
         running.decrementAndGet();
     }
 
-    private boolean drain(long deadline) {
+    /** Waits until no operation is running, and tells whether that came before the deadline. */
+    public boolean drain(long deadline) {
         // An interrupt must not cut a close short, and would turn its sleeps into spins.
         boolean interrupted = Thread.interrupted();
         var idle = new Idle();

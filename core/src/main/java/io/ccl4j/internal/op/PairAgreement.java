@@ -1,5 +1,6 @@
 package io.ccl4j.internal.op;
 
+import io.ccl4j.CclException;
 import io.ccl4j.DType;
 import io.ccl4j.MismatchException;
 import io.ccl4j.internal.call.Transfer;
@@ -14,11 +15,11 @@ import java.util.List;
 public final class PairAgreement implements Task {
     private static final String IN_ORDER = ". This backend neither buffers messages nor lets one overtake another";
 
-    private record Item(boolean isSend, DType type, int tag, long count) {
+    record Item(boolean isSend, DType type, int tag, long count) {
         static final int BYTES = 14;
     }
 
-    private record Side(int rank, boolean batched, List<Item> items) {
+    record Side(int rank, boolean batched, List<Item> items) {
         List<Item> only(boolean sends) {
             return items.stream().filter(item -> item.isSend == sends).toList();
         }
@@ -48,7 +49,7 @@ public final class PairAgreement implements Task {
     public Progress advance() {
         Progress progress = exchange.advance();
         if (progress == Progress.DONE) {
-            Side theirs = decode(heard.bytes());
+            Side theirs = decode(heard.bytes(), peer);
             // In rank order, so that both ranks report the same difference.
             if (mine.rank < peer) compare(mine, theirs);
             else compare(theirs, mine);
@@ -110,7 +111,12 @@ public final class PairAgreement implements Task {
         return bytes.array();
     }
 
-    private Side decode(byte[] encoded) {
+    static Side decode(byte[] encoded, int peer) {
+        int count = (encoded.length - 1) / Item.BYTES;
+        if (count < 1 || encoded.length != 1 + count * Item.BYTES) {
+            throw new CclException(
+                    "rank " + peer + " has sent an unreadable description of its call", List.of(peer), null);
+        }
         ByteBuffer bytes = ByteBuffer.wrap(encoded);
         boolean batched = bytes.get() != 0;
         List<Item> items = new ArrayList<>();

@@ -6,6 +6,7 @@ import io.ccl4j.MismatchException;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.spi.HostLinks;
 import io.ccl4j.spi.Task;
+import io.ccl4j.transport.link.Departure;
 import io.ccl4j.transport.link.Failure;
 import io.ccl4j.transport.link.LinkGroup;
 import io.ccl4j.transport.link.Request;
@@ -21,7 +22,8 @@ public final class Peers implements HostLinks {
         TERMS(-2),
         TRANSFERS(-3),
         COMMUNICATOR_ID(-4),
-        OBJECTS(-5);
+        OBJECTS(-5),
+        SURVIVORS(-6);
 
         private final long tag;
 
@@ -102,15 +104,30 @@ public final class Peers implements HostLinks {
 
     /** Throws if the peer is known to have left, unless by a close with all its work done. */
     public void checkSound(int peer) {
+        Departure news = links.departure();
+        if (news != null && news.member() == peer) links.probe(peer);
         Failure absence = links.absence(peer);
         if (absence instanceof Failure.Lost || (absence != null && hasFailed(peer))) throw explain(absence, peer);
+    }
+
+    /** Throws if the peer has left in any way. It may take until a later call to find that out. */
+    public void checkPresent(int peer) {
+        links.probe(peer);
+        Failure absence = links.absence(peer);
+        if (absence != null) throw explain(absence, peer);
+    }
+
+    /** Throws if a member left before all had entered this collective, since it cannot then have done its part. */
+    void checkComplete(long sequence) {
+        Departure news = links.departure();
+        if (news != null && news.member() != rank && sequence >= news.leastProgress()) checkPresent(news.member());
     }
 
     boolean hasLeft(int peer) {
         return links.absence(peer) != null;
     }
 
-    boolean hasFailed(int peer) {
+    public boolean hasFailed(int peer) {
         return links.absence(peer) instanceof Failure.Departed(var note) && note.hasRemaining();
     }
 
@@ -124,7 +141,7 @@ public final class Peers implements HostLinks {
     }
 
     /** Stops all messages, and tells the peers that this rank has failed or, without a cause, closed the group. */
-    void leave(@Nullable CclException cause) {
+    public void leave(@Nullable CclException cause) {
         links.leave(cause == null ? new byte[0] : Failures.note(cause));
     }
 

@@ -10,6 +10,13 @@ public interface Memory {
 
     boolean isEmulated();
 
+    default boolean isLost() {
+        return false;
+    }
+
+    /** Throws why, if it is. */
+    default void checkNotLost() {}
+
     Pool pool();
 
     void zero(Storage storage);
