@@ -28,6 +28,9 @@ public interface Driver {
 
     long allocate(long bytes);
 
+    /** Whether a failure of {@link #allocate} with this code is worth another try once memory has been freed. */
+    boolean isOutOfMemory(int code);
+
     void free(long address);
 
     void zero(long address, long bytes);

@@ -1,6 +1,8 @@
 package io.ccl4j.spi;
 
+import io.ccl4j.NativeCallException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a backend found on this machine.
@@ -8,8 +10,17 @@ import java.util.List;
  * @param deviceCount 0 if it cannot run here
  * @param emulated whether the devices are the emulator's
  * @param findings lines for a person: what was found and where, or how to fix what is missing
+ * @param failure the vendor call that failed, if one did
  */
-public record Probe(int deviceCount, boolean emulated, List<String> findings) {
+public record Probe(
+        int deviceCount,
+        boolean emulated,
+        List<String> findings,
+        @Nullable NativeCallException failure) {
+    public Probe(int deviceCount, boolean emulated, List<String> findings) {
+        this(deviceCount, emulated, findings, null);
+    }
+
     public Probe {
         findings = List.copyOf(findings);
     }

@@ -52,6 +52,7 @@ public final class HcclBackend implements DeviceBackend {
         } catch (NativeCallException e) {
             findings.add(e.getMessage());
             findings.add("check the driver with npu-smi info; a container also needs the /dev/davinci* devices");
+            return new Probe(0, false, findings, e);
         }
         return new Probe(0, false, findings);
     }

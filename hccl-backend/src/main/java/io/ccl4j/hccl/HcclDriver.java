@@ -71,6 +71,11 @@ final class HcclDriver implements Driver {
     }
 
     @Override
+    public boolean isOutOfMemory(int code) {
+        return code == acl_h.ACL_ERROR_RT_MEMORY_ALLOCATION();
+    }
+
+    @Override
     public void free(long address) {
         Acl.free(address);
     }

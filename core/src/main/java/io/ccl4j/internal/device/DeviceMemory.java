@@ -2,6 +2,7 @@ package io.ccl4j.internal.device;
 
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
+import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.internal.op.Words;
 import io.ccl4j.internal.tensor.Block;
@@ -28,12 +29,16 @@ final class DeviceMemory implements Memory {
     private final Driver driver;
     private final Health health;
     private final HostBridge bridge;
-    private final Pool pool = new Pool(this::allocate, CACHE_LIMIT);
+    private final Pool pool;
     private long stream;
 
     DeviceMemory(Driver driver, Health health) {
         this.driver = driver;
         this.health = health;
+        this.pool = new Pool(
+                this::allocate,
+                e -> e instanceof NativeCallException call && driver.isOutOfMemory(call.code()),
+                CACHE_LIMIT);
         this.bridge = new HostBridge(driver);
     }
 

@@ -1,6 +1,7 @@
 package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.spi.Backend;
 import io.ccl4j.spi.Probe;
@@ -40,7 +41,14 @@ final class Backends {
         for (Backend backend : candidates) {
             Probe probe = PlatformThreads.call(backend::probe);
             if (probe.deviceCount() > 0) return new Choice(backend, probe.deviceCount());
-            reasons.add("the " + backend.name() + " backend has no device: " + String.join("\n", probe.findings()));
+            String reason = "the " + backend.name() + " backend has no device: " + String.join("\n", probe.findings());
+            NativeCallException call = probe.failure();
+            if (call != null && name.isPresent()) {
+                throw new NativeCallException(reason, call.function(), call.code(), call.detail());
+            }
+            // A vendor's library is there but does not work, which someone who expects to use it should hear.
+            if (call != null) System.getLogger("io.ccl4j").log(System.Logger.Level.WARNING, reason);
+            reasons.add(reason);
         }
         throw new CclException(String.join("\n", reasons));
     }

@@ -12,7 +12,7 @@ public final class HostMemory implements Memory {
     private static final long CACHE_LIMIT = 256L << 20;
     private static final int CACHE_LINE = 64;
 
-    private final Pool pool = new Pool(HostMemory::allocate, CACHE_LIMIT);
+    private final Pool pool = new Pool(HostMemory::allocate, _ -> true, CACHE_LIMIT);
 
     private HostMemory() {}
 

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongFunction;
+import java.util.function.Predicate;
 
 /** Keeps a bounded amount of freed memory for reuse, since taking it from the system is slow. */
 public final class Pool {
@@ -16,6 +17,7 @@ public final class Pool {
     private static final long CLEANER_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
     private final LongFunction<Block> system;
+    private final Predicate<CclException> isShortage;
     private final long cacheLimit;
 
     /** Free blocks by capacity, the least recently used size first. */
@@ -25,9 +27,10 @@ public final class Pool {
     private long cached;
     private long collectAt = FIRST_COLLECTION;
 
-    /** {@code system} throws {@link CclException} when it has no memory to give. */
-    public Pool(LongFunction<Block> system, long cacheLimit) {
+    /** {@code isShortage} tells a lack of memory from the system's other failures. */
+    public Pool(LongFunction<Block> system, Predicate<CclException> isShortage, long cacheLimit) {
         this.system = system;
+        this.isShortage = isShortage;
         this.cacheLimit = cacheLimit;
     }
 
@@ -100,7 +103,8 @@ public final class Pool {
     private Block fromSystem(long capacity) {
         try {
             return system.apply(capacity);
-        } catch (CclException outOfMemory) {
+        } catch (CclException e) {
+            if (!isShortage.test(e)) throw e;
             collectForgottenTensors();
             trim(0);
             return system.apply(capacity);

@@ -11,7 +11,7 @@ class PoolTest {
     private long taken;
     private int allocations;
 
-    private final Pool pool = new Pool(this::allocate, 4096);
+    private final Pool pool = new Pool(this::allocate, _ -> true, 4096);
 
     private Block allocate(long bytes) {
         if (taken + bytes > 8192) throw new CclException("full");
