@@ -37,6 +37,19 @@ TEST(a_copy_follows_both_sets_of_strides_and_leaves_the_gaps) {
     CHECK(holds(to, "..ad.be.cf.", 11));
 }
 
+TEST(only_a_repeatable_executor_outlives_its_launch_and_is_destroyed) {
+    char *to = upload("..", 2);
+    uint64_t bytes;
+    aclOpExecutor *executor;
+    OK(aclnnInplaceCopyGetWorkspaceSize(flat(to, 2), flat(upload("ab", 2), 2), &bytes, &executor));
+    REFUSED(161002, aclDestroyAclOpExecutor(executor), "not repeatable");
+    OK(aclSetAclOpExecutorRepeatable(executor));
+    for (int i = 0; i < 2; i++) OK(aclnnInplaceCopy(device_memory(bytes), bytes, executor, stream));
+    OK(aclDestroyAclOpExecutor(executor));
+    CHECK(ends_as(to, "ab", 2));
+    REFUSED(161001, aclSetAclOpExecutorRepeatable(executor), "not a live executor");
+}
+
 TEST(reversing_eight_dimensions_reverses_the_bits_of_each_index) {
     int64_t values[256], expected[256];
     for (int i = 0; i < 256; i++) {

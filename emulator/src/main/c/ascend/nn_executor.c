@@ -105,6 +105,7 @@ aclnnStatus nn_launch(const char *function, void *workspace, uint64_t workspace_
     emu_enter(function);
     nn_executor *found = emu_handle_find(EMU_EXECUTOR, handle);
     if (!found) return ASCEND_RUN(emu_refuse(NN_NULL_ARGUMENT, "the executor is null, or has served its one launch"));
+    if (found->repeatable) return ASCEND_RUN(launch(found, workspace, workspace_bytes, stream));
     emu_note("executor=%p", (void *)handle);
     emu_handle_close(handle);
     aclnnStatus status = ASCEND_RUN(launch(found, workspace, workspace_bytes, stream));

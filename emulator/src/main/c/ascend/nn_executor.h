@@ -15,6 +15,8 @@ struct nn_executor {
     /* Checks what is particular to the operator, and may set the transform of the copy. */
     aclnnStatus (*plan)(nn_executor *executor, const ascend_tensor *to, const ascend_tensor *from);
 
+    bool repeatable; /* then launches leave it to its owner */
+
     /* Filled in by nn_prepare. */
     emu_device *device;
     emu_strided_copy copy;

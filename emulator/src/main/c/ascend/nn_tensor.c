@@ -1,8 +1,8 @@
-/* Descriptions of tensors, and scalars, for the operators. */
+/* Descriptions of tensors, scalars, and the executors that a program keeps, for the operators. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "state.h"
+#include "nn_executor.h"
 
 enum { ACL_UINT16 = 7, ACL_UINT32 = 8, ACL_UINT64 = 10, ACL_BOOL = 12 };
 
@@ -118,4 +118,28 @@ aclnnStatus aclDestroyScalar(const aclScalar *scalar) {
     emu_enter(__func__);
     emu_note("scalar=%p", (const void *)scalar);
     return ASCEND_RUN(destroy(EMU_SCALAR, "scalar", scalar));
+}
+
+static aclnnStatus make_repeatable(aclOpExecutor *handle) {
+    nn_executor *executor = emu_handle_find(EMU_EXECUTOR, handle);
+    if (!executor) return emu_refuse(NN_NULL_ARGUMENT, "%p is not a live executor", (void *)handle);
+    executor->repeatable = true;
+    return ACLNN_SUCCESS;
+}
+
+aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor) {
+    emu_enter(__func__);
+    return ASCEND_RUN(make_repeatable(executor));
+}
+
+static aclnnStatus destroy_executor(aclOpExecutor *handle) {
+    const nn_executor *executor = emu_handle_find(EMU_EXECUTOR, handle);
+    if (executor && !executor->repeatable) return emu_refuse(NN_INVALID_ARGUMENT, "the executor is not repeatable");
+    return destroy(EMU_EXECUTOR, "executor", handle);
+}
+
+aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor) {
+    emu_enter(__func__);
+    emu_note("executor=%p", (void *)executor);
+    return ASCEND_RUN(destroy_executor(executor));
 }

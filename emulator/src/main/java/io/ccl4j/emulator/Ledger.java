@@ -25,7 +25,7 @@ final class Ledger {
             new Rule(Resource.Kind.COMMUNICATOR, "comm", "HcclCommInit.*", "HcclCommDestroy"),
             new Rule(Resource.Kind.TENSOR, "tensor", "aclCreateTensor", "aclDestroyTensor"),
             new Rule(Resource.Kind.SCALAR, "scalar", "aclCreateScalar", "aclDestroyScalar"),
-            new Rule(Resource.Kind.EXECUTOR, "executor", "aclnn.*GetWorkspaceSize", "aclnn.*"));
+            new Rule(Resource.Kind.EXECUTOR, "executor", "aclnn.*GetWorkspaceSize", "aclnn.*|aclDestroyAclOpExecutor"));
 
     private Ledger() {}
 
@@ -42,7 +42,7 @@ final class Ledger {
                     if (call.status() == 0) alive.put(key, new Resource(rule.kind, bytes(rule.kind, call), call));
                 } else if (rule.ends.matcher(call.function()).matches()) {
                     // A launch uses up its executor even when it fails.
-                    if (call.status() == 0 || rule.kind == Resource.Kind.EXECUTOR) alive.remove(key);
+                    if (call.status() == 0 || call.function().startsWith("aclnn")) alive.remove(key);
                 }
             }
         }
