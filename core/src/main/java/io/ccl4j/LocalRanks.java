@@ -5,6 +5,7 @@ import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 
@@ -33,18 +34,20 @@ public final class LocalRanks {
      * Runs {@code body} on every rank, closes the groups, and returns when all are done. On an accelerator, rank r has
      * device r. The first failure is thrown with the others suppressed, inside a {@link CclException} if it is checked.
      *
-     * @param settings called on each rank's thread, with a builder that has its rank, size and store
+     * @param settings called on each rank's thread, with a builder that has its rank, size, store and a random secret
      */
     public static void run(int size, Consumer<ProcessGroup.Builder> settings, Body body) {
         if (size < 1) throw new IllegalArgumentException("the number of ranks must be at least 1, but is " + size);
         Queue<Throwable> failures = new ConcurrentLinkedQueue<>();
         try (Store store = Store.host(InetAddress.getLoopbackAddress().getHostAddress(), 0)) {
+            String secret = UUID.randomUUID().toString();
             List<Thread> threads = new ArrayList<>();
             for (int rank = 0; rank < size; rank++) {
                 var builder = ProcessGroup.builder()
                         .rank(rank)
                         .size(size)
                         .store(store)
+                        .secret(secret)
                         .option(Options.LOCAL_RANK, rank);
                 threads.add(Thread.ofPlatform()
                         .name("ccl4j-rank-" + rank)

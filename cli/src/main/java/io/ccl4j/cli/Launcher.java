@@ -4,8 +4,10 @@ import io.ccl4j.Store;
 import java.io.IOException;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
+import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
@@ -16,6 +18,7 @@ import picocli.CommandLine.Option;
 /** The options of every command that starts ranks, and the command line and environment that they give each rank. */
 final class Launcher {
     private static final String LOOPBACK = "127.0.0.1";
+    private static final String SECRET = "CCL4J_SECRET";
 
     @Option(
             names = {"-n", "--ranks"},
@@ -76,11 +79,22 @@ final class Launcher {
             StopSignal signal)
             throws IOException {
         List<Map<String, String>> environments = new ArrayList<>();
+        String secret = secret();
         for (int rank = 0; rank < size; rank++) {
             environments.add(environment(rank, store.port()));
+            environments.getLast().put(SECRET, secret);
             environments.getLast().putAll(variables.apply(rank));
         }
         return new Job(emulating()).run(command(program, arguments), environments, signal.received());
+    }
+
+    /** It goes in the environment, which other users cannot read as they can a command line. */
+    private static String secret() {
+        String given = System.getenv().getOrDefault(SECRET, "");
+        if (!given.isBlank()) return given;
+        byte[] random = new byte[32];
+        new SecureRandom().nextBytes(random);
+        return HexFormat.of().formatHex(random);
     }
 
     private List<String> command(Program program, List<String> arguments) {

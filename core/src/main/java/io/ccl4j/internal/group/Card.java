@@ -44,7 +44,7 @@ record Card(int rank, int size, InetSocketAddress address, String machine, Strin
     String toLine() {
         String ip = address.getAddress().getHostAddress();
         return rank + " " + size + " " + ip + " " + address.getPort() + " " + machine + " " + host + " " + process + " "
-                + device + "\n";
+                + device;
     }
 
     boolean sharesHostWith(Card other) {

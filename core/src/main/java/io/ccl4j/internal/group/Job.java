@@ -3,12 +3,16 @@ package io.ccl4j.internal.group;
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.MismatchException;
+import io.ccl4j.PeerLostException;
 import io.ccl4j.internal.op.Watcher;
 import io.ccl4j.transport.link.Endpoint;
 import io.ccl4j.transport.store.StoreClient;
 import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.UUID;
@@ -42,8 +46,7 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
             if (size == 1) return joiner.alone();
             if (given != null) return joiner.through(given);
             try (StoreAccess store = StoreAccess.ofMaster(options, rank)) {
-                store.client().joinAsWorker();
-                return joiner.through(store.client());
+                return joiner.throughMaster(store.client());
             }
         } catch (SocketTimeoutException e) {
             throw new CclTimeoutException("init: " + e.getMessage(), List.of());
@@ -97,25 +100,41 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
             @Nullable Path rings,
             long deadline) {
         Job alone() throws IOException {
-            var endpoint = new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), 0, 1, null);
+            var endpoint = new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), options.secret(), 0, 1, null);
             return new Job(0, List.of(card(endpoint)), endpoint);
         }
 
-        Job through(StoreClient store) throws IOException {
-            String attempt = options.get("TORCHELASTIC_RESTART_COUNT").orElse("0");
-            var rendezvous = new Rendezvous(store, attempt, rank, size, options.timeout(), deadline);
-            var endpoint = new Endpoint(linkAddress(store), rendezvous.begin(), rank, size, rings);
+        Job throughMaster(StoreClient store) throws IOException {
             try {
-                Card own = card(endpoint);
-                List<Card> cards = rendezvous.exchange(own);
-                endpoint.introduce(cards.stream()
-                        .map(card ->
-                                new Endpoint.Peer(card.address(), card.machine().equals(own.machine())))
-                        .toList());
-                return new Job(rank, cards, endpoint);
-            } catch (IOException | RuntimeException e) {
+                store.joinAsWorker();
+                return through(store);
+            } catch (IOException e) {
+                boolean ownFault = e instanceof InterruptedIOException || e instanceof UnknownHostException || e.getCause() instanceof BindException;
+                if (ownFault || rank == 0 || StoreAccess.isExternal(options)) throw e;
+                throw new PeerLostException("init: rank 0 is gone, and its store with it: " + e.getMessage(), List.of(0));
+            }
+        }
+
+        Job through(StoreClient store) throws IOException {
+            InetAddress address = linkAddress(store);
+            var board = new Noticeboard(store, options, deadline);
+            Rendezvous rendezvous = rank == 0 ? new Leader(board, size) : new Follower(board);
+            while (true) {
+                var endpoint = new Endpoint(address, rendezvous.begin(), options.secret(), rank, size, rings);
+                try {
+                    Card own = card(endpoint);
+                    List<Card> cards = rendezvous.exchange(own);
+                    if (cards != null) {
+                        endpoint.introduce(cards.stream()
+                                .map(card -> new Endpoint.Peer(card.address(), card.machine().equals(own.machine())))
+                                .toList());
+                        return new Job(rank, cards, endpoint);
+                    }
+                } catch (IOException | RuntimeException e) {
+                    endpoint.close();
+                    throw e;
+                }
                 endpoint.close();
-                throw e;
             }
         }
 

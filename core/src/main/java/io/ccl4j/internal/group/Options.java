@@ -1,6 +1,7 @@
 package io.ccl4j.internal.group;
 
 import io.ccl4j.spi.Settings;
+import io.ccl4j.transport.link.Secret;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.HashMap;
@@ -42,7 +43,7 @@ public final class Options implements Settings {
             TRANSPORT,
             SECRET);
     private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS);
-    private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
+    static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
 
     /** Keeps deadlines in nanoseconds from overflowing. */
     private static final Duration LONGEST_TIMEOUT = Duration.ofDays(10_000);
@@ -101,6 +102,10 @@ public final class Options implements Settings {
             case "off", "false", "0", "no" -> false;
             default -> throw invalid(name, "on or off");
         };
+    }
+
+    Secret secret() {
+        return get(SECRET).map(Secret::of).orElse(Secret.NONE);
     }
 
     boolean usesSharedMemory() {

@@ -13,7 +13,9 @@ import org.jspecify.annotations.Nullable;
 /** A client of a store and, if this process hosts that store, its server. */
 public record StoreAccess(StoreClient client, @Nullable StoreServer server, int port) implements AutoCloseable {
     public static StoreAccess host(String address, int port, Duration timeout) throws IOException {
-        StoreServer server = StoreServer.bind(new InetSocketAddress(address, port));
+        // A client that is merely slow is for its own group's timeout to judge, and that may be longer than ours.
+        Duration patience = timeout.compareTo(Options.DEFAULT_TIMEOUT) > 0 ? timeout : Options.DEFAULT_TIMEOUT;
+        StoreServer server = StoreServer.bind(new InetSocketAddress(address, port), patience);
         try {
             InetSocketAddress bound = server.address();
             String own = bound.getAddress().isAnyLocalAddress()
@@ -36,7 +38,7 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
                 .orElseThrow(() -> Options.missing(Options.MASTER_ADDR, "master(host, port)"));
         int port = options.number(Options.MASTER_PORT, 1, 65535)
                 .orElseThrow(() -> Options.missing(Options.MASTER_PORT, "master(host, port)"));
-        boolean external = options.isOn(Options.EXTERNAL_STORE, options.isOn("TORCHELASTIC_USE_AGENT_STORE", false));
+        boolean external = isExternal(options);
         if (rank == 0 && !external)
             return host(options.get(Options.BIND_ADDRESS).orElse(master), port, options.timeout());
         try {
@@ -45,6 +47,11 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
             if (external) throw e;
             throw new CclTimeoutException("init: rank 0 never arrived: " + e.getMessage(), List.of(0));
         }
+    }
+
+    /** Whether a launcher hosts the store at MASTER_ADDR. */
+    static boolean isExternal(Options options) {
+        return options.isOn(Options.EXTERNAL_STORE, options.isOn("TORCHELASTIC_USE_AGENT_STORE", false));
     }
 
     @Override

@@ -5,24 +5,27 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
-import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
-import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.NetUtil;
 import java.lang.foreign.MemorySegment;
-import java.nio.file.Path;
 import java.util.Queue;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** Opens the lane to one peer and looks after its connection. Its state belongs to the event loop. */
 @SuppressWarnings("FutureReturnValueIgnored") // a failed write closes the channel, which is watched
-final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
+final class Dialer {
+    /** The most notices that wait for a peer that does not read. Farewells, which no peer can cause, come on top. */
+    static final int MAX_NOTICES = 4096;
+
     /** How long the peer's lane gets to explain why ours has ended. */
     private static final long GRACE_MILLIS = 1000;
+
+    private static final long LONGEST_PAUSE_MILLIS = 500;
 
     private record Notice(Frame frame, MemorySegment note) {}
 
@@ -30,12 +33,12 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
     private final int peer;
     private final Link link;
     private final Queue<Notice> notices = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger unsent = new AtomicInteger();
     private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
-    private @Nullable RingFile proposed;
     private @Nullable Channel established;
     private boolean started;
     private boolean closing;
-    private String reason = Endpoint.HUNG_UP;
+    private long pauseMillis = 1;
 
     Dialer(Endpoint endpoint, int peer, Link link) {
         this.endpoint = endpoint;
@@ -49,6 +52,10 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
 
     /** Sends a frame on the socket, which the peer reads even when it polls no ring, as soon as there is one. */
     void notify(Frame frame, byte... note) {
+        if (frame.kind() != Frame.Kind.FAREWELL) {
+            if (unsent.get() >= MAX_NOTICES) return;
+            unsent.incrementAndGet();
+        }
         notices.add(new Notice(frame, MemorySegment.ofArray(note)));
         endpoint.loop().execute(this::flush);
     }
@@ -74,38 +81,31 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
                 .group(endpoint.loop())
                 .channel(NioSocketChannel.class)
                 .option(ChannelOption.TCP_NODELAY, true)
-                .handler(this)
+                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 0)
+                .handler(new Caller(endpoint, peer, this))
                 .connect(address);
         connecting.addListener(result -> {
             if (result.isSuccess()) return;
-            reason = "it cannot be reached at " + address.getHostString() + ":" + address.getPort() + " ("
-                    + result.cause().getMessage() + "); it has probably closed its group or exited";
-            end();
+            end("it cannot be reached at " + NetUtil.toSocketAddressString(address) + " ("
+                    + result.cause().getMessage() + "); it has probably closed its group or exited");
         });
     }
 
-    @Override
-    public void channelActive(ChannelHandlerContext context) {
-        Path folder = endpoint.ringFolder();
-        UUID name = UUID.randomUUID();
-        if (folder != null && endpoint.peer(peer).sameMachine()) proposed = RingFile.create(folder, name);
-        var hello = new Hello(endpoint.job(), endpoint.rank(), peer, proposed == null ? null : name);
-        context.writeAndFlush(hello.write(context.alloc().buffer(Hello.BYTES)));
+    /** Both ends have proved themselves. {@code file} is the lane's memory, if it is a ring. */
+    void onAdmitted(Channel channel, @Nullable RingFile file) {
+        established = channel;
+        link.onConnected(file == null ? new SocketLane(channel, link::onRoom) : new Ring.Writer(file.memory()), file);
+        flush();
     }
 
-    @Override
-    protected void channelRead0(ChannelHandlerContext context, ByteBuf answer) {
-        if (established != null) throw new ProtocolViolation("bytes against the lane's direction");
-        established = context.channel();
-        RingFile file = proposed;
-        if (answer.readByte() == Hello.USE_RING && file != null) {
-            proposed = null;
-            link.onConnected(new Ring.Writer(file.memory()), file);
-        } else {
-            withdrawRing();
-            link.onConnected(new SocketLane(established, link::onRoom), null);
+    /** The peer hung up in mid-greeting, as it does when either end has paused for long. A dead one refuses the next call. */
+    void onCutOff() {
+        if (closing) {
+            end(Endpoint.HUNG_UP);
+            return;
         }
-        flush();
+        endpoint.loop().schedule(this::connect, pauseMillis, TimeUnit.MILLISECONDS);
+        pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
     }
 
     private void flush() {
@@ -113,8 +113,9 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
         if (channel == null) return;
         for (Notice next = notices.poll(); next != null; next = notices.poll()) {
             ByteBuf bytes = SocketLane.encode(channel, next.frame(), next.note(), 0);
+            int counted = next.frame().kind() == Frame.Kind.FAREWELL ? 0 : 1;
             // Through the loop's queue, to stay behind the frames that wait there.
-            endpoint.loop().execute(() -> channel.writeAndFlush(bytes));
+            endpoint.loop().execute(() -> channel.writeAndFlush(bytes).addListener(_ -> unsent.addAndGet(-counted)));
         }
         if (closing) {
             endpoint.loop()
@@ -123,27 +124,10 @@ final class Dialer extends SimpleChannelInboundHandler<ByteBuf> {
         }
     }
 
-    @Override
-    public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        reason = Endpoint.describe(cause);
-        context.close();
-    }
-
-    @Override
-    public void channelInactive(ChannelHandlerContext context) {
-        end();
-    }
-
-    private void end() {
-        withdrawRing();
+    void end(String reason) {
         if (!closing && link.onDisconnected(reason)) {
             endpoint.loop().schedule(() -> link.onUnreachable(reason), GRACE_MILLIS, TimeUnit.MILLISECONDS);
         }
         ended.complete(null);
-    }
-
-    private void withdrawRing() {
-        if (proposed != null) proposed.close();
-        proposed = null;
     }
 }

@@ -1,5 +1,6 @@
 package io.ccl4j.transport.link;
 
+import io.ccl4j.transport.Doorstep;
 import io.ccl4j.transport.EventLoops;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
@@ -25,6 +26,10 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's place in a job: the socket that it listens on, and its links. */
 public final class Endpoint implements AutoCloseable {
+    /** Of all that ranks say to each other, at init and on links. */
+    public static final int VERSION = 2;
+
+    static final System.Logger LOG = System.getLogger("io.ccl4j.transport");
     static final String HUNG_UP = "it has closed its group, exited or been killed";
 
     private static final long HANG_UP_SECONDS = 2;
@@ -34,6 +39,8 @@ public final class Endpoint implements AutoCloseable {
 
     private final EventLoopGroup loop;
     private final UUID job;
+    private final Secret secret;
+    private final Doorstep doorstep = new Doorstep(Doorstep.PATIENCE);
     private final int rank;
     private final int size;
     private final @Nullable Path ringFolder;
@@ -48,11 +55,14 @@ public final class Endpoint implements AutoCloseable {
      *
      * @param ringFolder where shared memory is made, or null for TCP alone
      */
-    public Endpoint(InetAddress host, UUID job, int rank, int size, @Nullable Path ringFolder) throws IOException {
+    public Endpoint(InetAddress host, UUID job, Secret secret, int rank, int size, @Nullable Path ringFolder)
+            throws IOException {
         this.job = job;
+        this.secret = secret;
         this.rank = rank;
         this.size = size;
         this.ringFolder = ringFolder;
+        if (ringFolder != null) RingFile.sweep(ringFolder);
         loop = EventLoops.start("ccl4j-links-" + rank);
         var bound = new ServerBootstrap()
                 .group(loop)
@@ -61,6 +71,7 @@ public final class Endpoint implements AutoCloseable {
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
+                        doorstep.arrive(channel);
                         channel.pipeline().addLast(new Answerer(Endpoint.this));
                     }
                 })
@@ -141,6 +152,14 @@ public final class Endpoint implements AutoCloseable {
 
     UUID job() {
         return job;
+    }
+
+    Secret secret() {
+        return secret;
+    }
+
+    Doorstep doorstep() {
+        return doorstep;
     }
 
     int rank() {

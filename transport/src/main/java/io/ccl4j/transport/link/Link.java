@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Both directions between this rank and one peer, shared by all their groups, under one lock. */
 final class Link {
+    /** The most groups that the peer may speak of before this rank has opened them. */
+    static final int MAX_UNOPENED = 1024;
+
     private static final int FRAMES_PER_TURN = 8;
 
     final Dialer dialer;
@@ -26,6 +29,8 @@ final class Link {
     private final List<RingFile> files = new ArrayList<>();
     private @Nullable Mailbox latest;
     private Ring.@Nullable Reader ring;
+    private Runnable hangUp = () -> {};
+    private int unopened;
     private boolean dialled;
     private boolean answered;
     private @Nullable Failure unreachable;
@@ -51,7 +56,8 @@ final class Link {
     Mailbox open(long group, Roster roster, int member) {
         lock.lock();
         try {
-            Mailbox mailbox = mailbox(group);
+            Mailbox mailbox = mailboxes.computeIfAbsent(group, this::newMailbox);
+            if (mailbox.roster == null) unopened--;
             mailbox.roster = roster;
             mailbox.member = member;
             if (mailbox.peerGone != null) roster.onDeparture(member, Long.MAX_VALUE);
@@ -137,11 +143,13 @@ final class Link {
     }
 
     /** The peer calls. Returns false if it has called before or is taken for lost. */
-    boolean onCall(@Nullable RingFile file) {
+    boolean onCall(@Nullable RingFile file, Runnable endCall) {
         lock.lock();
         try {
-            if (!keep(file) || answered) return false;
+            if (answered && file != null) file.close();
+            if (answered || !keep(file)) return false;
             answered = true;
+            hangUp = endCall;
             if (file != null) ring = new Ring.Reader(file.memory());
             if (dialer.hasNotices()) dial();
             return true;
@@ -167,7 +175,7 @@ final class Link {
     void onHangUp(String reason) {
         locked(() -> {
             drainRing();
-            lose(new Failure.Lost(reason));
+            drop(reason);
         });
     }
 
@@ -226,7 +234,7 @@ final class Link {
         try {
             return ring != null && ring.poll(dispatcher);
         } catch (ProtocolViolation e) {
-            lose(new Failure.Lost(String.valueOf(e.getMessage())));
+            drop(String.valueOf(e.getMessage()));
             return false;
         }
     }
@@ -252,7 +260,10 @@ final class Link {
             case CREDIT -> sender.onCredit(frame.size());
             case ROLL_CALL ->
                 notifyNow(Frame.Kind.PRESENT, frame.group(), roster(frame).progress());
-            case PRESENT -> mailbox(frame.group()).peerProgress = frame.size();
+            case PRESENT -> {
+                Mailbox asked = mailboxes.get(frame.group());
+                if (asked != null) asked.peerProgress = frame.size();
+            }
             case DEPARTURE -> roster(frame).onDeparture(frame.tag(), frame.size());
             case FAREWELL -> {
                 byte[] note = payload.asSlice(offset, frame.length()).toArray(JAVA_BYTE);
@@ -269,10 +280,17 @@ final class Link {
     private Mailbox mailbox(long group) {
         Mailbox mailbox = latest;
         if (mailbox == null || mailbox.group != group) {
-            mailbox = mailboxes.computeIfAbsent(group, id -> new Mailbox(this, id));
-            if (mailbox.peerGone == null) mailbox.peerGone = lost;
+            mailbox = mailboxes.computeIfAbsent(group, this::newMailbox);
+            if (unopened > MAX_UNOPENED) throw new ProtocolViolation("to over " + MAX_UNOPENED + " unknown groups");
             latest = mailbox;
         }
+        return mailbox;
+    }
+
+    private Mailbox newMailbox(long group) {
+        var mailbox = new Mailbox(this, group);
+        mailbox.peerGone = lost;
+        unopened++;
         return mailbox;
     }
 
@@ -294,6 +312,14 @@ final class Link {
         if (!mailbox.closed || mailbox.peerGone == null) return;
         mailboxes.remove(mailbox.group);
         latest = null;
+    }
+
+    /** Ends both lanes, so that a peer that is still there does not wait on a link that this end has given up. */
+    private void drop(String reason) {
+        if (lost != null) return;
+        lose(new Failure.Lost(reason));
+        hangUp.run();
+        var _ = dialer.close();
     }
 
     private void lose(Failure why) {

@@ -10,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The receiving half of a link: matches messages with receives and fills them. Guarded by the link's lock. */
 final class Receiver {
+    /** The most offers that wait for their receive. */
+    static final int MAX_OFFERS = 1 << 20;
+
     private final Sender sender;
     private final Map<Long, Request> accepted = new HashMap<>();
 
@@ -17,6 +20,7 @@ final class Receiver {
     private final List<Request> cutShort = new ArrayList<>();
 
     private long offers;
+    private int waitingOffers;
     private long owedCredit;
     private long buffered;
 
@@ -39,6 +43,7 @@ final class Receiver {
         } else if (arrival == null) {
             mailbox.posted.add(request);
         } else if (arrival.offer != 0) {
+            forget(arrival);
             accept(request, arrival.header, arrival.offer);
         } else {
             if (request.admit(arrival.header.size(), arrival.header.signature())) {
@@ -67,8 +72,14 @@ final class Receiver {
     void onOffer(Mailbox mailbox, Frame frame) {
         offers++;
         Request request = mailbox.takeReceive(frame.tag());
-        if (request != null) accept(request, frame, offers);
-        else if (!mailbox.closed) mailbox.arrived.add(new Arrival(frame, offers));
+        if (request != null) {
+            accept(request, frame, offers);
+        } else if (!mailbox.closed) {
+            if (++waitingOffers > MAX_OFFERS) {
+                throw new ProtocolViolation("over " + MAX_OFFERS + " messages that no receive has asked for");
+            }
+            mailbox.arrived.add(new Arrival(frame, offers));
+        }
     }
 
     void onBody(Frame frame) {
@@ -102,7 +113,10 @@ final class Receiver {
     }
 
     private void forget(Arrival arrival) {
-        if (arrival.offer != 0) return;
+        if (arrival.offer != 0) {
+            waitingOffers--;
+            return;
+        }
         if (arrival == buffering) buffering = null;
         buffered -= Sender.cost(arrival.header.size());
         giveCredit(arrival.header.size());
@@ -111,7 +125,7 @@ final class Receiver {
     private void giveCredit(long size) {
         owedCredit += Sender.cost(size);
         if (owedCredit >= Sender.WINDOW / 4) {
-            sender.add(Frame.control(Kind.CREDIT, 0, owedCredit));
+            sender.grant(owedCredit);
             owedCredit = 0;
         }
     }

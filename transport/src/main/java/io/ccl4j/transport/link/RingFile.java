@@ -1,5 +1,7 @@
 package io.ccl4j.transport.link;
 
+import static io.ccl4j.transport.link.Endpoint.LOG;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.READ;
@@ -11,9 +13,13 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.DirectoryIteratorException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -21,7 +27,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The mapped memory of one ring, which lives until both ends have closed it. */
 final class RingFile implements AutoCloseable {
-    private static final System.Logger LOG = System.getLogger("io.ccl4j.transport");
+    private static final String PREFIX = "ccl4j-ring-";
+    private static final Duration ABANDONED = Duration.ofSeconds(10);
+    private static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rw-------");
     private static final AtomicBoolean MENTIONED = new AtomicBoolean();
 
     private final Arena arena = Arena.ofShared();
@@ -36,7 +44,7 @@ final class RingFile implements AutoCloseable {
     /** Makes a file that only its owner can open. Returns null when the folder is missing or full. */
     static @Nullable RingFile create(Path folder, UUID name) {
         Path path = path(folder, name);
-        var ownerOnly = PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
+        var ownerOnly = PosixFilePermissions.asFileAttribute(OWNER_ONLY);
         try (var file = FileChannel.open(path, Set.of(CREATE_NEW, READ, WRITE), ownerOnly)) {
             // Writing reserves the pages. A sparse file would raise SIGBUS later, once the folder is full.
             var zeros = ByteBuffer.allocate((int) Ring.BYTES);
@@ -50,20 +58,58 @@ final class RingFile implements AutoCloseable {
         }
     }
 
-    /** Maps a peer's file and removes its name. Returns null when this process cannot see it. */
+    /** Maps a peer's file and removes its name. Returns null unless the file is there, and this user's alone. */
     static @Nullable RingFile open(Path folder, UUID name) {
         Path path = path(folder, name);
-        try (var file = FileChannel.open(path, READ, WRITE, NOFOLLOW_LINKS)) {
-            unlink(path);
-            return file.size() == Ring.BYTES ? new RingFile(path, file) : null;
-        } catch (IOException e) {
+        try {
+            if (!isPrivate(path)) throw new IOException(path + " is not private to this user");
+            try (var file = FileChannel.open(path, READ, WRITE, NOFOLLOW_LINKS)) {
+                unlink(path);
+                return file.size() == Ring.BYTES ? new RingFile(path, file) : null;
+            }
+        } catch (IOException | UnsupportedOperationException e) {
             LOG.log(Level.DEBUG, "A peer''s shared memory is out of reach, so its link uses TCP: {0}", e);
             return null;
         }
     }
 
+    /** Removes what a caller that went away in mid-greeting may have made. */
+    static void remove(Path folder, UUID name) {
+        unlink(path(folder, name));
+    }
+
+    /** Removes the files of links whose ends were both killed in mid-greeting. A link that was only slow uses TCP. */
+    static void sweep(Path folder) {
+        Instant old = Instant.now().minus(ABANDONED);
+        try (var paths = Files.newDirectoryStream(folder, PREFIX + "*")) {
+            for (Path path : paths) {
+                try {
+                    if (Files.getLastModifiedTime(path).toInstant().isBefore(old) && isPrivate(path)) unlink(path);
+                } catch (IOException gone) {
+                    // Its link has removed it.
+                }
+            }
+        } catch (IOException | DirectoryIteratorException | UnsupportedOperationException e) {
+            LOG.log(Level.DEBUG, "Could not sweep {0}: {1}", folder, e);
+        }
+    }
+
+    private static boolean isPrivate(Path path) throws IOException {
+        return Files.isRegularFile(path, NOFOLLOW_LINKS)
+                && Files.getPosixFilePermissions(path, NOFOLLOW_LINKS).equals(OWNER_ONLY)
+                && Files.getAttribute(path, "unix:uid", NOFOLLOW_LINKS).equals(user());
+    }
+
+    /** The owner of the files that this process makes. Containers often have no name for it. */
+    private static int user() throws IOException {
+        for (String line : Files.readAllLines(Path.of("/proc/self/status"), ISO_8859_1)) {
+            if (line.startsWith("Uid:")) return Integer.parseUnsignedInt(line.substring(line.lastIndexOf('\t') + 1));
+        }
+        throw new IOException("the kernel does not say who this user is");
+    }
+
     private static Path path(Path folder, UUID name) {
-        return folder.resolve("ccl4j-" + name);
+        return folder.resolve(PREFIX + name);
     }
 
     private static void unlink(Path path) {

@@ -47,7 +47,15 @@ final class Sender {
         controls.add(control);
     }
 
+    /** Grants add up in one frame, so that they cannot pile up for a peer that does not read. */
+    void grant(long bytes) {
+        boolean waiting = !controls.isEmpty() && controls.getLast().kind() == Kind.CREDIT;
+        long earlier = waiting ? controls.removeLast().size() : 0;
+        controls.add(Frame.control(Kind.CREDIT, 0, earlier + bytes));
+    }
+
     void onCredit(long bytes) {
+        if (bytes > WINDOW - credit) throw new ProtocolViolation("credit that it did not owe");
         credit += bytes;
     }
 

@@ -24,6 +24,8 @@ import java.util.Arrays;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One socket to a store, used by one thread at a time. Replies carry no framing, so after any exception it is out of
@@ -31,17 +33,17 @@ import java.util.concurrent.ThreadLocalRandom;
  */
 @SuppressWarnings("FutureReturnValueIgnored") // a failure closes the channel, which the next read reports
 final class Connection implements AutoCloseable {
-    private static final int MAX_ARRAY_LENGTH = Integer.MAX_VALUE - 8;
+    /** The most that a server may send ahead of the reader, and the longest value: more than our server holds. */
+    private static final int MAX_REPLY = 256 << 20;
 
     private final Channel channel;
     private final String store;
 
-    /** Packets as they arrived. An empty one marks the end of the stream. */
-    private final BlockingQueue<byte[]> packets;
+    private final Receiver packets;
 
     private ByteBuffer packet = ByteBuffer.allocate(0);
 
-    private Connection(Channel channel, String store, BlockingQueue<byte[]> packets) {
+    private Connection(Channel channel, String store, Receiver packets) {
         this.channel = channel;
         this.store = store;
         this.packets = packets;
@@ -54,7 +56,7 @@ final class Connection implements AutoCloseable {
      */
     static Connection open(EventLoopGroup loop, InetSocketAddress address, String store, Deadline deadline)
             throws IOException, InterruptedException {
-        var packets = new LinkedBlockingQueue<byte[]>();
+        var packets = new Receiver();
         ChannelFuture connecting = new Bootstrap()
                 .group(loop)
                 .channel(NioSocketChannel.class)
@@ -62,7 +64,7 @@ final class Connection implements AutoCloseable {
                 .option(ChannelOption.TCP_NODELAY, true)
                 .option(ChannelOption.SO_KEEPALIVE, true)
                 .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 0)
-                .handler(new Receiver(packets))
+                .handler(packets)
                 .connect(address);
         var connection = new Connection(connecting.channel(), store, packets);
         try {
@@ -99,7 +101,7 @@ final class Connection implements AutoCloseable {
     /** Waits for a reply to begin, and consumes none of it. Returns false if the time ran out first. */
     boolean awaitReply(Deadline deadline) throws EOFException, InterruptedException {
         if (packet.hasRemaining()) return true;
-        byte[] next = packets.poll(deadline.nanosLeft(), NANOSECONDS);
+        byte[] next = packets.next(deadline);
         if (next == null) return false;
         if (next.length == 0) throw new EOFException("lost the connection to " + store);
         packet = ByteBuffer.wrap(next);
@@ -118,7 +120,7 @@ final class Connection implements AutoCloseable {
 
     byte[] readValue(Deadline deadline) throws IOException, InterruptedException {
         long length = readLong(deadline);
-        if (length < 0 || length > MAX_ARRAY_LENGTH) throw garbled("it sent length " + Long.toUnsignedString(length));
+        if (length < 0 || length > MAX_REPLY) throw garbled("it sent length " + Long.toUnsignedString(length));
         return read((int) length, deadline);
     }
 
@@ -144,15 +146,22 @@ final class Connection implements AutoCloseable {
     }
 
     private static final class Receiver extends SimpleChannelInboundHandler<ByteBuf> {
-        private final BlockingQueue<byte[]> packets;
+        /** Packets as they arrived. An empty one marks the end of the stream. */
+        private final BlockingQueue<byte[]> packets = new LinkedBlockingQueue<>();
 
-        Receiver(BlockingQueue<byte[]> packets) {
-            this.packets = packets;
+        private final AtomicLong unread = new AtomicLong();
+
+        byte @Nullable [] next(Deadline deadline) throws InterruptedException {
+            byte[] next = packets.poll(deadline.nanosLeft(), NANOSECONDS);
+            if (next != null) unread.addAndGet(-next.length - Quota.OVERHEAD);
+            return next;
         }
 
         @Override
         protected void channelRead0(ChannelHandlerContext context, ByteBuf bytes) {
-            if (bytes.isReadable()) packets.add(ByteBufUtil.getBytes(bytes));
+            if (!bytes.isReadable()) return;
+            packets.add(ByteBufUtil.getBytes(bytes));
+            if (unread.addAndGet(bytes.readableBytes() + Quota.OVERHEAD) > MAX_REPLY) context.close();
         }
 
         @Override

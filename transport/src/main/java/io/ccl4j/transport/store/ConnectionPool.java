@@ -140,7 +140,7 @@ final class ConnectionPool implements AutoCloseable {
         Connection connection = idle.poll();
         boolean kept = false;
         try {
-            if (connection == null) connection = Connection.open(loop, address, store, reply);
+            if (connection == null) connection = open(reply);
             T result = exchange.run(connection, reply);
             kept = idle.offer(connection);
             return result;
@@ -152,6 +152,16 @@ final class ConnectionPool implements AutoCloseable {
             throw e;
         } finally {
             if (connection != null && !kept) connection.close();
+        }
+    }
+
+    /** A server drops a caller that pauses for long in mid-greeting, so one hang-up does not show that it has gone. */
+    private Connection open(Deadline deadline) throws IOException, InterruptedException {
+        try {
+            return Connection.open(loop, address, store, deadline);
+        } catch (EOFException e) {
+            if (closed.get()) throw e;
+            return Connection.open(loop, address, store, deadline);
         }
     }
 

@@ -56,6 +56,11 @@ enum Opcode {
         return this == CHECK || this == WAIT || this == MULTI_GET || this == MULTI_SET;
     }
 
+    /** Returns whether the server may keep more after this request than before. */
+    boolean mayGrow() {
+        return fields.contains(VALUE) || this == ADD || this == WAIT || this == BARRIER;
+    }
+
     /** Returns the kind of the field at this position, counting through the repeats. */
     Field field(int index) {
         return fields.get(index % fields.size());

@@ -5,6 +5,9 @@ import java.util.List;
 
 /** One request, its fields held as their content bytes. Making one checks the protocol's limits. */
 record Request(Opcode opcode, List<byte[]> fields) {
+    /** The most that a request may {@linkplain #weight weigh}. */
+    static final long MAX_WEIGHT = 32 << 20;
+
     Request {
         if (opcode.isRepeated() && fields.size() / opcode.fields.size() > Opcode.MAX_ENTRIES) {
             throw new IllegalArgumentException("a store request takes at most %s keys, not %s"
@@ -18,6 +21,15 @@ record Request(Opcode opcode, List<byte[]> fields) {
                         "a store %s takes at most %s bytes, not %s".formatted(what, kind.bytes, fields.get(i).length));
             }
         }
+        if (weight(fields) > MAX_WEIGHT) {
+            throw new IllegalArgumentException(
+                    "a store request takes at most %s bytes, not %s".formatted(MAX_WEIGHT, weight(fields)));
+        }
+    }
+
+    /** What it costs to keep these fields. */
+    static long weight(List<byte[]> fields) {
+        return fields.stream().mapToLong(field -> field.length + Quota.OVERHEAD).sum();
     }
 
     static Request of(Opcode opcode, byte[]... fields) {

@@ -1,5 +1,6 @@
 package io.ccl4j.transport.store;
 
+import io.ccl4j.transport.Doorstep;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.ByteToMessageDecoder;
@@ -17,10 +18,21 @@ final class RequestDecoder extends ByteToMessageDecoder {
     private static final List<Opcode> OPCODES = List.of(Opcode.values());
 
     private final List<byte[]> fields = new ArrayList<>();
+    private final Doorstep doorstep;
+    private final Quota quota;
+    private final Stall stall;
+    private long weight;
+    private long charged;
     private @Nullable Opcode opcode;
     private int fieldCount;
     private boolean validated;
     private boolean corrupted;
+
+    RequestDecoder(Doorstep doorstep, Quota quota, Stall stall) {
+        this.doorstep = doorstep;
+        this.quota = quota;
+        this.stall = stall;
+    }
 
     @Override
     protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
@@ -28,12 +40,41 @@ final class RequestDecoder extends ByteToMessageDecoder {
             in.skipBytes(in.readableBytes());
             return;
         }
+        readRequest(in, out);
+        if (out.isEmpty()) {
+            stall.begin();
+            charge(weight + in.readableBytes());
+        } else {
+            doorstep.leave(context.channel());
+            release();
+        }
+    }
+
+    @Override
+    protected void handlerRemoved0(ChannelHandlerContext context) {
+        release();
+    }
+
+    private void release() {
+        stall.end();
+        weight = 0;
+        charge(0);
+    }
+
+    private void charge(long held) {
+        quota.resize(charged, held);
+        charged = held;
+    }
+
+    private void readRequest(ByteBuf in, List<Object> out) {
         if (opcode == null) opcode = readHeader(in);
         if (opcode == null) return;
         while (fields.size() < fieldCount) {
             byte[] field = readField(opcode.field(fields.size()), in);
             if (field == null) return;
             fields.add(field);
+            weight += field.length + Quota.OVERHEAD;
+            if (weight > Request.MAX_WEIGHT) throw corrupt("a request above " + Request.MAX_WEIGHT + " bytes");
         }
         if (opcode == Opcode.VALIDATE) {
             validated = Arrays.equals(fields.getFirst(), Field.int32(Opcode.MAGIC));

@@ -21,21 +21,29 @@ final class Session extends SimpleChannelInboundHandler<Request> {
     /** Netty copies what it is given, so replies wait here, as references, for a client that reads slowly. */
     private final Queue<byte[]> outbox = new ArrayDeque<>();
 
+    /** The rest of what one read brought. It waits while a reply does, so replies cannot pile up. */
+    private final Queue<Request> inbox = new ArrayDeque<>();
+
+    private final Stall stall;
+    private long added;
     private boolean closing;
     private boolean draining;
 
-    Session(Channel channel, Table table) {
+    Session(Channel channel, Table table, Stall stall) {
+        this.stall = stall;
         this.channel = channel;
         this.table = table;
         this.waiter = new Table.Waiter(() -> {
             replyReady(true);
-            drain();
+            // Later, since this client's next requests must not run in the middle of another's.
+            channel.eventLoop().execute(this::drain);
         });
     }
 
     /** Takes no more requests, and closes the connection behind the replies made so far. */
     void finish() {
         closing = true;
+        inbox.clear();
         table.cancel(waiter);
         drain();
     }
@@ -43,6 +51,18 @@ final class Session extends SimpleChannelInboundHandler<Request> {
     @Override
     protected void channelRead0(ChannelHandlerContext context, Request request) {
         if (closing) return;
+        inbox.add(request);
+        drain();
+    }
+
+    private void serve(Request request) {
+        long before = table.weight();
+        if (request.opcode().mayGrow()) Quota.checkRoom(before, added, Request.weight(request.fields()));
+        answer(request);
+        added += table.weight() - before;
+    }
+
+    private void answer(Request request) {
         List<byte[]> fields = request.fields();
         switch (request.opcode()) {
             case VALIDATE -> {} // checked by the decoder
@@ -78,17 +98,13 @@ final class Session extends SimpleChannelInboundHandler<Request> {
     }
 
     @Override
-    public void channelReadComplete(ChannelHandlerContext context) {
-        drain();
-    }
-
-    @Override
     public void channelWritabilityChanged(ChannelHandlerContext context) {
         drain();
     }
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
+        stall.end();
         table.cancel(waiter);
     }
 
@@ -120,18 +136,30 @@ final class Session extends SimpleChannelInboundHandler<Request> {
         if (draining) return; // writing and flushing both report changes of writability
         draining = true;
         try {
-            while (!outbox.isEmpty() && channel.isWritable()) {
-                channel.write(Unpooled.wrappedBuffer(outbox.remove()));
-                if (outbox.isEmpty() || !channel.isWritable()) channel.flush();
-            }
+            while (write() && !inbox.isEmpty()) serve(inbox.remove());
+        } catch (RuntimeException refused) {
+            inbox.clear();
+            closing = true;
+            channel.close();
         } finally {
             draining = false;
         }
+        if (outbox.isEmpty() && channel.isWritable()) stall.end();
+        else stall.begin();
         // A closing session reads on: input left unread would reset the connection and lose the last replies.
         channel.config().setAutoRead(closing || outbox.isEmpty());
         if (closing && outbox.isEmpty()) {
             channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(ChannelFutureListener.CLOSE);
         }
+    }
+
+    /** Returns whether Netty has taken every reply. */
+    private boolean write() {
+        while (!outbox.isEmpty() && channel.isWritable()) {
+            channel.write(Unpooled.wrappedBuffer(outbox.remove()));
+            if (outbox.isEmpty() || !channel.isWritable()) channel.flush();
+        }
+        return outbox.isEmpty();
     }
 
     private static String key(Request request) {

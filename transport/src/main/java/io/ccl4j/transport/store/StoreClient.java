@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -18,6 +19,8 @@ import java.util.List;
  */
 public final class StoreClient implements AutoCloseable {
     private static final int KEYS_IN_MESSAGE = 8;
+
+    private static final byte[] ABSENT = {0};
 
     private final ConnectionPool pool;
 
@@ -66,6 +69,13 @@ public final class StoreClient implements AutoCloseable {
             if (deadline.nanosLeft() == 0) break;
         }
         throw deadline.expired(describe(keys) + " in " + pool.store());
+    }
+
+    /** Returns the value now, which is empty if the key is absent. */
+    public byte[] peek(String key) throws IOException {
+        // This changes no value, and unlike GET it is meant for keys that may be absent.
+        byte[] value = compareSet(key, ABSENT, ABSENT);
+        return Arrays.equals(value, ABSENT) ? new byte[0] : value;
     }
 
     /** Adds to a counter, which starts at 0 and is stored as decimal text, and returns the sum. */

@@ -1,5 +1,6 @@
 package io.ccl4j.transport.store;
 
+import io.ccl4j.transport.Doorstep;
 import io.ccl4j.transport.EventLoops;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetSocketAddress;
 import java.nio.channels.spi.SelectorProvider;
+import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -38,8 +40,12 @@ public final class StoreServer implements AutoCloseable {
         this.address = (InetSocketAddress) listener.localAddress();
     }
 
-    /** Starts a server on this address alone. Port 0 picks a free one. */
-    public static StoreServer bind(InetSocketAddress address) throws IOException {
+    /**
+     * Starts a server on this address alone. Port 0 picks a free one.
+     *
+     * @param patience how long a client may take over sending one request, or reading one reply
+     */
+    public static StoreServer bind(InetSocketAddress address, Duration patience) throws IOException {
         String failure = "cannot host the store at " + NetUtil.toSocketAddressString(address) + ": ";
         if (address.isUnresolved()) throw new IOException(failure + "unknown host");
 
@@ -50,6 +56,8 @@ public final class StoreServer implements AutoCloseable {
         EventLoopGroup loop = EventLoops.start("ccl4j-store-server");
         var clients = new DefaultChannelGroup(loop.next());
         var table = new Table();
+        var quota = new Quota();
+        var doorstep = new Doorstep(patience.compareTo(Doorstep.PATIENCE) < 0 ? patience : Doorstep.PATIENCE);
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
                 .channelFactory(sockets)
@@ -59,7 +67,15 @@ public final class StoreServer implements AutoCloseable {
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel client) {
-                        client.pipeline().addLast(new RequestDecoder(), new Session(client, table));
+                        if (clients.size() >= Quota.MAX_CLIENTS) {
+                            var _ = client.close();
+                            return;
+                        }
+                        doorstep.arrive(client);
+                        client.pipeline()
+                                .addLast(
+                                        new RequestDecoder(doorstep, quota, new Stall(client, patience)),
+                                        new Session(client, table, new Stall(client, patience)));
                         clients.add(client);
                     }
                 })

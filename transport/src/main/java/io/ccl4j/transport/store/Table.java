@@ -14,6 +14,7 @@ import java.util.SequencedSet;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The server's values, queues and waits, with PyTorch's semantics. Only the server's one thread touches it. A stored
@@ -30,6 +31,8 @@ final class Table {
     private final Map<String, SequencedSet<Waiter>> keyWaiters = new HashMap<>();
     private final Map<String, SequencedSet<Waiter>> barrierWaiters = new HashMap<>();
 
+    private long weight;
+
     /** One client's wait, for keys or at a barrier. It can be used again once it has ended. */
     static final class Waiter {
         private final Set<String> missing = new HashSet<>();
@@ -44,13 +47,22 @@ final class Table {
         }
     }
 
+    /** What it costs to keep the values, queues and waits. */
+    long weight() {
+        return weight;
+    }
+
+    private static long weigh(String key, byte @Nullable [] value) {
+        return value == null ? 0 : key.length() + value.length + 2L * Quota.OVERHEAD;
+    }
+
     /** Returns the value, which is empty if the key is absent. */
     byte[] get(String key) {
         return values.getOrDefault(key, EMPTY);
     }
 
     void set(String key, byte[] value) {
-        values.put(key, value);
+        weight += weigh(key, value) - weigh(key, values.put(key, value));
         releaseAll(keyWaiters, key);
     }
 
@@ -79,7 +91,9 @@ final class Table {
     }
 
     boolean delete(String key) {
-        return values.remove(key) != null;
+        byte[] old = values.remove(key);
+        weight -= weigh(key, old);
+        return old != null;
     }
 
     /** Returns the keys of the values; queues are not among them. */
@@ -95,6 +109,7 @@ final class Table {
     /** Wakes only the longest waiter, since one item can serve only one. */
     void push(String key, byte[] item) {
         queues.computeIfAbsent(key, _ -> new ArrayDeque<>()).add(item);
+        weight += weigh(key, item);
         SequencedSet<Waiter> waiting = keyWaiters.get(key);
         if (waiting == null) return;
         Waiter first = waiting.getFirst();
@@ -107,6 +122,7 @@ final class Table {
         Queue<byte[]> queue = queues.get(key);
         if (queue == null) return EMPTY;
         if (queue.size() == 1) queues.remove(key);
+        weight -= weigh(key, queue.element());
         return queue.remove();
     }
 
@@ -134,13 +150,14 @@ final class Table {
         for (String key : waiter.missing) {
             forget(keyWaiters, key, waiter);
             forget(barrierWaiters, key, waiter);
+            weight -= weigh(key, EMPTY);
         }
         waiter.missing.clear();
     }
 
-    private static void enrol(Map<String, SequencedSet<Waiter>> waiters, String key, Waiter waiter) {
+    private void enrol(Map<String, SequencedSet<Waiter>> waiters, String key, Waiter waiter) {
         waiters.computeIfAbsent(key, _ -> new LinkedHashSet<>()).add(waiter);
-        waiter.missing.add(key);
+        if (waiter.missing.add(key)) weight += weigh(key, EMPTY);
     }
 
     private static void forget(Map<String, SequencedSet<Waiter>> waiters, String key, Waiter waiter) {
@@ -148,12 +165,14 @@ final class Table {
         if (waiting != null && waiting.remove(waiter) && waiting.isEmpty()) waiters.remove(key);
     }
 
-    private static void releaseAll(Map<String, SequencedSet<Waiter>> waiters, String key) {
+    private void releaseAll(Map<String, SequencedSet<Waiter>> waiters, String key) {
         SequencedSet<Waiter> waiting = waiters.remove(key);
         if (waiting != null) waiting.forEach(waiter -> release(waiter, key));
     }
 
-    private static void release(Waiter waiter, String key) {
-        if (waiter.missing.remove(key) && !waiter.isWaiting()) waiter.wake.run();
+    private void release(Waiter waiter, String key) {
+        if (!waiter.missing.remove(key)) return;
+        weight -= weigh(key, EMPTY);
+        if (!waiter.isWaiting()) waiter.wake.run();
     }
 }

@@ -2,12 +2,10 @@ package io.ccl4j.transport.link;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
-import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,8 +54,8 @@ class LinkTest {
     @BeforeEach
     void connect() throws IOException {
         UUID job = UUID.randomUUID();
-        first = new Endpoint(InetAddress.getLoopbackAddress(), job, 0, 2, ringFolder("a"));
-        second = new Endpoint(InetAddress.getLoopbackAddress(), job, 1, 2, ringFolder("b"));
+        first = new Endpoint(InetAddress.getLoopbackAddress(), job, Secret.NONE, 0, 2, ringFolder("a"));
+        second = new Endpoint(InetAddress.getLoopbackAddress(), job, Secret.NONE, 1, 2, ringFolder("b"));
         var peers = List.of(new Endpoint.Peer(first.address(), true), new Endpoint.Peer(second.address(), true));
         first.introduce(peers);
         second.introduce(peers);
@@ -214,17 +212,6 @@ class LinkTest {
         zero.callRoll();
         until(() -> zero.progress(1) >= 0, null, List.of());
         assertThat(zero.progress(1)).isEqualTo(7);
-    }
-
-    @Test
-    void dropsACallerFromAnotherJob() throws IOException {
-        try (var stranger =
-                new Socket(first.address().getAddress(), first.address().getPort())) {
-            var hello = new Hello(UUID.randomUUID(), 1, 0, null).write(Unpooled.buffer());
-            hello.readBytes(stranger.getOutputStream(), Hello.BYTES);
-            assertThat(stranger.getInputStream().read()).isEqualTo(-1);
-        }
-        transfer(one, zero, random(10));
     }
 
     private List<String> mappings() throws IOException {

@@ -37,7 +37,7 @@ class StoreClientTest {
 
     @BeforeEach
     void start() throws IOException {
-        server = StoreServer.bind(Wire.ANY_PORT);
+        server = StoreServer.bind(Wire.ANY_PORT, Wire.PATIENCE);
         client = StoreClient.connect("127.0.0.1", server.address().getPort(), FOREVER);
         address = "127.0.0.1:" + server.address().getPort();
     }
@@ -189,7 +189,7 @@ class StoreClientTest {
                 .isInstanceOf(IOException.class)
                 .isNotInstanceOf(InterruptedIOException.class)
                 .hasMessageContaining(address);
-        server = StoreServer.bind(server.address());
+        server = StoreServer.bind(server.address(), Wire.PATIENCE);
         assertThatIOException().isThrownBy(client::size).withMessageContaining("lost the connection");
     }
 

@@ -46,7 +46,7 @@ class StoreServerTest {
 
     @BeforeEach
     void start() throws IOException {
-        server = StoreServer.bind(Wire.ANY_PORT);
+        server = StoreServer.bind(Wire.ANY_PORT, Wire.PATIENCE);
     }
 
     @AfterEach
@@ -286,21 +286,22 @@ class StoreServerTest {
         server.close();
         wire.expectHangUp();
         wire.close();
-        server = StoreServer.bind(address);
+        server = StoreServer.bind(address, Wire.PATIENCE);
         client().expectSilence();
     }
 
     @Test
     void aPortInUseIsNamed() {
         assertThatIOException()
-                .isThrownBy(() -> StoreServer.bind(server.address()))
+                .isThrownBy(() -> StoreServer.bind(server.address(), Wire.PATIENCE))
                 .withMessageContaining("127.0.0.1:" + server.address().getPort());
     }
 
     @Test
     void anUnresolvedHostIsNamed() {
         assertThatIOException()
-                .isThrownBy(() -> StoreServer.bind(InetSocketAddress.createUnresolved("nowhere.invalid", 29500)))
+                .isThrownBy(() ->
+                        StoreServer.bind(InetSocketAddress.createUnresolved("nowhere.invalid", 29500), Wire.PATIENCE))
                 .withMessageContaining("nowhere.invalid:29500");
     }
 
@@ -308,7 +309,7 @@ class StoreServerTest {
     void leavesItsPortFreeOnOtherAddresses() throws IOException {
         var sibling = new InetSocketAddress(
                 InetAddress.ofLiteral("127.0.0.2"), server.address().getPort());
-        try (var other = StoreServer.bind(sibling);
+        try (var other = StoreServer.bind(sibling, Wire.PATIENCE);
                 var wire = Wire.to(other.address())) {
             client().send("01", A, A).expectSilence();
             wire.send(VALIDATE, "07").expect(i64(0));

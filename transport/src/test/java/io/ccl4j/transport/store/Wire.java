@@ -8,11 +8,13 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketException;
+import java.time.Duration;
 import java.util.HexFormat;
 
 /** Either end of a store connection as a plain socket, driven in hex, without the code under test. */
 final class Wire implements AutoCloseable {
     static final InetSocketAddress ANY_PORT = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0);
+    static final Duration PATIENCE = Duration.ofMinutes(1);
     static final String VALIDATE = "00 cef7853c";
 
     final Socket socket;
