@@ -75,11 +75,17 @@ class RendezvousTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"first, second, rank 0 has one; rank 1 has another", "first, '', rank 0 has one; rank 1 has none", "'', second, rank 0 has none; rank 1 has one"})
+    @CsvSource({
+        "first, second, rank 0 has one; rank 1 has another",
+        "first, '', rank 0 has one; rank 1 has none",
+        "'', second, rank 0 has none; rank 1 has one"
+    })
     void ranksWithDifferentSecretsAreBothTold(String leaders, String followers, String how) {
         var leader = sum(unplaced(0, 2).store(store).option("CCL4J_SECRET", leaders), 1);
         var follower = sum(unplaced(1, 2).store(store).option("CCL4J_SECRET", followers), 1);
-        assertThat(failure(follower)).isInstanceOf(MismatchException.class).hasMessageContaining("CCL4J_SECRET: " + how);
+        assertThat(failure(follower))
+                .isInstanceOf(MismatchException.class)
+                .hasMessageContaining("CCL4J_SECRET: " + how);
         assertThat(failure(leader)).hasMessageContaining("CCL4J_SECRET").hasMessageNotContainingAny("first", "second");
         assertThat(failure(leader).ranks()).containsExactly(1);
     }
@@ -101,7 +107,8 @@ class RendezvousTest {
             store.get(keys + "CARD_COUNT");
             String card = "2 3 127.0.0.1 " + decoy.getLocalPort() + " machine host process -1";
             byte[] value = junk.equals("forged") ? line(2, UUID.randomUUID(), card) : junk.getBytes(UTF_8);
-            for (String name : "CARDS CARD_COUNT CARD_BELL REFUSED VERDICT RECEIPTS RECEIPT_COUNT RECEIPT_BELL".split(" ", -1)) {
+            for (String name :
+                    "CARDS CARD_COUNT CARD_BELL REFUSED VERDICT RECEIPTS RECEIPT_COUNT RECEIPT_BELL".split(" ", -1)) {
                 store.set(keys + name, value);
             }
             store.set(ANNOUNCEMENT, value);
@@ -150,13 +157,17 @@ class RendezvousTest {
     void aJobRunsOverIpv6AndLeavesIpv4Free(String address, String transport) throws IOException {
         try (Store six = Store.host(address, 0);
                 var four = new ServerSocket(six.port(), 1, InetAddress.ofLiteral("127.0.0.3"))) {
-            assertSums(3, IntStream.range(0, 3)
-                    .mapToObj(rank -> sum(unplaced(rank, 3)
-                            .master(address, four.getLocalPort())
-                            .bindAddress(rank == 0 ? address : "")
-                            .option("CCL4J_EXTERNAL_STORE", 1)
-                            .option("CCL4J_TRANSPORT", transport), 1))
-                    .toList());
+            assertSums(
+                    3,
+                    IntStream.range(0, 3)
+                            .mapToObj(rank -> sum(
+                                    unplaced(rank, 3)
+                                            .master(address, four.getLocalPort())
+                                            .bindAddress(rank == 0 ? address : "")
+                                            .option("CCL4J_EXTERNAL_STORE", 1)
+                                            .option("CCL4J_TRANSPORT", transport),
+                                    1))
+                            .toList());
         }
     }
 
@@ -167,8 +178,10 @@ class RendezvousTest {
         try (Store first = Store.host(LOOPBACK, 0);
                 Store second = Store.host(LOOPBACK, 0)) {
             assertThat(first.port()).isNotEqualTo(second.port());
-            var ones = List.of(sum(unplaced(0, 2).store(first), 1), sum(unplaced(1, 2).master(LOOPBACK, first.port()), 1));
-            var tens = List.of(sum(unplaced(0, 2).store(second), 10), sum(unplaced(1, 2).master(LOOPBACK, second.port()), 10));
+            var ones = List.of(
+                    sum(unplaced(0, 2).store(first), 1), sum(unplaced(1, 2).master(LOOPBACK, first.port()), 1));
+            var tens = List.of(
+                    sum(unplaced(0, 2).store(second), 10), sum(unplaced(1, 2).master(LOOPBACK, second.port()), 10));
             assertSums(2, ones);
             assertSums(20, tens);
         }
@@ -181,7 +194,9 @@ class RendezvousTest {
         int many = mostRequests(64);
         // A waiting rank looks around after 2, 6, 14 and 30 s, at five requests a look.
         long seconds = Duration.ofNanos(System.nanoTime() - start).toSeconds();
-        long looks = IntStream.of(2, 6, 14, 30, 46, 62, 78).filter(look -> look <= seconds).count();
+        long looks = IntStream.of(2, 6, 14, 30, 46, 62, 78)
+                .filter(look -> look <= seconds)
+                .count();
         assertThat((long) many).isLessThanOrEqualTo(few + 5 * looks);
     }
 
@@ -191,11 +206,13 @@ class RendezvousTest {
             List<CompletableFuture<Integer>> ranks = new ArrayList<>();
             for (int rank = 0; rank < size; rank++) {
                 taps.add(new Tap(store.port()));
-                var builder = unplaced(rank, size).master(LOOPBACK, taps.getLast().port());
+                var builder =
+                        unplaced(rank, size).master(LOOPBACK, taps.getLast().port());
                 ranks.add(sum(builder.secret(SECRET).option("CCL4J_EXTERNAL_STORE", 1), rank));
             }
             assertSums(size * (size - 1) / 2, ranks);
-            for (Tap tap : taps) assertThat(String.join("", tap.packets())).contains("ccl4j 2 ").doesNotContain("sesame");
+            for (Tap tap : taps)
+                assertThat(String.join("", tap.packets())).contains("ccl4j 2 ").doesNotContain("sesame");
             return taps.stream().mapToInt(tap -> tap.packets().size()).max().orElseThrow();
         } finally {
             for (Tap tap : taps) tap.close();

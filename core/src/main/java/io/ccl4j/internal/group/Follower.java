@@ -28,7 +28,8 @@ final class Follower implements Rendezvous {
     public UUID begin() throws IOException {
         while (announcement == null) {
             if (Noticeboard.isPast(board.deadline())) throw noLeader("");
-            if (board.await(board.announcement(), board.deadline())) announcement = announced().orElse(null);
+            if (board.await(board.announcement(), board.deadline()))
+                announcement = announced().orElse(null);
         }
         return UUID.fromString(announcement.id());
     }
@@ -48,7 +49,8 @@ final class Follower implements Rendezvous {
         do {
             board.await(board.key(job, topic), board.deadline());
             List<Sealed> answer = board.read(board.key(job, topic));
-            if (!leader.isValid() && answer.stream().anyMatch(line -> line.text().contains(nonce))) {
+            if (!leader.isValid()
+                    && answer.stream().anyMatch(line -> line.text().contains(nonce))) {
                 throw refused(leader, own);
             }
             List<Card> cards = accept(job, answer);
@@ -57,7 +59,8 @@ final class Follower implements Rendezvous {
             restoreCard(job, own);
         } while (!Noticeboard.isPast(board.deadline()));
         if (leader.isValid()) return giveUp(job);
-        throw noLeader("; if the store's entry for it is its own, " + leader.disagreement(0, own.rank(), board.secret()));
+        throw noLeader(
+                "; if the store's entry for it is its own, " + leader.disagreement(0, own.rank(), board.secret()));
     }
 
     private Optional<Sealed> announced() throws IOException {

@@ -100,7 +100,8 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
             @Nullable Path rings,
             long deadline) {
         Job alone() throws IOException {
-            var endpoint = new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), options.secret(), 0, 1, null);
+            var endpoint =
+                    new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), options.secret(), 0, 1, null);
             return new Job(0, List.of(card(endpoint)), endpoint);
         }
 
@@ -109,9 +110,12 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
                 store.joinAsWorker();
                 return through(store);
             } catch (IOException e) {
-                boolean ownFault = e instanceof InterruptedIOException || e instanceof UnknownHostException || e.getCause() instanceof BindException;
+                boolean ownFault = e instanceof InterruptedIOException
+                        || e instanceof UnknownHostException
+                        || e.getCause() instanceof BindException;
                 if (ownFault || rank == 0 || StoreAccess.isExternal(options)) throw e;
-                throw new PeerLostException("init: rank 0 is gone, and its store with it: " + e.getMessage(), List.of(0));
+                throw new PeerLostException(
+                        "init: rank 0 is gone, and its store with it: " + e.getMessage(), List.of(0));
             }
         }
 
@@ -126,7 +130,8 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
                     List<Card> cards = rendezvous.exchange(own);
                     if (cards != null) {
                         endpoint.introduce(cards.stream()
-                                .map(card -> new Endpoint.Peer(card.address(), card.machine().equals(own.machine())))
+                                .map(card -> new Endpoint.Peer(
+                                        card.address(), card.machine().equals(own.machine())))
                                 .toList());
                         return new Job(rank, cards, endpoint);
                     }

@@ -91,7 +91,8 @@ final class Leader implements Rendezvous {
             else admit(line);
         }
         if (doubtful.isEmpty()) return;
-        String nonces = doubtful.values().stream().map(claim -> claim.line().id()).collect(joining(" "));
+        String nonces =
+                doubtful.values().stream().map(claim -> claim.line().id()).collect(joining(" "));
         board.set(board.key(job, Topic.REFUSED), job, nonces);
     }
 

@@ -37,7 +37,9 @@ record Verdict(Outcome outcome, List<String> nonces, List<Integer> ranks, List<S
     }
 
     private static List<String> words(String text) {
-        return Arrays.stream(text.split(" ", -1)).filter(word -> !word.isEmpty()).toList();
+        return Arrays.stream(text.split(" ", -1))
+                .filter(word -> !word.isEmpty())
+                .toList();
     }
 
     String toText() {

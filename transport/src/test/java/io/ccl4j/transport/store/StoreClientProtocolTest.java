@@ -139,7 +139,7 @@ class StoreClientProtocolTest {
     void aReplyCutShortIsALostConnection() throws Exception {
         var value = start(() -> client.compareSet("k", new byte[0], new byte[0]));
         server.expect("02", text("/k"), text(""), text(""))
-                .send(i64(2_000_000_000), "00")
+                .send(i64(200_000_000), "00")
                 .close();
         assertFailure(value).isInstanceOf(IOException.class).hasMessageContaining("lost the connection");
     }
