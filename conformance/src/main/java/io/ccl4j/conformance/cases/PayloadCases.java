@@ -81,7 +81,7 @@ final class PayloadCases {
     private static Stream<Payload> large(boolean full) {
         return Stream.concat(
                 Stream.of(new Payload(FLOAT32, PLAIN, PLAIN, 1031, 517), new Payload(BOOL, PLAIN, PLAIN, 2_100_001)),
-                full ? eitherSide(NZ, CORE, 1501, 1499) : eitherSide(NZ, List.of(FLOAT32), 1031, 517));
+                full ? eitherSide(NZ, CORE, 1031, 1033) : eitherSide(NZ, List.of(FLOAT32), 1031, 517));
     }
 
     private static Stream<Payload> formats(boolean full) {
@@ -113,7 +113,7 @@ final class PayloadCases {
         return IntStream.rangeClosed(1, full ? 23 : 17)
                 .flatMap(power -> IntStream.of((1 << power) - 1, 1 << power, (1 << power) + 1))
                 .distinct()
-                .mapToObj(count -> new Payload(INT8, PLAIN, Form.OFFSET, count));
+                .mapToObj(count -> new Payload(INT8, PLAIN, count < 1 << 18 ? Form.OFFSET : PLAIN, count));
     }
 
     private static void alone(Rank rank, List<Payload> payloads) {

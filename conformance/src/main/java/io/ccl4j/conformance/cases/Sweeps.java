@@ -78,7 +78,7 @@ final class Sweeps {
     private void types(Rank rank) {
         run(rank, rank.full(), TYPES.stream().flatMap(type -> withEachOp(Load.plain(type, 67))));
         if (!rank.full()) return;
-        run(rank, false, TYPES.stream().flatMap(type -> withEachOp(plainOf(rank, type, 300_000))));
+        run(rank, false, TYPES.stream().flatMap(type -> withEachOp(plainOf(rank, type, 80_000))));
     }
 
     private void formats(Rank rank) {

@@ -108,10 +108,14 @@ public final class Form {
         }
         if (isPlain()) return new Data(type, tensor.shape(), storage);
         Data data = Data.zeros(type, tensor.shape());
-        for (int i = 0, count = data.count(); i < count; i++) {
-            System.arraycopy(storage, slots.ofElement().applyAsInt(i) * size, data.bytes(), i * size, size);
+        byte[] rest = background(type, slots);
+        int count = data.count();
+        for (int i = 0; i < count; i++) {
+            int slot = slots.ofElement().applyAsInt(i);
+            copy(storage, slot, data.bytes(), i, size);
+            copy(rest, slot, storage, slot, size);
         }
-        int at = Arrays.mismatch(storage, store(data, slots));
+        int at = Arrays.mismatch(storage, rest);
         if (at < 0) return data;
         throw new AssertionError("slot %d of the storage, which is %s, has been overwritten"
                 .formatted(at / size, format == Format.ND ? "outside the view" : "padding"));
@@ -126,15 +130,26 @@ public final class Form {
         return name.equals(Format.ND.name());
     }
 
-    /** Padding is zero, and a view's neighbours are something else. */
     private byte[] store(Data data, Slots slots) {
         if (isPlain()) return data.bytes();
+        byte[] storage = background(data.type(), slots);
         int size = data.type().byteSize();
-        byte[] storage = new byte[slots.count() * size];
-        if (format == Format.ND) Arrays.fill(storage, (byte) (data.type() == DType.BOOL ? 1 : 0x5A));
-        for (int i = 0, count = data.count(); i < count; i++) {
-            System.arraycopy(data.bytes(), i * size, storage, slots.ofElement().applyAsInt(i) * size, size);
-        }
+        int count = data.count();
+        for (int i = 0; i < count; i++)
+            copy(data.bytes(), i, storage, slots.ofElement().applyAsInt(i), size);
         return storage;
+    }
+
+    /** Padding is zero, and a view's neighbours are something else. */
+    private byte[] background(DType type, Slots slots) {
+        byte[] storage = new byte[slots.count() * type.byteSize()];
+        if (format == Format.ND) Arrays.fill(storage, (byte) (type == DType.BOOL ? 1 : 0x5A));
+        return storage;
+    }
+
+    private static void copy(byte[] from, int fromElement, byte[] to, int toElement, int size) {
+        // Most large tensors here are of bytes, for which a call costs more than the copy.
+        if (size == 1) to[toElement] = from[fromElement];
+        else System.arraycopy(from, fromElement * size, to, toElement * size, size);
     }
 }
