@@ -10,7 +10,6 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -21,24 +20,25 @@ class ConformanceTest {
     @TempDir
     Path folder;
 
-    @ParameterizedTest(name = "{0}, {1} ranks")
-    @CsvSource({"SHARED_MEMORY, 4", "TCP, 4", "CANN_8_2, 4", "CANN_9, 4", "SHARED_MEMORY, 1", "CANN_9, 1"})
-    void passesAtQuickDepth(Setup setup, int ranks) {
-        passes(new Ccl4j(folder).on(setup), ranks);
+    /** Four ranks are enough for every case, and some cases take each smaller group in turn. */
+    @ParameterizedTest
+    @EnumSource
+    void passesAtQuickDepth(Setup setup) {
+        passes(setup, 4);
     }
 
     @Tag("slow")
     @ParameterizedTest(name = "{0}, {1} ranks")
     @MethodSource("matrix")
     void passesAtFullDepth(Setup setup, int ranks) {
-        passes(new Ccl4j(folder).on(setup), ranks, "--full", "--exclude", HUGE);
+        passes(setup, ranks, "--full", "--exclude", HUGE);
     }
 
     @Tag("slow")
     @ParameterizedTest
     @EnumSource(names = {"SHARED_MEMORY", "CANN_9"})
     void countsPastTheRangeOfInt(Setup setup) {
-        passes(new Ccl4j(folder).on(setup), 2, "--full", "--filter", HUGE);
+        passes(setup, 2, "--full", "--filter", HUGE);
     }
 
     static Stream<Arguments> matrix() {
@@ -46,10 +46,11 @@ class ConformanceTest {
                 .flatMap(setup -> Stream.of(1, 2, 3, 4, 8).map(ranks -> Arguments.of(setup, ranks)));
     }
 
-    private static void passes(Ccl4j ccl4j, int ranks, String... options) {
-        // The Vector API is very slow without the optimising compiler.
-        String output = ccl4j.jvm("-XX:+UseSerialGC")
-                .within(Duration.ofMinutes(15))
+    private void passes(Setup setup, int ranks, String... options) {
+        Ccl4j ccl4j = new Ccl4j(folder).on(setup);
+        // The cpu backend's vector kernels are very slow without the optimising compiler.
+        if (setup == Setup.SHARED_MEMORY || setup == Setup.TCP) ccl4j.jvm("-XX:+UseSerialGC");
+        String output = ccl4j.within(Duration.ofMinutes(15))
                 .launch("conformance", ranks, List.of(options))
                 .await()
                 .succeeded()
