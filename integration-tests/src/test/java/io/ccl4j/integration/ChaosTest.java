@@ -1,0 +1,192 @@
+package io.ccl4j.integration;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.MismatchException;
+import io.ccl4j.PeerLostException;
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.integration.ChaosRound.Mishap;
+import io.ccl4j.integration.ChaosRound.Outcome;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/**
+ * Four processes run random operations while one is killed, stopped or made to mismatch. {@code -Dchaos.seed=N} gives
+ * other rounds.
+ */
+class ChaosTest {
+    private static final int RANKS = 4;
+    private static final Duration TIMEOUT = Duration.ofSeconds(40);
+    private static final String STOP_TIMEOUT_SECONDS = "2";
+
+    /** A stop costs two timeouts and a kill a new JVM, so these come less often. */
+    private static final List<Mishap> MIX = List.of(
+            Mishap.KILL,
+            Mishap.MISMATCH,
+            Mishap.STOP,
+            Mishap.MISMATCH,
+            Mishap.KILL,
+            Mishap.MISMATCH,
+            Mishap.KILL,
+            Mishap.MISMATCH);
+
+    private final List<Duration> killsNoticed = new ArrayList<>();
+    private int lostDevices;
+
+    @TempDir
+    Path folder;
+
+    @ParameterizedTest
+    @CsvSource({"SHARED_MEMORY, 5", "TCP, 2", "CANN_9, 5"})
+    void survivorsNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
+        play(setup, rounds, 1);
+    }
+
+    @Tag("slow")
+    @ParameterizedTest
+    @CsvSource({"SHARED_MEMORY, 88", "TCP, 56", "CANN_9, 40", "CANN_8_2, 24"})
+    void survivorsAlwaysNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
+        play(setup, rounds, 2);
+    }
+
+    private void play(Setup setup, int rounds, long seed) throws IOException {
+        var random = new SplittableRandom(
+                Long.getLong("chaos.seed", seed) * 1000 + setup.name().hashCode());
+        Set<Path> before = sharedMemory();
+        try (var crew = new Crew(new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 50), RANKS)) {
+            for (int i = 0; i < rounds; i++) {
+                var round = new ChaosRound(random.nextLong(), MIX.get(i % MIX.size()), random.nextInt(RANKS));
+                try {
+                    check(round, play(crew, round, Duration.ofNanos(random.nextLong(300_000_000))));
+                } catch (AssertionError e) {
+                    throw new AssertionError("round " + i + ", " + round + ": " + e.getMessage(), e);
+                }
+            }
+            // Making a communicator also clears away what a killed emulator has left.
+            crew.init(TIMEOUT);
+            crew.tellAll(desk -> {
+                Turn.tour(0).forEach(turn -> turn.take(desk.group));
+                desk.group.close();
+            });
+            crew.finish(crew.ranks());
+        }
+        assertThat(leftInSharedMemory(before)).isEmpty();
+
+        // The slowest may have been waiting for a core.
+        killsNoticed.sort(null);
+        Duration median = killsNoticed.get(killsNoticed.size() / 2);
+        assertThat(median).isLessThan(Duration.ofSeconds(2));
+        assertThat(killsNoticed.getLast()).isLessThan(TIMEOUT.dividedBy(4));
+        System.out.printf(
+                "%s: %d rounds, %d devices lost, kills noticed after %d ms (median) and %d ms (most)%n",
+                setup,
+                rounds,
+                lostDevices,
+                median.toMillis(),
+                killsNoticed.getLast().toMillis());
+    }
+
+    private Map<Integer, Outcome> play(Crew crew, ChaosRound round, Duration delay) {
+        crew.init(TIMEOUT);
+        if (round.mishap() == Mishap.STOP) crew.tellAll(ChaosTest::shortenTimeout);
+        List<Worker.Reply<Outcome>> replies = crew.start(crew.ranks(), worker -> worker.ask(desk -> play(round, desk)));
+        if (round.mishap() != Mishap.MISMATCH) Worker.pause(delay);
+        long struck = System.nanoTime();
+        if (round.mishap() == Mishap.STOP) crew.rank(round.victim()).signal("STOP");
+        if (round.mishap() == Mishap.KILL) {
+            crew.kill(round.victim());
+            crew.replace(round.victim());
+        }
+
+        Map<Integer, Outcome> outcomes = new TreeMap<>();
+        for (int rank : crew.allBut(round.victim()))
+            outcomes.put(rank, replies.get(rank).get());
+        if (round.mishap() == Mishap.STOP) crew.rank(round.victim()).signal("CONT");
+        if (round.mishap() == Mishap.KILL) {
+            outcomes.values()
+                    .forEach(outcome -> killsNoticed.add(outcome.failure().since(struck)));
+        } else {
+            outcomes.put(round.victim(), replies.get(round.victim()).get());
+        }
+        outcomes.forEach((rank, outcome) -> {
+            if (!outcome.lost()) return;
+            lostDevices++;
+            if (crew.rank(rank).ask(desk -> ++desk.lostDevices).get() < Crew.DEVICES / RANKS) return;
+            crew.rank(rank).finish();
+            crew.replace(rank);
+        });
+        return outcomes;
+    }
+
+    private static Outcome play(ChaosRound round, Worker.Desk desk) {
+        try (ProcessGroup world = desk.group) {
+            return round.play(round.mishap() == Mishap.STOP ? desk.subgroup : world);
+        }
+    }
+
+    /** A new JVM first runs everything once, so that loading its classes does not look like a stop. */
+    private static void shortenTimeout(Worker.Desk desk) {
+        Turn.tour(0).forEach(turn -> turn.take(desk.group));
+        desk.subgroup = desk.group.newGroup(Map.of("CCL4J_TIMEOUT", STOP_TIMEOUT_SECONDS));
+    }
+
+    private static void check(ChaosRound round, Map<Integer, Outcome> outcomes) {
+        List<Integer> recovered = outcomes.keySet().stream()
+                .filter(rank -> !outcomes.get(rank).members().isEmpty())
+                .toList();
+        outcomes.forEach((rank, outcome) -> {
+            if (round.mishap() == Mishap.MISMATCH)
+                assertThat(outcome.lost()).as("%s", outcomes).isFalse();
+            else if (rank == round.victim()) return;
+            CclException thrown = outcome.failure().thrown();
+            assertThat(thrown)
+                    .isInstanceOf(
+                            switch (round.mishap()) {
+                                case KILL -> PeerLostException.class;
+                                case STOP -> CclTimeoutException.class;
+                                case MISMATCH -> MismatchException.class;
+                            });
+            assertThat(thrown.ranks()).as("rank %d of %s", rank, outcomes).contains(round.victim());
+            // Splits disagree in pairs, and a stopped rank may keep others from arriving too.
+            if (round.mishap() != Mishap.STOP && !thrown.getMessage().contains("splits"))
+                assertThat(thrown.ranks()).as("%s", thrown).hasSize(1);
+            if (recovered.contains(rank))
+                assertThat(outcome.members()).as("%s", outcomes).isEqualTo(recovered);
+        });
+    }
+
+    /** Other jobs on this host have files there too, though only for a moment. */
+    private static Set<Path> leftInSharedMemory(Set<Path> before) throws IOException {
+        Set<Path> left = new HashSet<>(sharedMemory());
+        left.removeAll(before);
+        for (int i = 0; i < 300 && !left.isEmpty(); i++) {
+            Worker.pause(Duration.ofMillis(100));
+            left.retainAll(sharedMemory());
+        }
+        return left;
+    }
+
+    private static Set<Path> sharedMemory() throws IOException {
+        try (Stream<Path> files = Files.list(Path.of("/dev/shm"))) {
+            return files.filter(file -> file.getFileName().toString().startsWith("ccl4j"))
+                    .collect(Collectors.toSet());
+        }
+    }
+}

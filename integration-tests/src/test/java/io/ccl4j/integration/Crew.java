@@ -1,0 +1,90 @@
+package io.ccl4j.integration;
+
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.Store;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** One {@link Worker} for each rank. */
+final class Crew implements AutoCloseable {
+    static final int DEVICES = 64;
+
+    private final Ccl4j launcher;
+    private final List<Worker> workers = new ArrayList<>();
+
+    Crew(Ccl4j launcher, int size) {
+        this.launcher = launcher.set("CCL4J_EMULATOR_DEVICES", DEVICES);
+        for (int rank = 0; rank < size; rank++) workers.add(new Worker(launcher));
+    }
+
+    Worker rank(int rank) {
+        return workers.get(rank);
+    }
+
+    List<Integer> allBut(int absent) {
+        return ranks().stream().filter(rank -> rank != absent).toList();
+    }
+
+    List<Integer> ranks() {
+        return IntStream.range(0, workers.size()).boxed().toList();
+    }
+
+    /** Sends each of these ranks a job, and only then waits for them. */
+    <R> List<R> on(List<Integer> ranks, Function<Worker, Worker.Reply<R>> job) {
+        return start(ranks, job).stream().map(Worker.Reply::get).toList();
+    }
+
+    <R> List<Worker.Reply<R>> start(List<Integer> ranks, Function<Worker, Worker.Reply<R>> job) {
+        return ranks.stream().map(workers::get).map(job).toList();
+    }
+
+    void tellAll(Worker.Chore chore) {
+        on(ranks(), worker -> worker.tell(chore));
+    }
+
+    /** Leaves a new world on every desk. Rank 0 hosts its store. */
+    void init(Duration timeout) {
+        int port = freePort();
+        on(ranks(), worker -> worker.tell(init(workers.indexOf(worker), port, timeout)));
+    }
+
+    /** A lost device stays lost, so its rank moves on to one that no other rank would take. */
+    Worker.Chore init(int rank, int port, Duration timeout) {
+        int size = workers.size();
+        return desk -> desk.group = ProcessGroup.builder()
+                .rank(rank)
+                .size(size)
+                .master(Worker.LOOPBACK, port)
+                .option("LOCAL_RANK", rank + (long) size * desk.lostDevices)
+                .timeout(timeout)
+                .init();
+    }
+
+    static int freePort() {
+        try (Store store = Store.host(Worker.LOOPBACK, 0)) {
+            return store.port();
+        }
+    }
+
+    /** Kills the rank's process. Its place is empty until {@link #replace}. */
+    void kill(int rank) {
+        rank(rank).close();
+        rank(rank).assertNoViolation();
+    }
+
+    void replace(int rank) {
+        workers.set(rank, new Worker(launcher)).close();
+    }
+
+    void finish(List<Integer> ranks) {
+        ranks.forEach(rank -> rank(rank).finish());
+    }
+
+    @Override
+    public void close() {
+        workers.forEach(Worker::close);
+    }
+}

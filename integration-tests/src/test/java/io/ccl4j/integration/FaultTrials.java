@@ -1,0 +1,173 @@
+package io.ccl4j.integration;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ccl4j.Device;
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.Store;
+import io.ccl4j.emulator.CallLog;
+import java.io.IOException;
+import java.io.Serializable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+
+/**
+ * Runs one two-rank workload under many injected faults. The trials of a process run side by side, each on two devices
+ * of its own, so a fault that is tied to a device strikes one trial alone.
+ */
+final class FaultTrials {
+    private static final int AT_ONCE = Crew.DEVICES / 2;
+
+    /** Strikes the {@code call}-th call on rank 0's device or, if that is 0, every call of the process. */
+    record Fault(String function, String effect, int call) {
+        static final Fault NONE = new Fault("none", "fail", 1);
+
+        private String rules(int device) {
+            String rule = function + ":" + effect + (effect.equals("fail") ? ":code=" + code(device) : "");
+            if (call == 0) return rule;
+            String nth = rule + ":device=" + device + ":call=";
+            // An allocation is tried again after the cache is emptied.
+            return effect.equals("oom") ? nth + call + "," + nth + (call + 1) : nth + call;
+        }
+    }
+
+    /** How one rank has fared. {@code thrown} is null if all its calls returned. */
+    record Outcome(RuntimeException thrown, boolean lost, long allocatedBytes, Duration closing)
+            implements Serializable {}
+
+    record Trial(
+            Setup setup,
+            Fault fault,
+            int device,
+            Outcome victim,
+            Outcome peer,
+            CallLog log,
+            List<CallLog.Resource> alive,
+            String output) {
+        int code() {
+            return FaultTrials.code(device);
+        }
+
+        boolean hasStruck() {
+            return log.injections().stream().anyMatch(each -> fault.call == 0 || each.device() == device);
+        }
+
+        List<CallLog.Call> calls() {
+            return log.calls().stream().filter(call -> call.device() == device).toList();
+        }
+
+        @Override
+        public String toString() {
+            return fault + " on device " + device + ": " + victim + "; the peer: " + peer;
+        }
+    }
+
+    private FaultTrials() {}
+
+    private static int code(int device) {
+        return 700 + device;
+    }
+
+    static List<Trial> run(Path folder, Setup setup, Duration timeout, List<Fault> faults) throws IOException {
+        List<Trial> trials = new ArrayList<>();
+        for (int first = 0; first < faults.size(); first += AT_ONCE) {
+            List<Fault> some = faults.subList(first, Math.min(first + AT_ONCE, faults.size()));
+            trials.addAll(inOneProcess(folder, setup, timeout, some));
+        }
+        return trials;
+    }
+
+    private static List<Trial> inOneProcess(Path folder, Setup setup, Duration timeout, List<Fault> faults)
+            throws IOException {
+        int count = faults.size();
+        Path file = Files.createTempFile(folder, "calls", ".log");
+        String rules = IntStream.range(0, count)
+                .mapToObj(i -> faults.get(i).rules(2 * i))
+                .collect(joining(","));
+        try (var worker = new Worker(new Ccl4j(folder)
+                .on(setup)
+                .set("CCL4J_EMULATOR_DEVICES", Crew.DEVICES)
+                .set("CCL4J_EMULATOR_LOG", file)
+                .set("CCL4J_EMULATOR_LOG_POLLS", 1)
+                .set("CCL4J_EMULATOR_FAULTS", rules))) {
+            List<Outcome> outcomes = worker.ask(_ -> allRanks(count, timeout)).get();
+            worker.finish();
+            CallLog log = CallLog.read(file);
+            assertThat(log.violations()).isEmpty();
+            List<CallLog.Resource> alive = log.alive();
+            String output = worker.output();
+            return IntStream.range(0, count)
+                    .mapToObj(i -> new Trial(
+                            setup,
+                            faults.get(i),
+                            2 * i,
+                            outcomes.get(2 * i),
+                            outcomes.get(2 * i + 1),
+                            log,
+                            alive,
+                            output))
+                    .toList();
+        }
+    }
+
+    private static List<Outcome> allRanks(int trials, Duration timeout) throws Exception {
+        List<Store> stores = new ArrayList<>();
+        try (var threads = Executors.newCachedThreadPool()) {
+            List<Future<Outcome>> ranks = new ArrayList<>();
+            for (int device = 0; device < 2 * trials; device++) {
+                if (device % 2 == 0) stores.add(Store.host(Worker.LOOPBACK, 0));
+                ProcessGroup.Builder builder = ProcessGroup.builder()
+                        .store(stores.getLast())
+                        .size(2)
+                        .rank(device % 2)
+                        .device(device)
+                        .timeout(timeout);
+                ranks.add(threads.submit(() -> oneRank(builder)));
+            }
+            List<Outcome> outcomes = new ArrayList<>();
+            for (Future<Outcome> rank : ranks) outcomes.add(rank.get());
+            return outcomes;
+        } finally {
+            stores.forEach(Store::close);
+        }
+    }
+
+    private static Outcome oneRank(ProcessGroup.Builder builder) {
+        ProcessGroup world;
+        try {
+            world = builder.init();
+        } catch (RuntimeException e) {
+            return new Outcome(e, false, 0, Duration.ZERO);
+        }
+        Device device = world.device();
+        List<RuntimeException> thrown = new ArrayList<>();
+        attempt(thrown, () -> workload(world));
+        long start = System.nanoTime();
+        world.close();
+        Duration closing = Duration.ofNanos(System.nanoTime() - start);
+        attempt(thrown, device::emptyCache);
+        return new Outcome(
+                thrown.isEmpty() ? null : thrown.getFirst(), device.isLost(), device.allocatedBytes(), closing);
+    }
+
+    /** It ends in a barrier, so the peer cannot finish unless the victim does. */
+    private static void workload(ProcessGroup world) {
+        Turn.tour(1).getFirst().take(world);
+        Turn.tour(0).forEach(turn -> turn.take(world));
+    }
+
+    private static void attempt(List<RuntimeException> thrown, Runnable calls) {
+        try {
+            calls.run();
+        } catch (RuntimeException e) {
+            thrown.add(e);
+        }
+    }
+}
