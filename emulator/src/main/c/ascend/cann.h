@@ -78,9 +78,6 @@ HcclResult HcclAlltoAllVC(const void *in, const void *matrix, HcclDataType inTyp
                           HcclDataType outType, HcclComm comm, aclrtStream stream);
 #endif
 
-aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor);
-aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor);
-
 /* Mode 0 divides exactly, 1 rounds towards zero and 2 rounds down. */
 aclnnStatus aclnnInplaceDivModsGetWorkspaceSize(aclTensor *tensor, const aclScalar *divisor, int32_t mode,
                                                 uint64_t *workspaceBytes, aclOpExecutor **executor);

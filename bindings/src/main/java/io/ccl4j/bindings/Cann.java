@@ -20,8 +20,12 @@ import org.jspecify.annotations.Nullable;
  * function that is called while its symbol is missing stays broken for the life of the class loader.
  */
 public final class Cann {
-    static final Set<String> OPTIONAL_FUNCTIONS =
-            Set.of("HcclCommInitRootInfoConfig", "HcclCommInitClusterInfoConfig", "HcclGetCommConfigCapability");
+    static final Set<String> OPTIONAL_FUNCTIONS = Set.of(
+            "HcclCommInitRootInfoConfig",
+            "HcclCommInitClusterInfoConfig",
+            "HcclGetCommConfigCapability",
+            "aclSetAclOpExecutorRepeatable",
+            "aclDestroyAclOpExecutor");
 
     private static final List<String> EMULATOR_PROFILES = List.of("cann-9", "cann-8.2");
     private static final List<String> OPERATOR_LIBRARIES = List.of("libopapi.so", "libopapi_math.so");
@@ -75,7 +79,9 @@ public final class Cann {
             lines.add("CANN: the emulator, profile " + emulator.profile());
         }
         lines.add("Libraries: " + String.join(", ", libraries.loaded()));
-        List<String> lacking = missing(OPTIONAL_FUNCTIONS.stream().sorted());
+        List<String> lacking = missing(OPTIONAL_FUNCTIONS.stream()
+                .filter(name -> name.startsWith("Hccl"))
+                .sorted());
         if (!lacking.isEmpty()) lines.add("This release lacks " + String.join(", ", lacking));
         lines.add("Operators (aclnn): " + whyNoOperators.map("none. "::concat).orElse("present"));
 
@@ -119,7 +125,8 @@ public final class Cann {
             try {
                 if (!libraries.loaded().contains("libnnopbase.so")) libraries.load("libnnopbase.so");
                 libraries.load(candidate);
-                List<String> missing = missing(Libraries.functionsOf(aclnn_h.class).stream());
+                List<String> missing = missing(Libraries.functionsOf(aclnn_h.class).stream()
+                        .filter(function -> !OPTIONAL_FUNCTIONS.contains(function)));
                 if (missing.isEmpty()) return Optional.empty();
                 reasons.add("%s lacks %s.".formatted(candidate, String.join(", ", missing)));
             } catch (LibraryException e) {

@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.NativeCallException;
+import io.ccl4j.bindings.Cann;
 import io.ccl4j.bindings.generated.ascend.aclnn_h;
 import io.ccl4j.spi.Launch;
 import java.lang.foreign.Arena;
@@ -97,10 +98,25 @@ final class Aclnn {
             MemorySegment out = arena.allocate(JAVA_LONG, 2);
             Acl.check(operator + "GetWorkspaceSize", plan.call(out, out.asSlice(Long.BYTES)));
             long bytes = out.getAtIndex(JAVA_LONG, 0);
-            MemorySegment workspace = ofAddress(bytes == 0 ? 0 : launch.deviceScratch(bytes));
             MemorySegment executor = ofAddress(out.getAtIndex(JAVA_LONG, 1));
+            MemorySegment workspace;
+            try {
+                workspace = ofAddress(bytes == 0 ? 0 : launch.deviceScratch(bytes));
+            } catch (RuntimeException e) {
+                discard(executor);
+                throw e;
+            }
             Acl.check(operator, enqueue.call(workspace, bytes, executor, ofAddress(launch.stream())));
         }
+    }
+
+    /** Frees an executor that will not be launched, if this release can. Another failure is on its way to the caller. */
+    private static void discard(MemorySegment executor) {
+        Cann cann = Cann.load();
+        if (!cann.has("aclSetAclOpExecutorRepeatable") || !cann.has("aclDestroyAclOpExecutor")) return;
+        boolean freed = aclnn_h.aclSetAclOpExecutorRepeatable(executor) == aclnn_h.ACLNN_SUCCESS()
+                && aclnn_h.aclDestroyAclOpExecutor(executor) == aclnn_h.ACLNN_SUCCESS();
+        if (!freed) Acl.recentError();
     }
 
     private static long created(String function, MemorySegment handle) {

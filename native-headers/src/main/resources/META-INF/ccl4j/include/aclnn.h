@@ -35,6 +35,10 @@ aclnnStatus aclDestroyTensor(const aclTensor *tensor);
 aclScalar *aclCreateScalar(void *value, aclDataType type);
 aclnnStatus aclDestroyScalar(const aclScalar *scalar);
 
+/* A launch frees its executor, unless that is repeatable. Only then may it be destroyed. Some releases lack both. */
+aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor);
+aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor);
+
 aclnnStatus aclnnInplaceCopyGetWorkspaceSize(aclTensor *to, const aclTensor *from, uint64_t *workspaceBytes,
                                              aclOpExecutor **executor);
 aclnnStatus aclnnInplaceCopy(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);

@@ -378,6 +378,126 @@ public class aclnn_h extends aclnn_h$shared {
         }
     }
 
+    private static class aclSetAclOpExecutorRepeatable {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclSetAclOpExecutorRepeatable");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor)
+     * }
+     */
+    public static FunctionDescriptor aclSetAclOpExecutorRepeatable$descriptor() {
+        return aclSetAclOpExecutorRepeatable.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor)
+     * }
+     */
+    public static MethodHandle aclSetAclOpExecutorRepeatable$handle() {
+        return aclSetAclOpExecutorRepeatable.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor)
+     * }
+     */
+    public static MemorySegment aclSetAclOpExecutorRepeatable$address() {
+        return aclSetAclOpExecutorRepeatable.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor *executor)
+     * }
+     */
+    public static int aclSetAclOpExecutorRepeatable(MemorySegment executor) {
+        var mh$ = aclSetAclOpExecutorRepeatable.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclSetAclOpExecutorRepeatable", executor);
+            }
+            return (int)mh$.invokeExact(executor);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclDestroyAclOpExecutor {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclDestroyAclOpExecutor");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
+     * }
+     */
+    public static FunctionDescriptor aclDestroyAclOpExecutor$descriptor() {
+        return aclDestroyAclOpExecutor.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
+     * }
+     */
+    public static MethodHandle aclDestroyAclOpExecutor$handle() {
+        return aclDestroyAclOpExecutor.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
+     * }
+     */
+    public static MemorySegment aclDestroyAclOpExecutor$address() {
+        return aclDestroyAclOpExecutor.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor *executor)
+     * }
+     */
+    public static int aclDestroyAclOpExecutor(MemorySegment executor) {
+        var mh$ = aclDestroyAclOpExecutor.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclDestroyAclOpExecutor", executor);
+            }
+            return (int)mh$.invokeExact(executor);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class aclnnInplaceCopyGetWorkspaceSize {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             aclnn_h.C_INT,
