@@ -4,7 +4,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalInt;
 
-/** An operation that has ended. */
+/** An operation that has ended. Only ccl4j implements this interface, which may gain methods. */
 public interface OperationRecord {
     /** The group's name, such as {@code world} or {@code world[0, 2]}. */
     String group();

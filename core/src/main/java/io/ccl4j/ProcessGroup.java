@@ -108,7 +108,7 @@ public final class ProcessGroup implements AutoCloseable {
     }
 
     /**
-     * Makes a group of the ranks that give the same color, numbered by key and then by their rank here. Every rank calls
+     * Makes a group of the ranks that give the same color, which is 0 or more, numbered by key and then by their rank here. Every rank calls
      * this.
      */
     public ProcessGroup split(int color, int key) {

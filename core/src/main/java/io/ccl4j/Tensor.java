@@ -203,14 +203,14 @@ public final class Tensor implements AutoCloseable {
 
     /**
      * The memory of a tensor on the CPU, from its first element to its last, or the whole storage if the format is
-     * internal. It is valid while this tensor is open and reachable.
+     * internal. It is valid while this tensor is open and reachable, and throws once it is freed.
      */
     public MemorySegment segment() {
         if (!(open().memory() instanceof HostMemory)) {
             throw new CclException("the host cannot read the memory of " + device + "; use to(Device.cpu())");
         }
         view.checkStorageOffset();
-        MemorySegment all = view.storage().segment();
+        MemorySegment all = view.storage().expose();
         if (view.internal()) return all;
         int size = dtype().byteSize();
         return all.asSlice(

@@ -6,6 +6,8 @@ import java.util.concurrent.CompletableFuture;
 /**
  * An operation that has started. It goes on whether or not anyone waits for it, and fails at its group's timeout. Until
  * it is done, leave its inputs unchanged and its outputs unread; closing them is safe.
+ *
+ * <p>Only ccl4j implements this interface, which may gain methods.
  */
 public interface Work {
     /**

@@ -193,6 +193,14 @@ class TensorTest {
     }
 
     @Test
+    void aSegmentThatOutlivesItsTensorThrows() {
+        Tensor tensor = counting(4);
+        MemorySegment stale = tensor.segment();
+        tensor.close();
+        assertThatIllegalStateException().isThrownBy(() -> stale.fill((byte) 1));
+    }
+
+    @Test
     void printsItsValues() {
         assertThat(counting(2, 2)).hasToString("INT32[2, 2] ND on cpu: [[0, 1], [2, 3]]");
         assertThat(counting(100)).hasToString("INT32[100] ND on cpu: [0, 1, ..., 98, 99]");

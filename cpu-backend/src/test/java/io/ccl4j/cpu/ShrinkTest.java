@@ -70,6 +70,16 @@ class ShrinkTest {
     }
 
     @Test
+    void aRankThatIsMakingASubgroupHearsThatTheOthersShrink() {
+        LocalRanks.run(2, world -> {
+            if (world.rank() == 0) assertThatThrownBy(world::newGroup).hasMessageContaining("has called shrink()");
+            try (ProcessGroup both = world.shrink()) {
+                assertThat(both.size()).isEqualTo(2);
+            }
+        });
+    }
+
+    @Test
     void aRankThatSleptThroughItDoesNotFormARivalGroup() {
         var shrunk = new CountDownLatch(2);
         var refused = new CountDownLatch(1);

@@ -28,7 +28,7 @@ final class HcclCommunicators implements CommunicatorFactory {
     private final int groupSize;
     private final int pairSize;
 
-    /** The size that HCCL takes by itself, or -1 if it depends on a variable that HCCL reads in its own way. */
+    /** The size that HCCL takes by itself. */
     private final int unconfiguredSize;
 
     HcclCommunicators(Cann cann, BufferSizes sizes, @Nullable RankTable table) {
@@ -41,14 +41,17 @@ final class HcclCommunicators implements CommunicatorFactory {
         boolean groupConfigurable = table == null ? configurable : cann.has("HcclCommInitClusterInfoConfig");
         if ((pairSize > 0 && !configurable) || (groupSize != unconfiguredSize && !groupConfigurable)) {
             throw new IllegalArgumentException("this CANN cannot size single communicators: set " + BufferSizes.PAIR
-                    + "=0, and give " + BufferSizes.GROUP + " only in the environment, as a plain number");
+                    + "=0, and give " + BufferSizes.GROUP + " only in the environment");
         }
     }
 
     private static int sizeFromEnvironment() {
         String text = System.getenv(BufferSizes.GROUP);
-        if (text == null) return hccl_h.HCCL_COMM_DEFAULT_BUFFSIZE();
-        return text.matches("\\d{1,9}") ? Integer.parseInt(text) : -1;
+        if (text == null || text.isEmpty()) return hccl_h.HCCL_COMM_DEFAULT_BUFFSIZE();
+        if (text.matches("[1-9]\\d{0,8}")) return Integer.parseInt(text);
+        throw new IllegalArgumentException(
+                BufferSizes.GROUP + " is read by HCCL too, so in the environment it must be a"
+                        + " plain number of MB, such as 200, but is \"" + text + "\"");
     }
 
     @Override

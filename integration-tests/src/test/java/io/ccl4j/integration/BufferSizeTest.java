@@ -10,6 +10,7 @@ import io.ccl4j.NativeCallException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.emulator.CallLog;
+import io.ccl4j.format.Format;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -94,6 +95,38 @@ class BufferSizeTest {
                 .containsExactlyElementsOf(List.of(20, 20, 20, 3, 64, 12).stream()
                         .map(size -> "2 ranks with " + size + " MiB")
                         .toList());
+    }
+
+    static final class ShortOfMemory {
+        public static void main(String[] arguments) {
+            try (ProcessGroup world = ProcessGroup.init()) {
+                Tensor large = world.device().empty(DType.FLOAT32, Format.of(world.rank() == 1 ? 29 : 2), 4096, 4096);
+                ProcessGroup group = world.newGroup();
+                exchange(group);
+                assertThatThrownBy(() -> {
+                            if (world.rank() == 1) group.send(large, 0);
+                            else group.recv(large, 1);
+                        })
+                        .hasMessageContaining("out of device memory");
+                exchange(group.shrink());
+            }
+        }
+    }
+
+    @Test
+    void aRankThatIsShortOfMemoryDoesNotStrandItsPeerInTheVendor() {
+        ranks().set("CCL4J_EMULATOR_MEMORY_MIB", 140)
+                .run(2, ShortOfMemory.class)
+                .succeeded();
+        assertThat(CallLog.read(folder.resolve("calls")).calls("HcclRecv")).hasSize(2);
+    }
+
+    @Test
+    void aSizeThatHcclWouldChokeOnIsRefusedAtInit() {
+        assertThat(ranks().set("HCCL_BUFFSIZE", "100MB")
+                        .run(1, OnlyTwoTalk.class)
+                        .output())
+                .contains("IllegalArgumentException: HCCL_BUFFSIZE", "100MB");
     }
 
     static final class TwelveGroups {

@@ -1,9 +1,9 @@
 package io.ccl4j.internal.call;
 
 import io.ccl4j.internal.tensor.Memory;
+import io.ccl4j.internal.tensor.Overlap;
 import io.ccl4j.internal.tensor.Scratch;
 import io.ccl4j.internal.tensor.View;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -44,16 +44,13 @@ public record Caller(Memory memory, int rank, int size, String members) {
         held.hold(view.storage());
     }
 
-    /** Strided views may interleave without touching, so only the others are known to collide. */
     static void checkApart(List<View> outputs) {
-        if (outputs.size() < 2) return;
-        List<View> solid = new ArrayList<>();
-        for (View view : outputs) {
-            if (!view.internal() && !view.isDense()) continue;
-            if (solid.stream().anyMatch(view::mayOverlap)) {
-                throw new IllegalArgumentException("two outputs of one call would write to the same memory");
+        for (int i = 1; i < outputs.size(); i++) {
+            for (int j = 0; j < i; j++) {
+                if (Overlap.exists(outputs.get(i), outputs.get(j))) {
+                    throw new IllegalArgumentException("two outputs of one call would write to the same memory");
+                }
             }
-            solid.add(view);
         }
     }
 }

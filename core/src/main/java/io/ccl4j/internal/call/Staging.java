@@ -14,16 +14,14 @@ public final class Staging {
     /** A collective's tensors, all dense. An input is an output only if the collective is in place. */
     public record Sides(List<View> out, List<View> in) {}
 
-    private record Output(View view, View dense) {}
+    private record StandIn(View view, View dense, boolean read, boolean written) {}
 
     private final Scratch scratch;
-    private final BiConsumer<View, View> copy;
-    private final List<Output> outputs = new ArrayList<>();
+    private final List<StandIn> standIns = new ArrayList<>();
 
-    /** {@code copy} takes the target first. The stand-ins live as long as {@code scratch}. */
-    public Staging(Scratch scratch, BiConsumer<View, View> copy) {
+    /** Staging only allocates the stand-ins, which live as long as {@code scratch}. */
+    public Staging(Scratch scratch) {
         this.scratch = scratch;
-        this.copy = copy;
     }
 
     /** Whether joined staging has anything to copy. */
@@ -54,9 +52,23 @@ public final class Staging {
                 stage(call.in(), true, false, joined, overlap && inputIsSmaller));
     }
 
+    /** The size of the largest tensor that has a stand-in, or 0. */
+    public long largestBytes() {
+        return standIns.stream().mapToLong(each -> each.view.byteSize()).max().orElse(0);
+    }
+
+    /** Fills the stand-ins of the inputs. {@code copy} takes the target first. */
+    public void pack(BiConsumer<View, View> copy) {
+        for (StandIn each : standIns) {
+            if (each.read) copy.accept(each.dense, each.view);
+        }
+    }
+
     /** Copies the results to where the caller wants them. */
-    public void unpack() {
-        for (int i = 0; i < outputs.size(); i++) copy.accept(outputs.get(i).view, outputs.get(i).dense);
+    public void unpack(BiConsumer<View, View> copy) {
+        for (StandIn each : standIns) {
+            if (each.written) copy.accept(each.view, each.dense);
+        }
     }
 
     private List<View> stage(Side side, boolean read, boolean written, boolean joined, boolean moved) {
@@ -82,9 +94,7 @@ public final class Staging {
     }
 
     private View replace(View view, View dense, boolean read, boolean written) {
-        if (view.numel() == 0) return dense;
-        if (read) copy.accept(dense, view);
-        if (written) outputs.add(new Output(view, dense));
+        if (view.numel() > 0) standIns.add(new StandIn(view, dense, read, written));
         return dense;
     }
 }

@@ -12,6 +12,7 @@ import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Task;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A collective on a device: which of the vendor's calls each kind becomes. */
@@ -47,11 +48,17 @@ record DeviceCollective(Driver driver, Peers peers, List<Integer> partners, Coll
     }
 
     @Override
-    public void enqueue(Communicator communicator, Staging staging, StreamWork work) {
+    public Consumer<Communicator> stage(Staging staging, StreamWork work) {
         Staging.Sides dense = staging.stage(call, true);
         Buffer out = buffer(dense.out());
         Buffer in = buffer(dense.in());
-        var moves = new Moves(communicator, work, peers.rank(), peers.size());
+        // Off the root, a vendor wants room for a result that nobody reads. Other recipes go in small pieces.
+        Recipe recipe = call.kind() == Collective.Kind.REDUCE && out.count() == 0 ? recipe() : null;
+        if (recipe != null && recipe.seenAs() == recipe.wire()) work.reserve(in.byteSize());
+        return communicator -> enqueue(new Moves(communicator, work, peers.rank(), peers.size()), out, in);
+    }
+
+    private void enqueue(Moves moves, Buffer out, Buffer in) {
         switch (call.kind()) {
             case BROADCAST -> moves.broadcast(call.root() == peers.rank() ? in : out, call.root());
             case ALL_GATHER -> moves.allGather(out, call.out().counts(), in);

@@ -171,8 +171,9 @@ public final class DeviceEngine implements Engine {
 
         @Override
         public String advice() {
-            return ". A device runs its calls in the order of submission; calls that depend on each other across ranks"
-                    + " belong in one batch()";
+            if (steps.stream().anyMatch(Step::isLaunched)) return ", inside the vendor's library";
+            return ". A device starts its calls in the order of submission, each once its peers have reached it;"
+                    + " sends and receives that depend on each other belong in one batch()";
         }
     }
 }

@@ -80,11 +80,6 @@ final class LaunchQueue {
         }
     }
 
-    /** Whether a launch is under way. */
-    boolean isBusy() {
-        return busy.get();
-    }
-
     private void launch(Step step) {
         try {
             step.launch();

@@ -5,6 +5,7 @@ import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
@@ -34,7 +35,8 @@ record Meeting(List<Integer> partners, Supplier<Task> messages, boolean connects
     }
 
     @Override
-    public void enqueue(Communicator communicator, Staging staging, StreamWork work) {
-        // Every step connects before it gets here.
+    public Consumer<Communicator> stage(Staging staging, StreamWork work) {
+        // Every step connects before it queues anything.
+        return _ -> {};
     }
 }

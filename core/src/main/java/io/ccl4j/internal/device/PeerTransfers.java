@@ -11,6 +11,7 @@ import io.ccl4j.spi.Communicator.Message;
 import io.ccl4j.spi.Task;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 
 /**
  * One send, one receive, or all that a batch has for one peer.
@@ -54,15 +55,16 @@ record PeerTransfers(Peers peers, List<Transfer> transfers, boolean batched, int
     }
 
     @Override
-    public void enqueue(Communicator communicator, Staging staging, StreamWork work) {
+    public Consumer<Communicator> stage(Staging staging, StreamWork work) {
         List<Message> messages = new ArrayList<>(transfers.size());
         for (Transfer transfer : transfers) {
             if (transfer.view().numel() == 0) continue;
             Buffer buffer = work.carried(StreamWork.buffer(staging.stage(transfer)));
             messages.add(new Message(transfer.isSend(), buffer, vendorPeer));
         }
-        if (batched) communicator.batch(messages, work);
-        else if (messages.getFirst().isSend()) communicator.send(messages.getFirst(), work);
-        else communicator.recv(messages.getFirst(), work);
+        if (batched) return communicator -> communicator.batch(messages, work);
+        Message only = messages.getFirst();
+        if (only.isSend()) return communicator -> communicator.send(only, work);
+        return communicator -> communicator.recv(only, work);
     }
 }

@@ -5,6 +5,7 @@ import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** What one step does with one communicator, and the check that comes before it. */
 interface Primitive {
@@ -23,7 +24,8 @@ interface Primitive {
     /** Equal for calls that need the same links and steps. Vendors block the host the first time that they meet one. */
     Object kind();
 
-    void enqueue(Communicator communicator, Staging staging, StreamWork work);
+    /** Takes the memory that it can tell it will need, and returns what queues the vendor's calls. */
+    Consumer<Communicator> stage(Staging staging, StreamWork work);
 
     /** Sizes of one magnitude are taken to share a vendor's algorithm. */
     static int magnitude(long bytes) {

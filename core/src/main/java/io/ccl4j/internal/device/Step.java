@@ -4,9 +4,12 @@ import io.ccl4j.CclException;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +32,8 @@ final class Step implements Task {
         DROPPED
     }
 
+    private record Plan(StreamWork work, Staging staging, Consumer<Communicator> calls) {}
+
     private static final Duration CHECK_INTERVAL = Duration.ofMillis(200);
     private static final int CHECKS_OF_GRACE = 6;
 
@@ -42,7 +47,7 @@ final class Step implements Task {
     private long event;
     private long checkedAt;
     private int checksWithoutPeer;
-    private volatile @Nullable StreamWork launched;
+    private volatile @Nullable Plan plan;
     private volatile State state = State.QUEUED;
 
     Step(Accelerator device, Channel channel, Primitive primitive, Operation operation, boolean checked) {
@@ -59,6 +64,7 @@ final class Step implements Task {
         // The stream orders the others. These must not overtake them either: a barrier follows all that came before it.
         if (primitive.isEmpty() && channel.inFlight.get() > 0) return Readiness.WAITING;
         try {
+            if (plan == null && !primitive.isEmpty()) plan = plan();
             if (checked && !hasAgreed()) return Readiness.WAITING;
             if (primitive.isEmpty()) {
                 state = State.SUCCEEDED;
@@ -77,6 +83,17 @@ final class Step implements Task {
         return Readiness.LAUNCH;
     }
 
+    /** Before agreeing, so that a rank that is short of memory does not leave its peers waiting in the vendor. */
+    private Plan plan() {
+        device.driver.bind();
+        var work = new StreamWork(device.driver, device.memory, channel.stream(), scratch, channel::awaitStream);
+        var staging = new Staging(scratch);
+        Consumer<Communicator> calls = primitive.stage(staging, work);
+        // An operator's workspace is about as large as what it copies.
+        if (device.driver.hasStridedCopy()) work.reserve(staging.largestBytes());
+        return new Plan(work, staging, calls);
+    }
+
     private boolean hasAgreed() {
         if (agreement == null) agreement = primitive.agree();
         Progress progress = agreement.advance();
@@ -91,11 +108,12 @@ final class Step implements Task {
     void launch() {
         try {
             device.driver.bind();
-            var work = new StreamWork(device.driver, device.memory, channel.stream(), scratch, channel::awaitStream);
-            launched = work;
-            var staging = new Staging(scratch, work::copy);
-            primitive.enqueue(primitive.partners().isEmpty() ? new Solo(work) : channel.connect(), staging, work);
-            staging.unpack();
+            Plan planned = Objects.requireNonNull(plan);
+            StreamWork work = planned.work;
+            Communicator communicator = primitive.partners().isEmpty() ? new Solo(work) : channel.connect();
+            planned.staging.pack(work::copy);
+            planned.calls.accept(communicator);
+            planned.staging.unpack(work::copy);
             event = device.mark(work.stream());
             if (!work.hasBlocked()) channel.markQuick(primitive.kind());
             state = State.RUNNING;
@@ -134,19 +152,23 @@ final class Step implements Task {
             device.driver.bind();
             if (channel.isIdleWithin(Duration.ofMillis(1))) return;
         }
-        StreamWork work = launched;
-        if (work == null) return;
+        Plan planned = plan;
+        if (planned == null || !isLaunched()) return;
         try {
             primitive.partners().forEach(channel.peers()::checkSound);
         } catch (CclException gone) {
             // The peer may have exited with its part done, and then this rank is about to finish too.
-            checksWithoutPeer = work.isOnHost() ? 0 : checksWithoutPeer + 1;
+            checksWithoutPeer = planned.work.isOnHost() ? 0 : checksWithoutPeer + 1;
             if (checksWithoutPeer >= CHECKS_OF_GRACE) throw gone;
         }
     }
 
     private synchronized boolean isWaitingItsTurn() {
         return state == State.QUEUED && agreement == null;
+    }
+
+    boolean isLaunched() {
+        return state == State.LAUNCHING || state == State.RUNNING;
     }
 
     boolean hasSucceeded() {
@@ -160,8 +182,11 @@ final class Step implements Task {
 
     /** Keeps the step from launching or, if it is too late for that, leaves its memory to the channel and says so. */
     synchronized boolean abandon() {
-        if (state == State.QUEUED) state = State.DROPPED;
-        if (state == State.DROPPED || state == State.SUCCEEDED) return false;
+        if (state == State.QUEUED) {
+            state = State.DROPPED;
+            scratch.close();
+        }
+        if (!isLaunched()) return false;
         channel.releaseWhenIdle(this::release);
         return true;
     }

@@ -74,6 +74,11 @@ final class StreamWork implements Launch {
         return onHost;
     }
 
+    /** Takes device scratch now, for later. */
+    void reserve(long bytes) {
+        if (bytes > 0) spare.add(bytes(memory, bytes));
+    }
+
     /** Lets later work have the device scratch and the downloads of earlier work, which the stream runs first. */
     void recycle() {
         spare.addAll(lent);
@@ -149,6 +154,8 @@ final class StreamWork implements Launch {
                 copy.sizes(),
                 to.dtype().byteSize(),
                 this);
+        // Views are copied before and after all else, so only this copy's workspace is still needed.
+        recycle();
     }
 
     private Storage borrow(Memory where, long bytes) {

@@ -34,6 +34,9 @@ final class Teardown {
     private final AtomicBoolean started = new AtomicBoolean();
     private final CompletableFuture<Boolean> finished = new CompletableFuture<>();
 
+    /** When it began its current calls into the vendor, or 0. */
+    private volatile long callingSince;
+
     Teardown(Accelerator device, Operations group, Supplier<List<Channel>> channels) {
         this.device = device;
         this.group = group;
@@ -50,12 +53,14 @@ final class Teardown {
         start();
         if (finished.completeOnTimeout(false, LIMIT.toMillis(), TimeUnit.MILLISECONDS)
                 .join()) return;
-        // It may merely be waiting behind another group's launch, and then goes on later.
-        if (!device.queue.isBusy()) device.health.lose("a call that gives back a communicator is stuck", null);
+        // It may merely have much to do, or be waiting behind another group's launch, and then goes on by itself.
+        long since = callingSince;
+        if (since != 0 && System.nanoTime() - since > STUCK.toNanos()) lose("a vendor call");
     }
 
     private void run() {
         long deadline = System.nanoTime() + STUCK.toNanos();
+        callingSince = System.nanoTime();
         // Until then, an operation may still be polling a stream.
         boolean quiet = group.drain(deadline);
         List<Channel> all = channels.get();
@@ -68,6 +73,7 @@ final class Teardown {
         } catch (RuntimeException e) {
             device.health.lose(String.valueOf(e.getMessage()), e);
         }
+        callingSince = 0;
         if (!device.health.isLost()) giveBack(all);
         finished.complete(true);
     }
@@ -75,18 +81,22 @@ final class Teardown {
     private void giveBack(List<Channel> all) {
         for (Channel channel : all) {
             try {
-                device.queue.between(channel::close);
+                device.queue.between(() -> {
+                    callingSince = System.nanoTime();
+                    channel.close();
+                });
             } catch (RuntimeException e) {
                 LOG.log(Level.WARNING, "A communicator on " + device.driver.name() + " was not given back", e);
             }
+            callingSince = 0;
         }
     }
 
     /** Returns whether no launch is under way and the stream is idle. */
     private boolean settle(Channel channel, long deadline) {
-        if (!awaitLaunch(channel, System.nanoTime() + PATIENCE.toNanos())) {
+        while (!awaitLaunch(channel, System.nanoTime() + PATIENCE.toNanos())) {
+            if (deadline - System.nanoTime() < 0) return false;
             channel.abort();
-            if (!awaitLaunch(channel, deadline)) return false;
         }
         return channel.isIdleWithin(Duration.ofNanos(Math.max(deadline - System.nanoTime(), PATIENCE.toNanos())));
     }

@@ -92,6 +92,7 @@ public final class Group {
     }
 
     public Group split(int color, int key) {
+        if (color < 0) throw new IllegalArgumentException("color " + color + " is negative");
         byte[] own = ByteBuffer.allocate(8).putInt(color).putInt(key).array();
         List<ByteBuffer> all = new ByteArrays(this)
                 .allGather("split", own).stream().map(ByteBuffer::wrap).toList();
@@ -227,6 +228,11 @@ public final class Group {
         }
     }
 
+    private Task arrivals(Terms terms) {
+        Task consensus = Consensus.on(terms, operations.peers());
+        return parent == null ? consensus : new UnlessParentFails(consensus, parent.operations, members.inParent());
+    }
+
     /** Returns once all members have arrived with the same settings. */
     private Group open(String what) {
         Terms terms = Terms.of(what).and("the backend", backend());
@@ -237,7 +243,7 @@ public final class Group {
             engine.attach();
             // Not through the engine: making a group must not wait behind other groups' work on the device.
             Ticket ticket = operations.collectiveTicket(new Subject(what, 0), timeout());
-            operations.run(ticket, new Scratch(), false, _ -> Execution.of(Consensus.on(terms, operations.peers())));
+            operations.run(ticket, new Scratch(), false, _ -> Execution.of(arrivals(terms)));
             engine.open();
             return this;
         } catch (RuntimeException e) {

@@ -50,12 +50,14 @@ public final class HostEngine implements Engine {
 
     @Override
     public Execution start(PointToPoint call, Operation operation) {
-        var staging = new Staging(operation.held(), Copies::copy);
+        var staging = new Staging(operation.held());
         List<Transfer> transfers = call.transfers();
-        Task task = transfers.size() == 1
-                ? post(transfers.getFirst(), staging)
-                : Task.all(transfers.stream().map(each -> post(each, staging)).toList());
-        return Execution.of(task.thenRun(staging::unpack));
+        View[] dense = new View[transfers.size()];
+        for (int i = 0; i < dense.length; i++) dense[i] = staging.stage(transfers.get(i));
+        staging.pack(Copies::copy);
+        Task[] tasks = new Task[dense.length];
+        for (int i = 0; i < dense.length; i++) tasks[i] = post(transfers.get(i), dense[i]);
+        return Execution.of(Task.all(List.of(tasks)).thenRun(() -> staging.unpack(Copies::copy)));
     }
 
     @Override
@@ -64,9 +66,11 @@ public final class HostEngine implements Engine {
             Terms terms = call.terms(peers.rank(), "");
             peers.begin(terms);
             Task check = checked ? Consensus.on(terms, peers) : Task.done();
-            var staging = new Staging(operation.held(), Copies::copy);
-            Task data = call.isEmpty() ? Task.done() : post(call, staging.stage(call, false));
-            return new Checked(check, data).thenRun(staging::unpack);
+            var staging = new Staging(operation.held());
+            Staging.Sides dense = staging.stage(call, false);
+            staging.pack(Copies::copy);
+            Task data = call.isEmpty() ? Task.done() : post(call, dense);
+            return new Checked(check, data).thenRun(() -> staging.unpack(Copies::copy));
         });
     }
 
@@ -85,8 +89,7 @@ public final class HostEngine implements Engine {
         communicator.close();
     }
 
-    private Task post(Transfer transfer, Staging staging) {
-        View dense = staging.stage(transfer);
+    private Task post(Transfer transfer, View dense) {
         return transfer.isSend()
                 ? communicator.send(bytes(dense), dense.dtype(), transfer.peer(), transfer.tag())
                 : communicator.recv(bytes(dense), dense.dtype(), transfer.peer(), transfer.tag());

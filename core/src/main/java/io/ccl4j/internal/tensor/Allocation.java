@@ -1,6 +1,7 @@
 package io.ccl4j.internal.tensor;
 
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 
 /** Counts the users of some memory, which is freed once its owner has closed it and every holder has let go. */
 final class Allocation {
@@ -8,10 +9,16 @@ final class Allocation {
     private static final int HOLDER = 2;
 
     private final AtomicInteger users = new AtomicInteger(OWNER);
-    private final Runnable free;
+    private final Consumer<Boolean> free;
+    private volatile boolean exposed;
 
-    Allocation(Runnable free) {
+    /** {@code free} is told whether the memory was exposed. */
+    Allocation(Consumer<Boolean> free) {
         this.free = free;
+    }
+
+    void expose() {
+        exposed = true;
     }
 
     boolean isClosed() {
@@ -32,10 +39,10 @@ final class Allocation {
     }
 
     void release() {
-        if (users.addAndGet(-HOLDER) == 0) free.run();
+        if (users.addAndGet(-HOLDER) == 0) free.accept(exposed);
     }
 
     void close() {
-        if (users.getAndUpdate(now -> now & ~OWNER) == OWNER) free.run();
+        if (users.getAndUpdate(now -> now & ~OWNER) == OWNER) free.accept(exposed);
     }
 }

@@ -59,10 +59,11 @@ public final class Pool {
         return block;
     }
 
-    public void give(Block block) {
+    /** A block that is not {@code reusable} goes back to the system. */
+    void give(Block block, boolean reusable) {
         long capacity = block.capacity();
         if (capacity == 0) return;
-        boolean fits = capacity <= cacheLimit;
+        boolean fits = reusable && capacity <= cacheLimit;
         synchronized (this) {
             allocated -= capacity;
             if (fits) {

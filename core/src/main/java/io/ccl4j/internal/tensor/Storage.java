@@ -28,8 +28,9 @@ public final class Storage implements AutoCloseable {
         this.logical = logical;
         this.stored = stored;
         this.segment = memory instanceof HostMemory ? block.memory().asSlice(0, byteSize()) : block.memory();
-        this.allocation =
-                new Allocation(wrapped ? block.free() : () -> memory.pool().give(block));
+        this.allocation = new Allocation(exposed -> {
+            if (!wrapped) memory.pool().give(block, !exposed);
+        });
         this.wrapped = wrapped;
     }
 
@@ -79,6 +80,12 @@ public final class Storage implements AutoCloseable {
 
     /** The bytes as stored, on the host. */
     public MemorySegment segment() {
+        return segment;
+    }
+
+    /** Like {@link #segment()}, for a user, who may keep it too long. It then throws, since its block is not reused. */
+    public MemorySegment expose() {
+        allocation.expose();
         return segment;
     }
 

@@ -21,21 +21,21 @@ class PoolTest {
 
     @Test
     void aSteadyLoopOfChangingSizesAllocatesOnce() {
-        for (long bytes = 3600; bytes < 4000; bytes++) pool.give(pool.take(bytes));
+        for (long bytes = 3600; bytes < 4000; bytes++) pool.give(pool.take(bytes), true);
         assertThat(allocations).isOne();
         assertThat(pool.allocatedBytes()).isZero();
     }
 
     @Test
     void theOldestSizeMakesRoomForANewOne() {
-        pool.give(pool.take(3072));
-        pool.give(pool.take(2048));
+        pool.give(pool.take(3072), true);
+        pool.give(pool.take(2048), true);
         assertThat(taken).isEqualTo(pool.cachedBytes()).isEqualTo(2048);
     }
 
     @Test
     void theCacheIsGivenUpBeforeMemoryRunsOut() {
-        pool.give(pool.take(4096));
+        pool.give(pool.take(4096), true);
         assertThat(pool.take(8192).capacity()).isEqualTo(8192);
         assertThatThrownBy(() -> pool.take(1)).hasMessage("full");
     }

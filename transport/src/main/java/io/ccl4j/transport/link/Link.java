@@ -110,6 +110,7 @@ final class Link {
     }
 
     void callRoll(Mailbox mailbox) {
+        mailbox.peerProgress = -1;
         locked(() -> notifyNow(Frame.Kind.ROLL_CALL, mailbox.group, 0));
     }
 
