@@ -43,8 +43,6 @@ class VendorFaultTest {
     /** These have no way to report a failure: their answer is then that of an unknown chip or an old library. */
     private static final Set<String> QUESTIONS = Set.of("aclrtGetSocName", "HcclGetCommConfigCapability");
 
-    private static final Set<String> ALLOCATING = Set.of("aclrtMalloc", "aclrtSetCurrentContext");
-
     private static final Map<Setup, Trial> CLEAN = new EnumMap<>(Setup.class);
 
     @TempDir
@@ -199,9 +197,6 @@ class VendorFaultTest {
                 .map(Resource::kind)
                 .toList());
         List.of(Resource.Kind.STREAM, Resource.Kind.EVENT).forEach(alive::remove);
-        // An executor ends with its launch, and one whose workspace could not be had is never launched.
-        if (device == trial.device() && ALLOCATING.contains(trial.fault().function()))
-            alive.remove(Resource.Kind.EXECUTOR);
         assertThat(alive).as("left on device " + device).hasSizeLessThanOrEqualTo(oneWasRefused ? 1 : 0);
         assertThat(outcome.allocatedBytes()).as("allocated on device " + device).isZero();
     }

@@ -57,8 +57,10 @@ public final class Failures {
                     .limit(Math.max(note.getInt(), 0))
                     .toList();
             String message = "rank " + peer + " has failed: " + UTF_8.decode(note);
-            boolean blamesOthers = kind == MISMATCH || (kind != OTHER && !ranks.isEmpty() && !ranks.contains(self));
-            return blamesOthers ? create(kind, message, ranks, null) : new PeerLostException(message, List.of(peer));
+            if (kind == MISMATCH) return new MismatchException(message, ranks);
+            List<Integer> others = ranks.stream().filter(rank -> rank != self).toList();
+            boolean blamesOthers = kind != OTHER && !others.isEmpty();
+            return blamesOthers ? create(kind, message, others, null) : new PeerLostException(message, List.of(peer));
         } catch (BufferUnderflowException empty) {
             return new PeerLostException("rank " + peer + " has closed the group", List.of(peer));
         }

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One operation from start to end. Whoever waits for it drives it, and the {@link Watcher} does when nobody waits. */
@@ -183,18 +184,19 @@ public final class Operation implements Work {
         if (!timed) deadline = now + ticket.timeout.toNanos();
         timed = true;
         if (now - deadline < 0) return;
+        if (rollCall == null) rollCall = new RollCall(group.peers());
+        if (!rollCall.isOver()) return;
         String expiry = "timed out after " + Words.duration(ticket.timeout);
-        if (ticket.isCollective) {
-            if (rollCall == null) rollCall = new RollCall(group.peers(), ticket.sequence());
-            if (!rollCall.isOver()) return;
-            List<Integer> absent = rollCall.absent();
-            if (!absent.isEmpty()) {
-                throw new CclTimeoutException(expiry + ": " + Words.ranks(absent) + " never arrived", absent);
-            }
+        List<Integer> absent = ticket.isCollective ? rollCall.absentFrom(ticket.sequence()) : List.of();
+        if (!absent.isEmpty()) {
+            throw new CclTimeoutException(expiry + ": " + Words.ranks(absent) + " never arrived", absent);
         }
-        List<Integer> ranks = execution.awaited();
+        List<Integer> awaited = execution.awaited();
+        List<Integer> silent = rollCall.silent();
+        if (!awaited.isEmpty()) expiry += " waiting for " + Words.ranks(awaited);
         throw new CclTimeoutException(
-                expiry + (ranks.isEmpty() ? "" : " waiting for " + Words.ranks(ranks)) + execution.advice(), ranks);
+                expiry + (silent.isEmpty() ? execution.advice() : "; frozen or cut off: " + Words.ranks(silent)),
+                Stream.concat(awaited.stream(), silent.stream()).toList());
     }
 
     private List<Integer> awaited() {

@@ -5,30 +5,34 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /**
- * Finds out who has not entered a collective that has timed out. The rank that one is waiting for is often only waiting
+ * Finds out who is at fault for a timeout. The rank that one is waiting for is often only waiting
  * in turn, so all are asked.
  */
 final class RollCall {
     private static final long ANSWER_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private final Peers peers;
-    private final long sequence;
     private final long deadline = System.nanoTime() + ANSWER_NANOS;
 
-    RollCall(Peers peers, long sequence) {
+    RollCall(Peers peers) {
         this.peers = peers;
-        this.sequence = sequence;
         peers.callRoll();
     }
 
     /** Whether everyone has answered, or had the time to. */
     boolean isOver() {
-        return System.nanoTime() - deadline >= 0
-                || others().allMatch(peer -> peers.collectivesEntered(peer) >= 0 || peers.hasLeft(peer));
+        return System.nanoTime() - deadline >= 0 || silent().isEmpty();
     }
 
-    /** A rank that has failed has its own story to tell, and is not counted. */
-    List<Integer> absent() {
+    /** The ranks that have neither answered nor left. */
+    List<Integer> silent() {
+        return others().filter(peer -> peers.collectivesEntered(peer) < 0 && !peers.hasLeft(peer))
+                .boxed()
+                .toList();
+    }
+
+    /** The ranks that have not entered a collective. One that has failed has its own story to tell. */
+    List<Integer> absentFrom(long sequence) {
         return others().filter(peer -> peers.collectivesEntered(peer) <= sequence && !peers.hasFailed(peer))
                 .boxed()
                 .toList();
