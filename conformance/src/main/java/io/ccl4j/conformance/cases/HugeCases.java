@@ -2,7 +2,6 @@ package io.ccl4j.conformance.cases;
 
 import static io.ccl4j.DType.INT8;
 
-import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
 import java.util.List;
 
@@ -51,7 +50,7 @@ final class HugeCases {
         }
         rank.group().allToAll(out, in, outSplits, inSplits);
         for (int peer = 0; peer < 2; peer++) {
-            checkMarks(out.narrow(0, peer * outSplits[0], outSplits[peer]), 10 * (1 + 2 * peer + id));
+            checkMarks(out.narrow(0, peer * outSplits[0], outSplits[peer]), 10 * (1 + 2 * peer + id), 1);
         }
     }
 
@@ -63,15 +62,12 @@ final class HugeCases {
         } else {
             rank.group().recv(tensor, 0);
         }
-        checkMarks(tensor, 10);
+        checkMarks(tensor, 10, 1);
         if (rank.id() == 1) mark(tensor, 20);
         rank.group().broadcast(tensor, 1);
-        checkMarks(tensor, 20);
-        for (int i = rank.id(); i < MARKED.size(); i += 2)
-            tensor.narrow(0, MARKED.get(i), 1).fill(30 + i);
-        // A backend may widen bytes to sum them, and so need several times the memory.
-        rank.group().allReduce(tensor, ReduceOp.MAX);
-        checkMarks(tensor, 30);
+        checkMarks(tensor, 20, 1);
+        rank.group().allReduce(tensor);
+        checkMarks(tensor, 20, 2);
     }
 
     private static List<Long> marked(Tensor tensor) {
@@ -85,12 +81,12 @@ final class HugeCases {
     }
 
     /** Around the marks there must be zeros. */
-    private static void checkMarks(Tensor tensor, int base) {
+    private static void checkMarks(Tensor tensor, int base, int times) {
         List<Long> places = marked(tensor);
         for (long place : places) {
             for (long at = Math.max(place - 2, 0); at < Math.min(place + 3, tensor.numel()); at++) {
                 int index = places.indexOf(at);
-                int expected = index < 0 ? 0 : base + index;
+                int expected = index < 0 ? 0 : times * (base + index);
                 Checks.equal("element " + at, (int) tensor.narrow(0, at, 1).toRawBytes()[0], expected);
             }
         }
