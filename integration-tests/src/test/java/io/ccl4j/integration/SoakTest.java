@@ -51,7 +51,7 @@ class SoakTest {
                     device.allocatedBytes() + device.cachedBytes());
         }
 
-        /** The C library keeps what has been freed, in an arena for each of many threads. */
+        /** The C library keeps what has been freed. It gives all of it back only if it has a single arena. */
         private static void trimNativeHeap() {
             Linker linker = Linker.nativeLinker();
             MethodHandle trim = linker.downcallHandle(
@@ -126,6 +126,7 @@ class SoakTest {
         return new Ccl4j(folder)
                 .on(setup)
                 .set("CCL4J_EMULATOR_DELAY_US", 0)
+                .set("MALLOC_ARENA_MAX", 1)
                 .jvm("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch");
     }
 
