@@ -84,7 +84,7 @@ public final class Pool {
         return cached;
     }
 
-    /** Frees cached blocks until at most {@code limit} bytes of them are left. */
+    /** Frees cached blocks until at most {@code limit} bytes of them are left, even if one of them fails. */
     public void trim(long limit) {
         List<Block> evicted = new ArrayList<>();
         synchronized (this) {
@@ -98,7 +98,15 @@ public final class Pool {
                 }
             }
         }
-        evicted.forEach(block -> block.free().run());
+        RuntimeException first = null;
+        for (Block block : evicted) {
+            try {
+                block.free().run();
+            } catch (RuntimeException e) {
+                if (first == null) first = e;
+            }
+        }
+        if (first != null) throw first;
     }
 
     private Block fromSystem(long capacity) {
