@@ -16,6 +16,7 @@ import io.ccl4j.spi.Driver;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * An accelerator's memory. Layouts change on the device if its driver has strided copies, and otherwise on the host.
@@ -116,7 +117,21 @@ final class DeviceMemory implements Memory {
             driver.bind();
             return driver.allocate(bytes);
         });
-        return new Block(MemorySegment.ofAddress(address), bytes, () -> bound(() -> driver.free(address)));
+        return new Block(MemorySegment.ofAddress(address), bytes, () -> free(address));
+    }
+
+    /** Nobody else knows the address, so a failure to bind must not be the end of it. */
+    private void free(long address) {
+        var reached = new AtomicBoolean();
+        Runnable call = () -> {
+            reached.set(true);
+            driver.free(address);
+        };
+        try {
+            bound(call);
+        } finally {
+            if (!reached.get()) bound(call);
+        }
     }
 
     private synchronized void copyOnStream(View to, View from) {
