@@ -18,6 +18,8 @@
     <module>emulator</module>
     <module>bindings</module>
     <module>hccl-backend</module>
+    <module>nccl-backend</module>
+    <module>mesh</module>
     <module>conformance</module>
     <module>cli</module>
     <module>benchmarks</module>

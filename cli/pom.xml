@@ -44,6 +44,18 @@
     </dependency>
     <dependency>
       <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-nccl-backend</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-mesh</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
       <artifactId>ccl4j-emulator</artifactId>
       <version>${project.version}</version>
       <scope>runtime</scope>

@@ -1,5 +1,6 @@
 package io.ccl4j.spi;
 
+import io.ccl4j.CclException;
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
 import java.lang.foreign.MemorySegment;
@@ -44,11 +45,14 @@ public interface Driver {
     /** Cuts {@code from} into rows of {@code width} and writes them {@code pitch} apart. */
     void uploadRows(long to, long pitch, MemorySegment from, long width);
 
-    /** Whether {@link #copyStrided} works. Without it, casts and packing go through the host. */
+    /** Whether {@link #copyStrided} may be called. Without it, casts and packing go through the host. */
     boolean hasStridedCopy();
 
-    /** Queues a copy of elements of 1, 2, 4, 8 or 16 bytes, as opaque bits. */
-    void copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch);
+    /**
+     * Queues a copy of elements of 1, 2, 4, 8 or 16 bytes, as opaque bits. It returns false if the device cannot do this
+     * one well, and the host then does all of it. A copy between two unbroken runs of elements is never declined.
+     */
+    boolean copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch);
 
     /** Whether {@link #convert}, {@link #multiply} and {@link #divide} work, and strided copies too. */
     boolean hasArithmetic();
@@ -78,6 +82,20 @@ public interface Driver {
 
     /** Whether the work before the event's latest record is over. Throws if it has failed. Needs no {@link #bind()}. */
     boolean isReached(long event);
+
+    /** Makes later work on a stream wait for the event's latest record, even if it is then recorded again. */
+    default void waitFor(long stream, long event) {
+        throw new CclException(name() + " cannot make a stream wait");
+    }
+
+    /**
+     * How other ranks get at this device's memory.
+     *
+     * @throws CclException if they cannot, saying why
+     */
+    default Sharing sharing() {
+        throw new CclException(name() + " cannot share memory");
+    }
 
     /** One side of a strided copy: an allocation of {@code elements}, and a place in it, counted in elements. */
     @SuppressWarnings("ArrayRecordComponent") // handed over for one call, and never compared

@@ -126,8 +126,9 @@ final class HcclDriver implements Driver {
     }
 
     @Override
-    public void copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch) {
+    public boolean copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch) {
         Operators.copy(to, from, sizes, elementSize, launch);
+        return true;
     }
 
     @Override
