@@ -17,6 +17,8 @@ typedef void *aclrtEvent;
 
 #define ACL_EVENT_SYNC 1
 #define ACL_STOP_ON_FAILURE 1
+#define ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT 0
+#define ACL_RT_IPC_MEM_IMPORT_FLAG_ENABLE_PEER_ACCESS 1
 
 typedef enum {
     ACL_MEMCPY_HOST_TO_DEVICE = 1,
@@ -42,12 +44,15 @@ aclError aclrtGetDeviceCount(uint32_t *count);
 aclError aclrtSetDevice(int32_t device);
 aclError aclrtGetCurrentContext(aclrtContext *context);
 aclError aclrtSetCurrentContext(aclrtContext context);
+aclError aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer);
+aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags);
 
 /* Streams */
 aclError aclrtCreateStream(aclrtStream *stream);
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode);
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t milliseconds);
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
 
 /* Events */
 aclError aclrtCreateEventExWithFlag(aclrtEvent *event, uint32_t flags);
@@ -63,5 +68,12 @@ aclError aclrtMemset(void *address, size_t capacity, int32_t value, size_t bytes
 aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind);
 aclError aclrtMemcpy2d(void *to, size_t toPitch, const void *from, size_t fromPitch, size_t width, size_t height,
                        aclrtMemcpyKind kind);
+
+/* Memory of other processes, from CANN 8.3 on. A key is a string that takes 65 bytes. */
+aclError aclrtDeviceGetBareTgid(int32_t *pid);
+aclError aclrtIpcMemGetExportKey(void *address, size_t bytes, char *key, size_t capacity, uint64_t flags);
+aclError aclrtIpcMemSetImportPid(const char *key, int32_t *pids, size_t count);
+aclError aclrtIpcMemImportByKey(void **address, const char *key, uint64_t flags);
+aclError aclrtIpcMemClose(const char *key);
 
 #endif
