@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class RendezvousTest {
     private static final String LOOPBACK = "127.0.0.1";
     private static final String SECRET = "open sesame, and then some";
-    private static final String ANNOUNCEMENT = "ccl4j/0/job";
+    private static final String ANNOUNCEMENT = "ccl4j/job";
 
     @AutoClose
     private final Store store = Store.host(LOOPBACK, 0);
@@ -71,7 +71,7 @@ class RendezvousTest {
     }
 
     private String announcedKeys() {
-        return "ccl4j/0/" + new String(store.get(ANNOUNCEMENT), UTF_8).split(" ", -1)[3] + "/";
+        return "ccl4j/" + new String(store.get(ANNOUNCEMENT), UTF_8).split(" ", -1)[3] + "/";
     }
 
     @ParameterizedTest

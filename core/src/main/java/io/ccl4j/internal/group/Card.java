@@ -51,6 +51,11 @@ record Card(int rank, int size, InetSocketAddress address, String machine, Strin
         return machine.equals(other.machine) && host.equals(other.host);
     }
 
+    /** A loopback address means nothing on another machine. */
+    boolean isOutOfReachOf(Card other) {
+        return address.getAddress().isLoopbackAddress() && !machine.equals(other.machine);
+    }
+
     private static String kernelValue(String name) {
         try {
             return Files.readString(Path.of("/proc/sys/kernel", name)).replaceAll("\\s", "");

@@ -131,11 +131,7 @@ final class Leader implements Rendezvous {
                 .filter(rank -> !present.contains(rank))
                 .boxed()
                 .toList();
-        if (absent.isEmpty()) {
-            List<String> cards = new ArrayList<>(List.of(own.toLine()));
-            followers.values().forEach(card -> cards.add(card.toLine()));
-            return new Verdict(Outcome.COMPLETE, List.copyOf(followers.keySet()), List.of(), cards);
-        }
+        if (absent.isEmpty()) return judgeComplete(own);
         for (int rank : absent) {
             Claim claim = doubtful.get(rank);
             if (claim == null) continue;
@@ -144,6 +140,28 @@ final class Leader implements Rendezvous {
             }
         }
         return ended ? failure(Outcome.TIMEOUT, absent, board.timedOut(absent)) : null;
+    }
+
+    private Verdict judgeComplete(Card own) {
+        List<Card> cards = new ArrayList<>(List.of(own));
+        cards.addAll(followers.values());
+        for (Card other : followers.values()) {
+            for (Card card : List.of(own, other)) {
+                if (card.isOutOfReachOf(own) || card.isOutOfReachOf(other)) return outOfReach(card);
+            }
+        }
+        List<String> lines = cards.stream().map(Card::toLine).toList();
+        return new Verdict(Outcome.COMPLETE, List.copyOf(followers.keySet()), List.of(), lines);
+    }
+
+    private Verdict outOfReach(Card card) {
+        return failure(
+                Outcome.MISMATCH,
+                List.of(card.rank()),
+                "rank " + card.rank() + " listens on "
+                        + card.address().getAddress().getHostAddress()
+                        + ", which ranks on other machines cannot call. Set " + Options.MASTER_ADDR
+                        + " to an IP address that all can reach, or " + Options.BIND_ADDRESS + " on " + card.host());
     }
 
     private Verdict failure(Outcome outcome, List<Integer> ranks, String message) {

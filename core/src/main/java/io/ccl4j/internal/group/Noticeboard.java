@@ -17,6 +17,12 @@ final class Noticeboard {
     /** How long a rank that has given up waits for the others to hear of it. */
     static final long LAST_WORDS_NANOS = TimeUnit.SECONDS.toNanos(2);
 
+    /**
+     * A launcher's store outlives a restart, and only the job's id tells the runs apart. torchrun's count of restarts
+     * would not do: a node that restarts for another's failure does not count it.
+     */
+    private static final String PREFIX = "ccl4j/";
+
     private static final long FIRST_LOOK_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final long RAREST_LOOK_NANOS = TimeUnit.SECONDS.toNanos(16);
     private static final long POLL_MILLIS = 50;
@@ -36,7 +42,6 @@ final class Noticeboard {
 
     private final StoreClient store;
     private final Secret secret;
-    private final String prefix;
     private final Duration timeout;
     private final long deadline;
     private long nextLookNanos = FIRST_LOOK_NANOS;
@@ -45,8 +50,6 @@ final class Noticeboard {
     Noticeboard(StoreClient store, Options options, long deadline) {
         this.store = store;
         this.secret = options.secret();
-        // Tells the runs of a restarted job apart, since a launcher's store outlives them.
-        this.prefix = "ccl4j/" + options.get("TORCHELASTIC_RESTART_COUNT").orElse("0") + "/";
         this.timeout = options.timeout();
         this.deadline = deadline;
     }
@@ -65,11 +68,11 @@ final class Noticeboard {
 
     /** Where rank 0 announces the job's id. */
     String announcement() {
-        return prefix + "job";
+        return PREFIX + "job";
     }
 
     String key(String job, Topic topic) {
-        return prefix + job + "/" + topic;
+        return PREFIX + job + "/" + topic;
     }
 
     void set(String key, String id, String text) throws IOException {
@@ -121,7 +124,7 @@ final class Noticeboard {
         return found;
     }
 
-    private static void pause() throws InterruptedIOException {
+    static void pause() throws InterruptedIOException {
         try {
             Thread.sleep(POLL_MILLIS);
         } catch (InterruptedException e) {

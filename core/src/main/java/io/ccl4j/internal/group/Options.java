@@ -26,6 +26,7 @@ public final class Options implements Settings {
     public static final String SECRET = "CCL4J_SECRET";
     public static final String TIMEOUT = "CCL4J_TIMEOUT";
 
+    static final String LOCAL_SIZE = "LOCAL_WORLD_SIZE";
     static final String EXTERNAL_STORE = "CCL4J_EXTERNAL_STORE";
     static final String TRANSPORT = "CCL4J_TRANSPORT";
     static final String CHECKS = "CCL4J_CHECKS";
@@ -54,8 +55,27 @@ public final class Options implements Settings {
         this.values = values;
     }
 
+    /** Whichever launcher has started this process, its rank and the rest are then found under the names above. */
     public static Options ofWorld(Map<String, String> options, Map<String, String> environment) {
-        return new Options(environment).with(options, true);
+        Options ofProgram = new Options(Map.of()).with(options, true);
+        // A program may ask for a world of its own inside any job.
+        if (ofProgram.get(SIZE).equals(Optional.of("1"))) ofProgram = ofProgram.orElse(Map.of(RANK, "0"));
+        // The launcher hosts a store on its own port, not on another that the program has chosen.
+        String launchersPort = environment.get(MASTER_PORT);
+        if (launchersPort != null
+                && !ofProgram.get(MASTER_PORT).orElse(launchersPort).equals(launchersPort)) {
+            ofProgram = ofProgram.orElse(Map.of(EXTERNAL_STORE, "off"));
+        }
+        Options given = ofProgram.orElse(environment);
+        return given.orElse(Launchers.defaults(given, ofProgram));
+    }
+
+    private Options orElse(Map<String, String> defaults) {
+        Map<String, String> merged = new HashMap<>(defaults);
+        values.forEach((name, value) -> {
+            if (!value.isBlank()) merged.put(name, value);
+        });
+        return new Options(merged);
     }
 
     /** A subgroup has its parent's settings, except those that it is given. */
@@ -82,6 +102,15 @@ public final class Options implements Settings {
     @Override
     public Optional<String> get(String name) {
         return Optional.ofNullable(values.get(name)).map(String::strip).filter(value -> !value.isEmpty());
+    }
+
+    boolean has(String name) {
+        return get(name).isPresent();
+    }
+
+    /** As {@code NAME=value}, for a message. */
+    String quote(String name) {
+        return name + "=" + get(name).orElse("");
     }
 
     OptionalInt number(String name, int least, int most) {
@@ -135,12 +164,12 @@ public final class Options implements Settings {
     }
 
     static IllegalArgumentException missing(String name, String builderMethod) {
-        return new IllegalArgumentException(name + " is not set. Start the program with \"ccl4j run -n N\" or another"
-                + " launcher that sets " + String.join(", ", List.of(RANK, SIZE, MASTER_ADDR, MASTER_PORT))
-                + ", or call ProcessGroup.builder()." + builderMethod);
+        return new IllegalArgumentException(name + " is not set. Start the program with \"ccl4j run -n N\", torchrun,"
+                + " mpirun or srun; or set " + String.join(", ", List.of(RANK, SIZE, MASTER_ADDR, MASTER_PORT))
+                + "; or call ProcessGroup.builder()." + builderMethod);
     }
 
-    private IllegalArgumentException invalid(String name, String expected) {
+    IllegalArgumentException invalid(String name, String expected) {
         return new IllegalArgumentException(name + " must be " + expected + ", but is \"" + values.get(name) + "\"");
     }
 }
