@@ -1,5 +1,7 @@
 package io.ccl4j.bindings;
 
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+import org.junit.jupiter.api.parallel.Execution;
 import static io.ccl4j.bindings.StubRoot.HCCL;
 import static io.ccl4j.bindings.StubRoot.OPERATORS;
 import static io.ccl4j.bindings.StubRoot.RUNTIME;
@@ -14,6 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Loads odd and broken installations. Their functions abort, so these tests also show that loading calls none. */
+@Execution(CONCURRENT)
 class CannTest {
     /** Like CANN's crash reporter, but deaf to ASCEND_COREDUMP_SIGNAL, as releases before 8.5 may be. */
     private static final String CRASH_REPORTER = """

@@ -1,5 +1,7 @@
 package io.ccl4j.bindings;
 
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+import org.junit.jupiter.api.parallel.Execution;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -13,6 +15,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Loads the emulator's libraries: from its JAR when asked to, and from a folder as if they were CANN's. */
+@Execution(CONCURRENT)
 class EmulatorTest {
     private static final String NOTICE = "is using its emulator";
 

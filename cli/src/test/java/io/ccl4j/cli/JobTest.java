@@ -1,5 +1,7 @@
 package io.ccl4j.cli;
 
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+import org.junit.jupiter.api.parallel.Execution;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -16,6 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** How {@code run} passes output on, and how a job ends. */
 @Timeout(180)
+@Execution(CONCURRENT)
 class JobTest {
     /** Each rank starts a child and prints both ids. Given "fail", rank 1 then exits and rank 0 ignores SIGTERM. */
     private static final String FAMILY = """

@@ -1,5 +1,7 @@
 package io.ccl4j.cli;
 
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+import org.junit.jupiter.api.parallel.Execution;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,6 +17,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What {@code run} starts, and what it gives the ranks. */
+@Execution(CONCURRENT)
 class RunTest {
     @TempDir
     Path folder;

@@ -1,5 +1,6 @@
 package io.ccl4j.cli;
 
+import org.junit.jupiter.api.parallel.Isolated;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -15,6 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** {@code scripts/ccl4j} in a small checkout, with stand-ins for Maven and the JDK that tell how they were called. */
+@Isolated("a script cannot be run while another thread's new process holds it open for writing")
 class ScriptTest {
     @TempDir
     Path folder;

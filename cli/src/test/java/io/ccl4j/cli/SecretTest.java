@@ -1,5 +1,7 @@
 package io.ccl4j.cli;
 
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+import org.junit.jupiter.api.parallel.Execution;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
@@ -7,6 +9,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Execution(CONCURRENT)
 class SecretTest {
     @TempDir
     Path folder;

@@ -1,5 +1,7 @@
 package io.ccl4j.conformance;
 
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+import org.junit.jupiter.api.parallel.Execution;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -17,6 +19,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.opentest4j.TestAbortedException;
 
 /** The suite can fail, and says why. */
+@Execution(CONCURRENT)
 class FaultyBackendTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """

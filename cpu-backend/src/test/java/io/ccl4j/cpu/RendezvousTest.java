@@ -1,5 +1,7 @@
 package io.ccl4j.cpu;
 
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
+import org.junit.jupiter.api.parallel.Execution;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -28,6 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Init among strangers, junk and leftovers. The ranks' timeout is longer than the test's, so nothing here waits it out. */
 @Timeout(value = 90, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+@Execution(CONCURRENT)
 class RendezvousTest {
     private static final String LOOPBACK = "127.0.0.1";
     private static final String SECRET = "open sesame, and then some";

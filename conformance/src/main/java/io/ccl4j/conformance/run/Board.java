@@ -31,6 +31,8 @@ final class Board {
     private static final byte[] HERE = {1};
     private static final byte[] GONE = {0};
 
+    private static final String ROOT = "ccl4j-conformance/";
+
     private final Store store;
     private final int size;
     private final Duration timeout;
@@ -45,16 +47,12 @@ final class Board {
         this.store = store;
         this.size = size;
         this.timeout = timeout;
-        this.prefix = root() + run + "/";
+        this.prefix = ROOT + run + "/";
     }
 
     /** A launcher's store may outlive a run, whose verdicts must not count for the next. */
     static Board join(Store store, int size, Duration timeout) {
-        return new Board(store, size, timeout, (store.add(root() + "joined", 1) - 1) / size);
-    }
-
-    private static String root() {
-        return "ccl4j-conformance/" + System.getenv().getOrDefault("TORCHELASTIC_RESTART_COUNT", "0") + "/";
+        return new Board(store, size, timeout, (store.add(ROOT + "joined", 1) - 1) / size);
     }
 
     static boolean allPassed(List<Verdict> verdicts) {
