@@ -31,6 +31,10 @@
       <artifactId>picocli</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.ccl4j</groupId>
       <artifactId>ccl4j-cpu-backend</artifactId>
       <version>${project.version}</version>

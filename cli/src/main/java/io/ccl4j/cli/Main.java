@@ -15,7 +15,7 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "ccl4j",
         description = "Collective communication for the JVM.",
-        subcommands = {RunCommand.class, DoctorCommand.class, ConformanceCommand.class},
+        subcommands = {RunCommand.class, DoctorCommand.class, ConformanceCommand.class, BenchCommand.class},
         mixinStandardHelpOptions = true,
         versionProvider = Main.Version.class,
         sortOptions = false,
@@ -30,6 +30,7 @@ public final class Main {
                 .setStopAtPositional(true)
                 .setParameterExceptionHandler((e, _) -> explainSyntax(e))
                 .setExecutionExceptionHandler(Main::explainFailure);
+        command.getSubcommands().get("bench").setStopAtPositional(false);
         System.exit(command.execute(args));
     }
 

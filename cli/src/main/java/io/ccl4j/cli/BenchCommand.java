@@ -1,0 +1,54 @@
+package io.ccl4j.cli;
+
+import io.ccl4j.Store;
+import io.ccl4j.cli.bench.BenchOptions;
+import io.ccl4j.cli.bench.BenchRank;
+import io.ccl4j.cli.bench.Lines;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+        name = "bench",
+        description = "Time operations by size on this machine, and check their results.",
+        abbreviateSynopsis = true)
+final class BenchCommand implements Callable<Integer> {
+    @Mixin
+    private Launcher launcher = new Launcher();
+
+    @Mixin
+    private BenchOptions options = new BenchOptions();
+
+    @Override
+    public Integer call() throws IOException {
+        launcher.check(ClassPath.of());
+        try {
+            options.check(launcher.size());
+        } catch (IllegalArgumentException e) {
+            throw new UsageException(String.valueOf(e.getMessage()), e);
+        }
+        var program =
+                new Program(BenchRank.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()), null);
+        try (StopSignal signal = new StopSignal();
+                Store store = Launcher.hostStore()) {
+            List<String> arguments = new ArrayList<>(options.arguments());
+            arguments.add("--report-port=" + store.port());
+            var ended = new AtomicBoolean();
+            CompletableFuture<?> printed = CompletableFuture.runAsync(
+                    () -> new Lines(store).follow(System.out::println, ended::get),
+                    Thread.ofPlatform().daemon()::start);
+            try {
+                return launcher.run(program, arguments, _ -> Map.of(), store, signal);
+            } finally {
+                ended.set(true);
+                printed.join();
+            }
+        }
+    }
+}
