@@ -225,5 +225,33 @@
         </plugins>
       </build>
     </profile>
+    <!-- -Dall adds the examples that bring a framework with them. -->
+    <profile>
+      <id>spark</id>
+      <activation>
+        <property>
+          <name>all</name>
+        </property>
+      </activation>
+      <modules>
+        <module>examples/spark</module>
+      </modules>
+    </profile>
+    <profile>
+      <id>djl</id>
+      <activation>
+        <property>
+          <name>all</name>
+        </property>
+        <!-- The example depends on PyTorch's libraries for this platform. -->
+        <os>
+          <name>linux</name>
+          <arch>amd64</arch>
+        </os>
+      </activation>
+      <modules>
+        <module>examples/djl</module>
+      </modules>
+    </profile>
   </profiles>
 </project>
