@@ -1,8 +1,10 @@
 package io.ccl4j;
 
+import io.ccl4j.internal.call.Parcel;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.group.Group;
 import io.ccl4j.internal.group.Options;
+import io.ccl4j.internal.op.Mode;
 import io.ccl4j.internal.op.Terms;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Task;
@@ -17,12 +19,12 @@ import java.util.List;
 public final class AsyncGroup {
     private final Group group;
 
-    /** False in the instance behind the blocking calls, whose work is done when it is returned. */
-    private final boolean async;
+    /** In the instance behind the blocking calls, work is done when it is returned. */
+    private final Mode mode;
 
-    AsyncGroup(Group group, boolean async) {
+    AsyncGroup(Group group, Mode mode) {
         this.group = group;
-        this.async = async;
+        this.mode = mode;
     }
 
     /** Starts {@link ProcessGroup#send(Tensor, int)}. */
@@ -32,7 +34,7 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#send(Tensor, int, int)}. */
     public Work send(Tensor tensor, int to, int tag) {
-        return group.submit(List.of(new Transfer(true, tensor.open(), to, tag)), false, async);
+        return group.submit(List.of(new Transfer(true, tensor.open(), to, tag)), false, mode);
     }
 
     /** Starts {@link ProcessGroup#send(List, int)}. */
@@ -52,7 +54,7 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#recv(Tensor, int, int)}. */
     public Work recv(Tensor tensor, int from, int tag) {
-        return group.submit(List.of(new Transfer(false, tensor.open(), from, tag)), false, async);
+        return group.submit(List.of(new Transfer(false, tensor.open(), from, tag)), false, mode);
     }
 
     /** Starts {@link ProcessGroup#recv(List, int)}. */
@@ -65,9 +67,29 @@ public final class AsyncGroup {
         return transfer(false, tensors, from, tag);
     }
 
+    /** Like {@link ProcessGroup#batch()}. */
+    public Batch batch() {
+        return new Batch(group, mode);
+    }
+
+    /** Starts {@link ProcessGroup#sendTensors(List, int)}. */
+    public Work sendTensors(List<Tensor> tensors, int to) {
+        return describing(Parcel.Direction.SEND, tensors, to);
+    }
+
+    /** Starts {@link ProcessGroup#recvTensors(int)}. */
+    public Pending<TensorList> recvTensors(int from) {
+        return describing(Parcel.Direction.RECV, List.of(), from);
+    }
+
+    /** Starts {@link ProcessGroup#exchangeTensors(List, int)}. */
+    public Pending<TensorList> exchangeTensors(List<Tensor> tensors, int peer) {
+        return describing(Parcel.Direction.EXCHANGE, tensors, peer);
+    }
+
     /** Starts {@link ProcessGroup#broadcast(Tensor, int)}. */
     public Work broadcast(Tensor tensor, int root) {
-        return group.submit(calls -> calls.broadcast(tensor.open(), root), async);
+        return group.submit(calls -> calls.broadcast(tensor.open(), root), mode);
     }
 
     /** Starts {@link ProcessGroup#allReduce(Tensor)}. */
@@ -87,7 +109,7 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#allReduce(List, ReduceOp)}. */
     public Work allReduce(List<Tensor> tensors, ReduceOp op) {
-        return group.submit(calls -> calls.allReduce(open(tensors), op), async);
+        return group.submit(calls -> calls.allReduce(open(tensors), op), mode);
     }
 
     /** Starts {@link ProcessGroup#reduce(Tensor, int)}. */
@@ -97,38 +119,37 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#reduce(Tensor, int, ReduceOp)}. */
     public Work reduce(Tensor tensor, int root, ReduceOp op) {
-        return group.submit(calls -> calls.reduce(tensor.open(), root, op), async);
+        return group.submit(calls -> calls.reduce(tensor.open(), root, op), mode);
     }
 
     /** Starts {@link ProcessGroup#allGather(Tensor, Tensor)}. */
     public Work allGather(Tensor out, Tensor in) {
-        return group.submit(calls -> calls.allGather(calls.perRank(out.open(), in.open()), in.open()), async);
+        return group.submit(calls -> calls.allGather(calls.perRank(out.open(), in.open()), in.open()), mode);
     }
 
     /** Starts {@link ProcessGroup#allGather(List, Tensor)}. */
     public Work allGather(List<Tensor> out, Tensor in) {
-        return group.submit(calls -> calls.allGather(calls.perRank(open(out)), in.open()), async);
+        return group.submit(calls -> calls.allGather(calls.perRank(open(out)), in.open()), mode);
     }
 
     /** Starts {@link ProcessGroup#gather(Tensor, Tensor, int)}. */
     public Work gather(Tensor out, Tensor in, int root) {
-        return group.submit(calls -> calls.gather(() -> calls.perRank(out.open(), in.open()), in.open(), root), async);
+        return group.submit(calls -> calls.gather(() -> calls.perRank(out.open(), in.open()), in.open(), root), mode);
     }
 
     /** Starts {@link ProcessGroup#gather(List, Tensor, int)}. */
     public Work gather(List<Tensor> out, Tensor in, int root) {
-        return group.submit(calls -> calls.gather(() -> calls.perRank(open(out)), in.open(), root), async);
+        return group.submit(calls -> calls.gather(() -> calls.perRank(open(out)), in.open(), root), mode);
     }
 
     /** Starts {@link ProcessGroup#scatter(Tensor, Tensor, int)}. */
     public Work scatter(Tensor out, Tensor in, int root) {
-        return group.submit(
-                calls -> calls.scatter(out.open(), () -> calls.perRank(in.open(), out.open()), root), async);
+        return group.submit(calls -> calls.scatter(out.open(), () -> calls.perRank(in.open(), out.open()), root), mode);
     }
 
     /** Starts {@link ProcessGroup#scatter(Tensor, List, int)}. */
     public Work scatter(Tensor out, List<Tensor> in, int root) {
-        return group.submit(calls -> calls.scatter(out.open(), () -> calls.perRank(open(in)), root), async);
+        return group.submit(calls -> calls.scatter(out.open(), () -> calls.perRank(open(in)), root), mode);
     }
 
     /** Starts {@link ProcessGroup#reduceScatter(Tensor, Tensor)}. */
@@ -138,7 +159,7 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#reduceScatter(Tensor, Tensor, ReduceOp)}. */
     public Work reduceScatter(Tensor out, Tensor in, ReduceOp op) {
-        return group.submit(calls -> calls.reduceScatter(out.open(), calls.perRank(in.open(), out.open()), op), async);
+        return group.submit(calls -> calls.reduceScatter(out.open(), calls.perRank(in.open(), out.open()), op), mode);
     }
 
     /** Starts {@link ProcessGroup#reduceScatter(Tensor, List)}. */
@@ -148,7 +169,7 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#reduceScatter(Tensor, List, ReduceOp)}. */
     public Work reduceScatter(Tensor out, List<Tensor> in, ReduceOp op) {
-        return group.submit(calls -> calls.reduceScatter(out.open(), calls.perRank(open(in)), op), async);
+        return group.submit(calls -> calls.reduceScatter(out.open(), calls.perRank(open(in)), op), mode);
     }
 
     /** Starts {@link ProcessGroup#allToAll(Tensor, Tensor)}. */
@@ -159,22 +180,33 @@ public final class AsyncGroup {
     /** Starts {@link ProcessGroup#allToAll(Tensor, Tensor, long[], long[])}. */
     public Work allToAll(Tensor out, Tensor in, long[] outSplits, long[] inSplits) {
         return group.submit(
-                calls -> calls.allToAll(calls.split(out.open(), outSplits), calls.split(in.open(), inSplits)), async);
+                calls -> calls.allToAll(calls.split(out.open(), outSplits), calls.split(in.open(), inSplits)), mode);
     }
 
     /** Starts {@link ProcessGroup#allToAll(List, List)}. */
     public Work allToAll(List<Tensor> out, List<Tensor> in) {
-        return group.submit(calls -> calls.allToAll(calls.perRank(open(out)), calls.perRank(open(in))), async);
+        return group.submit(calls -> calls.allToAll(calls.perRank(open(out)), calls.perRank(open(in))), mode);
     }
 
     /** Starts {@link ProcessGroup#barrier()}. */
     public Work barrier() {
-        return group.meet(Terms.of("barrier"), _ -> Task.done(), group.timeout(), async);
+        return group.meet(Terms.of("barrier"), _ -> Task.done(), group.timeout(), mode);
     }
 
     /** Starts {@link ProcessGroup#monitoredBarrier(Duration)}. */
     public Work monitoredBarrier(Duration limit) {
-        return group.meet(Terms.of("monitoredBarrier"), _ -> Task.done(), Options.checkLimit(limit), async);
+        return group.meet(Terms.of("monitoredBarrier"), _ -> Task.done(), Options.checkLimit(limit), mode);
+    }
+
+    private Pending<TensorList> describing(Parcel.Direction direction, List<Tensor> tensors, int peer) {
+        Device device = Device.of(group.memory());
+        return group.submit(
+                direction,
+                open(tensors),
+                peer,
+                mode,
+                views -> new TensorList(
+                        views.stream().map(view -> new Tensor(device, view)).toList()));
     }
 
     private Work transfer(boolean isSend, List<Tensor> tensors, int peer, int tag) {
@@ -183,7 +215,7 @@ public final class AsyncGroup {
                         .map(view -> new Transfer(isSend, view, peer, tag))
                         .toList(),
                 false,
-                async);
+                mode);
     }
 
     private static List<View> open(List<Tensor> tensors) {

@@ -2,23 +2,26 @@ package io.ccl4j;
 
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.group.Group;
+import io.ccl4j.internal.op.Mode;
 import java.util.ArrayList;
 import java.util.List;
 
 /**
  * Sends and receives that do not wait for each other, as an exchange or a ring needs. One thread builds a batch.
  *
- * <p>On hccl, a peer answers with one batch that has the matching messages in the same order. A batch may send to its own
+ * <p>On an accelerator, a peer answers with one batch that has the matching messages in the same order. A batch may send to its own
  * rank, and may receive into a tensor that it sends: the old values go out.
  */
 public final class Batch {
     private record Entry(boolean isSend, Tensor tensor, int peer, int tag) {}
 
     private final Group group;
+    private final Mode mode;
     private final List<Entry> entries = new ArrayList<>();
 
-    Batch(Group group) {
+    Batch(Group group, Mode mode) {
         this.group = group;
+        this.mode = mode;
     }
 
     /** Like {@link #send(Tensor, int, int)}, with tag 0. */
@@ -66,7 +69,7 @@ public final class Batch {
         List<Transfer> transfers = entries.stream()
                 .map(entry -> new Transfer(entry.isSend, entry.tensor.open(), entry.peer, entry.tag))
                 .toList();
-        return group.submit(transfers, true, true);
+        return group.submit(transfers, true, mode);
     }
 
     private Batch add(boolean isSend, List<Tensor> tensors, int peer, int tag) {

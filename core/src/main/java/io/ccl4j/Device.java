@@ -1,6 +1,7 @@
 package io.ccl4j;
 
 import io.ccl4j.format.Format;
+import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Layout;
@@ -11,6 +12,7 @@ import io.ccl4j.internal.tensor.Values;
 import io.ccl4j.internal.tensor.View;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
@@ -139,7 +141,32 @@ public final class Device {
         if (!(memory instanceof HostMemory)) {
             throw new IllegalArgumentException(this + " cannot wrap host memory; copy it with tensor(..)");
         }
-        return new Tensor(this, wrapped(segment, dtype, shape));
+        return new Tensor(this, wrapped(segment, dtype, shape).whole());
+    }
+
+    /** Like {@link #wrapAddress(long, DType, Format, long[], Runnable)}, in row-major order. */
+    public Tensor wrapAddress(long address, DType dtype, long[] shape, Runnable onRelease) {
+        return wrapAddress(address, dtype, Format.ND, shape, onRelease);
+    }
+
+    /**
+     * A tensor on an engine's memory on this device, without a copy. Nothing can check that the memory is there.
+     *
+     * @param onRelease runs once, when the tensor is closed or unreachable and no operation uses it: within {@code close()}
+     *     if that is last, and otherwise on a thread of its own. It does not run if this method throws, or if a lost device
+     *     may still touch the memory.
+     */
+    public Tensor wrapAddress(long address, DType dtype, Format format, long[] shape, Runnable onRelease) {
+        Objects.requireNonNull(onRelease, "onRelease");
+        Storage storage = Storage.wrap(memory, dtype, shape, format, Storage.Origin.WRAPPED, bytes -> {
+            int alignment = dtype.byteSize() / (dtype.isComplex() ? 2 : 1);
+            if (bytes > 0 && (address == 0 || address % alignment != 0)) {
+                throw new IllegalArgumentException("the address of " + dtype + " values must be a multiple of "
+                        + alignment + " other than 0, but is 0x" + Long.toHexString(address));
+            }
+            return new Block(memory.at(address, bytes), bytes, onRelease);
+        });
+        return new Tensor(this, storage.whole());
     }
 
     /** The memory that tensors and running operations hold here. Each allocation is rounded up a little. */
@@ -184,7 +211,7 @@ public final class Device {
             storage.close();
             throw e;
         }
-        return new Tensor(this, storage);
+        return new Tensor(this, storage.whole());
     }
 
     private Tensor copyOf(MemorySegment values, DType dtype, long[] shape) {

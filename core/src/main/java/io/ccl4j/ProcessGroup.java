@@ -3,6 +3,7 @@ package io.ccl4j;
 import io.ccl4j.internal.group.ByteArrays;
 import io.ccl4j.internal.group.Group;
 import io.ccl4j.internal.group.Options;
+import io.ccl4j.internal.op.Mode;
 import io.ccl4j.internal.op.Words;
 import java.time.Duration;
 import java.util.HashMap;
@@ -43,8 +44,8 @@ public final class ProcessGroup implements AutoCloseable {
     private ProcessGroup(Group group) {
         this.group = group;
         this.device = Device.of(group.memory());
-        this.blocking = new AsyncGroup(group, false);
-        this.async = new AsyncGroup(group, true);
+        this.blocking = new AsyncGroup(group, Mode.BLOCKING);
+        this.async = new AsyncGroup(group, Mode.ASYNC);
     }
 
     /** Joins the job that the environment describes, and returns its world once all ranks have arrived. */
@@ -189,6 +190,46 @@ public final class ProcessGroup implements AutoCloseable {
         blocking.recv(tensors, from, tag);
     }
 
+    /**
+     * Sends tensors with their types, shapes, strides and formats, for {@link #recvTensors(int)}. Only the viewed elements
+     * travel. A list holds up to 65,536 tensors of up to 32 dimensions, and {@code CCL4J_MAX_MESSAGE_MIB} limits their size.
+     */
+    public void sendTensors(List<Tensor> tensors, int to) {
+        blocking.sendTensors(tensors, to);
+    }
+
+    /**
+     * Receives what a peer describes, as new tensors with offset 0. A plain view keeps its strides, and so the gaps between
+     * its elements. A view of an internal format arrives as its {@link Tensor#copy()} would.
+     */
+    public TensorList recvTensors(int from) {
+        return blocking.recvTensors(from).result();
+    }
+
+    /** Sends tensors and receives the peer's at once. The peer calls this too. */
+    public TensorList exchangeTensors(List<Tensor> tensors, int peer) {
+        return blocking.exchangeTensors(tensors, peer).result();
+    }
+
+    /**
+     * Lets a rank of this host map the tensor's memory, without waiting for it. The peer calls {@link #openShared(int)}
+     * within the timeout. The memory stays valid until the tensor and all its imports are closed.
+     *
+     * <p>On the CPU the first share moves the storage, which ends an earlier {@link Tensor#segment()}.
+     *
+     * @throws IllegalArgumentException if the tensor is wrapped or imported
+     * @throws IllegalStateException if it would have to move, but is in use or has given out its address
+     * @throws CclException if the peer is on another host, or the device cannot share; the group stays usable
+     */
+    public void share(Tensor tensor, int to) {
+        group.shares().share(tensor.open(), to);
+    }
+
+    /** Maps the next tensor that a peer shares. Nothing orders the two ranks' reads and writes but a barrier or a message. */
+    public Tensor openShared(int from) {
+        return new Tensor(device, group.shares().open(from));
+    }
+
     /** Gives every rank the root's values. */
     public void broadcast(Tensor tensor, int root) {
         blocking.broadcast(tensor, root);
@@ -306,12 +347,22 @@ public final class ProcessGroup implements AutoCloseable {
 
     /** Starts a batch of sends and receives. */
     public Batch batch() {
-        return new Batch(group);
+        return async.batch();
     }
 
     /** The same operations, returning {@link Work} at once. */
     public AsyncGroup async() {
         return async;
+    }
+
+    /**
+     * Like {@link #async()}, but each operation follows the work that is on an engine's stream when it is called. The host
+     * does not wait for that work, except in a batch that sends to its own rank or receives into what it sends.
+     *
+     * @param stream an {@code aclrtStream} or {@code CUstream} of this group's device; 0 on the CPU
+     */
+    public AsyncGroup asyncAfter(long stream) {
+        return new AsyncGroup(group, Mode.after(stream));
     }
 
     /**

@@ -35,12 +35,12 @@ public final class Tensor implements AutoCloseable {
     private final boolean owner;
     private volatile boolean closed;
 
-    /** Takes over a new storage. */
-    Tensor(Device device, Storage storage) {
+    /** Takes over the view's storage, which is new. */
+    Tensor(Device device, View view) {
         this.device = device;
-        this.view = storage.whole();
+        this.view = view;
         this.owner = true;
-        storage.closeWhenUnreachable();
+        view.storage().closeWhenUnreachable();
     }
 
     private Tensor(Tensor base, Layout layout) {
@@ -215,6 +215,21 @@ public final class Tensor implements AutoCloseable {
         int size = dtype().byteSize();
         return all.asSlice(
                 numel() == 0 ? 0 : storageOffset() * size, view.layout().span() * size);
+    }
+
+    /**
+     * Where the first element is, for an engine: a device address, or a host address on the CPU. With an internal format it
+     * is the start of the storage. It is valid while this tensor is open and reachable.
+     *
+     * @throws CclException if the tensor wraps a Java array, which has no address
+     */
+    public long address() {
+        Storage storage = open().storage();
+        view.checkStorageOffset();
+        if (!storage.segment().isNative())
+            throw new CclException("a tensor that wraps a Java array has no address; use a copy()");
+        storage.pin();
+        return view.address();
     }
 
     /** Frees the memory once no operation uses it, unless this is a view. Closing twice is harmless. */

@@ -10,8 +10,9 @@ import java.util.List;
  * One rank of a group, and the checks that the arguments of all its calls must pass.
  *
  * @param members what a refusal says about the group's ranks
+ * @param messageLimit the most bytes that a self-describing message may make its receiver allocate
  */
-public record Caller(Memory memory, int rank, int size, String members) {
+public record Caller(Memory memory, int rank, int size, String members, long messageLimit) {
     public void checkRank(String role, int value) {
         if (value < 0 || value >= size) {
             throw new IllegalArgumentException(role + " " + value + " is out of range: " + members);
@@ -28,7 +29,7 @@ public record Caller(Memory memory, int rank, int size, String members) {
     }
 
     /** Checks a tensor, and has {@code held} keep its memory. */
-    void admit(View view, boolean written, boolean async, Scratch held) {
+    public void admit(View view, boolean written, boolean async, Scratch held) {
         if (!view.memory().equals(memory)) {
             throw new IllegalArgumentException(
                     "the tensor is on " + view.memory().name() + ", but the group is on " + memory.name()

@@ -1,6 +1,7 @@
 package io.ccl4j.internal.device;
 
 import io.ccl4j.internal.call.Collective;
+import io.ccl4j.internal.call.Parcel;
 import io.ccl4j.internal.call.PointToPoint;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.op.Consensus;
@@ -9,8 +10,8 @@ import io.ccl4j.internal.op.Execution;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
+import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.internal.op.Terms;
-import io.ccl4j.internal.tensor.Scratch;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.Task;
 import java.util.ArrayList;
@@ -67,7 +68,7 @@ public final class DeviceEngine implements Engine {
         if (factory.usesPairs() || peers.size() == 1) return;
         var meeting = new Meeting(others, () -> Consensus.on(Terms.of("connect"), peers), true);
         var ticket = group.setUpTicket("making the communicator");
-        group.run(ticket, new Scratch(), false, operation -> submit(meeting, operation, true));
+        group.run(ticket, operation -> submit(meeting, operation, true));
     }
 
     /**
@@ -84,11 +85,18 @@ public final class DeviceEngine implements Engine {
         List<Step> steps = new ArrayList<>(parts.size());
         for (List<Transfer> part : parts.values()) {
             int peer = part.getFirst().peer();
-            Channel channel = factory.usesPairs() ? pairs.computeIfAbsent(peer, this::pair) : whole;
+            Channel channel = channelTo(peer);
             var primitive = new PeerTransfers(peers, part, call.batched(), channel.rankOf(peer));
             steps.add(new Step(device, channel, primitive, operation, checked));
         }
         return submit(steps);
+    }
+
+    @Override
+    public Execution start(Parcel call, Operation operation) {
+        Channel channel = channelTo(call.peer());
+        var primitive = new ParcelTransfers(peers, call, operation, channel.rankOf(call.peer()));
+        return submit(List.of(new Step(device, channel, primitive, operation, checked)));
     }
 
     @Override
@@ -124,6 +132,10 @@ public final class DeviceEngine implements Engine {
 
     private Execution submit(Primitive ofAll, Operation operation, boolean agreeFirst) {
         return submit(List.of(new Step(device, whole, ofAll, operation, agreeFirst)));
+    }
+
+    private Channel channelTo(int peer) {
+        return factory.usesPairs() ? pairs.computeIfAbsent(peer, this::pair) : whole;
     }
 
     private Channel pair(int peer) {
@@ -167,6 +179,15 @@ public final class DeviceEngine implements Engine {
             for (Step step : steps) launched |= step.abandon();
             // Not left until close, since a stuck launch holds up every group on the device.
             if (launched) teardown.start();
+        }
+
+        @Override
+        public boolean tryDelay(long stream) {
+            if (!steps.stream().allMatch(Step::isOnStream)) return false;
+            return PlatformThreads.call(() -> {
+                steps.forEach(step -> step.delay(stream));
+                return true;
+            });
         }
 
         @Override

@@ -6,7 +6,9 @@ import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.internal.op.Words;
 import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.tensor.Exports;
 import io.ccl4j.internal.tensor.HostMemory;
+import io.ccl4j.internal.tensor.Mark;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.Pool;
 import io.ccl4j.internal.tensor.Scratch;
@@ -17,6 +19,7 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 
 /**
  * An accelerator's memory. Layouts change on the device if its driver has strided copies, and otherwise on the host.
@@ -29,11 +32,15 @@ final class DeviceMemory implements Memory {
 
     private final Driver driver;
     private final Health health;
+    private final Events events;
+    private final Exports exports;
     private final HostBridge bridge;
     private final Pool pool;
     private long stream;
 
-    DeviceMemory(Driver driver, Health health) {
+    DeviceMemory(Driver driver, Health health, Events events, Exports exports) {
+        this.events = events;
+        this.exports = exports;
         this.driver = driver;
         this.health = health;
         this.pool = new Pool(
@@ -69,20 +76,32 @@ final class DeviceMemory implements Memory {
     }
 
     @Override
+    public MemorySegment at(long address, long bytes) {
+        return MemorySegment.ofAddress(address);
+    }
+
+    @Override
+    public Mark mark(long engineStream) {
+        return bound(() -> events.mark(engineStream));
+    }
+
+    @Override
+    public Exports exports() {
+        var _ = bound(driver::sharing);
+        return exports;
+    }
+
+    @Override
     public void zero(Storage storage) {
-        bound(() -> driver.zero(storage.address(), storage.byteSize()));
+        run(() -> driver.zero(storage.address(), storage.byteSize()));
     }
 
     @Override
     public void copy(View to, View from) {
         if (to.isDense() && from.isDense()) {
-            bound(() -> driver.copy(to.address(), from.address(), to.byteSize()));
-        } else if (driver.hasStridedCopy()) {
-            bound(() -> copyOnStream(to, from));
-        } else {
-            try (var scratch = new Scratch()) {
-                write(to, scratch.copyOf(HostMemory.INSTANCE, from));
-            }
+            run(() -> driver.copy(to.address(), from.address(), to.byteSize()));
+        } else if (!tryCopy(to, from)) {
+            run(() -> bridge.copy(to, from));
         }
     }
 
@@ -90,17 +109,17 @@ final class DeviceMemory implements Memory {
     public void write(View to, View host) {
         try (var scratch = new Scratch()) {
             View source = isReadyForDriver(host) ? host : scratch.copyOf(HostMemory.INSTANCE, host);
-            if (to.isDense() || !driver.hasStridedCopy()) bound(() -> bridge.write(to, source));
-            else copy(to, scratch.copyOf(this, source));
+            boolean written = !to.isDense() && driver.hasStridedCopy() && tryCopy(to, scratch.copyOf(this, source));
+            if (!written) run(() -> bridge.write(to, source));
         }
     }
 
     @Override
     public void read(View host, View from) {
         try (var scratch = new Scratch()) {
-            View source = from.isDense() || !driver.hasStridedCopy() ? from : scratch.copyOf(this, from);
+            View source = from.isDense() || !driver.hasStridedCopy() ? from : tryPack(from, scratch);
             View target = isReadyForDriver(host) ? host : scratch.dense(HostMemory.INSTANCE, host);
-            bound(() -> bridge.read(target, source));
+            run(() -> bridge.read(target, source));
             if (!target.equals(host)) HostMemory.INSTANCE.copy(host, target);
         }
     }
@@ -113,10 +132,7 @@ final class DeviceMemory implements Memory {
     }
 
     private Block allocate(long bytes) {
-        long address = PlatformThreads.call(() -> {
-            driver.bind();
-            return driver.allocate(bytes);
-        });
+        long address = bound(() -> driver.allocate(bytes));
         return new Block(MemorySegment.ofAddress(address), bytes, () -> free(address));
     }
 
@@ -128,19 +144,29 @@ final class DeviceMemory implements Memory {
             driver.free(address);
         };
         try {
-            bound(call);
+            run(call);
         } finally {
-            if (!reached.get()) bound(call);
+            if (!reached.get()) run(call);
         }
     }
 
-    private synchronized void copyOnStream(View to, View from) {
+    private View tryPack(View view, Scratch scratch) {
+        View packed = scratch.dense(this, view);
+        return tryCopy(packed, view) ? packed : view;
+    }
+
+    private boolean tryCopy(View to, View from) {
+        return driver.hasStridedCopy() && bound(() -> tryOnStream(to, from));
+    }
+
+    private synchronized boolean tryOnStream(View to, View from) {
+
         if (stream == 0) stream = driver.createStream();
         var scratch = new Scratch();
         scratch.keep(to.storage());
         scratch.keep(from.storage());
         try {
-            new StreamWork(driver, this, stream, scratch, this::awaitStream).copy(to, from);
+            return new StreamWork(driver, this, stream, scratch, this::awaitStream).tryCopy(to, from);
         } finally {
             // Unless the stream is seen to be idle, the device may still touch the memory, which is then never reused.
             awaitStream();
@@ -158,11 +184,17 @@ final class DeviceMemory implements Memory {
         }
     }
 
-    private void bound(Runnable calls) {
-        PlatformThreads.call(() -> {
-            driver.bind();
+    private void run(Runnable calls) {
+        bound(() -> {
             calls.run();
             return true;
+        });
+    }
+
+    private <T> T bound(Supplier<T> calls) {
+        return PlatformThreads.call(() -> {
+            driver.bind();
+            return calls.get();
         });
     }
 }

@@ -16,6 +16,15 @@ import java.lang.foreign.MemorySegment;
 record HostBridge(Driver driver) {
     private static final HostMemory HOST = HostMemory.INSTANCE;
 
+    /** Copies within the device. */
+    void copy(View to, View from) {
+        try (var scratch = new Scratch()) {
+            View host = scratch.dense(HOST, from);
+            read(host, from);
+            write(to, host);
+        }
+    }
+
     void read(View host, View from) {
         if (from.isDense()) {
             driver.download(host.segment(), from.address());

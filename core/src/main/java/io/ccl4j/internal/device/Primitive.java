@@ -12,6 +12,11 @@ interface Primitive {
     /** The other ranks that take part. */
     List<Integer> partners();
 
+    /** Goes on finding out which tensors it is about, and tells whether it has. All that follows comes after that. */
+    default boolean isKnown() {
+        return true;
+    }
+
     /** Starts to check that they make the matching call. */
     Task agree();
 

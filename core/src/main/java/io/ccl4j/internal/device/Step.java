@@ -44,6 +44,7 @@ final class Step implements Task {
     private final boolean checked;
     private final Scratch scratch = new Scratch();
     private @Nullable Task agreement;
+    private boolean begun;
     private long event;
     private long checkedAt;
     private int checksWithoutPeer;
@@ -61,10 +62,15 @@ final class Step implements Task {
     /** Goes on with the agreement, at the head of the queue. */
     synchronized Readiness prepare() {
         if (state != State.QUEUED || channel.hasGroupFailed()) return Readiness.SKIP;
-        // The stream orders the others. These must not overtake them either: a barrier follows all that came before it.
-        if (primitive.isEmpty() && channel.inFlight.get() > 0) return Readiness.WAITING;
+        begun = true;
         try {
+            if (!primitive.isKnown()) return Readiness.WAITING;
+            // The stream orders the others. These must not overtake them either: a barrier follows all that came before
+            // it.
+            if (primitive.isEmpty()
+                    && (channel.inFlight.get() > 0 || !operation.after().isReached())) return Readiness.WAITING;
             if (plan == null && !primitive.isEmpty()) plan = plan();
+
             if (checked && !hasAgreed()) return Readiness.WAITING;
             if (primitive.isEmpty()) {
                 state = State.SUCCEEDED;
@@ -72,6 +78,7 @@ final class Step implements Task {
             }
             // A peer may have agreed long ago and given up since. The vendor would wait for it in vain.
             primitive.partners().forEach(channel.peers()::checkSound);
+            operation.after().delay(channel.stream());
         } catch (RuntimeException | Error e) {
             operation.fail(e);
             return Readiness.SKIP;
@@ -114,7 +121,7 @@ final class Step implements Task {
             planned.staging.pack(work::copy);
             planned.calls.accept(communicator);
             planned.staging.unpack(work::copy);
-            event = device.mark(work.stream());
+            event = device.events.record(work.stream());
             if (!work.hasBlocked()) channel.markQuick(primitive.kind());
             state = State.RUNNING;
         } catch (RuntimeException | Error e) {
@@ -164,11 +171,23 @@ final class Step implements Task {
     }
 
     private synchronized boolean isWaitingItsTurn() {
-        return state == State.QUEUED && agreement == null;
+        return state == State.QUEUED && !begun;
     }
 
     boolean isLaunched() {
         return state == State.LAUNCHING || state == State.RUNNING;
+    }
+
+    /** Whether all of it has been queued, or is over. */
+    boolean isOnStream() {
+        return state == State.RUNNING || hasSucceeded();
+    }
+
+    /** Makes an engine's stream wait for it. Nobody polls meanwhile. */
+    void delay(long stream) {
+        if (state != State.RUNNING) return;
+        device.driver.bind();
+        device.driver.waitFor(stream, event);
     }
 
     boolean hasSucceeded() {
@@ -195,6 +214,6 @@ final class Step implements Task {
         scratch.close();
         long reached = event;
         event = 0;
-        if (reached != 0) device.giveBack(reached);
+        if (reached != 0) device.events.giveBack(reached);
     }
 }

@@ -33,6 +33,7 @@ final class StreamWork implements Launch {
     private final List<Storage> lent = new ArrayList<>();
     private final List<Storage> spare = new ArrayList<>();
     private boolean blocked;
+    private boolean declined;
     private volatile boolean onHost;
 
     StreamWork(Driver driver, Memory memory, long stream, Scratch scratch, Runnable awaitStream) {
@@ -101,12 +102,16 @@ final class StreamWork implements Launch {
     }
 
     void copy(View to, View from) {
-        if (driver.hasStridedCopy()) {
-            Relayout.copy(to, from, this::move, scratch);
-        } else {
-            block();
-            Copies.copy(to, from);
-        }
+        if (tryCopy(to, from)) return;
+        block();
+        Copies.copy(to, from);
+    }
+
+    /** Queues a copy, or returns false if the driver declines. What it has queued by then does no harm. */
+    boolean tryCopy(View to, View from) {
+        declined = !driver.hasStridedCopy();
+        if (!declined) Relayout.copy(to, from, this::move, scratch);
+        return !declined;
     }
 
     /** Copies each element or, if those of {@code to} are narrower, its low bytes. */
@@ -147,8 +152,9 @@ final class StreamWork implements Launch {
     }
 
     private void move(StridedCopy described, Storage to, Storage from) {
+        if (declined) return;
         StridedCopy copy = described.simplified();
-        driver.copyStrided(
+        declined = !driver.copyStrided(
                 new Strided(to.address(), to.stored().storageElements(), copy.targetOffset(), copy.targetStrides()),
                 new Strided(from.address(), from.stored().storageElements(), copy.sourceOffset(), copy.sourceStrides()),
                 copy.sizes(),

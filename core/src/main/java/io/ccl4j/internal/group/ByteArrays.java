@@ -1,5 +1,6 @@
 package io.ccl4j.internal.group;
 
+import io.ccl4j.internal.op.Mode;
 import io.ccl4j.internal.op.Peers;
 import io.ccl4j.internal.op.Peers.Message;
 import io.ccl4j.internal.op.Peers.Topic;
@@ -61,6 +62,7 @@ public record ByteArrays(Group group) {
 
     public byte[] recv(int from, int tag) {
         group.caller().checkPeer(from, tag, false);
+        group.checkHasPeers("recv of an object");
         List<byte[]> result = new ArrayList<>(List.of(NOTHING));
         group.transfer(
                 new Subject("recv of an object", from, tag, 0), peers -> keep(peers.recvObject(from, tag), result, 0));
@@ -69,6 +71,7 @@ public record ByteArrays(Group group) {
 
     private byte[] scatter(String operation, Supplier<List<byte[]>> values, int root) {
         boolean isRoot = isRoot(root);
+        if (!isRoot) group.checkHasPeers(operation + " from another root");
         List<byte[]> all = isRoot ? values.get() : withOwn(NOTHING);
         if (all.size() != size()) {
             throw new IllegalArgumentException(
@@ -83,7 +86,7 @@ public record ByteArrays(Group group) {
     }
 
     private void meet(Terms terms, Function<Peers, Task> messages) {
-        group.meet(terms, messages, group.timeout(), false);
+        group.meet(terms, messages, group.timeout(), Mode.BLOCKING);
     }
 
     private static Task keep(Message message, List<byte[]> all, int index) {
@@ -98,9 +101,7 @@ public record ByteArrays(Group group) {
     }
 
     private List<byte[]> withOwn(byte[] own) {
-        List<byte[]> all = new ArrayList<>(Collections.nCopies(size(), NOTHING));
-        all.set(rank(), own);
-        return all;
+        return new ArrayList<>(Collections.nCopies(size(), own));
     }
 
     private boolean isRoot(int root) {

@@ -1,24 +1,34 @@
 package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.Pending;
 import io.ccl4j.Work;
 import io.ccl4j.internal.call.Caller;
 import io.ccl4j.internal.call.Collective;
 import io.ccl4j.internal.call.Collectives;
+import io.ccl4j.internal.call.Parcel;
 import io.ccl4j.internal.call.PointToPoint;
 import io.ccl4j.internal.call.PointToPointChecks;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.op.Consensus;
 import io.ccl4j.internal.op.Engine;
 import io.ccl4j.internal.op.Execution;
+import io.ccl4j.internal.op.Idle;
+import io.ccl4j.internal.op.Mode;
 import io.ccl4j.internal.op.Operations;
+import io.ccl4j.internal.op.Outcome;
 import io.ccl4j.internal.op.Peers;
+import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.internal.op.Recorder;
 import io.ccl4j.internal.op.Subject;
 import io.ccl4j.internal.op.Terms;
 import io.ccl4j.internal.op.Ticket;
+import io.ccl4j.internal.op.Words;
+import io.ccl4j.internal.tensor.Mark;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Task;
 import io.ccl4j.transport.store.StoreClient;
 import java.nio.ByteBuffer;
@@ -59,14 +69,19 @@ public final class Group {
         this.members = members;
         this.options = options;
         this.blueprint = blueprint;
-        caller = new Caller(blueprint.memory(job), members.rank(), members.size(), members.describe());
+        caller = new Caller(
+                blueprint.memory(job),
+                members.rank(),
+                members.size(),
+                members.describe(),
+                blueprint.rules().messageLimit());
         operations = new Operations(
                 members.name(), progress -> peers(members.id(), progress), blueprint.rules(), job.watcher(), recorder);
-        engine = blueprint.engine(job, operations);
+        engine = blueprint.engine(job, members, operations);
     }
 
     public static Group world(Options options, @Nullable StoreClient store) {
-        var blueprint = Blueprint.of(Backends.choose(options.get(Options.BACKEND)), options, true);
+        var blueprint = Blueprint.ofWorld(options);
         Job job = Job.join(options, blueprint, store);
         Group world;
         try {
@@ -82,7 +97,7 @@ public final class Group {
     public Group subgroup(int[] ranks, Map<String, String> ownOptions) {
         operations.checkUsable();
         Options merged = options.ofSubgroup(ownOptions);
-        var own = Blueprint.of(blueprint.choice(), merged, false);
+        var own = blueprint.with(merged);
         var subgroup = new Group(job, this, members.subgroup(ranks), merged, own, new Recorder(recorder()));
         synchronized (subgroups) {
             operations.checkUsable();
@@ -107,6 +122,7 @@ public final class Group {
 
     /** A group of the members that call this too. It has no parent, so that closing this one leaves it open. */
     public Group shrink() {
+        checkHasPeers("shrink");
         operations.checkOpen();
         if (hasDecided.getAndSet(true)) throw new IllegalStateException("a group can be shrunk only once");
         operations.fail(new CclException("rank " + members.rank() + " has called shrink()"));
@@ -118,7 +134,7 @@ public final class Group {
             memory().checkNotLost();
             int[] survivors = new Survivors(ballot, timeout()).find();
             ballot.leave(new CclException("the survivors are known"));
-            var own = Blueprint.of(blueprint.choice(), options, false);
+            var own = blueprint.with(options);
             var shrunk = new Group(job, null, members.survivors(survivors), options, own, new Recorder(recorder()));
             job.hold();
             return shrunk.open("shrink");
@@ -129,36 +145,80 @@ public final class Group {
     }
 
     /** The path of sends and receives: check them, hold their tensors, then let the engine agree, launch and finish. */
-    public Work submit(List<Transfer> transfers, boolean batched, boolean async) {
+    public Work submit(List<Transfer> transfers, boolean batched, Mode mode) {
         var held = new Scratch();
-        PointToPoint call = admit(held, () -> new PointToPointChecks(caller).prepare(transfers, batched, async, held));
+        Mark after = mark(mode, held);
+        PointToPoint call = admit(
+                held,
+                () -> new PointToPointChecks(caller)
+                        .prepare(transfers, batched, mode.async(), held, () -> await(after)));
         return operations.run(
-                operations.ticket(call.subject()), held, async, operation -> engine.start(call, operation));
+                operations.ticket(call.subject()),
+                held,
+                after,
+                mode.async(),
+                operation -> engine.start(call, operation));
     }
 
     /** The same path, for a collective. */
-    public Work submit(Function<Collectives, Collective> describe, boolean async) {
+    public Work submit(Function<Collectives, Collective> describe, Mode mode) {
         var held = new Scratch();
+        Mark after = mark(mode, held);
         Collective call =
-                admit(held, () -> describe.apply(new Collectives(caller)).admit(caller, async, held));
+                admit(held, () -> describe.apply(new Collectives(caller)).admit(caller, mode.async(), held));
         Ticket ticket = operations.collectiveTicket(call.subject(), timeout());
-        return operations.run(ticket, held, async, operation -> engine.start(call, operation));
+        return operations.run(ticket, held, after, mode.async(), operation -> engine.start(call, operation));
+    }
+
+    /** The same path, for tensors that describe themselves. {@code result} makes the user's result of those that arrive. */
+    public <T> Pending<T> submit(
+            Parcel.Direction direction, List<View> tensors, int peer, Mode mode, Function<List<View>, T> result) {
+        if (!direction.sends()) checkHasPeers(direction.method());
+        var held = new Scratch();
+        Mark after = mark(mode, held);
+        Parcel call = admit(held, () -> new Parcel(caller, direction, tensors, peer, mode.async(), held));
+        Work work = operations.run(
+                operations.ticket(call.subject()),
+                held,
+                after,
+                mode.async(),
+                operation -> engine.start(call, operation));
+        return new Outcome<>(work, () -> result.apply(call.received()));
     }
 
     /** A collective without tensors: the ranks agree on its terms, and then exchange its messages over host links. */
-    public Work meet(Terms terms, Function<Peers, Task> messages, Duration limit, boolean async) {
-        operations.checkUsable();
+    public Work meet(Terms terms, Function<Peers, Task> messages, Duration limit, Mode mode) {
+        var held = new Scratch();
+        Mark after = mark(mode, held);
         Peers peers = operations.peers();
         Supplier<Task> start = () -> Consensus.on(terms, peers).then(() -> messages.apply(peers));
         Ticket ticket = operations.collectiveTicket(new Subject(terms.operation(), 0), limit);
-        return operations.run(ticket, new Scratch(), async, operation -> engine.meet(start, operation));
+        return operations.run(ticket, held, after, mode.async(), operation -> engine.meet(start, operation));
     }
 
-    /** Sends or receives one message over a host link, and waits for it. */
-    public void transfer(Subject what, Function<Peers, Task> message) {
+    /** Sends or receives over a host link, and waits for it. */
+    void transfer(Subject what, Function<Peers, Task> messages) {
         operations.checkUsable();
-        operations.run(
-                operations.ticket(what), new Scratch(), false, _ -> Execution.of(message.apply(operations.peers())));
+        operations.run(operations.ticket(what), _ -> overLinks(messages));
+    }
+
+    /** Like {@link #transfer}, without waiting. {@code check} may refuse, and holds what the messages need. */
+    void begin(Subject what, Function<Scratch, Function<Peers, Task>> check) {
+        var held = new Scratch();
+        Function<Peers, Task> messages = admit(held, () -> check.apply(held));
+        operations.run(operations.ticket(what), held, Mark.PASSED, true, _ -> overLinks(messages));
+    }
+
+    public Shares shares() {
+        return new Shares(this, job);
+    }
+
+    void checkUsable() {
+        operations.checkUsable();
+    }
+
+    void checkHasPeers(String operation) {
+        if (isFake()) throw new CclException("the fake backend has no peers, so " + operation + " has nothing to give");
     }
 
     public Recorder recorder() {
@@ -182,7 +242,7 @@ public final class Group {
     }
 
     public String backend() {
-        return blueprint.choice().backend().name();
+        return blueprint.backendName();
     }
 
     public Duration timeout() {
@@ -202,6 +262,7 @@ public final class Group {
     }
 
     private Peers peers(long id, LongSupplier progress) {
+        if (isFake()) return new Peers(job.endpoint().open(id, new int[] {0}, progress), 0, 1);
         return new Peers(job.endpoint().open(id, members.inWorld(), progress), members.rank(), members.size());
     }
 
@@ -218,8 +279,35 @@ public final class Group {
         else parent.subgroups.remove(this);
     }
 
-    private <T> T admit(Scratch held, Supplier<T> check) {
+    private boolean isFake() {
+        return blueprint instanceof Fake;
+    }
+
+    private Execution overLinks(Function<Peers, Task> messages) {
+        return Execution.of(isFake() ? Task.done() : messages.apply(operations.peers()));
+    }
+
+    private Mark mark(Mode mode, Scratch held) {
         operations.checkUsable();
+        return mode.mark(memory(), held);
+    }
+
+    /** Waits on the host for an engine's work. */
+    private void await(Mark mark) {
+        if (mark.equals(Mark.PASSED)) return;
+        long deadline = System.nanoTime() + timeout().toNanos();
+        for (var idle = new Idle(); !PlatformThreads.call(mark::isReached); idle.pause()) {
+            if (Thread.currentThread().isInterrupted()) {
+                throw new CclException("the wait for the engine's stream was interrupted", new InterruptedException());
+            }
+            if (System.nanoTime() - deadline > 0) {
+                throw new CclTimeoutException(
+                        "the engine's stream is still busy after " + Words.duration(timeout()), List.of());
+            }
+        }
+    }
+
+    private <T> T admit(Scratch held, Supplier<T> check) {
         try {
             return check.get();
         } catch (RuntimeException e) {
@@ -243,7 +331,7 @@ public final class Group {
             engine.attach();
             // Not through the engine: making a group must not wait behind other groups' work on the device.
             Ticket ticket = operations.collectiveTicket(new Subject(what, 0), timeout());
-            operations.run(ticket, new Scratch(), false, _ -> Execution.of(arrivals(terms)));
+            operations.run(ticket, _ -> Execution.of(arrivals(terms)));
             engine.open();
             return this;
         } catch (RuntimeException e) {

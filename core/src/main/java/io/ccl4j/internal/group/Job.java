@@ -14,6 +14,7 @@ import java.net.InetAddress;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -43,7 +44,7 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
         long deadline = System.nanoTime() + options.timeout().toNanos();
         var joiner = new Joiner(options, rank, size, device, rings, deadline);
         try {
-            if (size == 1) return joiner.alone();
+            if (size == 1 || blueprint instanceof Fake) return joiner.alone();
             if (given != null) return joiner.through(given);
             try (StoreAccess store = StoreAccess.ofMaster(options, rank)) {
                 return joiner.throughMaster(store.client());
@@ -85,6 +86,11 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
         holders.incrementAndGet();
     }
 
+    /** Like {@link #hold()}, unless the job has ended. */
+    boolean tryHold() {
+        return holders.getAndUpdate(now -> now == 0 ? 0 : now + 1) > 0;
+    }
+
     @Override
     public void close() {
         if (holders.decrementAndGet() != 0) return;
@@ -102,7 +108,7 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
         Job alone() throws IOException {
             var endpoint =
                     new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), options.secret(), 0, 1, null);
-            return new Job(0, List.of(card(endpoint)), endpoint);
+            return new Job(rank, Collections.nCopies(size, card(endpoint)), endpoint);
         }
 
         Job throughMaster(StoreClient store) throws IOException {

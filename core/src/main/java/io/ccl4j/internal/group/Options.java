@@ -1,5 +1,6 @@
 package io.ccl4j.internal.group;
 
+import io.ccl4j.internal.call.Manifest;
 import io.ccl4j.spi.Settings;
 import io.ccl4j.transport.link.Secret;
 import java.math.BigDecimal;
@@ -43,7 +44,7 @@ public final class Options implements Settings {
             EXTERNAL_STORE,
             TRANSPORT,
             SECRET);
-    private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS);
+    private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS, Manifest.LIMIT_OPTION);
     static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
 
     /** Keeps deadlines in nanoseconds from overflowing. */

@@ -1,6 +1,7 @@
 package io.ccl4j.internal.host;
 
 import io.ccl4j.internal.call.Collective;
+import io.ccl4j.internal.call.Parcel;
 import io.ccl4j.internal.call.PointToPoint;
 import io.ccl4j.internal.call.Side;
 import io.ccl4j.internal.call.Staging;
@@ -20,9 +21,12 @@ import io.ccl4j.spi.HostCommunicator;
 import io.ccl4j.spi.Reducer;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
 import java.util.function.Supplier;
 
 /**
@@ -36,6 +40,7 @@ public final class HostEngine implements Engine {
     private final Peers peers;
     private final boolean checked;
     private final Turns collectives = new Turns();
+    private final AtomicInteger parcels = new AtomicInteger();
 
     public HostEngine(HostCommunicator communicator, Operations group) {
         this.communicator = communicator;
@@ -50,14 +55,34 @@ public final class HostEngine implements Engine {
 
     @Override
     public Execution start(PointToPoint call, Operation operation) {
-        var staging = new Staging(operation.held());
-        List<Transfer> transfers = call.transfers();
-        View[] dense = new View[transfers.size()];
-        for (int i = 0; i < dense.length; i++) dense[i] = staging.stage(transfers.get(i));
-        staging.pack(Copies::copy);
-        Task[] tasks = new Task[dense.length];
-        for (int i = 0; i < dense.length; i++) tasks[i] = post(transfers.get(i), dense[i]);
-        return Execution.of(Task.all(List.of(tasks)).thenRun(() -> staging.unpack(Copies::copy)));
+        return Execution.of(move(call.transfers(), operation, this::post));
+    }
+
+    /** A header's number is the tag of its tensors, so that it does not matter which receiver looks first. */
+    @Override
+    public Execution start(Parcel call, Operation operation) {
+        List<Task> halves = new ArrayList<>();
+        int peer = call.peer();
+        if (call.direction().sends()) {
+            int number = parcels.incrementAndGet();
+            halves.add(peers.sendHeader(
+                    call.header(
+                            ByteBuffer.allocate(Integer.BYTES).putInt(number).array()),
+                    peer));
+            halves.add(move(call.sends(), operation, (_, dense) -> peers.sendCargo(bytes(dense), peer, number)));
+        }
+        if (call.direction().receives()) {
+            Peers.Message heard = peers.recvHeader(peer);
+            halves.add(heard.then(() -> {
+                ByteBuffer header = ByteBuffer.wrap(heard.bytes());
+                int number = header.getInt();
+                return move(
+                        call.expect(header, operation),
+                        operation,
+                        (_, dense) -> peers.recvCargo(bytes(dense), peer, number));
+            }));
+        }
+        return Execution.of(Task.all(halves));
     }
 
     @Override
@@ -89,6 +114,16 @@ public final class HostEngine implements Engine {
         communicator.close();
     }
 
+    private static Task move(List<Transfer> transfers, Operation operation, BiFunction<Transfer, View, Task> post) {
+        var staging = new Staging(operation.held());
+        View[] dense = new View[transfers.size()];
+        for (int i = 0; i < dense.length; i++) dense[i] = staging.stage(transfers.get(i));
+        staging.pack(Copies::copy);
+        Task[] tasks = new Task[dense.length];
+        for (int i = 0; i < dense.length; i++) tasks[i] = post.apply(transfers.get(i), dense[i]);
+        return Task.all(List.of(tasks)).thenRun(() -> staging.unpack(Copies::copy));
+    }
+
     private Task post(Transfer transfer, View dense) {
         return transfer.isSend()
                 ? communicator.send(bytes(dense), dense.dtype(), transfer.peer(), transfer.tag())
@@ -112,7 +147,7 @@ public final class HostEngine implements Engine {
         return Reducers.of(call.type(), call.op());
     }
 
-    private static List<MemorySegment> parts(Side side, List<View> dense) {
+    static List<MemorySegment> parts(Side side, List<View> dense) {
         List<MemorySegment> parts = new ArrayList<>(side.counts().length);
         if (dense.size() == side.counts().length) {
             for (View view : dense) parts.add(bytes(view));

@@ -1,6 +1,7 @@
 package io.ccl4j.internal.op;
 
 import io.ccl4j.internal.call.Collective;
+import io.ccl4j.internal.call.Parcel;
 import io.ccl4j.internal.call.PointToPoint;
 import io.ccl4j.spi.Task;
 import java.util.Map;
@@ -18,6 +19,8 @@ public interface Engine {
     default void open() {}
 
     Execution start(PointToPoint call, Operation operation);
+
+    Execution start(Parcel call, Operation operation);
 
     Execution start(Collective call, Operation operation);
 

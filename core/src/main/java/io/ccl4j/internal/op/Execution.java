@@ -13,6 +13,11 @@ public interface Execution extends Task {
     /** Gives up, because the group has failed. What the hardware may still touch, the execution keeps. */
     default void abandon() {}
 
+    /** Makes an engine's stream wait for it, or returns false if some of it is not on a stream of its own yet. */
+    default boolean tryDelay(long stream) {
+        return false;
+    }
+
     /** What to add to a timeout's message. */
     default String advice() {
         return "";

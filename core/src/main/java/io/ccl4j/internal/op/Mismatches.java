@@ -25,6 +25,13 @@ public final class Mismatches {
                 List.of(from, to));
     }
 
+    public static MismatchException ofDescription(int describing, int plain) {
+        return new MismatchException(
+                "rank " + describing + " calls sendTensors, recvTensors or exchangeTensors, but rank " + plain
+                        + " makes a plain send or recv",
+                List.of(describing, plain));
+    }
+
     /** Names the first term on which the ranks differ. {@code terms} has one map for each rank. */
     public static MismatchException ofTerms(List<Map<String, String>> terms) {
         for (String name : terms.stream()

@@ -3,6 +3,7 @@ package io.ccl4j.internal.op;
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Work;
+import io.ccl4j.internal.tensor.Mark;
 import io.ccl4j.internal.tensor.Scratch;
 import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +28,7 @@ public final class Operation implements Work {
     private final Operations group;
     private final Ticket ticket;
     private final Scratch held;
+    private final Mark after;
     private Execution execution = NOTHING;
 
     // These belong to the thread that has set `polling`.
@@ -42,7 +45,8 @@ public final class Operation implements Work {
     private volatile boolean done;
     private volatile @Nullable CompletableFuture<@Nullable Void> future;
 
-    Operation(Operations group, Ticket ticket, Scratch held) {
+    Operation(Operations group, Ticket ticket, Scratch held, Mark after) {
+        this.after = after;
         this.group = group;
         this.ticket = ticket;
         this.held = held;
@@ -61,6 +65,16 @@ public final class Operation implements Work {
         return held;
     }
 
+    /** The work on an engine's stream that the operation follows. */
+    public Mark after() {
+        return after;
+    }
+
+    /** For what runs when the held memory is let go. */
+    public boolean hasFailed() {
+        return failure != null;
+    }
+
     /** Fails the group in this operation's name, and returns the group's first cause. */
     public CclException fail(Throwable cause) {
         return group.fail(Failures.restate(this + ": ", cause));
@@ -77,6 +91,17 @@ public final class Operation implements Work {
         if (!await(TimeUnit.NANOSECONDS.convert(limit))) {
             throw new CclTimeoutException(this + " is still running after " + Words.duration(limit), awaited());
         }
+    }
+
+    /** An event that has not been recorded orders nothing, so this waits for the launch. */
+    @Override
+    public void awaitOn(long stream) {
+        var idle = new Idle();
+        while (advance(true) != Progress.DONE && !exclusively(() -> !done && execution.tryDelay(stream))) {
+            if (Thread.currentThread().isInterrupted()) throw interrupted();
+            idle.pause();
+        }
+        if (done) checkSucceeded();
     }
 
     @Override
@@ -154,8 +179,7 @@ public final class Operation implements Work {
         try {
             if (!drive(limitNanos)) {
                 if (!Thread.currentThread().isInterrupted()) return false;
-                throw new CclException(
-                        "the wait for " + this + " was interrupted; it is still running", new InterruptedException());
+                throw interrupted();
             }
         } finally {
             DRIVERS.getAndAdd(this, -driver);
@@ -199,11 +223,21 @@ public final class Operation implements Work {
                 Stream.concat(awaited.stream(), silent.stream()).toList());
     }
 
+    private CclException interrupted() {
+        return new CclException(
+                "the wait for " + this + " was interrupted; it is still running", new InterruptedException());
+    }
+
     private List<Integer> awaited() {
+        return exclusively(() -> done ? List.of() : execution.awaited());
+    }
+
+    /** Asks the execution something between two polls. */
+    private <T> T exclusively(Supplier<T> question) {
         var idle = new Idle();
         while (!POLLING.compareAndSet(this, false, true)) idle.pause();
         try {
-            return done ? List.of() : execution.awaited();
+            return question.get();
         } finally {
             POLLING.setRelease(this, false);
         }

@@ -1,6 +1,7 @@
 package io.ccl4j.internal.op;
 
 import io.ccl4j.CclException;
+import io.ccl4j.internal.tensor.Mark;
 import io.ccl4j.internal.tensor.Scratch;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -26,7 +27,7 @@ public final class Operations {
     private volatile @Nullable CclException failure;
 
     /** What a group's settings say about its operations. */
-    public record Rules(Duration timeout, boolean checked) {}
+    public record Rules(Duration timeout, boolean checked, long messageLimit) {}
 
     /** {@code connect} is given what to answer a roll call with. */
     public Operations(
@@ -84,8 +85,14 @@ public final class Operations {
         return new Ticket(group, new Subject(step, 0), false, 0, timeout());
     }
 
+    /** Carries out an operation that has no tensors, and waits for it. */
+    public void run(Ticket ticket, Function<Operation, Execution> start) {
+        run(ticket, new Scratch(), Mark.PASSED, false, start);
+    }
+
     /** Starts an operation, which takes over {@code held}. Unless it is async, it has succeeded when this returns. */
-    public Operation run(Ticket ticket, Scratch held, boolean async, Function<Operation, Execution> start) {
+    public Operation run(Ticket ticket, Scratch held, Mark after, boolean async, Function<Operation, Execution> start) {
+
         // Counted first, so that either close() waits for it or it sees the close.
         running.incrementAndGet();
         if (closed.get()) {
@@ -94,7 +101,7 @@ public final class Operations {
             checkUsable();
         }
         recorder.onStart(ticket);
-        var operation = new Operation(this, ticket, held);
+        var operation = new Operation(this, ticket, held, after);
         operation.start(start);
         if (async || !operation.canAdvanceHere()) watcher.watch(operation);
         if (!async) operation.awaitAsCall();

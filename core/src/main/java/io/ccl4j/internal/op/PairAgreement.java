@@ -13,6 +13,9 @@ import java.util.List;
 
 /** Checks that two ranks are about to make calls that fit, for vendors that match by order alone and check nothing. */
 public final class PairAgreement implements Task {
+    /** Starts the header of a self-describing call, where a plain call has 0 and a batch 1. */
+    public static final byte SELF_DESCRIBING = 2;
+
     private static final String IN_ORDER = ". This backend neither buffers messages nor lets one overtake another";
 
     record Item(boolean isSend, DType type, int tag, long count) {
@@ -49,7 +52,9 @@ public final class PairAgreement implements Task {
     public Progress advance() {
         Progress progress = exchange.advance();
         if (progress == Progress.DONE) {
-            Side theirs = decode(heard.bytes(), peer);
+            byte[] bytes = heard.bytes();
+            if (bytes.length > 0 && bytes[0] == SELF_DESCRIBING) throw Mismatches.ofDescription(peer, mine.rank);
+            Side theirs = decode(bytes, peer);
             // In rank order, so that both ranks report the same difference.
             if (mine.rank < peer) compare(mine, theirs);
             else compare(theirs, mine);

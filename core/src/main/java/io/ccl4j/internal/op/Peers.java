@@ -23,7 +23,9 @@ public final class Peers implements HostLinks {
         TRANSFERS(-3),
         COMMUNICATOR_ID(-4),
         OBJECTS(-5),
-        SURVIVORS(-6);
+        SURVIVORS(-6),
+        IMPORTERS(-7),
+        EXPORTS(-8);
 
         private final long tag;
 
@@ -37,6 +39,10 @@ public final class Peers implements HostLinks {
     // Each of these starts a range of tags that holds any int from 0 up.
     private static final long PARTS = 1L << 32;
     private static final long USER_OBJECTS = 2L << 32;
+    private static final long CARGO = 3L << 32;
+
+    /** The signature of a self-describing message's header, which is that of no element type. */
+    private static final long HEADER = -1;
 
     private static final DType[] TYPES = DType.values();
 
@@ -91,7 +97,25 @@ public final class Peers implements HostLinks {
     }
 
     public Message recvObject(int from, int tag) {
-        return new Message(links.receiveBytes(from, USER_OBJECTS + tag, LARGEST_NOTICE), from, null, 0);
+        return new Message(links.receiveBytes(from, USER_OBJECTS + tag, 0, LARGEST_NOTICE), from, null, 0);
+    }
+
+    /** Headers take their turn among the tensors with tag 0, so that a plain call that meets one finds out. */
+    public Message sendHeader(byte[] bytes, int to) {
+        return new Message(links.send(to, 0, HEADER, MemorySegment.ofArray(bytes)), to, null, 0);
+    }
+
+    public Message recvHeader(int from) {
+        return new Message(links.receiveBytes(from, 0, HEADER, LARGEST_NOTICE), from, null, 0);
+    }
+
+    /** Sends a tensor that the header with this number has announced. */
+    public Task sendCargo(MemorySegment buffer, int to, int number) {
+        return new Message(links.send(to, CARGO + Integer.toUnsignedLong(number), 0, buffer), to, null, 0);
+    }
+
+    public Task recvCargo(MemorySegment buffer, int from, int number) {
+        return new Message(links.receive(from, CARGO + Integer.toUnsignedLong(number), 0, buffer), from, null, 0);
     }
 
     public Message tell(int to, Topic topic, byte[] bytes) {
@@ -99,7 +123,7 @@ public final class Peers implements HostLinks {
     }
 
     public Message listen(int from, Topic topic) {
-        return new Message(links.receiveBytes(from, topic.tag, LARGEST_NOTICE), from, null, 0);
+        return new Message(links.receiveBytes(from, topic.tag, 0, LARGEST_NOTICE), from, null, 0);
     }
 
     /** Throws if the peer is known to have left, unless by a close with all its work done. */
@@ -146,11 +170,11 @@ public final class Peers implements HostLinks {
     }
 
     @SuppressWarnings("EnumOrdinal") // new types are appended, so the numbers stay
-    static byte code(DType type) {
+    public static byte code(DType type) {
         return (byte) type.ordinal();
     }
 
-    static DType type(long code) {
+    public static DType type(long code) {
         if (code < 0 || code >= TYPES.length) throw new CclException("a peer uses the unknown element type " + code);
         return TYPES[(int) code];
     }
@@ -188,10 +212,13 @@ public final class Peers implements HostLinks {
             Failure failure = request.failure();
             if (failure == null) return Progress.DONE;
             if (failure instanceof Failure.Mismatch(long bytes, long code) && wanted != null) {
+                if (code == HEADER) throw Mismatches.ofDescription(peer, rank);
                 DType sent = type(code);
                 throw Mismatches.ofMessage(
                         peer, bytes / sent.byteSize(), sent, rank, wantedBytes / wanted.byteSize(), wanted);
             }
+            if (failure instanceof Failure.Mismatch && request.signature() == HEADER)
+                throw Mismatches.ofDescription(rank, peer);
             throw explain(failure, peer);
         }
 

@@ -23,6 +23,11 @@ public final class PlatformThreads {
         return Thread.ofPlatform().name(name).daemon().stackSize(STACK_BYTES).factory();
     }
 
+    /** Starts an action on a platform thread that nothing else needs. */
+    public static void execute(Runnable action) {
+        POOL.execute(action);
+    }
+
     /** Runs an action on this thread, or on a platform thread if this one is virtual. */
     public static <T> T call(Supplier<T> action) {
         if (!Thread.currentThread().isVirtual()) return action.get();

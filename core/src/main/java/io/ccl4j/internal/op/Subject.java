@@ -13,8 +13,9 @@ public record Subject(String operation, int peer, int tag, long bytes) {
     @Override
     public String toString() {
         if (peer < 0) return operation;
+        boolean outwards = operation.startsWith("send") || operation.equals("share");
         return operation
-                + (operation.startsWith("send") ? " to rank " : " from rank ")
+                + (outwards ? " to rank " : operation.startsWith("exchange") ? " with rank " : " from rank ")
                 + peer
                 + (tag == 0 ? "" : " with tag " + tag);
     }

@@ -8,5 +8,6 @@ import java.lang.foreign.MemorySegment;
  * @param memory on a device it has length 0, so that the host cannot read through it
  */
 public record Block(MemorySegment memory, long capacity, Runnable free) {
-    static final Block EMPTY = new Block(MemorySegment.NULL, 0, () -> {});
+    static final Runnable NOTHING = () -> {};
+    static final Block EMPTY = new Block(MemorySegment.NULL, 0, NOTHING);
 }

@@ -4,6 +4,7 @@ import io.ccl4j.CclException;
 import io.ccl4j.format.cast.HostCopy;
 import io.ccl4j.format.cast.StridedCopy;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 
 /** The host's memory. Each block has an arena of its own, so a stale segment throws instead of crashing the JVM. */
 public final class HostMemory implements Memory {
@@ -40,6 +41,23 @@ public final class HostMemory implements Memory {
     @Override
     public Pool pool() {
         return pool;
+    }
+
+    @Override
+    public MemorySegment at(long address, long bytes) {
+        return MemorySegment.ofAddress(address).reinterpret(bytes);
+    }
+
+    @Override
+    public Mark mark(long stream) {
+        if (stream != 0) throw new IllegalArgumentException("the cpu has no streams, so the stream must be 0");
+        return Mark.PASSED;
+    }
+
+    @Override
+    public Exports exports() {
+        if (!"Linux".equals(System.getProperty("os.name"))) throw new CclException("sharing memory needs Linux");
+        return HostExports.INSTANCE;
     }
 
     @Override

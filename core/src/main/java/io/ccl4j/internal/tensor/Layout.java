@@ -1,6 +1,9 @@
 package io.ccl4j.internal.tensor;
 
 import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Where a tensor's elements lie in its storage's logical row-major order. Immutable: its arrays are never written. */
 public final class Layout {
@@ -43,6 +46,24 @@ public final class Layout {
         return new Layout(sizes, strides, 0);
     }
 
+    /** A layout that a peer describes. It is checked to show no element twice, and to fit in memory. */
+    public static Layout strided(long[] shape, long[] strides, long offset, int elementSize) {
+        var layout = new Layout(dense(shape, elementSize).shape, strides.clone(), offset);
+        Layout ordered = layout.inStorageOrder();
+        long room = Long.MAX_VALUE / elementSize - offset;
+        boolean valid = offset >= 0 && room > 0;
+        long span = 1;
+        for (int d = shape.length - 1; d >= 0 && valid; d--) {
+            long stride = ordered.strides[d];
+            long steps = layout.numel == 0 ? 0 : ordered.shape[d] - 1;
+            valid = stride >= 0 && (steps == 0 || (stride >= span && steps <= (room - span) / stride));
+            span += steps * stride;
+        }
+        if (valid) return layout;
+        throw new IllegalArgumentException("shape " + Arrays.toString(shape) + " cannot have strides "
+                + Arrays.toString(strides) + " and offset " + offset);
+    }
+
     /** A layout that shows a storage's first element at every index. */
     static Layout repeated(long[] shape) {
         return new Layout(shape, new long[shape.length], 0);
@@ -74,6 +95,18 @@ public final class Layout {
         long span = 1;
         for (int d = 0; d < shape.length; d++) span += (shape[d] - 1) * strides[d];
         return span;
+    }
+
+    /** The same elements, with the dimensions by falling stride. */
+    public Layout inStorageOrder() {
+        List<Integer> order = IntStream.range(0, shape.length)
+                .boxed()
+                .sorted(Comparator.comparingLong(d -> -strides[d]))
+                .toList();
+        return new Layout(
+                order.stream().mapToLong(d -> shape[d]).toArray(),
+                order.stream().mapToLong(d -> strides[d]).toArray(),
+                offset);
     }
 
     public Layout at(long newOffset) {

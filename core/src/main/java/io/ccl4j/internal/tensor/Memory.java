@@ -1,5 +1,7 @@
 package io.ccl4j.internal.tensor;
 
+import java.lang.foreign.MemorySegment;
+
 /**
  * The memory of one device. Every method has finished when it returns, and its caller holds the storages.
  *
@@ -18,6 +20,15 @@ public interface Memory {
     default void checkNotLost() {}
 
     Pool pool();
+
+    /** What a storage keeps for memory at an address. */
+    MemorySegment at(long address, long bytes);
+
+    /** Marks the work that is on a stream now. The caller closes the mark. */
+    Mark mark(long stream);
+
+    /** How other ranks get at this memory. Throws if they cannot, saying why. */
+    Exports exports();
 
     void zero(Storage storage);
 

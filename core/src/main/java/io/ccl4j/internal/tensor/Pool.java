@@ -59,6 +59,12 @@ public final class Pool {
         return block;
     }
 
+    /** Counts a block from elsewhere as taken. */
+    synchronized Block adopt(Block block) {
+        allocated += block.capacity();
+        return block;
+    }
+
     /** A block that is not {@code reusable} goes back to the system. */
     void give(Block block, boolean reusable) {
         long capacity = block.capacity();

@@ -3,10 +3,12 @@ package io.ccl4j.internal.tensor;
 import io.ccl4j.format.Format;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Memory that some piece of work uses, let go all at once when that work is over. */
 public final class Scratch implements AutoCloseable {
     private final List<Storage> held = new ArrayList<>();
+    private @Nullable Runnable last;
 
     /** Takes over a new storage. */
     public Storage own(Storage storage) {
@@ -41,9 +43,23 @@ public final class Scratch implements AutoCloseable {
         return copy;
     }
 
+    /** Runs an action once the memory has been let go. */
+    public void onClose(Runnable action) {
+        Runnable earlier = last;
+        last = earlier == null
+                ? action
+                : () -> {
+                    earlier.run();
+                    action.run();
+                };
+    }
+
     @Override
     public void close() {
         for (int i = 0; i < held.size(); i++) held.get(i).release();
         held.clear();
+        Runnable action = last;
+        last = null;
+        if (action != null) action.run();
     }
 }

@@ -5,6 +5,8 @@ import io.ccl4j.format.Format;
 import io.ccl4j.format.cast.StorageLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;
+import java.util.function.LongFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The memory behind a tensor and its views, and the format in which it holds their elements. */
@@ -13,25 +15,36 @@ public final class Storage implements AutoCloseable {
     private static final Thread STRANGER =
             Thread.ofPlatform().name("never started").unstarted(() -> {});
 
+    /** Whose memory it is. */
+    public enum Origin {
+        OWN,
+        WRAPPED,
+        /** Another device's, which nothing but strided copies may touch. */
+        RESTRICTED
+    }
+
     private final Memory memory;
     private final DType dtype;
     private final Layout logical;
     private final StorageLayout stored;
-    private final MemorySegment segment;
     private final Allocation allocation;
-    private final boolean wrapped;
+    private final Origin origin;
+
+    /** Changes only while nobody else holds the storage. */
+    private MemorySegment segment;
+
+    private boolean pinned;
+    private @Nullable LongFunction<byte[]> keys;
     private Cleaner.@Nullable Cleanable cleanable;
 
-    private Storage(Memory memory, DType dtype, Layout logical, StorageLayout stored, Block block, boolean wrapped) {
+    private Storage(Memory memory, DType dtype, Layout logical, StorageLayout stored, Block block, Origin origin) {
         this.memory = memory;
         this.dtype = dtype;
         this.logical = logical;
         this.stored = stored;
         this.segment = memory instanceof HostMemory ? block.memory().asSlice(0, byteSize()) : block.memory();
-        this.allocation = new Allocation(exposed -> {
-            if (!wrapped) memory.pool().give(block, !exposed);
-        });
-        this.wrapped = wrapped;
+        this.allocation = new Allocation(block, origin == Origin.OWN ? memory.pool() : null);
+        this.origin = origin;
     }
 
     /** New memory, in which only the padding is initialised. */
@@ -39,7 +52,7 @@ public final class Storage implements AutoCloseable {
         Layout logical = Layout.dense(shape, dtype.byteSize());
         StorageLayout stored = StorageLayout.of(format, logical.shape(), dtype.byteSize());
         Block block = memory.pool().take(stored.storageElements() * dtype.byteSize());
-        var storage = new Storage(memory, dtype, logical, stored, block, false);
+        var storage = new Storage(memory, dtype, logical, stored, block, Origin.OWN);
         try {
             if (stored.isPadded()) storage.zero();
             return storage;
@@ -51,15 +64,29 @@ public final class Storage implements AutoCloseable {
 
     /** Host memory of the right size, which stays its giver's. */
     public static Storage wrap(MemorySegment segment, DType dtype, long[] shape) {
-        Layout logical = Layout.dense(shape, dtype.byteSize());
-        StorageLayout stored = StorageLayout.of(Format.ND, logical.shape(), dtype.byteSize());
-        var block = new Block(segment, segment.byteSize(), () -> {});
-        return new Storage(HostMemory.INSTANCE, dtype, logical, stored, block, true);
+        return wrap(
+                HostMemory.INSTANCE,
+                dtype,
+                shape,
+                Format.ND,
+                Origin.WRAPPED,
+                _ -> new Block(segment, 0, Block.NOTHING));
     }
 
-    /** For memory that a user owns, and may forget to close. */
+    /** Somebody else's memory. {@code block} is told its size in bytes, once the rest has been checked. */
+    public static Storage wrap(
+            Memory memory, DType dtype, long[] shape, Format format, Origin origin, LongFunction<Block> block) {
+        Layout logical = Layout.dense(shape, dtype.byteSize());
+        StorageLayout stored = StorageLayout.of(format, logical.shape(), dtype.byteSize());
+        return new Storage(
+                memory, dtype, logical, stored, block.apply(stored.storageElements() * dtype.byteSize()), origin);
+    }
+
+    /** For memory that a user owns, and may forget to close. It may be called again. */
     public void closeWhenUnreachable() {
-        if (!wrapped) cleanable = CLEANER.register(this, allocation::close);
+        Allocation counted = allocation;
+        if (cleanable != null || counted.block().free().equals(Block.NOTHING)) return;
+        cleanable = CLEANER.register(this, () -> counted.close(false));
     }
 
     public Memory memory() {
@@ -85,8 +112,53 @@ public final class Storage implements AutoCloseable {
 
     /** Like {@link #segment()}, for a user, who may keep it too long. It then throws, since its block is not reused. */
     public MemorySegment expose() {
-        allocation.expose();
+        allocation.preventReuse();
         return segment;
+    }
+
+    /** Keeps the memory where it is from now on, since a user has its address. */
+    public synchronized void pin() {
+        pinned = true;
+    }
+
+    /** What gives an importer its key. {@code export} is asked the first time. The caller holds the storage. */
+    public synchronized LongFunction<byte[]> keys(Supplier<LongFunction<byte[]>> export) {
+        if (keys == null) keys = export.get();
+        return keys;
+    }
+
+    public long capacity() {
+        return allocation.block().capacity();
+    }
+
+    /** Has the memory go back to the system in the end, after {@code action}. */
+    public void beforeFree(Runnable action) {
+        Block block = allocation.block();
+        allocation.relabel(new Block(block.memory(), block.capacity(), () -> {
+            action.run();
+            block.free().run();
+        }));
+    }
+
+    /** Moves host memory, with its views, into a new block. The caller holds the storage. */
+    synchronized void moveTo(Supplier<Block> target) {
+        if (pinned) {
+            throw new IllegalStateException(
+                    "the first share moves a tensor on the cpu, so it must come before address()");
+        }
+        boolean moved = allocation.tryMove(() -> {
+            Block block = target.get();
+            segment = block.memory().asSlice(0, byteSize()).copyFrom(segment);
+            return block;
+        });
+        if (!moved) {
+            throw new IllegalStateException(
+                    "the first share moves a tensor on the cpu, but it is in use; await the work on it first");
+        }
+    }
+
+    public Origin origin() {
+        return origin;
     }
 
     public long address() {
@@ -113,16 +185,17 @@ public final class Storage implements AutoCloseable {
 
     /** Whether only one thread may touch it. */
     public boolean isConfined() {
-        return wrapped && !segment.isAccessibleBy(STRANGER);
+        return origin != Origin.OWN && !segment.isAccessibleBy(STRANGER);
     }
 
     public boolean isClosed() {
-        return allocation.isClosed() || (wrapped && !segment.scope().isAlive());
+        return allocation.isClosed()
+                || (origin != Origin.OWN && !segment.scope().isAlive());
     }
 
     /** Keeps the memory until {@link #release()}, even if it is closed meanwhile. */
     public void hold() {
-        if (wrapped && !segment.isAccessibleBy(Thread.currentThread())) {
+        if (origin != Origin.OWN && !segment.isAccessibleBy(Thread.currentThread())) {
             throw new IllegalArgumentException("the tensor wraps memory that is confined to another thread");
         }
         if (isClosed() || !allocation.tryHold()) throw new IllegalStateException("the tensor is closed");
@@ -139,7 +212,10 @@ public final class Storage implements AutoCloseable {
 
     @Override
     public void close() {
-        if (cleanable != null) cleanable.clean();
-        else allocation.close();
+        try {
+            allocation.close(true);
+        } finally {
+            if (cleanable != null) cleanable.clean();
+        }
     }
 }

@@ -44,7 +44,8 @@ public record View(Storage storage, Layout layout, boolean internal) {
 
     /** Whether its elements are one run of bytes in row-major order, which is all that a backend handles. */
     public boolean isDense() {
-        return (!internal && layout.isContiguous()) || layout.numel() == 0;
+        return (!internal && layout.isContiguous() && storage.origin() != Storage.Origin.RESTRICTED)
+                || layout.numel() == 0;
     }
 
     /** Whether it is all of the storage's logical elements, in their order. */
@@ -65,8 +66,7 @@ public record View(Storage storage, Layout layout, boolean internal) {
     /** False if writing to one view cannot affect the other. */
     public boolean mayOverlap(View other) {
         if (numel() == 0 || other.numel() == 0 || !sharesAddressesWith(other)) return false;
-        if (internal || other.internal) return storage == other.storage;
-        return address() < other.end() && other.address() < end();
+        return start() < other.end() && other.start() < end();
     }
 
     private boolean sharesAddressesWith(View other) {
@@ -75,8 +75,12 @@ public record View(Storage storage, Layout layout, boolean internal) {
                 && storage.segment().heapBase().equals(other.storage.segment().heapBase());
     }
 
+    private long start() {
+        return internal ? storage.address() : address();
+    }
+
     private long end() {
-        return address() + layout.span() * dtype().byteSize();
+        return start() + (internal ? storage.byteSize() : layout.span() * dtype().byteSize());
     }
 
     public void checkWritable() {

@@ -107,8 +107,17 @@ public final class Endpoint implements AutoCloseable {
      * @param progress this rank's answer to a roll call, 0 or more; the event loop asks for it
      */
     public LinkGroup open(long id, int[] members, LongSupplier progress) {
+        return open(id, members, progress, () -> {});
+    }
+
+    /** Opens a group only to learn when one peer leaves it or the job. {@code onDeparture} runs once, on the event loop. */
+    public LinkGroup watch(long id, int peer, Runnable onDeparture) {
+        return open(id, new int[] {Math.min(rank, peer), Math.max(rank, peer)}, () -> 0, onDeparture);
+    }
+
+    private LinkGroup open(long id, int[] members, LongSupplier progress, Runnable onDeparture) {
         var mailboxes = new @Nullable Mailbox[members.length];
-        var roster = new Roster(mailboxes, progress, loop);
+        var roster = new Roster(mailboxes, progress, loop, onDeparture);
         for (int i = 0; i < members.length; i++) {
             if (members[i] != rank) mailboxes[i] = link(members[i]).open(id, roster, i);
         }

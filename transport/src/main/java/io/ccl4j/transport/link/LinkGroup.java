@@ -31,9 +31,9 @@ public final class LinkGroup {
         return post(new Request(mailbox(from), tag, signature, message, -1), false);
     }
 
-    /** Receives a message with signature 0 and any size up to {@code limit}, for {@link Request#bytes()}. */
-    public Request receiveBytes(int from, long tag, int limit) {
-        return post(new Request(mailbox(from), tag, 0, NOTHING, limit), false);
+    /** Receives a message of any size up to {@code limit}, for {@link Request#bytes()}. */
+    public Request receiveBytes(int from, long tag, long signature, int limit) {
+        return post(new Request(mailbox(from), tag, signature, NOTHING, limit), false);
     }
 
     /** Why a peer is no longer in the group, or null while it is, as far as is known. */

@@ -36,6 +36,10 @@ public final class Request {
         return !done && mailbox.link.advance(this);
     }
 
+    public long signature() {
+        return signature;
+    }
+
     /** Whether it has succeeded or failed. */
     public boolean isDone() {
         return done;

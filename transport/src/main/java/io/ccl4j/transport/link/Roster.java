@@ -13,14 +13,16 @@ import org.jspecify.annotations.Nullable;
  */
 final class Roster {
     /** Stands for a group that this rank is not in yet, or any more. */
-    static final Roster UNOPENED = new Roster(new Mailbox[0], () -> 0, Runnable::run);
+    static final Roster UNOPENED = new Roster(new Mailbox[0], () -> 0, Runnable::run, () -> {});
 
     private final @Nullable Mailbox[] mailboxes;
     private final LongSupplier progress;
     private final Executor loop;
+    private final Runnable onFirstDeparture;
     private volatile @Nullable Departure departure;
 
-    Roster(@Nullable Mailbox[] mailboxes, LongSupplier progress, Executor loop) {
+    Roster(@Nullable Mailbox[] mailboxes, LongSupplier progress, Executor loop, Runnable onFirstDeparture) {
+        this.onFirstDeparture = onFirstDeparture;
         this.mailboxes = mailboxes;
         this.progress = progress;
         this.loop = loop;
@@ -50,6 +52,7 @@ final class Roster {
         Departure known = departure;
         if (known != null && known.leastProgress() <= news.leastProgress()) return;
         departure = news;
+        if (known == null) onFirstDeparture.run();
         for (Mailbox mailbox : mailboxes) {
             if (mailbox != null) mailbox.link.spread(mailbox, news);
         }

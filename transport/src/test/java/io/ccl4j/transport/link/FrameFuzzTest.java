@@ -63,7 +63,7 @@ class FrameFuzzTest {
             Arrays.fill(guarded, (byte) 7);
             List<Request> receives = List.of(
                     group.receive(1, 1, 0, MemorySegment.ofArray(guarded).asSlice(8, 8)),
-                    group.receiveBytes(1, 2, 25),
+                    group.receiveBytes(1, 2, 0, 25),
                     group.receive(1, 777, 0, MemorySegment.ofArray(new byte[1])));
             Link link = endpoint.link(peer);
             if (overRing) fuzzRing(link, receives.getLast(), random);
@@ -115,7 +115,7 @@ class FrameFuzzTest {
         LinkGroup group = endpoint.open(0, new int[] {0, 1}, () -> 0);
         var offer = new Frame(Kind.OFFER, 0, 0, 0, 8, 0);
         for (int i = 0; i < 1_048_576; i++) deliver(offer);
-        group.receiveBytes(1, 0, 8);
+        group.receiveBytes(1, 0, 0, 8);
         deliver(offer);
         assertThatThrownBy(() -> deliver(offer)).hasMessageContaining("over 1048576 messages");
     }

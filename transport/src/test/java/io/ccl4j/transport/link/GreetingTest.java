@@ -217,7 +217,7 @@ class GreetingTest {
         Endpoint member = endpoint(1, Secret.of(SECRET));
         host.introduce(List.of(new Endpoint.Peer(host.address(), true), new Endpoint.Peer(member.address(), true)));
         assertThat(finish(call(member, host.address())).failure()).isNull();
-        assertThat(finish(host.open(0, BOTH, () -> 0).receiveBytes(1, 0, 8)).bytes())
+        assertThat(finish(host.open(0, BOTH, () -> 0).receiveBytes(1, 0, 0, 8)).bytes())
                 .containsExactly(42);
     }
 

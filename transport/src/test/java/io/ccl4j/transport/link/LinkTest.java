@@ -115,7 +115,7 @@ class LinkTest {
         }
         Collections.shuffle(order, random);
         for (int tag : order) {
-            Request receive = one.receiveBytes(0, tag, 1 << 20);
+            Request receive = one.receiveBytes(0, tag, 0, 1 << 20);
             until(receive::isDone, receive, sends);
             assertThat(Arrays.equals(receive.bytes(), messages.get(tag))).isTrue();
         }
@@ -159,14 +159,14 @@ class LinkTest {
         finish(zero.send(1, 0, 0, MemorySegment.ofArray(message)));
         first.close();
         until(() -> one.absence(0) != null, null, List.of());
-        assertThat(finish(one.receiveBytes(0, 0, 1 << 20)).bytes()).isEqualTo(message);
-        assertThat(finish(one.receiveBytes(0, 0, 1 << 20)).failure()).isInstanceOf(Failure.Lost.class);
+        assertThat(finish(one.receiveBytes(0, 0, 0, 1 << 20)).bytes()).isEqualTo(message);
+        assertThat(finish(one.receiveBytes(0, 0, 0, 1 << 20)).failure()).isInstanceOf(Failure.Lost.class);
     }
 
     @Test
     void failsAReceiveFromAPeerThatLeftBeforeAnyLinkWasMade() {
         first.close();
-        assertThat(finish(one.receiveBytes(0, 0, 8)).failure()).isInstanceOf(Failure.Lost.class);
+        assertThat(finish(one.receiveBytes(0, 0, 0, 8)).failure()).isInstanceOf(Failure.Lost.class);
     }
 
     @Test
@@ -193,7 +193,7 @@ class LinkTest {
     @Test
     void tellsAPeerThatCallsLaterWhyItLeft() {
         zero.leave(new byte[] {1, 2});
-        assertThat(finish(one.receiveBytes(0, 0, 8)).failure())
+        assertThat(finish(one.receiveBytes(0, 0, 0, 8)).failure())
                 .isEqualTo(new Failure.Departed(ByteBuffer.wrap(new byte[] {1, 2})));
     }
 
