@@ -205,7 +205,7 @@ public final class AsyncGroup {
                 open(tensors),
                 peer,
                 mode,
-                views -> new TensorList(
+                views -> TensorList.of(
                         views.stream().map(view -> new Tensor(device, view)).toList()));
     }
 

@@ -9,4 +9,12 @@ package io.ccl4j;
 @FunctionalInterface
 public interface OperationListener {
     void onEnd(OperationRecord record);
+
+    /**
+     * Called on the thread that makes a call, once its arguments have passed and before it starts. It must be quick, and must
+     * not call the group.
+     *
+     * @param operation as {@link OperationRecord#operation()} will name it
+     */
+    default void onStart(String operation) {}
 }

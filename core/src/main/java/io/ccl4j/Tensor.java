@@ -61,6 +61,11 @@ public final class Tensor implements AutoCloseable {
         return view.shape().clone();
     }
 
+    /** The size of one dimension. */
+    public long size(int dim) {
+        return view.layout().size(dim);
+    }
+
     public long[] strides() {
         return view.layout().strides().clone();
     }

@@ -4,12 +4,22 @@ import java.util.AbstractList;
 import java.util.List;
 import java.util.RandomAccess;
 
-/** New tensors, in a list that cannot be changed. Closing it closes them all. */
+/** Tensors in a list that cannot be changed. Closing it closes them all. */
 public final class TensorList extends AbstractList<Tensor> implements RandomAccess, AutoCloseable {
     private final List<Tensor> tensors;
 
-    TensorList(List<Tensor> tensors) {
+    private TensorList(List<Tensor> tensors) {
         this.tensors = tensors;
+    }
+
+    /** Takes over the tensors. */
+    public static TensorList of(List<Tensor> tensors) {
+        return new TensorList(List.copyOf(tensors));
+    }
+
+    /** Takes over the tensors. */
+    public static TensorList of(Tensor... tensors) {
+        return new TensorList(List.of(tensors));
     }
 
     @Override

@@ -10,6 +10,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import jdk.jfr.FlightRecorder;
 import org.jspecify.annotations.Nullable;
 
@@ -76,7 +77,9 @@ public final class Recorder {
             ticket.event.begin();
         }
         ticket.timed = hasListeners();
-        if (ticket.timed) ticket.nanos = System.nanoTime();
+        if (!ticket.timed) return;
+        eachListener(listener -> tell(() -> listener.onStart(ticket.operation())));
+        ticket.nanos = System.nanoTime();
     }
 
     void onEnd(Ticket ticket, @Nullable CclException failure) {
@@ -85,9 +88,7 @@ public final class Recorder {
         if (ticket.event != null) ticket.event.commit(ticket, rank.number);
         if (!ticket.timed) return;
         ticket.nanos = System.nanoTime() - ticket.nanos;
-        for (Recorder each = this; each != null; each = each.parent) {
-            for (OperationListener listener : each.listeners) rank.courier.execute(() -> tell(listener, ticket));
-        }
+        eachListener(listener -> rank.courier.execute(() -> tell(() -> listener.onEnd(ticket))));
     }
 
     /** The rank's last operations in all its groups, a line each. */
@@ -114,9 +115,13 @@ public final class Recorder {
         return !listeners.isEmpty() || (parent != null && parent.hasListeners());
     }
 
-    private static void tell(OperationListener listener, Ticket ticket) {
+    private void eachListener(Consumer<OperationListener> action) {
+        for (Recorder each = this; each != null; each = each.parent) each.listeners.forEach(action);
+    }
+
+    private static void tell(Runnable listener) {
         try {
-            listener.onEnd(ticket);
+            listener.run();
         } catch (RuntimeException e) {
             LOG.log(Level.WARNING, "A listener has thrown", e);
         }

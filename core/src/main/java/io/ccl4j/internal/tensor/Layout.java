@@ -73,6 +73,10 @@ public final class Layout {
         return shape;
     }
 
+    public long size(int dim) {
+        return shape[dimension(dim)];
+    }
+
     public long[] strides() {
         return strides;
     }
