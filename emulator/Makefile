@@ -19,8 +19,11 @@ LINK = $(CC) -shared -pthread $(MODE) -o $@ -Wl,-soname,$(@F),-z,defs,-z,nodelet
 	$(addprefix -Wl$(COMMA)--version-script=,$(filter %.map,$^))
 COMMA := ,
 
+# Each vendor has a copy of the core. Versions on its symbols keep the two apart in one process.
+PRIVATE := -Wl,--default-symver
+
 CORE := $(patsubst $(SOURCE)/%.c,$(BUILD)/%.o,$(wildcard $(SOURCE)/core/*.c))
-ACL := acl_device acl_memory acl_signal acl_stream
+ACL := acl_device acl_memory acl_peer acl_signal acl_stream
 SHARED := state work work_collective
 HCOMM := hccl_comm hccl_config hccl_table json
 HCCL := hccl_collective hccl_p2p
@@ -28,7 +31,7 @@ TESTS := $(filter-out sample,$(basename $(notdir $(wildcard src/test/c/*.c))))
 
 .PHONY: libraries test run-tests
 .DELETE_ON_ERROR:
-libraries: $(PROFILES:%=$(OUT)/%/files)
+libraries: $(PROFILES:%=$(OUT)/%/files) $(OUT)/cuda/files
 
 # The same sources again, under the sanitizers and outside the JAR. ONLY=text picks tests by name.
 test:
@@ -39,7 +42,7 @@ test:
 run-tests: $(PROFILES:%=$(BUILD)/%/tests) | $(PROFILES:%=$(BUILD)/%/sample)
 	for program in $^; do env -i ASCEND_COREDUMP_SIGNAL=none $$program $(ONLY) || exit; done
 
-$(BUILD)/core/%.o: $(SOURCE)/core/%.c Makefile
+$(BUILD)/%.o: $(SOURCE)/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
@@ -51,7 +54,7 @@ $(BUILD)/$1/%.o: $(SOURCE)/ascend/%.c Makefile
 
 $(OUT)/$1/lib64/libccl4j_emulator.so: $(CORE) $(SHARED:%=$(BUILD)/$1/%.o)
 	@mkdir -p $$(@D)
-	$$(LINK)
+	$$(LINK) $$(PRIVATE)
 
 $(OUT)/$1/files: $(OUT)/$1/lib64/libccl4j_emulator.so
 	printf 'lib64/%s\n' $$(sort $$(^F)) > $$@
@@ -84,5 +87,20 @@ $(eval $(call library,cann-9,hcomm,$(HCOMM),acl_rt))
 $(eval $(call library,cann-9,hccl,$(HCCL),hcomm))
 $(eval $(call library,cann-9,nnopbase,nn_tensor,acl_rt))
 $(eval $(call library,cann-9,opapi,nn_executor nn_operators,nnopbase))
+
+CUDA := $(OUT)/cuda/lib64
+cuda_objects = $(patsubst $(SOURCE)/%.c,$(BUILD)/%.o,$(wildcard $(SOURCE)/cuda/$1.c))
+
+$(CUDA)/libccl4j_emulator_cuda.so: $(CORE) $(call cuda_objects,state)
+	@mkdir -p $(@D)
+	$(LINK) $(PRIVATE)
+
+$(CUDA)/libcuda.so.1: $(call cuda_objects,cu_*)
+$(CUDA)/libnccl.so.2: $(call cuda_objects,nccl_*)
+$(CUDA)/libcuda.so.1 $(CUDA)/libnccl.so.2: $(CUDA)/libccl4j_emulator_cuda.so $(SOURCE)/cuda/exports.map
+	$(LINK)
+
+$(OUT)/cuda/files: $(CUDA)/libccl4j_emulator_cuda.so $(CUDA)/libcuda.so.1 $(CUDA)/libnccl.so.2
+	printf 'lib64/%s\n' $(^F) > $@
 
 -include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/test/*.d)

@@ -7,7 +7,8 @@
 static aclError init(void) {
     if (ascend_phase == ASCEND_RUNNING) return emu_fail(ACL_ERROR_REPEAT_INITIALIZE, "ACL is already initialised");
     if (ascend_phase == ASCEND_FINALIZED) return ascend_running();
-    if (emu_start(getenv("ASCEND_RT_VISIBLE_DEVICES"))) return ACL_INVALID_PARAM;
+    emu_vendor vendor = {getenv("ASCEND_RT_VISIBLE_DEVICES"), .ascending = true, .alignment = EMU_ALIGNMENT};
+    if (emu_start(vendor)) return ACL_INVALID_PARAM;
     for (int i = 0; i < emu_settings.device_count; i++) ascend_contexts[i].device = &emu_devices[i];
     ascend_phase = ASCEND_RUNNING;
     return ACL_SUCCESS;
@@ -78,14 +79,8 @@ aclError aclrtGetDeviceCount(uint32_t *count) {
     return ASCEND_RUN_ON(ASCEND_NO_DEVICE, get_device_count(count));
 }
 
-static aclError check_device(int32_t device) {
-    TRY(ascend_running());
-    if (device >= 0 && device < emu_settings.device_count) return ACL_SUCCESS;
-    return emu_refuse(RT_INVALID_DEVICE, "there is no device %d among %d", device, emu_settings.device_count);
-}
-
 static aclError set_device(int32_t device) {
-    TRY(check_device(device));
+    TRY(ascend_check_device(device));
     ascend_context *context = &ascend_contexts[device];
     if (context->uses++ == 0) context->handle = emu_handle_open(EMU_CONTEXT, context);
     ascend_current_handle = context->handle;
@@ -98,7 +93,7 @@ aclError aclrtSetDevice(int32_t device) {
 }
 
 static aclError reset_device(int32_t device) {
-    TRY(check_device(device));
+    TRY(ascend_check_device(device));
     ascend_context *context = &ascend_contexts[device];
     if (context->uses == 0) return emu_refuse(RT_CONTEXT_NULL, "the device is reset more often than it was set");
     if (context->uses == 1 && context->created > 0)
@@ -113,7 +108,7 @@ aclError aclrtResetDevice(int32_t device) {
 }
 
 static aclError create_context(aclrtContext *handle, int32_t device) {
-    TRY(check_device(device));
+    TRY(ascend_check_device(device));
     TRY(ascend_not_null(handle, "the result pointer"));
     ascend_contexts[device].created++;
     *handle = ascend_current_handle = emu_handle_open(EMU_CONTEXT, &ascend_contexts[device]);

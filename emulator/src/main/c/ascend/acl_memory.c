@@ -4,16 +4,11 @@
 #define MAX_2D_WIDTH 5000000
 #define MAX_2D_HEIGHT 5242880
 
-static aclError to_error(emu_status status) {
-    if (status == EMU_OK) return ACL_SUCCESS;
-    return status == EMU_NO_MEMORY ? ACL_ERROR_RT_MEMORY_ALLOCATION : RT_PARAM_INVALID;
-}
-
 static aclError allocate(void **address, size_t bytes, bool on_device) {
     ascend_context *context;
     emu_note("bytes=%zu", bytes);
     TRY(ascend_current(&context));
-    TRY(to_error(emu_allocate(on_device ? context->device : NULL, bytes, address)));
+    TRY(ascend_error(emu_allocate(on_device ? context->device : NULL, bytes, address)));
     emu_note("address=%p", *address);
     return ACL_SUCCESS;
 }
@@ -33,7 +28,7 @@ static aclError deallocate(void *address, bool on_device) {
     ascend_context *context;
     emu_note("address=%p", address);
     TRY(ascend_current(&context));
-    return to_error(emu_free(on_device ? context->device : NULL, address));
+    return ascend_error(emu_free(on_device ? context->device : NULL, address));
 }
 
 aclError aclrtFree(void *address) {
@@ -72,7 +67,7 @@ static aclError fill(void *address, size_t capacity, int32_t value, size_t bytes
     ascend_context *context;
     TRY(ascend_current(&context));
     TRY(check_count(bytes, capacity));
-    return to_error(emu_fill(stream, emu_is_pinned(address) ? NULL : context->device, address, value, bytes));
+    return ascend_error(emu_fill(stream, emu_is_pinned(address) ? NULL : context->device, address, value, bytes));
 }
 
 aclError aclrtMemset(void *address, size_t capacity, int32_t value, size_t bytes) {
@@ -88,6 +83,18 @@ aclError aclrtMemsetAsync(void *address, size_t capacity, int32_t value, size_t 
     return ASCEND_RUN(ascend_stream(stream, &queue) ?: fill(address, capacity, value, bytes, queue));
 }
 
+/* Peer access serves only copies between devices, and those of imported memory only on a stream. */
+static aclError check_reach(emu_rows rows, aclrtMemcpyKind kind, const emu_stream *stream) {
+    emu_allocation around = emu_allocation_at(rows.address);
+    if (!rows.device || !around.device) return ACL_SUCCESS;
+    bool on_devices = kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
+    if (around.foreign && !(on_devices && stream))
+        return emu_refuse(RT_PARAM_INVALID, "memory imported from another device takes no host or synchronous copy");
+    if (around.device != rows.device && !on_devices)
+        return emu_refuse(RT_PARAM_INVALID, "%p belongs to device %d", rows.address, around.device->index);
+    return ACL_SUCCESS;
+}
+
 static aclError copy_rows(emu_rows to, emu_rows from, size_t width, size_t height, aclrtMemcpyKind kind,
                           emu_stream *stream) {
     ascend_context *context;
@@ -96,7 +103,9 @@ static aclError copy_rows(emu_rows to, emu_rows from, size_t width, size_t heigh
         return emu_refuse(RT_PARAM_INVALID, "%d is no kind of copy", kind);
     if (kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE) to.device = context->device;
     if (kind == ACL_MEMCPY_DEVICE_TO_HOST || kind == ACL_MEMCPY_DEVICE_TO_DEVICE) from.device = context->device;
-    return to_error(emu_copy_rows(stream, to, from, width, height));
+    TRY(check_reach(to, kind, stream));
+    TRY(check_reach(from, kind, stream));
+    return ascend_error(emu_copy_rows(stream, to, from, width, height));
 }
 
 static aclError copy(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind,

@@ -240,6 +240,20 @@ aclError aclrtSynchronizeEvent(aclrtEvent event) {
 }
 
 #if CANN_9
+static aclError launch_host_function(aclrtStream handle, void (*function)(void *), void *argument) {
+    emu_stream *stream;
+    TRY(ascend_stream(handle, &stream));
+    TRY(ascend_not_null(function, "the function"));
+    emu_stream_call(stream, function, argument);
+    return ACL_SUCCESS;
+}
+
+aclError aclrtLaunchHostFunc(aclrtStream stream, void (*function)(void *), void *argument) {
+    emu_enter(__func__);
+    emu_note("stream=%p", stream);
+    return ASCEND_RUN(launch_host_function(stream, function, argument));
+}
+
 aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t milliseconds) {
     emu_enter(__func__);
     return ASCEND_RUN_ON(device_of_event(event), synchronize_event(event, milliseconds));

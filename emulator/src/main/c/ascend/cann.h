@@ -23,6 +23,7 @@ enum {
     RT_NO_EVENT_RESOURCE = 207007,
     RT_NO_STREAM_RESOURCE = 207008,
     RT_INTERNAL_ERROR = 507000,
+    RT_IPC_ERROR = 507022,
     RT_EVENT_SYNC_TIMEOUT = 507047,
     RT_TASK_TIMEOUT = 507048,
     RT_TASK_EXCEPTION = 507049,
@@ -41,13 +42,13 @@ aclError aclFinalize(void);
 aclError aclrtGetDevice(int32_t *device);
 aclError aclrtResetDevice(int32_t device);
 aclError aclrtSynchronizeDevice(void);
+aclError aclrtDeviceDisablePeerAccess(int32_t peer);
 aclError aclrtCreateContext(aclrtContext *context, int32_t device);
 aclError aclrtDestroyContext(aclrtContext context);
 
 aclError aclrtDestroyStreamForce(aclrtStream stream);
 aclError aclrtSynchronizeStream(aclrtStream stream);
 aclError aclrtStreamQuery(aclrtStream stream, int32_t *status);
-aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
 
 aclError aclrtMallocHost(void **address, size_t bytes);
 aclError aclrtFreeHost(void *address);
@@ -71,6 +72,7 @@ HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, c
                         HcclDataType outType, HcclComm comm, aclrtStream stream);
 
 #if CANN_9
+aclError aclrtLaunchHostFunc(aclrtStream stream, void (*function)(void *), void *argument);
 aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t milliseconds);
 
 /* The matrix holds a uint64_t count for each pair, as [sender][receiver]. */

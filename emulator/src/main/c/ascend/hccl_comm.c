@@ -7,18 +7,6 @@
 #include "hccl_table.h"
 #include "work.h"
 
-/* A root info is a ticket, then bytes that follow from it: one that was cut short or passed as text is noticed. */
-static HcclRootInfo root_info_for(emu_ticket ticket) {
-    HcclRootInfo info;
-    memcpy(info.internal, &ticket, sizeof ticket);
-    uint64_t noise = ticket.id;
-    for (size_t i = sizeof ticket; i < sizeof info.internal; i++) {
-        noise = noise * UINT64_C(6364136223846793005) + 1;
-        info.internal[i] = (char)(noise >> 56);
-    }
-    return info;
-}
-
 static HcclResult get_root_info(HcclRootInfo *info) {
     if (!info) return emu_refuse(HCCL_E_PTR, "the result pointer is null");
     hccl_settings settings;
@@ -26,7 +14,7 @@ static HcclResult get_root_info(HcclRootInfo *info) {
     TRY(hccl_read_settings(NULL, &settings));
     TRY(ascend_hccl_result(emu_ticket_issue(&ticket, settings.connect_timeout)));
     emu_note("comm=%016lx", ticket.id);
-    *info = root_info_for(ticket);
+    emu_seal(info, sizeof *info, &ticket, sizeof ticket);
     return HCCL_SUCCESS;
 }
 
@@ -56,7 +44,9 @@ static HcclResult join(ascend_context *context, invitation to, const hccl_settin
     snprintf(terms, sizeof terms, "release=%d bufferSize=%lu deterministic=%u name=%s", CANN_RELEASE,
              settings->buffer_mib, settings->deterministic, settings->name);
     emu_group *group;
-    TRY(ascend_hccl_result(emu_group_join(to.ticket, to.size, to.rank, to.host, context->device, terms, &group)));
+    int physical = context->device->physical;
+    emu_applicant applicant = {to.ticket, to.size, to.rank, {to.host, physical}, .claimant = physical, .terms = terms};
+    TRY(ascend_hccl_result(emu_group_join(&applicant, &group)));
     if (emu_charge(context->device, reserved_bytes(settings->buffer_mib))) {
         emu_group_release(group);
         return ascend_hccl_result(EMU_NO_MEMORY);
@@ -84,8 +74,7 @@ static HcclResult join_root(ascend_context *context, uint32_t size, const HcclRo
     hccl_settings settings;
     invitation to = {.size = size, .rank = rank};
     TRY(hccl_read_settings(config, &settings));
-    memcpy(&to.ticket, info, sizeof to.ticket);
-    if (memcmp(root_info_for(to.ticket).internal, info, sizeof *info) != 0)
+    if (!emu_unseal(info, sizeof *info, &to.ticket, sizeof to.ticket))
         return emu_refuse(HCCL_E_PARA, "the root info is not what HcclGetRootInfo wrote");
     return join(context, to, &settings, handle);
 }
@@ -162,7 +151,7 @@ static HcclResult destroy(HcclComm handle) {
         emu_violation("the communicator still has work queued");
 
     emu_handle_close(handle);
-    communicator->group->left = true;
+    emu_group_leave(communicator->group);
     while (context->linking == communicator) emu_wait(&context->device->progress, EMU_NEVER);
 
     ascend_communicator **link = &context->communicators;

@@ -1,27 +1,8 @@
 /* Sends, receives and batches of them. */
 #include <stdlib.h>
 
+#include "core/exchange.h"
 #include "work.h"
-
-typedef struct {
-    emu_task task;
-    emu_group *group;
-    int64_t timeout;
-    emu_exchange exchange;
-    emu_message messages[];
-} exchange_task;
-
-static emu_status run(emu_task *task) {
-    exchange_task *self = (exchange_task *)task;
-    return emu_exchange_run(self->group, &self->exchange, task, self->timeout);
-}
-
-static emu_status make_links(emu_task *task, int64_t timeout) {
-    exchange_task *self = (exchange_task *)task;
-    return emu_exchange_link(self->group, &self->exchange, timeout);
-}
-
-static void dispose(emu_task *task) { emu_group_release(((exchange_task *)task)->group); }
 
 static HcclResult read_item(const ascend_communicator *communicator, const HcclSendRecvItem *item, emu_span *span,
                             emu_message *message) {
@@ -38,32 +19,6 @@ static HcclResult read_item(const ascend_communicator *communicator, const HcclS
     return ascend_hccl_result(emu_span_open(span, communicator->context->device, item->buf, bytes, !message->sends));
 }
 
-static const emu_message *next_to_self(const exchange_task *task, bool sends, size_t *position) {
-    while (*position < task->exchange.count) {
-        const emu_message *message = &task->messages[(*position)++];
-        if (message->peer == task->group->rank && message->sends == sends) return message;
-    }
-    return NULL;
-}
-
-static HcclResult check_self_items(const exchange_task *task) {
-    for (size_t sends = 0, receives = 0;;) {
-        const emu_message *send = next_to_self(task, true, &sends), *receive = next_to_self(task, false, &receives);
-        if (!send && !receive) return HCCL_SUCCESS;
-        if (!task->exchange.batched) return emu_refuse(HCCL_E_PARA, "the peer is this rank itself");
-        if (!send || !receive || send->count != receive->count || send->type != receive->type)
-            return emu_refuse(HCCL_E_PARA, "the items to this rank itself do not pair up in number, count and type");
-    }
-}
-
-static HcclResult check_overlap(const emu_task *task) {
-    for (size_t i = 0; i < task->span_count; i++)
-        for (size_t j = 0; j < i; j++)
-            if (emu_spans_collide(&task->spans[i], &task->spans[j]))
-                return emu_refuse(HCCL_E_PARA, "items %zu and %zu overlap, and one of them is a receive", j, i);
-    return HCCL_SUCCESS;
-}
-
 /* Sends go downward from the own rank and receives upward, so at each distance the two ends meet. */
 static uint32_t distance(const emu_message *message, const emu_group *group) {
     return (group->size + (message->sends ? group->rank - message->peer : message->peer - group->rank)) % group->size;
@@ -76,19 +31,18 @@ static int by_turn(const void *left, const void *right, void *group) {
     return order ? order : (a->span > b->span) - (a->span < b->span);
 }
 
-static HcclResult submit(ascend_communicator *communicator, exchange_task *task, const HcclSendRecvItem *items,
+static HcclResult submit(ascend_communicator *communicator, emu_exchange *task, const HcclSendRecvItem *items,
                          aclrtStream handle) {
     size_t bytes = 0, chunks = 0, chunk_bytes = communicator->buffer_mib * EMU_MIB;
-    for (size_t i = 0; i < task->exchange.count; i++) {
+    for (size_t i = 0; i < task->count; i++) {
         TRY(read_item(communicator, &items[i], &task->task.spans[i], &task->messages[i]));
         bytes += task->task.spans[i].bytes;
         chunks += (task->task.spans[i].bytes + chunk_bytes - 1) / chunk_bytes;
     }
     emu_note("bytes=%zu chunks=%zu", bytes, chunks);
-    TRY(check_self_items(task));
-    TRY(check_overlap(&task->task));
-    qsort_r(task->messages, task->exchange.count, sizeof *task->messages, by_turn, task->group);
-    return ascend_enqueue(communicator, &task->task, make_links, handle);
+    TRY(ascend_hccl_result(emu_exchange_check(task)));
+    qsort_r(task->messages, task->count, sizeof *task->messages, by_turn, task->group);
+    return ascend_enqueue(communicator, &task->task, handle);
 }
 
 static HcclResult start(const HcclSendRecvItem *items, uint32_t count, bool batched, HcclComm comm,
@@ -96,11 +50,8 @@ static HcclResult start(const HcclSendRecvItem *items, uint32_t count, bool batc
     ascend_communicator *communicator;
     TRY(ascend_communicator_of(comm, &communicator));
     if (!items) return emu_refuse(HCCL_E_PTR, "the list of items is null");
-    exchange_task *task = emu_task_new(sizeof *task + count * sizeof *task->messages, count, run);
-    task->task.dispose = dispose;
-    task->group = emu_group_hold(communicator->group);
-    task->timeout = communicator->execution_timeout;
-    task->exchange = (emu_exchange){batched, count, task->messages};
+    emu_exchange_kind kind = batched ? EMU_BATCHED : EMU_PLAIN;
+    emu_exchange *task = emu_exchange_new(communicator->group, kind, count, communicator->execution_timeout);
     HcclResult result = submit(communicator, task, items, stream);
     if (result) emu_task_discard(&task->task);
     return result;

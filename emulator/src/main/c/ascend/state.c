@@ -11,10 +11,10 @@ _Thread_local aclrtContext ascend_current_handle;
 static bool is_named(const char *prefix) { return strncmp(emu_function(), prefix, strlen(prefix)) == 0; }
 
 int ascend_inject(int device) {
-    if (is_named("Hccl"))
-        return emu_inject(device, (emu_codes){HCCL_E_INTERNAL, ascend_hccl_result(EMU_NO_MEMORY), HCCL_E_PARA});
+    emu_codes hccl = {HCCL_E_INTERNAL, ascend_hccl_result(EMU_NO_MEMORY), HCCL_E_PARA, HCCL_E_RUNTIME};
+    if (is_named("Hccl")) return emu_inject(device, hccl);
     int failure = is_named("aclnn") ? NN_RUNTIME_ERROR : RT_INTERNAL_ERROR;
-    return emu_inject(device, (emu_codes){failure, ACL_ERROR_RT_MEMORY_ALLOCATION, ACL_INVALID_PARAM});
+    return emu_inject(device, (emu_codes){failure, ACL_ERROR_RT_MEMORY_ALLOCATION, ACL_INVALID_PARAM, failure});
 }
 
 int ascend_device_of(aclrtContext handle) {
@@ -26,6 +26,12 @@ aclError ascend_running(void) {
     if (ascend_phase == ASCEND_RUNNING) return ACL_SUCCESS;
     return emu_refuse(ACL_UNINITIALIZED, "called %s",
                       ascend_phase == ASCEND_NEW ? "before aclInit" : "after aclFinalize");
+}
+
+aclError ascend_check_device(int32_t device) {
+    TRY(ascend_running());
+    if (device >= 0 && device < emu_settings.device_count) return ACL_SUCCESS;
+    return emu_refuse(RT_INVALID_DEVICE, "there is no device %d among %d", device, emu_settings.device_count);
 }
 
 aclError ascend_current(ascend_context **context) {
@@ -49,6 +55,11 @@ aclError ascend_stream(aclrtStream handle, emu_stream **stream) {
 
 aclError ascend_not_null(const void *pointer, const char *what) {
     return pointer ? ACL_SUCCESS : emu_refuse(ACL_INVALID_PARAM, "%s is null", what);
+}
+
+aclError ascend_error(emu_status status) {
+    if (status == EMU_OK) return ACL_SUCCESS;
+    return status == EMU_NO_MEMORY ? ACL_ERROR_RT_MEMORY_ALLOCATION : RT_PARAM_INVALID;
 }
 
 aclError ascend_task_error(emu_status status) {

@@ -68,9 +68,13 @@ int ascend_device_of(aclrtContext handle);
 
 /* Each of these returns an ACL code, and records a violation when it fails. */
 aclError ascend_running(void);
+aclError ascend_check_device(int32_t device);
 aclError ascend_current(ascend_context **context);
 aclError ascend_stream(aclrtStream handle, emu_stream **stream); /* of the current context */
 aclError ascend_not_null(const void *pointer, const char *what);
+
+/* The code for a refusal by the core. */
+aclError ascend_error(emu_status status);
 
 /* The code with which a wait reports how queued work has ended. */
 aclError ascend_task_error(emu_status status);

@@ -37,12 +37,11 @@ static HcclResult find_stream(const ascend_communicator *communicator, aclrtStre
     return emu_refuse(HCCL_E_PARA, "nothing orders this after the communicator's work on another stream");
 }
 
-HcclResult ascend_enqueue(ascend_communicator *communicator, emu_task *task,
-                          emu_status (*link)(emu_task *task, int64_t timeout), aclrtStream handle) {
+HcclResult ascend_enqueue(ascend_communicator *communicator, emu_task *task, aclrtStream handle) {
     emu_stream *stream = NULL;
     TRY(find_stream(communicator, handle, &stream));
     communicator->context->linking = communicator;
-    emu_status status = link(task, communicator->connect_timeout);
+    emu_status status = task->link(task, communicator->connect_timeout);
     communicator->context->linking = NULL;
     TRY(ascend_hccl_result(status));
     TRY(find_stream(communicator, handle, &stream)); /* it may have been destroyed meanwhile */

@@ -37,8 +37,7 @@ HcclResult ascend_check_count(uint64_t count);
 HcclResult ascend_check_rank(const emu_group *group, uint32_t rank);
 HcclResult ascend_element(HcclDataType type, emu_element *element);
 
-/* Queues the task once `link`, which may block, has succeeded. After a failure the task is still the caller's. */
-HcclResult ascend_enqueue(ascend_communicator *communicator, emu_task *task,
-                          emu_status (*link)(emu_task *task, int64_t timeout), aclrtStream stream);
+/* Queues the task once its link, which may block, has succeeded. After a failure the task is still the caller's. */
+HcclResult ascend_enqueue(ascend_communicator *communicator, emu_task *task, aclrtStream stream);
 
 #endif

@@ -1,5 +1,4 @@
 /* What an A2 asks of the arguments of a collective. */
-#include <stdio.h>
 #include <string.h>
 
 #include "work.h"
@@ -28,19 +27,14 @@ static const emu_operator OPERATORS[] = {[HCCL_REDUCE_SUM] = EMU_SUM,
                                          [HCCL_REDUCE_MAX] = EMU_MAX,
                                          [HCCL_REDUCE_MIN] = EMU_MIN};
 
-static void add_term(emu_collective *collective, const char *name, uint64_t value) {
-    size_t used = strlen(collective->terms);
-    snprintf(collective->terms + used, sizeof collective->terms - used, " %s=%lu", name, value);
-    emu_note("%s=%lu", name, value);
-}
-
 static void state_terms(emu_collective *collective, const ascend_request *request) {
     strcpy(collective->terms, emu_function());
     if (request->operation == ASCEND_BARRIER) return;
-    if (!KINDS[request->operation].uneven) add_term(collective, "count", request->in.count);
-    add_term(collective, "dataType", request->type);
-    if (collective->pattern.reduces) add_term(collective, "op", request->op);
-    if (collective->pattern.from_root || collective->pattern.to_root) add_term(collective, "root", request->root);
+    if (!KINDS[request->operation].uneven) emu_collective_add_term(collective, "count", request->in.count);
+    emu_collective_add_term(collective, "dataType", request->type);
+    if (collective->pattern.reduces) emu_collective_add_term(collective, "op", request->op);
+    if (collective->pattern.from_root || collective->pattern.to_root)
+        emu_collective_add_term(collective, "root", request->root);
 }
 
 static HcclResult borrow(emu_collective *collective, const uint64_t *array, size_t length) {
@@ -56,7 +50,7 @@ static HcclResult borrow(emu_collective *collective, const uint64_t *array, size
 static HcclResult read_matrix(emu_collective *collective, const emu_group *group, const uint64_t *matrix,
                               uint64_t *column) {
     TRY(borrow(collective, matrix, group->size * group->size));
-    add_term(collective, "matrix", emu_digest(0, matrix, collective->loans[0].bytes));
+    emu_collective_add_term(collective, "matrix", emu_digest(0, matrix, collective->loans[0].bytes));
     for (uint32_t peer = 0; peer < group->size; peer++) column[peer] = matrix[peer * group->size + group->rank];
     collective->in.counts = matrix + group->rank * group->size;
     collective->out.counts = column;
@@ -120,7 +114,7 @@ static HcclResult start(emu_collective *collective, const ascend_request *reques
 
     emu_task *task;
     TRY(ascend_hccl_result(emu_collective_prepare(group, communicator->context->device, collective, &task)));
-    HcclResult result = ascend_enqueue(communicator, task, emu_collective_link, stream);
+    HcclResult result = ascend_enqueue(communicator, task, stream);
     if (result) emu_task_discard(task);
     return result;
 }

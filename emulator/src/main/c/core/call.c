@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +20,7 @@ static bool logs_polls;
 static _Thread_local struct {
     const char *function;
     int device;
-    bool quiet;
+    bool quiet, not_yet;
     char arguments[EMU_TEXT_BYTES];
     char error[EMU_TEXT_BYTES];
 } call;
@@ -59,7 +60,7 @@ static void describe(char *text, const char *format, va_list arguments) {
 void emu_enter(const char *function) {
     emu_lock();
     emu_act_for(function, -1);
-    call.quiet = false;
+    call.quiet = call.not_yet = false;
     call.arguments[0] = '\0';
 }
 
@@ -78,6 +79,11 @@ void emu_note(const char *format, ...) {
     va_end(arguments);
 }
 
+int emu_not_yet(int status) {
+    call.not_yet = true;
+    return status;
+}
+
 void emu_note_injection(const char *effect) {
     if (!logging()) return;
     char line[LINE_BYTES];
@@ -88,7 +94,7 @@ void emu_note_injection(const char *effect) {
 
 int emu_leave(int status) {
     emu_unlock();
-    if (logging() && (status != 0 || !call.quiet || logs_polls)) {
+    if (logging() && ((status != 0 && !call.not_yet) || !call.quiet || logs_polls)) {
         char line[LINE_BYTES];
         snprintf(line, sizeof line, "pid=%d device=%d function=%s%s status=%d\n", getpid(), call.device, call.function,
                  call.arguments, status);
@@ -177,12 +183,43 @@ void emu_pause(int64_t duration) {
     emu_lock();
 }
 
+void emu_spawn(void *(*body)(void *), void *argument) {
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, body, argument) != 0) {
+        fputs("ccl4j-emulator: the host cannot start a thread\n", stderr);
+        abort();
+    }
+    pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 uint64_t emu_digest(uint64_t seed, const void *data, size_t bytes) {
     for (size_t i = 0; i < bytes; i++) {
         seed = (seed + ((const unsigned char *)data)[i] + 1) * UINT64_C(0x9E3779B97F4A7C15);
         seed ^= seed >> 29;
     }
     return seed;
+}
+
+void emu_seal(void *token, size_t token_bytes, const void *content, size_t content_bytes) {
+    memcpy(token, content, content_bytes);
+    uint64_t noise = emu_digest(0, content, content_bytes);
+    for (size_t i = content_bytes; i < token_bytes; i++) {
+        noise = noise * UINT64_C(6364136223846793005) + 1;
+        ((char *)token)[i] = (char)(noise >> 56);
+    }
+}
+
+bool emu_unseal(const void *token, size_t token_bytes, void *content, size_t content_bytes) {
+    char expected[token_bytes];
+    emu_seal(expected, token_bytes, token, content_bytes);
+    memcpy(content, token, content_bytes);
+    return memcmp(expected, token, token_bytes) == 0;
 }
 
 void *emu_new(size_t bytes) {

@@ -43,6 +43,9 @@ void emu_enter_quietly(const char *function);
 /* Adds key=value pairs to the call's line in the log. */
 void emu_note(const char *format, ...) EMU_PRINTF(1);
 
+/* Returns a status that only tells a poller to ask again, and so is no failure to log. */
+int emu_not_yet(int status);
+
 /* Logs at once, since a stalled call may never return, that a fault strikes this call. */
 void emu_note_injection(const char *effect);
 
@@ -87,8 +90,18 @@ bool emu_wait(pthread_cond_t *condition, int64_t deadline);
 /* Sleeps without the lock. */
 void emu_pause(int64_t duration);
 
+/* Starts a detached thread, which takes none of the signals that are meant for the program. */
+void emu_spawn(void *(*body)(void *), void *argument);
+
 /* A hash that every process works out alike. Needs no lock. */
 uint64_t emu_digest(uint64_t seed, const void *data, size_t bytes);
+
+/*
+ * Writes the content and then bytes that follow from it, so that a token which was cut short or passed as text is
+ * noticed. Neither needs the lock.
+ */
+void emu_seal(void *token, size_t token_bytes, const void *content, size_t content_bytes);
+bool emu_unseal(const void *token, size_t token_bytes, void *content, size_t content_bytes);
 
 /* Zeroed bookkeeping memory. Ends the process if the host has none. */
 void *emu_new(size_t bytes);

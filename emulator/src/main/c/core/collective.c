@@ -2,6 +2,8 @@
 #include "collective.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "flow.h"
 
@@ -96,22 +98,33 @@ static emu_status run(emu_task *task) {
     return emu_refuse(EMU_INVALID, "its counts or offsets were changed or freed before it ended");
 }
 
-emu_status emu_collective_link(emu_task *task, int64_t timeout) {
+static bool is_linked(const emu_task *task) {
+    const collective_task *self = (const collective_task *)task;
+    return self->group->collective_links >> self->collective.link & 1;
+}
+
+/* Gives the task its turn in the group. On a new link it first waits until all ranks have come. */
+static emu_status make_link(emu_task *task, int64_t timeout) {
     collective_task *self = (collective_task *)task;
     emu_group *group = self->group;
-    uint64_t link = UINT64_C(1) << self->collective.link;
     self->turn = emu_flow_next_turn(group);
-    if (!(group->collective_links & link)) {
+    if (!is_linked(task)) {
         emu_flow flow;
         describe(self, &flow);
         TRY(emu_flow_link(group, &flow, timeout));
-        group->collective_links |= link;
+        group->collective_links |= UINT64_C(1) << self->collective.link;
     }
     emu_flow_take_turn(group);
     return EMU_OK;
 }
 
 /* Preparing */
+
+void emu_collective_add_term(emu_collective *collective, const char *name, uint64_t value) {
+    size_t used = strlen(collective->terms);
+    snprintf(collective->terms + used, sizeof collective->terms - used, " %s=%" PRIu64, name, value);
+    emu_note("%s=%" PRIu64, name, value);
+}
 
 static emu_status open_side(const collective_task *self, emu_device *device, bool writes) {
     const emu_collective *collective = &self->collective;
@@ -153,7 +166,8 @@ static emu_status open_buffers(const collective_task *self, emu_device *device) 
     const emu_collective *collective = &self->collective;
     uint32_t rank = self->group->rank;
     if (!collective->pattern.from_root || rank == collective->root) TRY(open_side(self, device, false));
-    if (!keeps_its_buffer(collective, rank)) TRY(open_side(self, device, true));
+    bool has_out = !collective->pattern.only_root_has_out || rank == collective->root;
+    if (has_out && !keeps_its_buffer(collective, rank)) TRY(open_side(self, device, true));
     size_t bytes[2] = {0};
     for (size_t i = 0; i < self->task.span_count; i++) bytes[self->task.spans[i].writes] += self->task.spans[i].bytes;
     emu_note("sendBytes=%zu recvBytes=%zu", bytes[false], bytes[true]);
@@ -166,6 +180,8 @@ emu_status emu_collective_prepare(emu_group *group, emu_device *device, const em
                                   emu_task **task) {
     collective_task *self = emu_task_new(sizeof *self, 2 * group->size, run);
     self->task.dispose = dispose;
+    self->task.link = make_link;
+    self->task.is_linked = is_linked;
     self->group = emu_group_hold(group);
     self->collective = *collective;
     self->loans_digest = digest_loans(collective);

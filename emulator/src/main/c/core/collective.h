@@ -11,6 +11,7 @@ typedef struct {
     bool divides_out; /* what each rank sends has its own part of the output */
     bool from_root, to_root;
     bool reduces;
+    bool only_root_has_out;
     bool in_place; /* this rank's part of the input may be its part of the output */
 } emu_pattern;
 
@@ -39,11 +40,11 @@ typedef struct {
     int64_t timeout;
 } emu_collective;
 
+/* Adds to the terms, and to the call's line in the log. */
+void emu_collective_add_term(emu_collective *collective, const char *name, uint64_t value);
+
 /* Checks the buffers, and makes the task. A collective without data is a barrier. */
 emu_status emu_collective_prepare(emu_group *group, emu_device *device, const emu_collective *collective,
                                   emu_task **task);
-
-/* Gives the task its turn in the group. On a new link it first blocks, without the lock, until all ranks have come. */
-emu_status emu_collective_link(emu_task *task, int64_t timeout);
 
 #endif

@@ -1,5 +1,6 @@
 #include "copy.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { TO, FROM, WORKSPACE };
@@ -12,6 +13,7 @@ typedef struct {
 typedef struct {
     emu_task task;
     size_t to_pitch, from_pitch, width, height;
+    char *staging;
 } rows_task;
 
 typedef struct {
@@ -54,11 +56,25 @@ static emu_status open_rows(emu_span *span, emu_rows rows, const rows_task *shap
     return EMU_OK;
 }
 
+static void drop_staging(emu_task *task) { free(((rows_task *)task)->staging); }
+
+static void stage(rows_task *rows) {
+    emu_span *from = &rows->task.spans[FROM];
+    rows->staging = emu_new(rows->width * rows->height);
+    rows->task.dispose = drop_staging;
+    for (size_t row = 0; row < rows->height; row++)
+        memcpy(rows->staging + row * rows->width, from->data + row * rows->from_pitch, rows->width);
+    rows->from_pitch = rows->width;
+    emu_span_close(from);
+    *from = (emu_span){.data = rows->staging, .bytes = rows->width * rows->height};
+}
+
 static emu_status prepare_rows(rows_task *rows, emu_rows to, emu_rows from) {
     emu_span *spans = rows->task.spans;
     TRY(open_rows(&spans[TO], to, rows, true));
     TRY(open_rows(&spans[FROM], from, rows, false));
     if (emu_spans_collide(&spans[TO], &spans[FROM])) return emu_refuse(EMU_INVALID, "source and destination overlap");
+    if (from.staged) stage(rows);
     return EMU_OK;
 }
 

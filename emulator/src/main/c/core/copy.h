@@ -12,6 +12,7 @@ typedef struct {
     emu_device *device;
     const void *address;
     size_t pitch;
+    bool staged; /* of a source on the host: it is read at once, and may then change */
 } emu_rows;
 
 /* Strides count elements. */

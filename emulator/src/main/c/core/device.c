@@ -26,20 +26,20 @@ static void add_device(int physical) {
     emu_condition_init(&device->progress);
 }
 
-/* The list ends, without a word, at the first entry that is not a higher id than the one before. */
-static void add_listed_devices(const char *list, int64_t installed) {
-    for (long previous = -1; isdigit((unsigned char)*list);) {
+/* The list ends, without a word, at the first entry that is not an id, is repeated or is out of order. */
+static void add_listed_devices(const char *list, bool ascending, int64_t installed) {
+    for (uint64_t listed = 0; isdigit((unsigned char)*list);) {
         char *end;
         long id = strtol(list, &end, 10);
-        if (id <= previous || id >= installed) return;
+        if (id >= installed || (ascending ? listed >> id : listed >> id & 1)) return;
         add_device((int)id);
         if (*end != ',') return;
-        previous = id;
+        listed |= emu_bit((int)id);
         list = end + 1;
     }
 }
 
-emu_status emu_start(const char *visible) {
+emu_status emu_start(emu_vendor vendor) {
     int64_t installed = 8, mebibytes = 64 * 1024, delay = 500, connect_timeout = 0, aligned_copies = 0;
     TRY(emu_read_number("CCL4J_EMULATOR_DEVICES", 0, EMU_MAX_DEVICES, &installed));
     TRY(emu_read_number("CCL4J_EMULATOR_MEMORY_MIB", 1, 1024 * 1024, &mebibytes));
@@ -49,11 +49,18 @@ emu_status emu_start(const char *visible) {
     emu_settings = (emu_settings_t){.device_bytes = (uint64_t)mebibytes * EMU_MIB,
                                     .delay = delay * 1000,
                                     .connect_timeout = connect_timeout * EMU_MILLISECOND,
-                                    .aligned_copies = aligned_copies};
-    if (visible) add_listed_devices(visible, installed);
+                                    .aligned_copies = aligned_copies,
+                                    .alignment = vendor.alignment};
+    if (vendor.visible) add_listed_devices(vendor.visible, vendor.ascending, installed);
     else
         for (int id = 0; id < installed; id++) add_device(id);
     return EMU_OK;
+}
+
+bool emu_set_peer_access(emu_device *device, const emu_device *peer, bool enable) {
+    uint64_t before = device->peers;
+    device->peers = enable ? before | emu_bit(peer->index) : before & ~emu_bit(peer->index);
+    return device->peers != before;
 }
 
 emu_status emu_charge(emu_device *device, uint64_t bytes) {

@@ -18,6 +18,7 @@ typedef struct {
     int index;    /* as this process numbers it */
     int physical; /* as the host numbers it */
     uint64_t used_bytes;
+    uint64_t peers; /* a bit for each device, by index, whose memory this one may touch */
     int streams;
     bool stop_on_failure;
     emu_fault stopped_by;
@@ -30,16 +31,28 @@ typedef struct {
     int64_t delay;
     int64_t connect_timeout; /* 0 leaves it to the vendor's own setting */
     bool aligned_copies;
+    size_t alignment;
 } emu_settings_t;
 
 extern emu_settings_t emu_settings;
 extern emu_device emu_devices[EMU_MAX_DEVICES];
 
-/* Reads the settings. `visible` is the vendor's list of physical ids, or null for all. */
-emu_status emu_start(const char *visible);
+typedef struct {
+    const char *visible; /* a list of physical ids, or null for all */
+    bool ascending;      /* the list must be */
+    size_t alignment;    /* of device memory */
+} emu_vendor;
+
+/* Reads the settings. */
+emu_status emu_start(emu_vendor vendor);
 
 /* Reads a whole number from the environment. An unset or empty variable leaves `value` alone. */
 emu_status emu_read_number(const char *name, int64_t least, int64_t most, int64_t *value);
+
+static inline uint64_t emu_bit(int position) { return UINT64_C(1) << position; }
+
+/* Access goes one way. Returns whether anything has changed. */
+bool emu_set_peer_access(emu_device *device, const emu_device *peer, bool enable);
 
 /* Takes device memory out of the budget, with no real memory behind it. */
 emu_status emu_charge(emu_device *device, uint64_t bytes);

@@ -1,3 +1,5 @@
+#include "exchange.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,10 +12,12 @@ typedef struct {
 
 static emu_member *member(const emu_group *group, uint32_t rank) { return &group->segment->members[rank]; }
 
+static bool is_batched(const emu_exchange *exchange) { return exchange->kind == EMU_BATCHED; }
+
 static phrase describe(const emu_exchange *exchange, const emu_message *message) {
     phrase doing;
     snprintf(doing.text, sizeof doing.text, "%s rank %u%s", message->sends ? "sending to" : "receiving from",
-             message->peer, exchange->batched ? " in a batch" : "");
+             message->peer, is_batched(exchange) ? " in a batch" : "");
     return doing;
 }
 
@@ -30,11 +34,11 @@ static emu_link_end *link_end(const emu_group *group, uint32_t rank, uint32_t pe
 }
 
 static emu_link_end *near_end(const emu_group *group, const emu_exchange *exchange, const emu_message *message) {
-    return link_end(group, group->rank, message->peer, exchange->batched, message->sends);
+    return link_end(group, group->rank, message->peer, is_batched(exchange), message->sends);
 }
 
 static emu_link_end *far_end(const emu_group *group, const emu_exchange *exchange, const emu_message *message) {
-    return link_end(group, message->peer, group->rank, exchange->batched, !message->sends);
+    return link_end(group, message->peer, group->rank, is_batched(exchange), !message->sends);
 }
 
 /* Every new link is announced before any is waited for, so the order within a batch does not matter. */
@@ -51,17 +55,23 @@ static emu_status make_links(emu_group *group, const emu_exchange *exchange, int
         const emu_link_end *far = far_end(group, exchange, message);
         while (!far->open)
             TRY(emu_doze(group, EMU_ON_HOST, UINT64_C(1) << message->peer, deadline, describe(exchange, message).text));
-        if (!exchange->batched) TRY(match(message, far->count, far->type));
+        if (exchange->kind == EMU_PLAIN) TRY(match(message, far->count, far->type));
     }
     return EMU_OK;
 }
 
-emu_status emu_exchange_link(emu_group *group, const emu_exchange *exchange, int64_t timeout) {
-    /* Only this rank writes its own ends, and between calls an open end is a finished link. */
-    bool linked = true;
-    for (size_t i = 0; i < exchange->count; i++) linked &= near_end(group, exchange, &exchange->messages[i])->open;
-    if (linked) return EMU_OK;
+/* Only this rank writes its own ends, and between calls an open end is a finished link. */
+static bool is_linked(const emu_task *task) {
+    const emu_exchange *exchange = (const emu_exchange *)task;
+    for (size_t i = 0; i < exchange->count; i++)
+        if (!near_end(exchange->group, exchange, &exchange->messages[i])->open) return false;
+    return true;
+}
 
+static emu_status link_peers(emu_task *task, int64_t timeout) {
+    if (is_linked(task)) return EMU_OK;
+    const emu_exchange *exchange = (emu_exchange *)task;
+    emu_group *group = exchange->group;
     emu_unlock();
     emu_segment_lock(group->segment);
     emu_status status = make_links(group, exchange, emu_deadline(timeout));
@@ -76,11 +86,12 @@ emu_status emu_exchange_link(emu_group *group, const emu_exchange *exchange, int
 
 /* Data, moved by the device */
 
-/* The sends, or the receives, of an exchange. */
+/* The sends, or the receives, that an exchange has with some peers. They go one after another. */
 typedef struct {
     emu_group *group;
     const emu_exchange *exchange;
-    bool sends, to_self;
+    bool sends;
+    uint64_t peers;
     size_t next;
     const emu_message *message; /* null once the lane is done */
     uint64_t serial;            /* of the offer for this message, or 0 before there is one */
@@ -91,24 +102,24 @@ static void advance(lane_t *lane) {
     lane->serial = 0;
     while (!lane->message && lane->next < lane->exchange->count) {
         const emu_message *message = &lane->exchange->messages[lane->next++];
-        if (message->sends == lane->sends && message->count > 0 &&
-            (message->peer == lane->group->rank) == lane->to_self)
-            lane->message = message;
+        bool counts = message->count > 0 || lane->exchange->kind == EMU_CONCURRENT;
+        if (counts && message->sends == lane->sends && lane->peers >> message->peer & 1) lane->message = message;
     }
 }
 
-static lane_t open_lane(emu_group *group, const emu_exchange *exchange, bool sends, bool to_self) {
-    lane_t opened = {.group = group, .exchange = exchange, .sends = sends, .to_self = to_self};
+static lane_t open_lane(const emu_exchange *exchange, bool sends, uint64_t peers) {
+    lane_t opened = {.group = exchange->group, .exchange = exchange, .sends = sends, .peers = peers};
     advance(&opened);
     return opened;
 }
 
 static uint64_t slots_needed(const emu_message *message) {
-    return (message->span->bytes + EMU_SLOT_BYTES - 1) / EMU_SLOT_BYTES;
+    return (message->span->bytes + EMU_SLOT_BYTES - 1) / EMU_SLOT_BYTES ?: 1;
 }
 
 static void move_slot(const lane_t *lane, emu_member *sender, uint64_t index) {
     const emu_span *span = lane->message->span;
+    if (span->bytes == 0) return;
     char *slot = sender->slots[index % EMU_SLOTS], *data = span->data + index * EMU_SLOT_BYTES;
     size_t left = span->bytes - index * EMU_SLOT_BYTES;
     emu_segment_unlock(lane->group->segment);
@@ -122,16 +133,20 @@ static emu_status step_send(lane_t *lane) {
     emu_member *self = member(lane->group, lane->group->rank);
     emu_offer *offer = &self->offer;
     if (!lane->serial) {
+        /* A rank has one offer, so among several lanes it goes only to a peer that is sure to take it. */
+        bool wanted = member(lane->group, message->peer)->wanted >> lane->group->rank & 1;
+        if (lane->exchange->kind == EMU_CONCURRENT && (offer->state != EMU_OFFER_NONE || !wanted)) return EMU_PENDING;
         lane->serial = offer->serial + 1;
         *offer = (emu_offer){.serial = lane->serial,
                              .state = EMU_OFFER_OPEN,
                              .to = message->peer,
-                             .batched = lane->exchange->batched,
+                             .batched = is_batched(lane->exchange),
                              .type = message->type,
                              .count = message->count};
     } else if (offer->state == EMU_OFFER_MISMATCHED) {
         return emu_fail(EMU_INVALID, "rank %u receives another count or type", message->peer);
     } else if (offer->consumed == slots_needed(message)) {
+        offer->state = EMU_OFFER_NONE;
         advance(lane);
         return EMU_OK;
     } else if (offer->state == EMU_OFFER_ACCEPTED && offer->produced < slots_needed(message) &&
@@ -152,7 +167,7 @@ static emu_status step_receive(lane_t *lane) {
     emu_status status = EMU_OK;
     if (!lane->serial) {
         if (offer->state != EMU_OFFER_OPEN || offer->to != lane->group->rank ||
-            offer->batched != lane->exchange->batched)
+            offer->batched != is_batched(lane->exchange))
             return EMU_PENDING;
         lane->serial = offer->serial;
         status = match(message, offer->count, offer->type);
@@ -162,43 +177,111 @@ static emu_status step_receive(lane_t *lane) {
         move_slot(lane, sender, offer->consumed);
         if (offer->serial != lane->serial) return EMU_OK; /* the sender gave up meanwhile */
         if (++offer->consumed == slots_needed(message)) advance(lane);
+        if (!lane->message) member(lane->group, lane->group->rank)->wanted &= ~lane->peers;
     }
     emu_ring(lane->group, message->peer, EMU_ON_DEVICE);
     return status;
 }
 
-static emu_status run_lanes(lane_t *sends, lane_t *receives, const emu_task *task, int64_t timeout) {
-    int64_t deadline = emu_deadline(timeout);
-    while (sends->message || receives->message) {
-        TRY(emu_task_check(task));
-        emu_status sent = sends->message ? step_send(sends) : EMU_PENDING;
-        if (sent != EMU_PENDING) TRY(sent);
-        emu_status received = receives->message ? step_receive(receives) : EMU_PENDING;
-        if (received != EMU_PENDING) TRY(received);
-        if (sent == EMU_OK || received == EMU_OK) {
-            deadline = emu_deadline(timeout);
-            continue;
-        }
+static emu_status run_lanes(const emu_exchange *exchange, lane_t *lanes, size_t lane_count) {
+    for (int64_t deadline = emu_deadline(exchange->timeout);;) {
+        const emu_message *waiting = NULL;
         uint64_t awaited = 0;
-        if (sends->message) awaited |= UINT64_C(1) << sends->message->peer;
-        if (receives->message) awaited |= UINT64_C(1) << receives->message->peer;
-        phrase doing = describe(sends->exchange, sends->message ? sends->message : receives->message);
-        TRY(emu_doze(sends->group, EMU_ON_DEVICE, awaited, deadline, doing.text));
+        bool moved = false;
+        for (lane_t *lane = lanes; lane < lanes + lane_count; lane++) {
+            if (!lane->message) continue;
+            TRY(emu_task_check(&exchange->task));
+            waiting = waiting ?: lane->message;
+            awaited |= UINT64_C(1) << lane->message->peer;
+            emu_status status = lane->sends ? step_send(lane) : step_receive(lane);
+            if (status != EMU_PENDING) TRY(status);
+            moved |= status == EMU_OK;
+        }
+        if (!waiting) return EMU_OK;
+        if (moved) deadline = emu_deadline(exchange->timeout);
+        else TRY(emu_doze(exchange->group, EMU_ON_DEVICE, awaited, deadline, describe(exchange, waiting).text));
     }
-    return EMU_OK;
 }
 
-emu_status emu_exchange_run(emu_group *group, const emu_exchange *exchange, const emu_task *task, int64_t timeout) {
-    if (group->left) return emu_fail(EMU_CANCELLED, "the communicator was destroyed");
-    lane_t sends = open_lane(group, exchange, true, true), receives = open_lane(group, exchange, false, true);
-    for (; sends.message; advance(&sends), advance(&receives))
-        memcpy(receives.message->span->data, sends.message->span->data, sends.message->span->bytes);
+/* Returns how many there are. */
+static size_t open_lanes(const emu_exchange *exchange, lane_t *lanes) {
+    emu_group *group = exchange->group;
+    if (exchange->kind != EMU_CONCURRENT) {
+        lanes[0] = open_lane(exchange, true, ~(UINT64_C(1) << group->rank));
+        lanes[1] = open_lane(exchange, false, ~(UINT64_C(1) << group->rank));
+        return 2;
+    }
+    size_t count = 0;
+    for (uint32_t peer = 0; peer < group->size; peer++) {
+        if (peer == group->rank) continue;
+        lanes[count++] = open_lane(exchange, true, UINT64_C(1) << peer);
+        lanes[count++] = open_lane(exchange, false, UINT64_C(1) << peer);
+        if (!lanes[count - 1].message) continue;
+        member(group, group->rank)->wanted |= UINT64_C(1) << peer;
+        emu_ring(group, peer, EMU_ON_DEVICE);
+    }
+    return count;
+}
 
-    sends = open_lane(group, exchange, true, false);
-    receives = open_lane(group, exchange, false, false);
+static emu_status run(emu_task *task) {
+    const emu_exchange *exchange = (emu_exchange *)task;
+    emu_group *group = exchange->group;
+    if (group->left) return emu_fail(EMU_CANCELLED, "the communicator was destroyed");
+    uint64_t self = UINT64_C(1) << group->rank;
+    lane_t sends = open_lane(exchange, true, self), receives = open_lane(exchange, false, self);
+    for (; sends.message; advance(&sends), advance(&receives)) {
+        const emu_span *from = sends.message->span;
+        if (from->bytes) memmove(receives.message->span->data, from->data, from->bytes);
+    }
+
+    lane_t lanes[2 * EMU_MAX_RANKS];
     emu_segment_lock(group->segment);
-    emu_status status = run_lanes(&sends, &receives, task, timeout);
+    emu_status status = run_lanes(exchange, lanes, open_lanes(exchange, lanes));
     member(group, group->rank)->offer.state = EMU_OFFER_NONE;
+    member(group, group->rank)->wanted = 0;
     emu_segment_unlock(group->segment);
     return status;
+}
+
+/* Preparing */
+
+static void dispose(emu_task *task) { emu_group_release(((emu_exchange *)task)->group); }
+
+emu_exchange *emu_exchange_new(emu_group *group, emu_exchange_kind kind, size_t count, int64_t timeout) {
+    emu_exchange *exchange = emu_task_new(sizeof *exchange + count * sizeof *exchange->messages, count, run);
+    exchange->task.dispose = dispose;
+    exchange->task.link = link_peers;
+    exchange->task.is_linked = is_linked;
+    exchange->group = emu_group_hold(group);
+    exchange->kind = kind;
+    exchange->timeout = timeout;
+    exchange->count = count;
+    return exchange;
+}
+
+static const emu_message *next_to_self(const emu_exchange *exchange, bool sends, size_t *position) {
+    while (*position < exchange->count) {
+        const emu_message *message = &exchange->messages[(*position)++];
+        if (message->peer == exchange->group->rank && message->sends == sends) return message;
+    }
+    return NULL;
+}
+
+emu_status emu_exchange_check(emu_exchange *exchange) {
+    for (size_t sends = 0, receives = 0;;) {
+        const emu_message *send = next_to_self(exchange, true, &sends);
+        const emu_message *receive = next_to_self(exchange, false, &receives);
+        if (!send && !receive) break;
+        if (exchange->kind == EMU_PLAIN) return emu_refuse(EMU_INVALID, "the peer is this rank itself");
+        if (!send || !receive || send->count != receive->count || send->type != receive->type)
+            return emu_refuse(EMU_INVALID, "the items to this rank itself do not pair up in number, count and type");
+        /* A copy onto itself changes nothing. */
+        if (exchange->kind == EMU_CONCURRENT && send->span->data == receive->span->data)
+            exchange->task.spans[receives - 1].writes = false;
+    }
+    for (size_t i = 0; i < exchange->count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (emu_spans_collide(&exchange->task.spans[i], &exchange->task.spans[j]))
+                return emu_refuse(EMU_INVALID, "items %zu and %zu overlap, and one of them is a receive", j, i);
+    return EMU_OK;
 }

@@ -135,7 +135,8 @@ static void put(const emu_group *group, const emu_flow *flow, unsigned side, siz
     for (uint32_t peer = 0; peer < group->size; peer++) {
         size_t bytes = piece_bytes(group, flow, flow->to[peer], done);
         if (bytes == 0) continue;
-        memcpy(cell(group, flow, side, group->rank, peer), flow->to[peer].data + done, bytes);
+        char *piece = memcpy(cell(group, flow, side, group->rank, peer), flow->to[peer].data + done, bytes);
+        if (flow->reduction) emu_fold_begin(*flow->reduction, flow->element.type, piece, bytes / flow->element.bytes);
         if (!flow->divided) return;
     }
 }
@@ -148,6 +149,8 @@ static void take(const emu_group *group, const emu_flow *flow, unsigned side, si
         const char *piece = cell(group, flow, side, order[i], group->rank);
         if (!flow->reduction || i == 0) memcpy(range.data + done, piece, bytes);
         else emu_fold(*flow->reduction, flow->element.type, range.data + done, piece, bytes / flow->element.bytes);
+        if (flow->reduction && i == group->size - 1)
+            emu_fold_end(*flow->reduction, flow->element.type, range.data + done, bytes / flow->element.bytes);
     }
 }
 

@@ -22,12 +22,15 @@ static void ring(_Atomic uint32_t *bell) {
     syscall(SYS_futex, bell, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-static void listen_for(emu_segment *segment, _Atomic uint32_t *bell, int64_t deadline) {
-    uint32_t heard = *bell;
+static void listen_since(emu_segment *segment, _Atomic uint32_t *bell, uint32_t heard, int64_t deadline) {
     struct timespec until = {deadline / EMU_SECOND, deadline % EMU_SECOND};
     emu_segment_unlock(segment);
     syscall(SYS_futex, bell, FUTEX_WAIT_BITSET, heard, &until, NULL, FUTEX_BITSET_MATCH_ANY);
     emu_segment_lock(segment);
+}
+
+static void listen_for(emu_segment *segment, _Atomic uint32_t *bell, int64_t deadline) {
+    listen_since(segment, bell, *bell, deadline);
 }
 
 /* Joining */
@@ -51,23 +54,28 @@ static emu_status take_seat(emu_segment *segment, uint32_t size, uint32_t rank, 
     return EMU_OK;
 }
 
-static emu_status await_others(emu_segment *segment, int64_t deadline) {
+static emu_status await_others(emu_segment *segment, const emu_applicant *self) {
     while (segment->arrived < segment->size && !segment->failure) {
-        if (emu_now() >= deadline)
+        if (self->withdrawn && *self->withdrawn) {
+            segment->ranks[self->rank].taken = false;
+            segment->arrived--;
+            return emu_fail(EMU_CANCELLED, "the communicator was aborted before all ranks had come");
+        }
+        if (emu_now() >= self->ticket.expiry)
             return emu_fail(EMU_TIMEOUT, "only %u of %u ranks came in time", segment->arrived, segment->size);
-        listen_for(segment, &segment->arrival_bell, deadline);
+        listen_for(segment, &segment->arrival_bell, emu_next_look(self->ticket.expiry));
     }
     return EMU_OK;
 }
 
 /* The first failure becomes every rank's failure, unless the group is complete without the rank that failed. */
-static emu_status meet(emu_segment *segment, uint32_t size, uint32_t rank, emu_seat seat, const char *terms,
-                       int64_t deadline) {
+static emu_status meet(emu_segment *segment, const emu_applicant *self) {
     if (segment->arrived > 0 && segment->arrived == segment->size)
         return emu_refuse(EMU_INVALID, "the communicator is already complete");
     if (!segment->failure) {
-        emu_status status = take_seat(segment, size, rank, seat, terms);
-        if (!status) status = await_others(segment, deadline);
+        emu_status status = take_seat(segment, self->size, self->rank, self->seat, self->terms);
+        if (!status) status = await_others(segment, self);
+        if (status == EMU_CANCELLED) return status;
         if (status) {
             segment->failure = status;
             emu_take_error(segment->reason);
@@ -77,20 +85,20 @@ static emu_status meet(emu_segment *segment, uint32_t size, uint32_t rank, emu_s
     return segment->failure ? emu_fail(segment->failure, "%s", strchr(segment->reason, ' ') + 1) : EMU_OK;
 }
 
-emu_status emu_group_join(emu_ticket ticket, uint32_t size, uint32_t rank, int host, emu_device *device,
-                          const char *terms, emu_group **group) {
+emu_status emu_group_join(const emu_applicant *applicant, emu_group **group) {
+    uint32_t size = applicant->size, rank = applicant->rank;
     if (size > EMU_MAX_RANKS) return emu_refuse(EMU_INVALID, "%u ranks are more than a host has devices", size);
     if (rank >= size) return emu_refuse(EMU_INVALID, "there is no rank %u among %u ranks", rank, size);
     emu_segment *segment;
-    TRY(emu_ticket_redeem(ticket, rank, device, &segment));
+    TRY(emu_ticket_redeem(applicant->ticket, rank, applicant->claimant, &segment));
 
     emu_unlock();
     emu_segment_lock(segment);
-    emu_status status = meet(segment, size, rank, (emu_seat){host, device->physical}, terms, ticket.expiry);
+    emu_status status = meet(segment, applicant);
     emu_segment_unlock(segment);
     emu_lock();
 
-    emu_ticket_void(ticket);
+    if (status != EMU_CANCELLED) emu_ticket_void(applicant->ticket);
     if (status) {
         munmap(segment, sizeof *segment);
         return status;
@@ -109,6 +117,35 @@ void emu_group_release(emu_group *group) {
     if (--group->holders > 0) return;
     munmap(group->segment, sizeof *group->segment);
     free(group);
+}
+
+/* Parting */
+
+void emu_group_leave(emu_group *group) {
+    group->left = true;
+    emu_segment_lock(group->segment);
+    for (emu_place place = 0; place < EMU_PLACES; place++) emu_ring(group, group->rank, place);
+    ring(&group->segment->arrival_bell);
+    emu_segment_unlock(group->segment);
+}
+
+void emu_group_sign_off(emu_group *group) {
+    group->segment->signed_off |= UINT64_C(1) << group->rank;
+    ring(&group->segment->arrival_bell);
+}
+
+emu_status emu_group_await_sign_offs(emu_group *group) {
+    emu_segment *segment = group->segment;
+    emu_unlock();
+    emu_segment_lock(segment);
+    for (;;) {
+        uint32_t heard = segment->arrival_bell;
+        if (group->left || segment->signed_off == UINT64_MAX >> (64 - group->size)) break;
+        listen_since(segment, &segment->arrival_bell, heard, emu_next_look(EMU_NEVER));
+    }
+    emu_segment_unlock(segment);
+    emu_lock();
+    return group->left ? emu_fail(EMU_CANCELLED, "the communicator was aborted") : EMU_OK;
 }
 
 /* Waiting */

@@ -25,6 +25,7 @@ static char *rule_text;
 static rule *rules;
 static size_t rule_count;
 static _Thread_local emu_task_fate fate;
+_Thread_local bool emu_in_host_function;
 
 static bool read_option(const char *field, const char *name, int64_t least, int64_t most, int64_t *value) {
     size_t length = strlen(name);
@@ -88,6 +89,7 @@ static const rule *due_rule(int device) {
 int emu_inject(int device, emu_codes codes) {
     emu_act_on(device);
     fate = (emu_task_fate){0};
+    if (emu_in_host_function) return emu_refuse(codes.not_permitted, "called from a function that a stream runs");
     if (read_rules()) return codes.bad_setting;
     const rule *due = due_rule(device);
     if (!due) return 0;

@@ -6,7 +6,7 @@
 
 /* What the vendor's call would typically return. */
 typedef struct {
-    int failure, no_memory, bad_setting;
+    int failure, no_memory, bad_setting, not_permitted;
 } emu_codes;
 
 /* What is in store for the work that a call queues. */
@@ -17,6 +17,9 @@ typedef struct {
 
 /* Comes before the body of a call, which runs only if this returns 0. It stalls without the lock. */
 int emu_inject(int device, emu_codes codes);
+
+/* While this is set, the thread runs a function of the program's for a stream, and every call of its own fails. */
+extern _Thread_local bool emu_in_host_function;
 
 /* For the call that this thread is in. */
 emu_task_fate emu_injected_fate(void);

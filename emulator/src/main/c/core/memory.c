@@ -1,26 +1,14 @@
-#include "memory.h"
-
 #include <search.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#include "block.h"
 
 #define ARENA_BYTES (UINT64_C(16) << 30)
 
 /* Device memory gets its junk a page at a time, on first use, so that a large allocation costs the host nothing. */
 #define PAGE_BYTES ((size_t)256 << 10)
-
-struct emu_block {
-    uintptr_t address;
-    size_t bytes;
-    emu_device *device;
-    char *data;
-    int holders;
-    atomic_bool freed;
-    unsigned char junk;
-    bool filled[];
-};
 
 typedef struct arena {
     uintptr_t start, next, end;
@@ -37,9 +25,9 @@ static void *map(size_t bytes, int protection) {
     return mapped == MAP_FAILED ? NULL : mapped;
 }
 
-/* Addresses are aligned to 64 bytes and no more, with a gap between neighbours. Returns 0 on failure. */
+/* Addresses are aligned as the vendor promises and no more, with a gap between neighbours. Returns 0 on failure. */
 static uintptr_t reserve_address(size_t bytes) {
-    size_t room = round_up(bytes, 2 * EMU_ALIGNMENT) + 2 * EMU_ALIGNMENT;
+    size_t alignment = emu_settings.alignment, room = round_up(bytes, 2 * alignment) + 2 * alignment;
     if (!arenas || arenas->end - arenas->next < room) {
         size_t length = round_up(room, ARENA_BYTES);
         uintptr_t start = (uintptr_t)map(length, PROT_NONE);
@@ -49,7 +37,7 @@ static uintptr_t reserve_address(size_t bytes) {
         arenas = added;
     }
     arenas->next += room;
-    return arenas->next - room + EMU_ALIGNMENT;
+    return arenas->next - room + alignment;
 }
 
 static bool is_device_address(const void *address) {
@@ -65,13 +53,14 @@ static int compare(const void *left, const void *right) {
     return a->address - b->address < b->bytes ? 0 : 1;
 }
 
-static emu_block *find(const void *address) {
+emu_block *emu_block_find(const void *address) {
     emu_block key = {.address = (uintptr_t)address, .bytes = 1};
     emu_block **found = tfind(&key, &blocks, compare);
     return found ? *found : NULL;
 }
 
-static void fill_with_junk(emu_block *block, size_t offset, size_t bytes) {
+void emu_block_touch(emu_block *block, size_t offset, size_t bytes) {
+    if (block->imported) return;
     for (size_t page = offset / PAGE_BYTES; page * PAGE_BYTES < offset + bytes; page++) {
         if (block->filled[page]) continue;
         size_t left = block->bytes - page * PAGE_BYTES;
@@ -82,17 +71,15 @@ static void fill_with_junk(emu_block *block, size_t offset, size_t bytes) {
 
 static void release(emu_block *block) {
     if (--block->holders > 0) return;
-    if (block->bytes < PAGE_BYTES) free(block->data);
-    else munmap(block->data, block->bytes);
+    munmap(block->data, block->bytes);
     free(block);
 }
 
-static emu_block *new_block(emu_device *device, size_t bytes) {
+emu_block *emu_block_add(emu_device *device, size_t bytes) {
     static unsigned made;
     uintptr_t address = device ? reserve_address(bytes) : 0;
     if (device && !address) return NULL;
-    char *data = bytes < PAGE_BYTES ? aligned_alloc(EMU_ALIGNMENT, round_up(bytes, EMU_ALIGNMENT))
-                                    : map(bytes, PROT_READ | PROT_WRITE);
+    char *data = map(bytes, PROT_READ | PROT_WRITE);
     if (!data) return NULL;
     emu_block *block = emu_new(sizeof *block + bytes / PAGE_BYTES + 1);
     block->address = device ? address : (uintptr_t)data;
@@ -101,34 +88,40 @@ static emu_block *new_block(emu_device *device, size_t bytes) {
     block->data = data;
     block->holders = 1;
     block->junk = (unsigned char)(0xA1 + made++ % 61);
+    tsearch(block, &blocks, compare);
     return block;
+}
+
+void emu_block_remove(emu_block *block) {
+    if (block->holders > 1) emu_violation("%p is freed while queued work uses it", (void *)block->address);
+    tdelete(block, &blocks, compare);
+    block->freed = true;
+    release(block);
 }
 
 emu_status emu_allocate(emu_device *device, size_t bytes, void **address) {
     if (!address) return emu_refuse(EMU_INVALID, "the result pointer is null");
     if (bytes == 0) return emu_refuse(EMU_INVALID, "the size is 0");
     if (device) TRY(emu_charge(device, bytes));
-    emu_block *block = bytes <= emu_settings.device_bytes ? new_block(device, bytes) : NULL;
+    emu_block *block = bytes <= emu_settings.device_bytes ? emu_block_add(device, bytes) : NULL;
     if (!block) {
         if (device) emu_refund(device, bytes);
         return emu_fail(EMU_NO_MEMORY, "the host cannot provide %zu bytes", bytes);
     }
-    if (!device) fill_with_junk(block, 0, bytes);
-    tsearch(block, &blocks, compare);
+    if (!device) emu_block_touch(block, 0, bytes);
     *address = (void *)block->address;
     return EMU_OK;
 }
 
 emu_status emu_free(emu_device *device, void *address) {
-    emu_block *block = find(address);
+    emu_block *block = emu_block_find(address);
     if (!block || block->address != (uintptr_t)address || block->device != device)
         return emu_refuse(EMU_BAD_ADDRESS, "%p is not the start of a live allocation of %s", address,
                           device ? "this device" : "pinned host memory");
-    if (block->holders > 1) emu_violation("%p is freed while queued work uses it", address);
+    if (block->imported) return emu_refuse(EMU_BAD_ADDRESS, "%p is imported, and must be closed instead", address);
+    if (block->before_free) block->before_free(block);
     if (device) emu_refund(device, block->bytes);
-    tdelete(block, &blocks, compare);
-    block->freed = true;
-    release(block);
+    emu_block_remove(block);
     return EMU_OK;
 }
 
@@ -136,10 +129,10 @@ emu_status emu_check_range(emu_device *device, const void *address, size_t bytes
     if (!address) return emu_refuse(EMU_BAD_ADDRESS, "an address is null");
     if (is_device_address(address) != (device != NULL))
         return emu_refuse(EMU_BAD_ADDRESS, "%p is not %s memory", address, device ? "device" : "host");
-    emu_block *block = find(address);
+    emu_block *block = emu_block_find(address);
     if (!block)
         return device ? emu_refuse(EMU_BAD_ADDRESS, "%p was freed, or lies outside every allocation", address) : EMU_OK;
-    if (block->device != device)
+    if (block->device != device && !(device->peers & emu_bit(block->device->index)))
         return emu_refuse(EMU_BAD_ADDRESS, "%p belongs to device %d", address, block->device->index);
     size_t offset = (uintptr_t)address - block->address;
     if (bytes > block->bytes - offset)
@@ -150,15 +143,19 @@ emu_status emu_check_range(emu_device *device, const void *address, size_t bytes
 
 emu_status emu_span_open(emu_span *span, emu_device *device, const void *address, size_t bytes, bool writes) {
     TRY(emu_check_range(device, address, bytes));
-    emu_block *block = find(address);
+    emu_block *block = emu_block_find(address);
     *span = (emu_span){.block = block, .data = (char *)address, .bytes = bytes, .writes = writes};
     if (block) {
         size_t offset = (uintptr_t)address - block->address;
-        fill_with_junk(block, offset, bytes);
+        emu_block_touch(block, offset, bytes);
         span->data = block->data + offset;
         block->holders++;
     }
     return EMU_OK;
+}
+
+void emu_span_set_busy(const emu_span *span, bool busy) {
+    if (span->block && span->writes) span->block->busy_writers += busy ? 1 : -1;
 }
 
 void emu_span_close(emu_span *span) {
@@ -167,8 +164,14 @@ void emu_span_close(emu_span *span) {
 }
 
 bool emu_is_pinned(const void *address) {
-    emu_block *block = find(address);
+    emu_block *block = emu_block_find(address);
     return block && !block->device;
+}
+
+emu_allocation emu_allocation_at(const void *address) {
+    emu_block *block = emu_block_find(address);
+    if (!block) return (emu_allocation){0};
+    return (emu_allocation){(void *)block->address, block->bytes, block->device, block->foreign};
 }
 
 bool emu_span_freed(const emu_span *span) { return span->block && span->block->freed; }

@@ -28,10 +28,23 @@ emu_status emu_free(emu_device *device, void *address);
 emu_status emu_check_range(emu_device *device, const void *address, size_t bytes);
 emu_status emu_span_open(emu_span *span, emu_device *device, const void *address, size_t bytes, bool writes);
 
+/* Brackets the time in which a task uses the span without the lock. */
+void emu_span_set_busy(const emu_span *span, bool busy);
+
 /* Harmless on a zeroed span. */
 void emu_span_close(emu_span *span);
 
 bool emu_is_pinned(const void *address);
+
+/* The live allocation around an address, or all zeros. */
+typedef struct {
+    void *start;
+    size_t bytes;
+    emu_device *device;
+    bool foreign; /* imported from another physical device */
+} emu_allocation;
+
+emu_allocation emu_allocation_at(const void *address);
 
 /* Needs no lock. */
 bool emu_span_freed(const emu_span *span);

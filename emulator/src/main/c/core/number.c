@@ -16,7 +16,9 @@ static const struct {
               [EMU_UINT8] = {0, UINT8_MAX},
               [EMU_INT16] = {INT16_MIN, INT16_MAX},
               [EMU_INT32] = {INT32_MIN, INT32_MAX},
-              [EMU_INT64] = {INT64_MIN, INT64_MAX}};
+              [EMU_UINT32] = {0, UINT32_MAX},
+              [EMU_INT64] = {INT64_MIN, INT64_MAX},
+              [EMU_UINT64] = {0, INT64_MAX}};
 
 static inline double widen(uint16_t bits, int fraction_bits) {
     int top = 0x7FFF >> fraction_bits, exponent = bits >> fraction_bits & top, one = 1 << fraction_bits;
@@ -41,6 +43,21 @@ static inline uint16_t narrow(double value, int fraction_bits) {
     return (uint16_t)(sign | (magnitude < infinity ? magnitude : infinity));
 }
 
+static double widen_e4m3(uint8_t bits) {
+    int exponent = bits >> 3 & 15, fraction = bits & 7;
+    double magnitude = (bits & 0x7F) == 0x7F ? NAN : ldexp(exponent ? 8 + fraction : fraction, (exponent ?: 1) - 10);
+    return bits >> 7 ? -magnitude : magnitude;
+}
+
+static uint8_t narrow_to_byte(double value, int fraction_bits, double largest) {
+    if (isnan(value)) return 0x7F;
+    int least = 1 - (0x3F >> fraction_bits);
+    double magnitude = fmin(fabs(value), largest);
+    int exponent = magnitude < ldexp(1, least) ? least : ilogb(magnitude);
+    int significand = (int)nearbyint(ldexp(magnitude, fraction_bits - exponent));
+    return (uint8_t)((signbit(value) ? 0x80 : 0) | (((exponent - least) << fraction_bits) + significand));
+}
+
 /* Bits that a double cannot hold leave a trace in the last one that it can, so that the value is rounded only once. */
 static inline double to_real(emu_number number) {
     if (!number.whole) return number.real;
@@ -62,10 +79,15 @@ emu_number emu_load(emu_type type, const void *elements, size_t index) {
     case EMU_UINT8: return emu_integer(((const uint8_t *)elements)[index]);
     case EMU_INT16: return emu_integer(((const int16_t *)elements)[index]);
     case EMU_INT32: return emu_integer(((const int32_t *)elements)[index]);
-    case EMU_INT64: return emu_integer(((const int64_t *)elements)[index]);
+    case EMU_UINT32: return emu_integer(((const uint32_t *)elements)[index]);
+    case EMU_INT64:
+    case EMU_UINT64: return emu_integer(((const int64_t *)elements)[index]);
     case EMU_FLOAT16: return emu_real(widen(((const uint16_t *)elements)[index], FLOAT16_FRACTION));
     case EMU_BFLOAT16: return emu_real(widen(((const uint16_t *)elements)[index], BFLOAT16_FRACTION));
     case EMU_FLOAT32: return emu_real(((const float *)elements)[index]);
+    case EMU_FLOAT64: return emu_real(((const double *)elements)[index]);
+    case EMU_FLOAT8_E4M3: return emu_real(widen_e4m3(((const uint8_t *)elements)[index]));
+    case EMU_FLOAT8_E5M2: return emu_real(widen((uint16_t)(((const uint8_t *)elements)[index] << 8), FLOAT16_FRACTION));
     default: __builtin_trap();
     }
 }
@@ -75,11 +97,16 @@ void emu_store(emu_type type, void *elements, size_t index, emu_number number) {
     case EMU_INT8:
     case EMU_UINT8: ((uint8_t *)elements)[index] = (uint8_t)to_integer(type, number); break;
     case EMU_INT16: ((uint16_t *)elements)[index] = (uint16_t)to_integer(type, number); break;
-    case EMU_INT32: ((uint32_t *)elements)[index] = (uint32_t)to_integer(type, number); break;
-    case EMU_INT64: ((int64_t *)elements)[index] = to_integer(type, number); break;
+    case EMU_INT32:
+    case EMU_UINT32: ((uint32_t *)elements)[index] = (uint32_t)to_integer(type, number); break;
+    case EMU_INT64:
+    case EMU_UINT64: ((int64_t *)elements)[index] = to_integer(type, number); break;
     case EMU_FLOAT16: ((uint16_t *)elements)[index] = narrow(to_real(number), FLOAT16_FRACTION); break;
     case EMU_BFLOAT16: ((uint16_t *)elements)[index] = narrow(to_real(number), BFLOAT16_FRACTION); break;
     case EMU_FLOAT32: ((float *)elements)[index] = (float)to_real(number); break;
+    case EMU_FLOAT64: ((double *)elements)[index] = emu_as_real(number); break;
+    case EMU_FLOAT8_E4M3: ((uint8_t *)elements)[index] = narrow_to_byte(to_real(number), 3, 448); break;
+    case EMU_FLOAT8_E5M2: ((uint8_t *)elements)[index] = narrow_to_byte(to_real(number), 2, 57344); break;
     default: __builtin_trap();
     }
 }
@@ -108,11 +135,32 @@ emu_number emu_combine(emu_operator op, emu_number a, emu_number b) {
     return emu_real(combine_reals(op, emu_as_real(a), emu_as_real(b)));
 }
 
+static inline emu_number step(const emu_reduction *reduction, emu_type type, emu_number a, emu_number b) {
+    bool picks = reduction->op == EMU_MAX || reduction->op == EMU_MIN;
+    if (picks && type == EMU_UINT64)
+        return (reduction->op == EMU_MAX) == ((uint64_t)a.integer > (uint64_t)b.integer) ? a : b;
+    if (picks && reduction->skips_nan && !a.whole && isunordered(a.real, b.real)) return isnan(a.real) ? b : a;
+    return emu_combine(reduction->op, a, b);
+}
+
 __attribute__((flatten)) void emu_fold(emu_reduction reduction, emu_type type, void *into, const void *from,
                                        size_t count) {
     bool saturates = reduction.saturates && (type == EMU_INT8 || type == EMU_INT16);
     for (size_t i = 0; i < count; i++) {
-        emu_number result = emu_combine(reduction.op, emu_load(type, into, i), emu_load(type, from, i));
+        emu_number result = step(&reduction, type, emu_load(type, into, i), emu_load(type, from, i));
         emu_store(type, into, i, saturates ? emu_real(emu_as_real(result)) : result);
+    }
+}
+
+void emu_fold_begin(emu_reduction reduction, emu_type type, void *input, size_t count) {
+    for (size_t i = 0; reduction.scales && i < count; i++)
+        emu_store(type, input, i, emu_combine(EMU_PRODUCT, emu_load(type, input, i), reduction.factor));
+}
+
+void emu_fold_end(emu_reduction reduction, emu_type type, void *result, size_t count) {
+    for (size_t i = 0; reduction.divisor && i < count; i++) {
+        int64_t sum = emu_load(type, result, i).integer;
+        int64_t quotient = type == EMU_UINT64 ? (int64_t)((uint64_t)sum / reduction.divisor) : sum / reduction.divisor;
+        emu_store(type, result, i, emu_integer(quotient));
     }
 }

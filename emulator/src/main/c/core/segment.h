@@ -61,6 +61,7 @@ typedef struct {
     emu_waiter waiters[EMU_PLACES];
     emu_link_end links[EMU_MAX_RANKS][EMU_LINK_KINDS];
     emu_offer offer;
+    uint64_t wanted; /* a bit for each rank from which its running exchange has yet to receive */
     _Atomic uint64_t turns; /* the collectives that it has issued */
     emu_notice notices[EMU_PLACES][2];
     _Alignas(64) char slots[EMU_SLOTS][EMU_SLOT_BYTES];
@@ -71,6 +72,7 @@ struct emu_segment {
     pthread_mutex_t mutex;
     _Atomic uint32_t arrival_bell;
     uint32_t size, arrived;
+    _Atomic uint64_t signed_off; /* a bit for each rank */
     char terms[EMU_TERMS_BYTES];
     emu_status failure;
     char reason[EMU_TEXT_BYTES];

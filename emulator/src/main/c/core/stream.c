@@ -1,11 +1,8 @@
 #include "stream.h"
 
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "handle.h"
-#include "inject.h"
 
 static emu_stream *streams;
 
@@ -34,6 +31,7 @@ void *emu_task_new(size_t bytes, size_t span_count, emu_status (*run)(emu_task *
     emu_task *task = emu_new(bytes);
     task->run = run;
     task->function = emu_function();
+    task->fate = emu_injected_fate();
     task->spans = span_count ? emu_new(span_count * sizeof *task->spans) : NULL;
     task->span_count = span_count;
     return task;
@@ -56,11 +54,13 @@ emu_status emu_task_check(const emu_task *task) {
 
 static emu_status run(emu_task *task) {
     TRY(emu_task_check(task));
-    if (task->doomed) return emu_fail(EMU_INVALID, "injected fault");
+    if (task->number && task->fate.fails) return emu_fail(EMU_INVALID, "injected fault");
     if (!task->run) return EMU_OK;
+    for (size_t i = 0; i < task->span_count; i++) emu_span_set_busy(&task->spans[i], true);
     emu_unlock();
     emu_status status = task->run(task);
     emu_lock();
+    for (size_t i = 0; i < task->span_count; i++) emu_span_set_busy(&task->spans[i], false);
     return status ? status : emu_task_check(task);
 }
 
@@ -86,6 +86,7 @@ static void run_first(emu_stream *stream) {
 
     emu_status status =
         emu_mark_reached(task->after) ? run(task) : (emu_status)emu_fail(EMU_CANCELLED, "the awaited work was dropped");
+    if (task->settle) status = task->settle(task, status);
     if (!task->cancelled) {
         stream->ran = task->number;
         if (status) keep_failure(stream, task, status);
@@ -109,78 +110,30 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-/* The thread takes none of the signals that are meant for the program. */
-static void start_thread(emu_stream *stream) {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, serve, hold(stream)) != 0) {
-        fputs("ccl4j-emulator: the host cannot start a thread for a stream\n", stderr);
-        abort();
-    }
-    pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    stream->has_thread = true;
-}
-
-/* Ordering */
-
-/* Follows the waits that are still queued: those that have ended lead only to work that has ended too. */
-static bool leads_to(emu_mark from, emu_mark target, uint64_t search) {
-    emu_stream *stream = from.stream;
-    if (stream == target.stream) return from.task >= target.task;
-    if (stream->search == search && stream->searched_up_to >= from.task) return false;
-    stream->search = search;
-    stream->searched_up_to = from.task;
-    for (emu_task *task = stream->first; task && task->number <= from.task; task = task->next)
-        if (task->after.stream && leads_to(task->after, target, search)) return true;
-    return false;
-}
-
-bool emu_stream_follows(emu_stream *stream, emu_mark mark) {
-    static uint64_t searches;
-    return !emu_mark_queued(mark) || leads_to((emu_mark){stream, stream->submitted}, mark, ++searches);
-}
-
-static bool tasks_collide(const emu_task *a, const emu_task *b) {
-    for (size_t i = 0; i < a->span_count; i++)
-        for (size_t j = 0; j < b->span_count; j++)
-            if (emu_spans_collide(&a->spans[i], &b->spans[j])) return true;
-    return false;
-}
-
-static void report_race(emu_stream *stream, const emu_task *task) {
-    for (emu_stream *other = streams; other; other = other->next) {
-        if (other == stream) continue;
-        for (emu_task *queued = other->first; queued; queued = queued->next) {
-            if (queued->cancelled || !tasks_collide(task, queued)) continue;
-            if (stream && emu_stream_follows(stream, (emu_mark){other, queued->number})) continue;
-            emu_violation("races for its memory with a queued %s that nothing has waited for", queued->function);
-            return;
-        }
-    }
-}
-
 void emu_submit(emu_stream *stream, emu_task *task) {
-    if (task->span_count) report_race(stream, task);
+    if (task->span_count) emu_report_race(stream, task);
     if (!stream) {
         run(task);
         emu_task_discard(task);
         return;
     }
     task->number = ++stream->submitted;
-    emu_task_fate fate = emu_injected_fate();
-    task->doomed = fate.fails;
-    task->due = emu_deadline(fate.stall ?: emu_settings.delay);
+    task->due = emu_deadline(task->fate.stall ?: emu_settings.delay);
     task->cancelled = stream->device->stopped_by.status != EMU_OK;
     if (stream->first) stream->last->next = task;
     else stream->first = task;
     stream->last = task;
-    if (!stream->has_thread) start_thread(stream);
+    if (!stream->has_thread) emu_spawn(serve, hold(stream));
+    stream->has_thread = true;
     if (stream->first == task) pthread_cond_signal(&stream->work);
+}
+
+void emu_tasks_hasten(const void *owner) {
+    for (emu_stream *stream = streams; stream; stream = stream->next) {
+        for (emu_task *task = stream->first; task; task = task->next)
+            if (task->owner == owner) task->due = 0;
+        pthread_cond_signal(&stream->work);
+    }
 }
 
 /* Marks */
@@ -229,13 +182,20 @@ emu_stream *emu_stream_open(emu_device *device, const void *owner) {
     return stream;
 }
 
-void emu_stream_close(emu_stream *stream) {
+void emu_stream_abandon(emu_stream *stream) {
     emu_handle_close(stream->handle);
     stream->closed = true;
     stream->device->streams--;
-    cancel_queue(stream);
+    pthread_cond_signal(&stream->work);
     release(stream);
 }
+
+void emu_stream_close(emu_stream *stream) {
+    cancel_queue(stream);
+    emu_stream_abandon(stream);
+}
+
+emu_stream *emu_stream_after(const emu_stream *stream) { return stream ? stream->next : streams; }
 
 void emu_streams_close(emu_device *device, const void *owner) {
     for (emu_stream *stream = streams, *next; stream; stream = next) {
@@ -248,6 +208,7 @@ void emu_streams_close(emu_device *device, const void *owner) {
 
 void emu_device_reset(emu_device *device) {
     emu_streams_close(device, NULL);
+    device->peers = 0;
     device->stop_on_failure = false;
     device->stopped_by.status = EMU_OK;
 }
@@ -268,21 +229,11 @@ emu_status emu_streams_await(const void *owner) {
     emu_status failure = EMU_OK;
     for (emu_stream *stream = streams, *next; stream; stream = next) {
         hold(stream);
-        emu_status status = stream->owner == owner && !stream->closed ? emu_stream_await(stream, EMU_NEVER) : EMU_OK;
+        bool live = !stream->closed || (stream->first && !stream->first->cancelled);
+        emu_status status = stream->owner == owner && live ? emu_stream_await(stream, EMU_NEVER) : EMU_OK;
         if (status) failure = status;
         next = stream->next;
         release(stream);
     }
     return failure;
-}
-
-void emu_stream_wait_for(emu_stream *stream, emu_mark mark) {
-    emu_task *task = emu_task_new(sizeof *task, 0, NULL);
-    task->after = (emu_mark){hold(mark.stream), mark.task};
-    emu_submit(stream, task);
-}
-
-void emu_stream_record(emu_stream *stream, emu_mark *mark) {
-    emu_submit(stream, emu_task_new(sizeof(emu_task), 0, NULL));
-    emu_mark_set(mark, stream);
 }

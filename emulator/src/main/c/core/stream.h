@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "inject.h"
 #include "memory.h"
 
 typedef struct emu_stream emu_stream;
@@ -19,13 +20,19 @@ typedef struct {
 struct emu_task {
     emu_status (*run)(emu_task *task); /* called without the lock; may be null */
     void (*dispose)(emu_task *task);   /* lets go of what the kind holds; may be null */
+    /* Of a task with peers: `link` comes once before it is queued, and blocks without the lock unless `is_linked`. */
+    emu_status (*link)(emu_task *task, int64_t timeout);
+    bool (*is_linked)(const emu_task *task);
+    /* Called with the lock once a queued task has ended in any way, and decides its status. May block, or be null. */
+    emu_status (*settle)(emu_task *task, emu_status status);
+    void *owner; /* for `settle` */
     const char *function;
     emu_span *spans; /* all the memory that the task touches */
     size_t span_count;
     emu_mark after;
     uint64_t number;
     int64_t due;
-    bool doomed; /* by an injected fault */
+    emu_task_fate fate; /* that of the call which made it */
     atomic_bool cancelled;
     emu_task *next;
 };
@@ -35,6 +42,8 @@ struct emu_stream {
     const void *owner; /* the context that it was made in */
     void *handle;
     bool failure_mode_set;
+    bool joins_default; /* it takes turns with its context's default stream */
+    int launches;       /* calls that have returned, but whose work may not be in the queue yet */
 
     /* The rest belongs to stream.c. */
     emu_task *first, *last; /* the running task stays first until it has ended */
@@ -51,6 +60,15 @@ emu_stream *emu_stream_open(emu_device *device, const void *owner);
 
 /* Closes the handle, and drops whatever is still queued. */
 void emu_stream_close(emu_stream *stream);
+
+/* Closes the handle, and lets the queued work run. */
+void emu_stream_abandon(emu_stream *stream);
+
+/* Walks over all streams, closed ones too. Null stands before the first and after the last. */
+emu_stream *emu_stream_after(const emu_stream *stream);
+
+/* Ends the delays and injected stalls of the tasks with this owner. */
+void emu_tasks_hasten(const void *owner);
 
 /* Closes the owner's streams on the device, or all of them if it is null. Dropping queued work is a violation. */
 void emu_streams_close(emu_device *device, const void *owner);
@@ -72,11 +90,21 @@ bool emu_stream_follows(emu_stream *stream, emu_mark mark);
 /* Holds up the stream until the mark is reached. */
 void emu_stream_wait_for(emu_stream *stream, emu_mark mark);
 
+/* The same for an order that the vendor keeps by itself: it takes no time, and no fault strikes it. */
+void emu_stream_follow(emu_stream *stream, emu_mark mark);
+
+/* Has the stream's thread call the function, which holds up the stream until it returns. */
+void emu_stream_call(emu_stream *stream, void (*function)(void *), void *argument);
+
 /* Queues an empty task and moves the mark to it. */
 void emu_stream_record(emu_stream *stream, emu_mark *mark);
 
 /* Moves the mark to the stream's latest task, or clears it if the stream is null. A mark keeps its stream alive. */
 void emu_mark_set(emu_mark *mark, emu_stream *stream);
+
+/* The stream's latest task, for use at once: this mark holds nothing. */
+static inline emu_mark emu_stream_end(emu_stream *stream) { return (emu_mark){stream, stream->submitted}; }
+
 bool emu_mark_reached(emu_mark mark);
 bool emu_mark_queued(emu_mark mark);
 
@@ -89,6 +117,11 @@ void emu_task_discard(emu_task *task);
 
 /* Fails if the task was cancelled or its memory was freed. Needs no lock. */
 emu_status emu_task_check(const emu_task *task);
+
+bool emu_tasks_collide(const emu_task *a, const emu_task *b);
+
+/* A violation if the task, on that stream or on the host, shares memory with queued work that it does not follow. */
+void emu_report_race(emu_stream *stream, const emu_task *task);
 
 /* Takes the task over, and queues it; with a null stream, runs it now on this thread, behind no queued work. */
 void emu_submit(emu_stream *stream, emu_task *task);

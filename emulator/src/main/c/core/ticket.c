@@ -31,7 +31,7 @@ typedef struct issued {
 
 typedef struct redeemed {
     uint64_t id;
-    const emu_device *device;
+    int claimant;
     struct redeemed *next;
 } redeemed;
 
@@ -81,16 +81,20 @@ static void sweep(void) {
     globfree(&found);
 }
 
-/* Reserving the part that will be touched turns a full /dev/shm into an error, not a SIGBUS. */
-static emu_status map(int file, size_t offset, size_t bytes, emu_segment **segment) {
+static emu_status no_room(void) { return emu_fail(EMU_NO_MEMORY, "the emulator cannot use /dev/shm: %m"); }
+
+emu_status emu_file_reserve(int file, size_t offset, size_t bytes) {
     while ((errno = posix_fallocate(file, (off_t)offset, (off_t)bytes)) == EINTR) continue;
-    *segment = errno ? MAP_FAILED : mmap(NULL, sizeof **segment, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    return *segment == MAP_FAILED ? emu_fail(EMU_NO_MEMORY, "the emulator cannot use /dev/shm: %m") : EMU_OK;
+    return errno ? no_room() : EMU_OK;
+}
+
+static emu_status map(int file, size_t offset, size_t bytes, emu_segment **segment) {
+    TRY(emu_file_reserve(file, offset, bytes));
+    *segment = mmap(NULL, sizeof **segment, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    return *segment == MAP_FAILED ? no_room() : EMU_OK;
 }
 
 static emu_status prepare(int file) {
-    if (flock(file, LOCK_EX) != 0 || ftruncate(file, sizeof(emu_segment)) != 0)
-        return emu_fail(EMU_NO_MEMORY, "the emulator cannot use /dev/shm: %m");
     emu_segment *segment;
     TRY(map(file, 0, offsetof(emu_segment, members), &segment));
     pthread_mutexattr_t attributes;
@@ -103,39 +107,53 @@ static emu_status prepare(int file) {
     return EMU_OK;
 }
 
-emu_status emu_ticket_issue(emu_ticket *ticket, int64_t timeout) {
+emu_status emu_ticket_create(emu_ticket *ticket, int64_t timeout, size_t bytes, int *file) {
     retire_tickets(emu_now());
     sweep();
     ticket->expiry = emu_deadline(timeout);
-    int file = getrandom(&ticket->id, sizeof ticket->id, 0) == sizeof ticket->id
-                   ? open(path_of(*ticket).text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
-                   : -1;
-    if (file < 0) return emu_fail(EMU_NO_MEMORY, "the emulator cannot create a file in /dev/shm: %m");
+    *file = getrandom(&ticket->id, sizeof ticket->id, 0) == sizeof ticket->id
+                ? open(path_of(*ticket).text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)
+                : -1;
+    if (*file < 0) return emu_fail(EMU_NO_MEMORY, "the emulator cannot create a file in /dev/shm: %m");
     issued *added = emu_new(sizeof *added);
-    *added = (issued){*ticket, file, getpid(), issued_tickets};
+    *added = (issued){*ticket, *file, getpid(), issued_tickets};
     issued_tickets = added;
+    if (flock(*file, LOCK_EX) == 0 && ftruncate(*file, (off_t)bytes) == 0) return EMU_OK;
+    emu_status status = no_room();
+    emu_ticket_void(*ticket);
+    return status;
+}
+
+emu_status emu_ticket_issue(emu_ticket *ticket, int64_t timeout) {
+    int file;
+    TRY(emu_ticket_create(ticket, timeout, sizeof(emu_segment), &file));
     emu_status status = prepare(file);
     if (status) emu_ticket_void(*ticket);
     return status;
 }
 
-emu_status emu_ticket_redeem(emu_ticket ticket, uint32_t rank, const emu_device *device, emu_segment **segment) {
+emu_status emu_ticket_open(emu_ticket ticket, int *file) {
+    *file = open(path_of(ticket).text, O_RDWR | O_CLOEXEC);
+    if (*file < 0) return emu_fail(EMU_UNREACHABLE, "the id is spent, or its maker has exited or is on another host");
+    if (!maker_is_gone(*file)) return EMU_OK;
+    close(*file);
+    emu_ticket_void(ticket);
+    return emu_fail(EMU_UNREACHABLE, "the process that made the id has died");
+}
+
+emu_status emu_ticket_redeem(emu_ticket ticket, uint32_t rank, int claimant, emu_segment **segment) {
     for (redeemed *each = redeemed_tickets; each; each = each->next)
-        if (each->id == ticket.id && each->device == device)
+        if (each->id == ticket.id && each->claimant == claimant)
             return emu_refuse(EMU_INVALID, "this device has used the id before; each communicator needs a new one");
     redeemed *added = emu_new(sizeof *added);
-    *added = (redeemed){ticket.id, device, redeemed_tickets};
+    *added = (redeemed){ticket.id, claimant, redeemed_tickets};
     redeemed_tickets = added;
 
     if (emu_now() >= ticket.expiry) return emu_fail(EMU_TIMEOUT, "the communicator's id has expired");
-    int file = open(path_of(ticket).text, O_RDWR | O_CLOEXEC);
-    if (file < 0)
-        return emu_fail(EMU_UNREACHABLE,
-                        "the communicator's id is spent, or its maker has exited or is on another host");
+    int file;
+    TRY(emu_ticket_open(ticket, &file));
     emu_status status =
-        maker_is_gone(file)
-            ? (emu_status)emu_fail(EMU_UNREACHABLE, "the process that made the communicator's id has died")
-            : map(file, offsetof(emu_segment, members) + rank * sizeof(emu_member), sizeof(emu_member), segment);
+        map(file, offsetof(emu_segment, members) + rank * sizeof(emu_member), sizeof(emu_member), segment);
     close(file);
     if (status) emu_ticket_void(ticket);
     return status;
@@ -189,7 +207,7 @@ emu_status emu_ticket_by_name(uint64_t name, emu_ticket *ticket, int64_t timeout
     char link[sizeof NAME_PREFIX + 32];
     snprintf(link, sizeof link, NAME_PREFIX "%u-%016" PRIx64, geteuid(), name);
     int folder = lock_names();
-    if (folder < 0) return emu_fail(EMU_NO_MEMORY, "the emulator cannot use /dev/shm: %m");
+    if (folder < 0) return no_room();
     emu_status status = names_open_ticket(link, ticket) ? EMU_OK : renew_name(link, ticket, timeout);
     unlock_names(folder);
     return status;

@@ -32,7 +32,7 @@ public final class CallLog {
      *
      * @param device the device as that process numbers it, or -1 if the call concerns none
      * @param function the C name, such as {@code HcclSend}
-     * @param status the vendor's code, which is 0 for success
+     * @param status the vendor's code, which is 0 for success, or from NCCL 7 for a call that is still in progress
      */
     public record Call(long pid, int device, String function, Map<String, String> arguments, int status) {
         public Call {
@@ -50,12 +50,13 @@ public final class CallLog {
     /**
      * Something that a program should give back.
      *
-     * @param bytes its size if it is memory, what it reserves on the device if it is a communicator, and otherwise 0
+     * @param bytes the size of an allocation, what a communicator reserves on the device, and otherwise 0
      */
     public record Resource(Kind kind, long bytes, Call madeBy) {
         public enum Kind {
             DEVICE_MEMORY,
             PINNED_MEMORY,
+            IMPORTED_MEMORY,
             STREAM,
             EVENT,
             COMMUNICATOR,

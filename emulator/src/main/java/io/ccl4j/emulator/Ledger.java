@@ -15,7 +15,12 @@ final class Ledger {
         }
     }
 
-    private record Key(long pid, int device, Resource.Kind kind, String id) {}
+    /** The same memory can be imported again before it is closed; {@code copy} tells those apart. */
+    private record Key(long pid, Rule rule, String id, int copy) {
+        Key withCopy(int other) {
+            return new Key(pid, rule, id, other);
+        }
+    }
 
     private static final List<Rule> RULES = List.of(
             new Rule(Resource.Kind.DEVICE_MEMORY, "address", "aclrtMalloc", "aclrtFree"),
@@ -25,7 +30,16 @@ final class Ledger {
             new Rule(Resource.Kind.COMMUNICATOR, "comm", "HcclCommInit.*", "HcclCommDestroy"),
             new Rule(Resource.Kind.TENSOR, "tensor", "aclCreateTensor", "aclDestroyTensor"),
             new Rule(Resource.Kind.SCALAR, "scalar", "aclCreateScalar", "aclDestroyScalar"),
-            new Rule(Resource.Kind.EXECUTOR, "executor", "aclnn.*GetWorkspaceSize", "aclnn.*|aclDestroyAclOpExecutor"));
+            new Rule(Resource.Kind.EXECUTOR, "executor", "aclnn.*GetWorkspaceSize", "aclnn.*|aclDestroyAclOpExecutor"),
+            new Rule(Resource.Kind.IMPORTED_MEMORY, "address", "aclrtIpcMemImportByKey", "aclrtIpcMemClose"),
+            new Rule(Resource.Kind.DEVICE_MEMORY, "address", "cuMemAlloc_v2", "cuMemFree_v2"),
+            new Rule(Resource.Kind.PINNED_MEMORY, "address", "cuMemAllocHost_v2", "cuMemFreeHost"),
+            new Rule(Resource.Kind.IMPORTED_MEMORY, "address", "cuIpcOpenMemHandle_v2", "cuIpcCloseMemHandle"),
+            new Rule(Resource.Kind.STREAM, "stream", "cuStreamCreate", "cuStreamDestroy_v2"),
+            new Rule(Resource.Kind.EVENT, "event", "cuEventCreate", "cuEventDestroy_v2"),
+            new Rule(Resource.Kind.COMMUNICATOR, "comm", "ncclCommInit.*", "ncclComm(Destroy|Abort)"));
+
+    private static final int NCCL_IN_PROGRESS = 7;
 
     private Ledger() {}
 
@@ -36,24 +50,32 @@ final class Ledger {
                 String id = call.arguments().get(rule.argument);
                 if (id == null) continue;
                 // Only a communicator's id is shared by the ranks of a process.
-                int device = rule.kind == Resource.Kind.COMMUNICATOR ? call.device() : -1;
-                var key = new Key(call.pid(), device, rule.kind, id);
+                if (rule.kind == Resource.Kind.COMMUNICATOR) {
+                    id += "/" + call.device() + "/" + call.arguments().get("rank");
+                }
+                var next = new Key(call.pid(), rule, id, 0);
+                while (alive.containsKey(next)) next = next.withCopy(next.copy + 1);
                 if (rule.makes.matcher(call.function()).matches()) {
-                    if (call.status() == 0) alive.put(key, new Resource(rule.kind, bytes(rule.kind, call), call));
+                    if (succeeded(call)) alive.put(next, new Resource(rule.kind, bytes(call), call));
                 } else if (rule.ends.matcher(call.function()).matches()) {
                     // A launch uses up its executor even when it fails.
-                    if (call.status() == 0 || call.function().startsWith("aclnn")) alive.remove(key);
+                    if (succeeded(call) || call.function().startsWith("aclnn")) {
+                        alive.remove(next.withCopy(next.copy - 1));
+                    }
                 }
             }
         }
         return List.copyOf(alive.values());
     }
 
-    private static long bytes(Resource.Kind kind, Call call) {
-        return switch (kind) {
-            case DEVICE_MEMORY, PINNED_MEMORY -> Long.parseLong(call.arguments().getOrDefault("bytes", "0"));
-            case COMMUNICATOR -> (2 * Long.parseLong(call.arguments().getOrDefault("bufferSize", "0")) + 1) << 20;
-            default -> 0;
-        };
+    private static boolean succeeded(Call call) {
+        return call.status() == 0
+                || (call.status() == NCCL_IN_PROGRESS && call.function().startsWith("nccl"));
+    }
+
+    private static long bytes(Call call) {
+        String bufferSize = call.arguments().get("bufferSize");
+        if (bufferSize != null) return (2 * Long.parseLong(bufferSize) + 1) << 20;
+        return Long.parseLong(call.arguments().getOrDefault("bytes", "0"));
     }
 }

@@ -1,0 +1,201 @@
+/* The life of a communicator. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "communicator.h"
+
+#define MULTI_RANK_VERSION 23000
+#define RESERVED_BYTES (32 * EMU_MIB) /* nominal: the real amount depends on the topology */
+
+communicator *nccl_communicators;
+
+int nccl_find(ncclComm_t handle, communicator **comm) {
+    *comm = emu_handle_find(EMU_COMMUNICATOR, handle);
+    if (!*comm) return emu_refuse(ncclInvalidArgument, "%p is not a live communicator", handle);
+    emu_note("comm=%016lx rank=%u", (*comm)->applicant.ticket.id, (*comm)->applicant.rank);
+    return 0;
+}
+
+int nccl_find_ready(ncclComm_t handle, communicator **comm) {
+    TRY(nccl_find(handle, comm));
+    if ((*comm)->launch || (*comm)->polls_left || (!(*comm)->group && !(*comm)->failure))
+        return emu_refuse(ncclInvalidArgument, "the communicator has not yet reported that its last call is done");
+    /* The failure may have come since the caller last asked, so this is no violation. */
+    return (*comm)->failure ? emu_fail((*comm)->failure, "the communicator has failed, and must be aborted") : 0;
+}
+
+/* Init */
+
+static int check_field(const char *name, int value, int least, int most) {
+    if (value == NCCL_CONFIG_UNDEF_INT || (value >= least && value <= most)) return 0;
+    return emu_refuse(ncclInvalidArgument, "%s is %d in the config; a field without a setting is INT_MIN", name, value);
+}
+
+static int read_config(const ncclConfig_t *config, int64_t *blocking) {
+    *blocking = 1;
+    if (config) {
+        if (config->size < offsetof(ncclConfig_t, trafficClass) || config->magic != NCCL_API_MAGIC)
+            return emu_refuse(ncclInvalidArgument, "the config has a wrong size or magic");
+        if (config->version < 21900 || (config->version >= 23007 && config->size < sizeof *config))
+            return emu_refuse(ncclInvalidArgument, "%u is not the version of this config's layout", config->version);
+        TRY(check_field("blocking", config->blocking, 0, 1));
+        TRY(check_field("cgaClusterSize", config->cgaClusterSize, 0, INT32_MAX));
+        TRY(check_field("minCTAs", config->minCTAs, 1, INT32_MAX));
+        TRY(check_field("maxCTAs", config->maxCTAs, 1, INT32_MAX));
+        TRY(check_field("splitShare", config->splitShare, 0, 1));
+        *blocking = config->blocking != 0;
+    }
+    return emu_read_number("NCCL_COMM_BLOCKING", 0, 1, blocking) ? ncclInvalidArgument : 0;
+}
+
+/* Two ranks may not have one seat. An id of its own puts a rank on another host, as far as NCCL can tell. */
+static int host_of(int rank, bool shares_device) {
+    const char *name = getenv("NCCL_HOSTID") ?: "";
+    return shares_device ? rank : (int)emu_digest(0, name, strlen(name));
+}
+
+static int init(ncclComm_t *result, int size, const ncclUniqueId *id, int rank, const ncclConfig_t *config) {
+    cuda_context *context;
+    emu_ticket ticket;
+    int64_t blocking, version, shares_device = 0;
+    emu_note("nRanks=%d rank=%d", size, rank);
+    TRY(nccl_not_null(result, "the result pointer"));
+    *result = NULL;
+    if (cuda_current(&context)) return ncclUnhandledCudaError;
+    if (rank < 0 || rank >= size) return emu_refuse(ncclInvalidArgument, "there is no rank %d among %d", rank, size);
+    if (!emu_unseal(id, sizeof *id, &ticket, sizeof ticket))
+        return emu_refuse(ncclInvalidArgument, "the id is not what ncclGetUniqueId wrote");
+    TRY(read_config(config, &blocking));
+    TRY(nccl_version(&version));
+    if (version >= MULTI_RANK_VERSION)
+        TRY(nccl_result(emu_read_number("NCCL_MULTI_RANK_GPU_ENABLE", 0, 1, &shares_device)));
+    emu_note("blocking=%ld bytes=%lu comm=%016lx", blocking, RESERVED_BYTES, ticket.id);
+
+    communicator *comm = emu_new(sizeof *comm);
+    *comm = (communicator){.result = result, .context = context, .blocking = blocking, .shares_device = shares_device};
+    snprintf(comm->terms, sizeof comm->terms, "version=%ld NCCL_MULTI_RANK_GPU_ENABLE=%ld", version, shares_device);
+    emu_seat seat = {host_of(rank, shares_device), context->device->physical};
+    comm->applicant = (emu_applicant){ticket, (uint32_t)size, (uint32_t)rank, seat, rank, comm->terms, &comm->aborted};
+    int refusal = nccl_group_add(comm, NCCL_INIT);
+    if (refusal) {
+        free(comm);
+        return refusal;
+    }
+    comm->next = nccl_communicators;
+    nccl_communicators = comm;
+    *result = comm->handle = emu_handle_open(EMU_COMMUNICATOR, comm);
+    return 0;
+}
+
+int nccl_join(communicator *comm) {
+    emu_group *group;
+    TRY(nccl_result(emu_group_join(&comm->applicant, &group)));
+    if (emu_charge(comm->context->device, RESERVED_BYTES)) {
+        emu_group_release(group);
+        return ncclUnhandledCudaError;
+    }
+    comm->group = group;
+    return 0;
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int rank) {
+    emu_enter(__func__);
+    return NCCL_RUN_GROUPED(NULL, init(comm, size, &id, rank, NULL));
+}
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id, int rank, ncclConfig_t *config) {
+    emu_enter(__func__);
+    return NCCL_RUN_GROUPED(NULL, init(comm, size, &id, rank, config));
+}
+
+/* Questions */
+
+static int answer(void *result, int value) {
+    TRY(nccl_not_null(result, "the result pointer"));
+    *(int *)result = value;
+    return 0;
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t handle, ncclResult_t *state) {
+    communicator *comm;
+    emu_enter_quietly(__func__);
+    return NCCL_RUN(handle, nccl_find(handle, &comm) ?: answer(state, nccl_poll(comm)));
+}
+
+ncclResult_t ncclCommCount(ncclComm_t handle, int *size) {
+    communicator *comm;
+    emu_enter(__func__);
+    return NCCL_RUN(handle, nccl_find_ready(handle, &comm) ?: answer(size, (int)comm->group->size));
+}
+
+ncclResult_t ncclCommUserRank(ncclComm_t handle, int *rank) {
+    communicator *comm;
+    emu_enter(__func__);
+    return NCCL_RUN(handle, nccl_find_ready(handle, &comm) ?: answer(rank, (int)comm->group->rank));
+}
+
+/* The end */
+
+static void await_idle(communicator *comm, bool and_unused) {
+    while (comm->queued || (and_unused && (comm->user || comm->launch)))
+        emu_wait(&comm->context->device->progress, EMU_NEVER);
+}
+
+int nccl_finalize(communicator *comm) {
+    await_idle(comm, false);
+    emu_group_sign_off(comm->group);
+    return nccl_result(emu_group_await_sign_offs(comm->group));
+}
+
+/* The library frees device memory of its own here, which waits for all work on the device. */
+void nccl_free(communicator *comm) {
+    await_idle(comm, true);
+    while (comm->polls_left) nccl_poll(comm);
+    if (comm->group) {
+        emu_group_sign_off(comm->group);
+        if (!comm->aborted) emu_group_await_sign_offs(comm->group);
+        emu_group_release(comm->group);
+        emu_refund(comm->context->device, RESERVED_BYTES);
+        emu_streams_await(comm->context->handle);
+    }
+    for (nccl_premultiplier *each; (each = comm->premultipliers); free(each)) comm->premultipliers = each->next;
+    emu_mark_set(&comm->latest_work, NULL);
+    communicator **link = &nccl_communicators;
+    while (*link != comm) link = &(*link)->next;
+    *link = comm->next;
+    free(comm);
+}
+
+static int finalize(ncclComm_t handle) {
+    communicator *comm;
+    TRY(nccl_find_ready(handle, &comm));
+    TRY(nccl_group_add(comm, NCCL_FINALIZE));
+    comm->finalized = true;
+    return 0;
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+    emu_enter(__func__);
+    return NCCL_RUN_GROUPED(comm, comm ? finalize(comm) : 0);
+}
+
+static int end(ncclComm_t handle, bool aborts) {
+    communicator *comm;
+    TRY(aborts ? nccl_find(handle, &comm) : nccl_find_ready(handle, &comm));
+    if (comm->user) emu_violation("a call or an open group still uses the communicator");
+    emu_handle_close(handle);
+    if (aborts) nccl_interrupt(comm);
+    nccl_group_add_ending(comm);
+    return 0;
+}
+
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+    emu_enter(__func__);
+    return NCCL_RUN_GROUPED(comm, comm ? end(comm, false) : 0);
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+    emu_enter(__func__);
+    return NCCL_RUN_GROUPED(comm, comm ? end(comm, true) : 0);
+}
