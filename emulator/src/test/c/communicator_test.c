@@ -66,7 +66,7 @@ TEST(a_root_info_and_its_file_end_with_their_process, .bare = true) {
     OK(aclInit(NULL));
     OK(aclrtSetDevice(0));
     FAILS(HCCL_E_TCP_CONNECT, HcclCommInitRootInfo(1, &exited, 0, &comm), "exited");
-    FAILS(HCCL_E_TCP_CONNECT, HcclCommInitRootInfo(1, &killed, 0, &comm), "communicator's id");
+    FAILS(HCCL_E_TCP_CONNECT, HcclCommInitRootInfo(1, &killed, 0, &comm), "the id");
     OK(HcclGetRootInfo(&fresh));
     CHECK(!file_exists_for(&killed));
     CHECK(!file_exists_for(&forgotten));
