@@ -7,7 +7,10 @@ module io.ccl4j.bindings {
     requires static org.jspecify;
 
     exports io.ccl4j.bindings to
-            io.ccl4j.hccl;
+            io.ccl4j.hccl,
+            io.ccl4j.nccl;
     exports io.ccl4j.bindings.generated.ascend to
             io.ccl4j.hccl;
+    exports io.ccl4j.bindings.generated.cuda to
+            io.ccl4j.nccl;
 }

@@ -1,5 +1,7 @@
 package io.ccl4j.bindings;
 
+import static java.util.stream.Collectors.toUnmodifiableSet;
+
 import io.ccl4j.bindings.LibrarySearch.Place;
 import io.ccl4j.bindings.generated.ascend.acl_h;
 import io.ccl4j.bindings.generated.ascend.aclnn_h;
@@ -8,7 +10,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,21 +21,31 @@ import org.jspecify.annotations.Nullable;
  * function that is called while its symbol is missing stays broken for the life of the class loader.
  */
 public final class Cann {
-    static final Set<String> OPTIONAL_FUNCTIONS = Set.of(
-            "HcclCommInitRootInfoConfig",
-            "HcclCommInitClusterInfoConfig",
-            "HcclGetCommConfigCapability",
-            "aclSetAclOpExecutorRepeatable",
-            "aclDestroyAclOpExecutor");
+    private static final List<String> IPC_FUNCTIONS = List.of(
+            "aclrtDeviceGetBareTgid",
+            "aclrtIpcMemGetExportKey",
+            "aclrtIpcMemSetImportPid",
+            "aclrtIpcMemImportByKey",
+            "aclrtIpcMemClose");
+
+    static final Set<String> OPTIONAL_FUNCTIONS = Stream.concat(
+                    IPC_FUNCTIONS.stream(),
+                    Stream.of(
+                            "HcclCommInitRootInfoConfig",
+                            "HcclCommInitClusterInfoConfig",
+                            "HcclGetCommConfigCapability",
+                            "aclSetAclOpExecutorRepeatable",
+                            "aclDestroyAclOpExecutor"))
+            .collect(toUnmodifiableSet());
 
     private static final List<String> EMULATOR_PROFILES = List.of("cann-9", "cann-8.2");
     private static final List<String> OPERATOR_LIBRARIES = List.of("libopapi.so", "libopapi_math.so");
 
-    private static @Nullable Cann instance;
-    private static @Nullable Supplier<LibraryException> failure;
+    private static final Once<Cann> ONCE = new Once<>(() -> open(Host.current()));
 
     private final boolean emulated;
     private final boolean operators;
+    private final boolean ipc;
     private final List<String> description;
 
     /**
@@ -42,16 +53,8 @@ public final class Cann {
      *
      * @throws LibraryException if CANN is not installed, or does not load
      */
-    public static synchronized Cann load() {
-        if (instance != null) return instance;
-        if (failure != null) throw failure.get();
-        try {
-            instance = open(Host.current());
-            return instance;
-        } catch (LibraryException e) {
-            failure = e::again;
-            throw e;
-        }
+    public static Cann load() {
+        return ONCE.get();
     }
 
     private static Cann open(Host host) {
@@ -79,11 +82,13 @@ public final class Cann {
             lines.add("CANN: the emulator, profile " + emulator.profile());
         }
         lines.add("Libraries: " + String.join(", ", libraries.loaded()));
-        List<String> lacking = missing(OPTIONAL_FUNCTIONS.stream()
+        List<String> lacking = Libraries.missing(OPTIONAL_FUNCTIONS.stream()
                 .filter(name -> name.startsWith("Hccl"))
                 .sorted());
         if (!lacking.isEmpty()) lines.add("This release lacks " + String.join(", ", lacking));
         lines.add("Operators (aclnn): " + whyNoOperators.map("none. "::concat).orElse("present"));
+        ipc = Libraries.missing(IPC_FUNCTIONS.stream()).isEmpty();
+        lines.add("Sharing between processes (IPC): " + (ipc ? "present" : "none. It needs CANN 8.3 or later."));
 
         emulated = emulator != null;
         operators = whyNoOperators.isEmpty();
@@ -103,8 +108,9 @@ public final class Cann {
         if (libraries.holds("libhcomm.so")) libraries.load("libhcomm.so");
         libraries.load("libhccl.so");
 
-        List<String> missing = missing(Stream.of(acl_h.class, hccl_h.class)
+        List<String> missing = Libraries.missing(Stream.of(acl_h.class, hccl_h.class)
                 .flatMap(header -> Libraries.functionsOf(header).stream())
+                .filter(function -> !function.contains("Peer"))
                 .filter(function -> !OPTIONAL_FUNCTIONS.contains(function)));
         if (!missing.isEmpty()) {
             throw LibraryException.unusable(
@@ -125,7 +131,7 @@ public final class Cann {
             try {
                 if (!libraries.loaded().contains("libnnopbase.so")) libraries.load("libnnopbase.so");
                 libraries.load(candidate);
-                List<String> missing = missing(Libraries.functionsOf(aclnn_h.class).stream()
+                List<String> missing = Libraries.missing(Libraries.functionsOf(aclnn_h.class).stream()
                         .filter(function -> !OPTIONAL_FUNCTIONS.contains(function)));
                 if (missing.isEmpty()) return Optional.empty();
                 reasons.add("%s lacks %s.".formatted(candidate, String.join(", ", missing)));
@@ -136,10 +142,6 @@ public final class Cann {
         return Optional.of(String.join(" ", reasons.stream().distinct().toList()));
     }
 
-    private static List<String> missing(Stream<String> functions) {
-        return functions.filter(function -> !Libraries.has(function)).toList();
-    }
-
     /** Whether a loaded library exports this symbol. */
     public boolean has(String symbol) {
         return Libraries.has(symbol);
@@ -148,6 +150,11 @@ public final class Cann {
     /** Whether every function of {@code aclnn_h} can be called. */
     public boolean hasOperators() {
         return operators;
+    }
+
+    /** Whether the functions that share memory between processes can be called. */
+    public boolean hasIpc() {
+        return ipc;
     }
 
     public boolean isEmulated() {

@@ -38,9 +38,7 @@ record CannInstallation(Place place, Path prefix) {
         }
         host.libraryPath().forEach(folder -> search.add(folder, "LD_LIBRARY_PATH"));
         addDefaults(search, prefix);
-        host.variable("HOME")
-                .or(() -> host.property("user.home"))
-                .ifPresent(home -> addDefaults(search, Path.of(home, "Ascend")));
+        host.home().ifPresent(home -> addDefaults(search, home.resolve("Ascend")));
         return new CannInstallation(search.find(RUNTIMES).orElseThrow(() -> notFound(search)), prefix);
     }
 
@@ -52,14 +50,10 @@ record CannInstallation(Place place, Path prefix) {
 
     /** The folders named {@code cann-<version>}, newest first. */
     private static List<Path> versionedRoots(Path prefix) {
-        try (Stream<Path> entries = Files.list(prefix)) {
-            return entries.filter(entry -> entry.getFileName().toString().startsWith("cann-"))
-                    .sorted(Comparator.comparing(CannInstallation::version, Arrays::compare)
-                            .reversed())
-                    .toList();
-        } catch (IOException e) {
-            return List.of();
-        }
+        return LibrarySearch.entries(prefix, "cann-").stream()
+                .sorted(Comparator.comparing(CannInstallation::version, Arrays::compare)
+                        .reversed())
+                .toList();
     }
 
     private static int[] version(Path root) {
@@ -75,9 +69,7 @@ record CannInstallation(Place place, Path prefix) {
                 CANN was not found: there is no %s in
                 %s
                 If it is installed elsewhere, source its set_env.sh, which sets ASCEND_HOME_PATH and LD_LIBRARY_PATH.
-                To run without an NPU, set CCL4J_EMULATE=1.""".formatted(
-                        String.join(" or ", RUNTIMES),
-                        search.places().stream().map(place -> "  " + place).collect(joining("\n"))));
+                To run without an NPU, set CCL4J_EMULATE=1.""".formatted(String.join(" or ", RUNTIMES), search.listing()));
     }
 
     /** What is odd about the environment, though the libraries loaded. */

@@ -21,10 +21,15 @@ record Emulator(String profile, String architecture) {
 
     /** The emulator that this process asks for, if any. The first of the vendor's profiles is the default. */
     static Optional<Emulator> requested(Host host, List<String> profiles) {
-        String wanted = setting(host, "ccl4j.emulate", "CCL4J_EMULATE").orElse("0");
+        if (!isRequested(host)) return Optional.empty();
+        return Optional.of(new Emulator(profile(host, profiles), host.architecture()));
+    }
+
+    static boolean isRequested(Host host) {
+        String wanted = host.setting("ccl4j.emulate", "CCL4J_EMULATE").orElse("0");
         return switch (wanted.toLowerCase(Locale.ROOT)) {
-            case "0", "false" -> Optional.empty();
-            case "1", "true" -> Optional.of(new Emulator(profile(host, profiles), host.architecture()));
+            case "0", "false" -> false;
+            case "1", "true" -> true;
             default ->
                 throw LibraryException.unusable(
                         "CCL4J_EMULATE (or the property ccl4j.emulate) must be 1 or 0, not \"%s\".".formatted(wanted));
@@ -32,18 +37,14 @@ record Emulator(String profile, String architecture) {
     }
 
     private static String profile(Host host, List<String> profiles) {
-        String profile = setting(host, "ccl4j.emulator.profile", "CCL4J_EMULATOR_PROFILE")
-                .orElse(profiles.getFirst());
+        String profile =
+                host.setting("ccl4j.emulator.profile", "CCL4J_EMULATOR_PROFILE").orElse(profiles.getFirst());
         if (!profiles.contains(profile)) {
             throw LibraryException.unusable(
                     "CCL4J_EMULATOR_PROFILE (or the property ccl4j.emulator.profile) must be %s, not \"%s\"."
                             .formatted(String.join(" or ", profiles), profile));
         }
         return profile;
-    }
-
-    private static Optional<String> setting(Host host, String property, String variable) {
-        return host.property(property).or(() -> host.variable(variable)).map(String::strip);
     }
 
     /** Unpacks the profile into a private folder, which lasts only while {@code loader} runs on it. */

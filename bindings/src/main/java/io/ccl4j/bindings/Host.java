@@ -27,8 +27,22 @@ record Host(Map<String, String> environment, Properties properties) {
         return name.equals("amd64") ? "x86_64" : name;
     }
 
+    /** A property, or else a variable, without surrounding blanks. */
+    Optional<String> setting(String property, String variable) {
+        return property(property).or(() -> variable(variable)).map(String::strip);
+    }
+
+    Optional<Path> home() {
+        return variable("HOME").or(() -> property("user.home")).map(Path::of);
+    }
+
     List<Path> libraryPath() {
-        return variable("LD_LIBRARY_PATH").stream()
+        return path("LD_LIBRARY_PATH");
+    }
+
+    /** The folders that a variable lists. */
+    List<Path> path(String name) {
+        return variable(name).stream()
                 .flatMap(value -> Arrays.stream(value.split(":")))
                 .filter(entry -> !entry.isEmpty())
                 .map(Path::of)

@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Loads one vendor's libraries from one folder, for good, where the generated classes look for symbols. */
 final class Libraries {
@@ -66,6 +67,10 @@ final class Libraries {
 
     static boolean has(String symbol) {
         return SymbolLookup.loaderLookup().find(symbol).isPresent();
+    }
+
+    static List<String> missing(Stream<String> functions) {
+        return functions.filter(function -> !has(function)).toList();
     }
 
     void setVariable(String name, String value) {

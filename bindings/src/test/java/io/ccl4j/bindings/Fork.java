@@ -20,7 +20,7 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
-/** A fresh JVM, since a process loads CANN only once. It does the steps that it is given and prints what it sees. */
+/** A fresh JVM, since a process loads a vendor's libraries only once. It does the steps that it is given and prints what it sees. */
 final class Fork {
     record Outcome(int status, String output) {}
 
@@ -75,7 +75,7 @@ final class Fork {
                 .directory(folder.toFile())
                 .redirectErrorStream(true)
                 .redirectOutput(log.toFile());
-        builder.environment().keySet().removeIf(name -> name.matches("ASCEND_.*|CCL4J_.*|LD_LIBRARY_PATH"));
+        builder.environment().keySet().removeIf(name -> name.matches("ASCEND_.*|NCCL_.*|CCL4J_.*|LD_LIBRARY_PATH"));
         builder.environment().putAll(environment);
         Process jvm = builder.start();
         try {
@@ -91,6 +91,7 @@ final class Fork {
             String[] words = step.split(" ", 2);
             switch (words[0]) {
                 case "load" -> load();
+                case "load-nvidia" -> loadNvidia();
                 case "has" -> IO.println(words[1] + "=" + Cann.load().has(words[1]));
                 case "call" -> IO.println("aclInit=" + acl_h.aclInit(MemorySegment.NULL));
                 case "maps" -> IO.println(Files.readString(Path.of("/proc/self/maps")));
@@ -108,6 +109,14 @@ final class Fork {
             Cann cann = Cann.load();
             IO.println("operators=" + cann.hasOperators() + " emulated=" + cann.isEmulated());
             cann.describe().forEach(IO::println);
+        } catch (LibraryException e) {
+            IO.println("absent=" + e.isAbsent() + " " + e.getMessage());
+        }
+    }
+
+    private static void loadNvidia() {
+        try {
+            Nvidia.load().describe().forEach(IO::println);
         } catch (LibraryException e) {
             IO.println("absent=" + e.isAbsent() + " " + e.getMessage());
         }

@@ -3,12 +3,14 @@ package io.ccl4j.bindings;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ccl4j.bindings.generated.ascend.acl_h;
+import io.ccl4j.bindings.generated.cuda.cuda_h;
 import java.io.IOException;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.GroupLayout;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemoryLayout.PathElement;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.nio.file.Files;
@@ -22,15 +24,10 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Holds everything in the generated package, found by reflection, against the vendor's ABI and our headers. */
+/** Holds everything in the generated packages, found by reflection, against the vendors' ABI and our headers. */
 class GeneratedBindingsTest {
-    private static final Map<String, Class<?>> CARRIERS = Map.of(
-            "i32", int.class,
-            "u32", int.class,
-            "i64", long.class,
-            "u64", long.class,
-            "ptr", MemorySegment.class,
-            "void", void.class);
+    private static final Map<Class<?>, String> KINDS =
+            Map.of(byte.class, "8", int.class, "32", long.class, "64", MemorySegment.class, "ptr");
 
     private static final Map<String, FunctionDescriptor> functions = new TreeMap<>();
     private static final Map<String, Number> constants = new TreeMap<>();
@@ -40,21 +37,28 @@ class GeneratedBindingsTest {
     @BeforeAll
     static void findWhatWasGenerated(@TempDir Path folder) throws Exception {
         // A descriptor can be read only once its symbol resolves.
-        StubRoot stubs = new StubRoot(folder).with("liball.so", StubRoot.stubs(_ -> true));
+        StubRoot stubs = new StubRoot(folder).with("liball.so", StubRoot.stubs(Abi.ALL, _ -> true));
         System.load(stubs.file("liball.so").toString());
 
-        Path generated = Path.of(acl_h.class.getResource("acl_h.class").toURI()).getParent();
+        readPackageOf(acl_h.class);
+        readPackageOf(cuda_h.class);
+        Path include = Path.of("../native-headers/src/main/resources/META-INF/ccl4j/include");
+        for (String header : list(include)) {
+            headers.append(Files.readString(include.resolve(header)).replaceAll("(?s)/\\*.*?\\*/|//[^\n]*", ""));
+        }
+    }
+
+    private static void readPackageOf(Class<?> header) throws Exception {
+        Path generated = Path.of(
+                        header.getResource(header.getSimpleName() + ".class").toURI())
+                .getParent();
         for (String file : list(generated)) {
             if (file.contains("$")) continue;
-            Class<?> type = Class.forName(acl_h.class.getPackageName() + "." + file.replace(".class", ""));
+            Class<?> type = Class.forName(header.getPackageName() + "." + file.replace(".class", ""));
             if (type.getName().endsWith("_h")) readHeaderClass(type);
             else
                 structs.put(type.getSimpleName(), (GroupLayout)
                         type.getMethod("layout").invoke(null));
-        }
-        Path include = Path.of("../native-headers/src/main/resources/META-INF/ccl4j/include");
-        for (String header : list(include)) {
-            headers.append(Files.readString(include.resolve(header)).replaceAll("(?s)/\\*.*?\\*/|//[^\n]*", ""));
         }
     }
 
@@ -82,19 +86,40 @@ class GeneratedBindingsTest {
 
     @Test
     void everyFunctionHasTheVendorsSignature() {
-        assertThat(functions).containsOnlyKeys(Abi.ASCEND.functions().keySet()).allSatisfy((name, descriptor) -> {
-            Abi.Signature fact = Abi.ASCEND.functions().get(name);
-            assertThat(descriptor.toMethodType().returnType()).as(name).isEqualTo(CARRIERS.get(fact.returns()));
-            assertThat(descriptor.toMethodType().parameterList())
+        assertThat(functions).containsOnlyKeys(Abi.ALL.functions().keySet()).allSatisfy((name, descriptor) -> {
+            Abi.Signature fact = Abi.ALL.functions().get(name);
+            assertThat(descriptor
+                            .returnLayout()
+                            .map(GeneratedBindingsTest::kind)
+                            .orElse("void"))
                     .as(name)
-                    .isEqualTo(fact.params().stream().map(CARRIERS::get).toList());
+                    .isEqualTo(signless(fact.returns()));
+            assertThat(descriptor.argumentLayouts().stream().map(GeneratedBindingsTest::kind))
+                    .as(name)
+                    .isEqualTo(fact.params().stream()
+                            .map(GeneratedBindingsTest::signless)
+                            .toList());
         });
+    }
+
+    /** A struct that is passed by value must not be taken for a pointer, although both are segments in Java. */
+    private static String kind(MemoryLayout layout) {
+        if (layout instanceof ValueLayout value) return KINDS.get(value.carrier());
+        return structs.keySet().stream()
+                .filter(name -> structs.get(name).equals(layout))
+                .map("struct:"::concat)
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private static String signless(String type) {
+        return type.replaceFirst("^[iu](?=\\d)", "");
     }
 
     @Test
     void everyConstantHasTheVendorsValue() {
-        assertThat(constants).containsOnlyKeys(Abi.ASCEND.constants().keySet()).allSatisfy((name, value) -> {
-            long fact = Abi.ASCEND.constants().get(name);
+        assertThat(constants).containsOnlyKeys(Abi.ALL.constants().keySet()).allSatisfy((name, value) -> {
+            long fact = Abi.ALL.constants().get(name);
             boolean unsigned = value instanceof Integer && fact > Integer.MAX_VALUE;
             assertThat(unsigned ? Integer.toUnsignedLong(value.intValue()) : value.longValue())
                     .as(name)
@@ -104,13 +129,13 @@ class GeneratedBindingsTest {
 
     @Test
     void everyStructHasTheVendorsLayout() {
-        assertThat(structs).containsOnlyKeys(Abi.ASCEND.structs().keySet()).allSatisfy((name, layout) -> {
+        assertThat(structs).containsOnlyKeys(Abi.ALL.structs().keySet()).allSatisfy((name, layout) -> {
             List<Abi.Member> members = layout.memberLayouts().stream()
                     .filter(member -> member.name().isPresent())
                     .map(member -> describe(layout, member))
                     .toList();
             assertThat(new Abi.Struct(layout.byteSize(), layout.byteAlignment(), members))
-                    .isEqualTo(Abi.ASCEND.structs().get(name));
+                    .isEqualTo(Abi.ALL.structs().get(name));
         });
     }
 
@@ -123,7 +148,7 @@ class GeneratedBindingsTest {
     void theLoaderDoesWithoutExactlyWhatSomeReleasesLack() {
         assertThat(Cann.OPTIONAL_FUNCTIONS)
                 .containsExactlyInAnyOrderElementsOf(functions.keySet().stream()
-                        .filter(name -> Abi.ASCEND.functions().get(name).optional())
+                        .filter(name -> Abi.ALL.functions().get(name).optional())
                         .toList());
     }
 

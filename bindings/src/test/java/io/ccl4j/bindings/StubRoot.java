@@ -12,7 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 
-/** A CANN root of libraries whose functions abort, for installations that are odd or broken. */
+/** A root of libraries whose functions abort, for installations that are odd or broken. */
 record StubRoot(Path root) {
     static final Predicate<String> HCCL = name -> name.startsWith("Hccl");
     static final Predicate<String> OPERATORS = name -> name.startsWith("aclnn");
@@ -21,7 +21,11 @@ record StubRoot(Path root) {
 
     /** C definitions of the chosen functions. */
     static String stubs(Predicate<String> chosen) {
-        return Abi.ASCEND.functions().keySet().stream()
+        return stubs(Abi.ASCEND, chosen);
+    }
+
+    static String stubs(Abi vendor, Predicate<String> chosen) {
+        return vendor.functions().keySet().stream()
                 .filter(chosen)
                 .map(name -> "void " + name + "(void) { __builtin_abort(); }\n")
                 .collect(joining());

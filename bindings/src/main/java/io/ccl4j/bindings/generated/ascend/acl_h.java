@@ -77,6 +77,24 @@ public class acl_h extends acl_h$shared {
     public static int ACL_STOP_ON_FAILURE() {
         return ACL_STOP_ON_FAILURE;
     }
+    private static final int ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * #define ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT 0
+     * }
+     */
+    public static int ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT() {
+        return ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT;
+    }
+    private static final int ACL_RT_IPC_MEM_IMPORT_FLAG_ENABLE_PEER_ACCESS = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * #define ACL_RT_IPC_MEM_IMPORT_FLAG_ENABLE_PEER_ACCESS 1
+     * }
+     */
+    public static int ACL_RT_IPC_MEM_IMPORT_FLAG_ENABLE_PEER_ACCESS() {
+        return ACL_RT_IPC_MEM_IMPORT_FLAG_ENABLE_PEER_ACCESS;
+    }
     /**
      * {@snippet lang=c :
      * typedef int32_t aclError
@@ -634,6 +652,129 @@ public class acl_h extends acl_h$shared {
         }
     }
 
+    private static class aclrtDeviceCanAccessPeer {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_INT,
+            acl_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtDeviceCanAccessPeer");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer)
+     * }
+     */
+    public static FunctionDescriptor aclrtDeviceCanAccessPeer$descriptor() {
+        return aclrtDeviceCanAccessPeer.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer)
+     * }
+     */
+    public static MethodHandle aclrtDeviceCanAccessPeer$handle() {
+        return aclrtDeviceCanAccessPeer.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer)
+     * }
+     */
+    public static MemorySegment aclrtDeviceCanAccessPeer$address() {
+        return aclrtDeviceCanAccessPeer.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer)
+     * }
+     */
+    public static int aclrtDeviceCanAccessPeer(MemorySegment can, int device, int peer) {
+        var mh$ = aclrtDeviceCanAccessPeer.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtDeviceCanAccessPeer", can, device, peer);
+            }
+            return (int)mh$.invokeExact(can, device, peer);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtDeviceEnablePeerAccess {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_INT,
+            acl_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtDeviceEnablePeerAccess");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags)
+     * }
+     */
+    public static FunctionDescriptor aclrtDeviceEnablePeerAccess$descriptor() {
+        return aclrtDeviceEnablePeerAccess.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags)
+     * }
+     */
+    public static MethodHandle aclrtDeviceEnablePeerAccess$handle() {
+        return aclrtDeviceEnablePeerAccess.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags)
+     * }
+     */
+    public static MemorySegment aclrtDeviceEnablePeerAccess$address() {
+        return aclrtDeviceEnablePeerAccess.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags)
+     * }
+     */
+    public static int aclrtDeviceEnablePeerAccess(int peer, int flags) {
+        var mh$ = aclrtDeviceEnablePeerAccess.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtDeviceEnablePeerAccess", peer, flags);
+            }
+            return (int)mh$.invokeExact(peer, flags);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class aclrtCreateStream {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             acl_h.C_INT,
@@ -869,6 +1010,67 @@ public class acl_h extends acl_h$shared {
                 traceDowncall("aclrtSynchronizeStreamWithTimeout", stream, milliseconds);
             }
             return (int)mh$.invokeExact(stream, milliseconds);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtStreamWaitEvent {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtStreamWaitEvent");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
+     * }
+     */
+    public static FunctionDescriptor aclrtStreamWaitEvent$descriptor() {
+        return aclrtStreamWaitEvent.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
+     * }
+     */
+    public static MethodHandle aclrtStreamWaitEvent$handle() {
+        return aclrtStreamWaitEvent.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
+     * }
+     */
+    public static MemorySegment aclrtStreamWaitEvent$address() {
+        return aclrtStreamWaitEvent.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event)
+     * }
+     */
+    public static int aclrtStreamWaitEvent(MemorySegment stream, MemorySegment event) {
+        var mh$ = aclrtStreamWaitEvent.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtStreamWaitEvent", stream, event);
+            }
+            return (int)mh$.invokeExact(stream, event);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -1487,6 +1689,314 @@ public class acl_h extends acl_h$shared {
                 traceDowncall("aclrtMemcpy2d", to, toPitch, from, fromPitch, width, height, kind);
             }
             return (int)mh$.invokeExact(to, toPitch, from, fromPitch, width, height, kind);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtDeviceGetBareTgid {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtDeviceGetBareTgid");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceGetBareTgid(int32_t *pid)
+     * }
+     */
+    public static FunctionDescriptor aclrtDeviceGetBareTgid$descriptor() {
+        return aclrtDeviceGetBareTgid.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceGetBareTgid(int32_t *pid)
+     * }
+     */
+    public static MethodHandle aclrtDeviceGetBareTgid$handle() {
+        return aclrtDeviceGetBareTgid.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceGetBareTgid(int32_t *pid)
+     * }
+     */
+    public static MemorySegment aclrtDeviceGetBareTgid$address() {
+        return aclrtDeviceGetBareTgid.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtDeviceGetBareTgid(int32_t *pid)
+     * }
+     */
+    public static int aclrtDeviceGetBareTgid(MemorySegment pid) {
+        var mh$ = aclrtDeviceGetBareTgid.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtDeviceGetBareTgid", pid);
+            }
+            return (int)mh$.invokeExact(pid);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtIpcMemGetExportKey {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_LONG,
+            acl_h.C_POINTER,
+            acl_h.C_LONG,
+            acl_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtIpcMemGetExportKey");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemGetExportKey(void *address, size_t bytes, char *key, size_t capacity, uint64_t flags)
+     * }
+     */
+    public static FunctionDescriptor aclrtIpcMemGetExportKey$descriptor() {
+        return aclrtIpcMemGetExportKey.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemGetExportKey(void *address, size_t bytes, char *key, size_t capacity, uint64_t flags)
+     * }
+     */
+    public static MethodHandle aclrtIpcMemGetExportKey$handle() {
+        return aclrtIpcMemGetExportKey.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemGetExportKey(void *address, size_t bytes, char *key, size_t capacity, uint64_t flags)
+     * }
+     */
+    public static MemorySegment aclrtIpcMemGetExportKey$address() {
+        return aclrtIpcMemGetExportKey.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemGetExportKey(void *address, size_t bytes, char *key, size_t capacity, uint64_t flags)
+     * }
+     */
+    public static int aclrtIpcMemGetExportKey(MemorySegment address, long bytes, MemorySegment key, long capacity, long flags) {
+        var mh$ = aclrtIpcMemGetExportKey.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtIpcMemGetExportKey", address, bytes, key, capacity, flags);
+            }
+            return (int)mh$.invokeExact(address, bytes, key, capacity, flags);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtIpcMemSetImportPid {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_POINTER,
+            acl_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtIpcMemSetImportPid");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemSetImportPid(const char *key, int32_t *pids, size_t count)
+     * }
+     */
+    public static FunctionDescriptor aclrtIpcMemSetImportPid$descriptor() {
+        return aclrtIpcMemSetImportPid.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemSetImportPid(const char *key, int32_t *pids, size_t count)
+     * }
+     */
+    public static MethodHandle aclrtIpcMemSetImportPid$handle() {
+        return aclrtIpcMemSetImportPid.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemSetImportPid(const char *key, int32_t *pids, size_t count)
+     * }
+     */
+    public static MemorySegment aclrtIpcMemSetImportPid$address() {
+        return aclrtIpcMemSetImportPid.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemSetImportPid(const char *key, int32_t *pids, size_t count)
+     * }
+     */
+    public static int aclrtIpcMemSetImportPid(MemorySegment key, MemorySegment pids, long count) {
+        var mh$ = aclrtIpcMemSetImportPid.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtIpcMemSetImportPid", key, pids, count);
+            }
+            return (int)mh$.invokeExact(key, pids, count);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtIpcMemImportByKey {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_POINTER,
+            acl_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtIpcMemImportByKey");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemImportByKey(void **address, const char *key, uint64_t flags)
+     * }
+     */
+    public static FunctionDescriptor aclrtIpcMemImportByKey$descriptor() {
+        return aclrtIpcMemImportByKey.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemImportByKey(void **address, const char *key, uint64_t flags)
+     * }
+     */
+    public static MethodHandle aclrtIpcMemImportByKey$handle() {
+        return aclrtIpcMemImportByKey.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemImportByKey(void **address, const char *key, uint64_t flags)
+     * }
+     */
+    public static MemorySegment aclrtIpcMemImportByKey$address() {
+        return aclrtIpcMemImportByKey.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemImportByKey(void **address, const char *key, uint64_t flags)
+     * }
+     */
+    public static int aclrtIpcMemImportByKey(MemorySegment address, MemorySegment key, long flags) {
+        var mh$ = aclrtIpcMemImportByKey.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtIpcMemImportByKey", address, key, flags);
+            }
+            return (int)mh$.invokeExact(address, key, flags);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtIpcMemClose {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtIpcMemClose");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemClose(const char *key)
+     * }
+     */
+    public static FunctionDescriptor aclrtIpcMemClose$descriptor() {
+        return aclrtIpcMemClose.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemClose(const char *key)
+     * }
+     */
+    public static MethodHandle aclrtIpcMemClose$handle() {
+        return aclrtIpcMemClose.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemClose(const char *key)
+     * }
+     */
+    public static MemorySegment aclrtIpcMemClose$address() {
+        return aclrtIpcMemClose.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtIpcMemClose(const char *key)
+     * }
+     */
+    public static int aclrtIpcMemClose(MemorySegment key) {
+        var mh$ = aclrtIpcMemClose.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtIpcMemClose", key);
+            }
+            return (int)mh$.invokeExact(key);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
