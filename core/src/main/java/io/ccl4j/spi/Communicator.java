@@ -17,6 +17,9 @@ public interface Communicator {
     @SuppressWarnings("ArrayRecordComponent") // handed over for one call, and never compared
     record Parts(Buffer buffer, long[] counts, long[] offsets) {}
 
+    /** Waits for the other members, if joining has not. Called once, before any work, and {@link #abort()} ends it. */
+    default void awaitReady() {}
+
     void send(Message message, Launch launch);
 
     void recv(Message message, Launch launch);
@@ -42,9 +45,17 @@ public interface Communicator {
     /** The device memory that the vendor holds for it. */
     long reservedBytes();
 
+    /** Throws if the vendor knows that queued work will never finish. It may overlap other calls, and does not wait. */
+    default void checkHealth() {}
+
+    /** Whether {@link #abort()} also ends queued work. The peers' part of that work may then finish with wrong values. */
+    default boolean abortsQueuedWork() {
+        return false;
+    }
+
     /**
-     * Tries to end another thread's call, which is stuck waiting for a peer. The stream is idle. The communicator then
-     * serves for nothing but {@link #destroy()}.
+     * Tries to end another thread's call, which is stuck waiting for a peer. The stream is idle, unless the communicator
+     * {@linkplain #abortsQueuedWork() aborts queued work}. It then serves for nothing but {@link #destroy()}.
      */
     void abort();
 

@@ -1,5 +1,6 @@
 package io.ccl4j.spi;
 
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
 
@@ -19,9 +20,14 @@ public interface CommunicatorFactory {
     /** Makes the id of a new communicator, on its rank 0. */
     byte[] newId(boolean forPair);
 
-    /** Joins the communicator of the whole group, and waits for the others. */
+    /** Joins the communicator of the whole group. The wait for the others is here or in {@link Communicator#awaitReady}. */
     Communicator joinGroup(byte[] id, int size, int rank);
 
-    /** Joins the communicator of a pair as its rank 0 or 1, and waits for the other. */
+    /** Joins the communicator of a pair as its rank 0 or 1, likewise. */
     Communicator joinPair(byte[] id, int rank);
+
+    /** Aborts communicators that it has made. This may overlap other calls. */
+    default void abort(List<Communicator> stuck) {
+        stuck.forEach(Communicator::abort);
+    }
 }

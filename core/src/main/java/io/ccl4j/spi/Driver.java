@@ -21,7 +21,10 @@ public interface Driver {
     /** Whether communicators take this type. Other types are sent as one that they do take. */
     boolean carries(DType type);
 
-    /** Whether communicators do this SUM, PRODUCT, MIN or MAX. Other reductions are built from those that they do. */
+    /**
+     * Whether communicators do this reduction with the result that {@link ReduceOp} defines, apart from rounding. Other
+     * reductions are built from those that they do.
+     */
     boolean reduces(DType type, ReduceOp op);
 
     /** Makes the device current on this thread. */

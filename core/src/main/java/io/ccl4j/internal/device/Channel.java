@@ -1,6 +1,7 @@
 package io.ccl4j.internal.device;
 
 import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.op.Idle;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Peers;
@@ -10,6 +11,7 @@ import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
@@ -83,7 +85,7 @@ final class Channel {
 
     /** Waits until the stream is idle or the group has failed, as it does at the operation's timeout. */
     void awaitStream() {
-        while (!driver.synchronize(stream, POLL)) {
+        while (!isIdleWithin(POLL)) {
             if (hasGroupFailed()) throw new CclException("the group has failed");
         }
     }
@@ -98,6 +100,7 @@ final class Channel {
         byte[] id = rank == 0 ? announce(factory.newId(isPair)) : learnId();
         made = isPair ? factory.joinPair(id, rank) : factory.joinGroup(id, members.size(), rank);
         communicator = made;
+        made.awaitReady();
         reservedBytes = made.reservedBytes();
         return made;
     }
@@ -107,22 +110,63 @@ final class Channel {
         releases.add(release);
     }
 
-    boolean isLaunching() {
-        return launching;
-    }
-
     void setLaunching(boolean underWay) {
         launching = underWay;
     }
 
+    /** Throws if the stream's work has failed, or the vendor knows that it will. */
     boolean isIdleWithin(Duration limit) {
-        return stream == 0 || driver.synchronize(stream, limit);
+        if (isStreamIdleWithin(limit)) return true;
+        Communicator made = communicator;
+        try {
+            if (made != null) made.checkHealth();
+        } catch (NativeCallException e) {
+            throw explain(e);
+        }
+        return false;
     }
 
-    /** Tries to free a launch that is stuck in the communicator. */
-    void abort() {
-        Communicator stuck = communicator;
-        if (stuck != null && isIdleWithin(POLL)) stuck.abort();
+    /** A vendor that notices a peer's death does so about when the links do, but cannot say who has died. */
+    CclException explain(NativeCallException failure) {
+        if (!abortsQueuedWork()) return failure;
+        long deadline = System.nanoTime() + POLL.toNanos();
+        try {
+            for (var idle = new Idle(); !hasGroupFailed() && deadline - System.nanoTime() > 0; idle.pause()) {
+                checkMembers();
+            }
+            return failure;
+        } catch (CclException gone) {
+            gone.addSuppressed(failure);
+            return gone;
+        }
+    }
+
+    /**
+     * Throws if work that has finished may owe that to a peer's abort, which lets it run on with wrong values. A peer
+     * says that it has failed well before it aborts, so work that finishes quickly is above suspicion.
+     */
+    void checkFinished(long launchedAt) {
+        if (!abortsQueuedWork() || System.nanoTime() - launchedAt < Teardown.PATIENCE.toNanos() / 2) return;
+        // A sole partner that is simply gone has aborted nothing, and may have done its part. With more, one that
+        // this rank has no link to may have given up on it.
+        if (members.size() > 2 || peers().hasFailed(members.get(1 - rankOf(peers().rank())))) checkMembers();
+    }
+
+    /** Waits until no launch is under way and the stream is idle, and tells whether that came about. */
+    boolean settlesBy(long deadline) {
+        var idle = new Idle();
+        while (launching && deadline - System.nanoTime() > 0) idle.pause();
+        return !launching && isStreamIdleWithin(Duration.ofNanos(Math.max(deadline - System.nanoTime(), 1)));
+    }
+
+    /** Tries to free the launches and the streams that are stuck in these channels of one group. */
+    static void abort(List<Channel> stuck) {
+        List<Communicator> communicators = new ArrayList<>();
+        for (Channel channel : stuck) {
+            Communicator made = channel.communicator;
+            if (made != null && (made.abortsQueuedWork() || channel.isStreamIdleWithin(POLL))) communicators.add(made);
+        }
+        if (!communicators.isEmpty()) stuck.getFirst().factory.abort(communicators);
     }
 
     /** Gives everything back. No launch is under way, and the stream is idle. */
@@ -134,6 +178,21 @@ final class Channel {
             if (made != null) made.destroy();
         } finally {
             if (stream != 0) driver.destroyStream(stream);
+        }
+    }
+
+    private boolean isStreamIdleWithin(Duration limit) {
+        return stream == 0 || driver.synchronize(stream, limit);
+    }
+
+    private boolean abortsQueuedWork() {
+        Communicator made = communicator;
+        return made != null && made.abortsQueuedWork();
+    }
+
+    private void checkMembers() {
+        for (int member : members) {
+            if (member != peers().rank()) peers().checkSound(member);
         }
     }
 

@@ -76,7 +76,7 @@ record DeviceCollective(Driver driver, Peers peers, List<Integer> partners, Coll
     }
 
     private @Nullable Recipe recipe() {
-        return call.kind().reduces() ? Recipe.of(call.type(), call.op(), driver) : null;
+        return call.kind().reduces() ? Recipe.of(call.type(), call.op(), driver, partners.isEmpty()) : null;
     }
 
     private Pieces reductions(Moves moves) {

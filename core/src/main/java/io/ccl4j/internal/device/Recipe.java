@@ -12,12 +12,23 @@ import org.jspecify.annotations.Nullable;
  * @param wire the type that they are widened to and reduced in
  */
 record Recipe(DType seenAs, DType wire, ReduceOp vendorOp) {
-    /** Returns null if the device cannot do it. */
-    static @Nullable Recipe of(DType type, ReduceOp op, Driver driver) {
+    /** Returns null if the device cannot do it. A group of one has no vendor's communicator to scale for it. */
+    static @Nullable Recipe of(DType type, ReduceOp op, Driver driver, boolean alone) {
+        DType real = real(type);
+        if (driver.reduces(real, op) && !(alone && op.factor() != 1)) return new Recipe(real, real, op);
         Recipe recipe =
-                type == DType.BOOL ? ofBool(op) : type.isInteger() ? ofInteger(type, op) : ofFloat(type, op, driver);
+                type == DType.BOOL ? ofBool(op) : type.isInteger() ? ofInteger(type, op) : ofFloat(real, op, driver);
         if (recipe == null || !driver.reduces(recipe.wire, recipe.vendorOp)) return null;
         return driver.hasArithmetic() || (recipe.wire == recipe.seenAs && !scales(op)) ? recipe : null;
+    }
+
+    /** Complex numbers are reduced by component. */
+    private static DType real(DType type) {
+        return switch (type) {
+            case COMPLEX64 -> DType.FLOAT32;
+            case COMPLEX128 -> DType.FLOAT64;
+            default -> type;
+        };
     }
 
     private static boolean scales(ReduceOp op) {
@@ -51,13 +62,8 @@ record Recipe(DType seenAs, DType wire, ReduceOp vendorOp) {
     /** A float16 sum can overflow where its mean or its scaled sum does not, so what is scaled is summed in float32. */
     private static Recipe ofFloat(DType type, ReduceOp op, Driver driver) {
         ReduceOp vendorOp = scales(op) ? ReduceOp.SUM : op;
-        DType real = switch (type) {
-            case COMPLEX64 -> DType.FLOAT32;
-            case COMPLEX128 -> DType.FLOAT64;
-            default -> type;
-        };
         boolean isHalf = type == DType.FLOAT16 || type == DType.BFLOAT16;
         boolean widened = (type == DType.FLOAT16 && scales(op)) || (isHalf && !driver.reduces(type, vendorOp));
-        return new Recipe(real, widened ? DType.FLOAT32 : real, vendorOp);
+        return new Recipe(type, widened ? DType.FLOAT32 : type, vendorOp);
     }
 }

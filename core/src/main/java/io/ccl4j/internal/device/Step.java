@@ -1,6 +1,7 @@
 package io.ccl4j.internal.device;
 
 import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.tensor.Scratch;
@@ -46,6 +47,7 @@ final class Step implements Task {
     private @Nullable Task agreement;
     private boolean begun;
     private long event;
+    private long launchedAt;
     private long checkedAt;
     private int checksWithoutPeer;
     private volatile @Nullable Plan plan;
@@ -118,12 +120,15 @@ final class Step implements Task {
             Plan planned = Objects.requireNonNull(plan);
             StreamWork work = planned.work;
             Communicator communicator = primitive.partners().isEmpty() ? new Solo(work) : channel.connect();
+            launchedAt = System.nanoTime();
             planned.staging.pack(work::copy);
             planned.calls.accept(communicator);
             planned.staging.unpack(work::copy);
             event = device.events.record(work.stream());
             if (!work.hasBlocked()) channel.markQuick(primitive.kind());
             state = State.RUNNING;
+        } catch (NativeCallException e) {
+            operation.fail(channel.explain(e));
         } catch (RuntimeException | Error e) {
             operation.fail(e);
         } finally {
@@ -134,6 +139,7 @@ final class Step implements Task {
     @Override
     public Progress advance() {
         if (state == State.RUNNING && device.driver.isReached(event)) {
+            channel.checkFinished(launchedAt);
             release();
             state = State.SUCCEEDED;
             channel.inFlight.decrementAndGet();

@@ -1,6 +1,5 @@
 package io.ccl4j.internal.device;
 
-import io.ccl4j.internal.op.Idle;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.internal.op.Words;
@@ -20,8 +19,8 @@ import java.util.function.Supplier;
 final class Teardown {
     private static final System.Logger LOG = System.getLogger("io.ccl4j");
 
-    /** How long a launch gets to return by itself. */
-    private static final Duration PATIENCE = Duration.ofMillis(500);
+    /** How long a launch or a stream gets to finish by itself, before it is aborted. */
+    static final Duration PATIENCE = Duration.ofMillis(500);
 
     /** How long the device gets to finish what it has begun. */
     private static final Duration STUCK = Duration.ofSeconds(5);
@@ -61,20 +60,18 @@ final class Teardown {
     private void run() {
         long deadline = System.nanoTime() + STUCK.toNanos();
         callingSince = System.nanoTime();
-        // Until then, an operation may still be polling a stream.
-        boolean quiet = group.drain(deadline);
-        List<Channel> all = channels.get();
         try {
             device.driver.bind();
-            for (Channel channel : all) {
-                if (!device.health.isLost() && !settle(channel, deadline)) lose("a vendor call or stream");
-            }
+            // Until it has drained, an operation may still be polling a stream, or be stuck in a launch of its own.
+            if (!group.drain(System.nanoTime() + PATIENCE.toNanos())) settle(deadline);
+            boolean quiet = group.drain(deadline);
+            settle(deadline);
             if (!quiet) lose("an operation");
         } catch (RuntimeException e) {
             device.health.lose(String.valueOf(e.getMessage()), e);
         }
         callingSince = 0;
-        if (!device.health.isLost()) giveBack(all);
+        if (!device.health.isLost()) giveBack(channels.get());
         finished.complete(true);
     }
 
@@ -92,19 +89,18 @@ final class Teardown {
         }
     }
 
-    /** Returns whether no launch is under way and the stream is idle. */
-    private boolean settle(Channel channel, long deadline) {
-        while (!awaitLaunch(channel, System.nanoTime() + PATIENCE.toNanos())) {
-            if (deadline - System.nanoTime() < 0) return false;
-            channel.abort();
+    /** Afterwards no launch is under way and the streams are idle, or else the device is lost. */
+    private void settle(long deadline) {
+        List<Channel> stuck = channels.get();
+        while (!device.health.isLost()) {
+            long patience = System.nanoTime() + PATIENCE.toNanos();
+            stuck = stuck.stream()
+                    .filter(channel -> !channel.settlesBy(patience))
+                    .toList();
+            if (stuck.isEmpty()) return;
+            if (deadline - System.nanoTime() < 0) lose("a vendor call or stream");
+            else Channel.abort(stuck);
         }
-        return channel.isIdleWithin(Duration.ofNanos(Math.max(deadline - System.nanoTime(), PATIENCE.toNanos())));
-    }
-
-    private static boolean awaitLaunch(Channel channel, long deadline) {
-        var idle = new Idle();
-        while (channel.isLaunching() && deadline - System.nanoTime() > 0) idle.pause();
-        return !channel.isLaunching();
     }
 
     private void lose(String what) {

@@ -42,7 +42,7 @@ record VendorReductions(Moves moves, Recipe recipe, ReduceOp op) implements Redu
     private Buffer prepare(Buffer input, boolean mayChange) {
         Buffer seen = input.as(recipe.seenAs());
         boolean widens = seen.type() != recipe.wire();
-        boolean multiplies = op.factor() != 1;
+        boolean multiplies = op.factor() != 1 && !isVendorsOwn();
         Buffer values = widens || (multiplies && !mayChange) ? work().scratch(recipe.wire(), seen.count()) : seen;
         if (widens) work().driver.convert(values, seen, work());
         else work().copy(values, seen);
@@ -51,11 +51,15 @@ record VendorReductions(Moves moves, Recipe recipe, ReduceOp op) implements Redu
     }
 
     private void finish(Buffer output, Buffer result) {
-        if (op.kind() == ReduceOp.Kind.AVG) work().driver.divide(result, moves.size(), work());
+        if (op.kind() == ReduceOp.Kind.AVG && !isVendorsOwn()) work().driver.divide(result, moves.size(), work());
         Buffer seen = output.as(recipe.seenAs());
         // Integers are narrowed by taking their low bytes, which wraps on any chip.
         if (seen.type() == result.type() || seen.type().isInteger()) work().copy(seen, result);
         else work().driver.convert(seen, result, work());
+    }
+
+    private boolean isVendorsOwn() {
+        return recipe.vendorOp().kind() == op.kind();
     }
 
     private StreamWork work() {
