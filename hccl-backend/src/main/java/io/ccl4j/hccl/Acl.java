@@ -2,19 +2,19 @@ package io.ccl4j.hccl;
 
 import static java.lang.foreign.MemorySegment.NULL;
 import static java.lang.foreign.MemorySegment.ofAddress;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.NativeCallException;
+import io.ccl4j.bindings.Natives;
 import io.ccl4j.bindings.generated.ascend.acl_h;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /** The runtime's functions, one checked method each. Handles and device addresses are longs. */
 final class Acl {
-    /** Room for out-parameters, so that polling an event allocates nothing. */
-    private static final ThreadLocal<MemorySegment> OUT =
-            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(JAVA_LONG, 3));
+    private static final int IPC_KEY_BYTES = 65;
 
     private Acl() {}
 
@@ -26,17 +26,17 @@ final class Acl {
     }
 
     static String getVersion() {
-        MemorySegment out = OUT.get();
+        MemorySegment out = Natives.out();
         check("aclrtGetVersion", acl_h.aclrtGetVersion(out, out.asSlice(4), out.asSlice(8)));
         return out.get(JAVA_INT, 0) + "." + out.get(JAVA_INT, 4) + "." + out.get(JAVA_INT, 8);
     }
 
     static String getSocName() {
-        return text(acl_h.aclrtGetSocName());
+        return Natives.text(acl_h.aclrtGetSocName());
     }
 
     static int getDeviceCount() {
-        MemorySegment out = OUT.get();
+        MemorySegment out = Natives.out();
         check("aclrtGetDeviceCount", acl_h.aclrtGetDeviceCount(out));
         return out.get(JAVA_INT, 0);
     }
@@ -46,7 +46,7 @@ final class Acl {
     }
 
     static long getCurrentContext() {
-        MemorySegment out = OUT.get();
+        MemorySegment out = Natives.out();
         check("aclrtGetCurrentContext", acl_h.aclrtGetCurrentContext(out));
         return out.get(JAVA_LONG, 0);
     }
@@ -55,8 +55,18 @@ final class Acl {
         check("aclrtSetCurrentContext", acl_h.aclrtSetCurrentContext(ofAddress(context)));
     }
 
+    static boolean deviceCanAccessPeer(int device, int peer) {
+        MemorySegment out = Natives.out();
+        check("aclrtDeviceCanAccessPeer", acl_h.aclrtDeviceCanAccessPeer(out, device, peer));
+        return out.get(JAVA_INT, 0) != 0;
+    }
+
+    static void deviceEnablePeerAccess(int peer) {
+        check("aclrtDeviceEnablePeerAccess", acl_h.aclrtDeviceEnablePeerAccess(peer, 0));
+    }
+
     static long createStream() {
-        MemorySegment out = OUT.get();
+        MemorySegment out = Natives.out();
         check("aclrtCreateStream", acl_h.aclrtCreateStream(out));
         return out.get(JAVA_LONG, 0);
     }
@@ -77,8 +87,12 @@ final class Acl {
         return status == acl_h.ACL_SUCCESS();
     }
 
+    static void streamWaitEvent(long stream, long event) {
+        check("aclrtStreamWaitEvent", acl_h.aclrtStreamWaitEvent(ofAddress(stream), ofAddress(event)));
+    }
+
     static long createEventExWithFlag(int flags) {
-        MemorySegment out = OUT.get();
+        MemorySegment out = Natives.out();
         check("aclrtCreateEventExWithFlag", acl_h.aclrtCreateEventExWithFlag(out, flags));
         return out.get(JAVA_LONG, 0);
     }
@@ -92,7 +106,7 @@ final class Acl {
     }
 
     static int queryEventStatus(long event) {
-        MemorySegment out = OUT.get();
+        MemorySegment out = Natives.out();
         check("aclrtQueryEventStatus", acl_h.aclrtQueryEventStatus(ofAddress(event), out));
         return out.get(JAVA_INT, 0);
     }
@@ -102,7 +116,7 @@ final class Acl {
     }
 
     static long malloc(long bytes, int policy) {
-        MemorySegment out = OUT.get();
+        MemorySegment out = Natives.out();
         int status = acl_h.aclrtMalloc(out, bytes, policy);
         if (status == acl_h.ACL_ERROR_RT_MEMORY_ALLOCATION()) {
             String detail = "out of device memory for " + bytes + " bytes. " + recentError();
@@ -129,16 +143,54 @@ final class Acl {
         check("aclrtMemcpy2d", acl_h.aclrtMemcpy2d(to, toPitch, from, fromPitch, width, height, kind));
     }
 
+    static int deviceGetBareTgid() {
+        MemorySegment out = Natives.out();
+        check("aclrtDeviceGetBareTgid", acl_h.aclrtDeviceGetBareTgid(out));
+        return out.get(JAVA_INT, 0);
+    }
+
+    static byte[] ipcMemGetExportKey(long address, long bytes, int flags) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment key = arena.allocate(IPC_KEY_BYTES);
+            check(
+                    "aclrtIpcMemGetExportKey",
+                    acl_h.aclrtIpcMemGetExportKey(ofAddress(address), bytes, key, IPC_KEY_BYTES, flags));
+            return key.toArray(JAVA_BYTE);
+        }
+    }
+
+    static void ipcMemSetImportPid(byte[] key, int[] pids) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment list = arena.allocateFrom(JAVA_INT, pids);
+            check("aclrtIpcMemSetImportPid", acl_h.aclrtIpcMemSetImportPid(copy(arena, key), list, pids.length));
+        }
+    }
+
+    static long ipcMemImportByKey(byte[] key, int flags) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment out = Natives.out();
+            check("aclrtIpcMemImportByKey", acl_h.aclrtIpcMemImportByKey(out, copy(arena, key), flags));
+            return out.get(JAVA_LONG, 0);
+        }
+    }
+
+    static void ipcMemClose(byte[] key) {
+        try (Arena arena = Arena.ofConfined()) {
+            check("aclrtIpcMemClose", acl_h.aclrtIpcMemClose(copy(arena, key)));
+        }
+    }
+
+    /** The byte after the key ends the string, whatever a peer has sent. */
+    private static MemorySegment copy(Arena arena, byte[] key) {
+        return arena.allocate(IPC_KEY_BYTES + 1).copyFrom(MemorySegment.ofArray(key));
+    }
+
     /** The text belongs to this OS thread and is cleared by reading, so it is read after every call that fails. */
     static String recentError() {
-        return text(acl_h.aclGetRecentErrMsg());
+        return Natives.text(acl_h.aclGetRecentErrMsg());
     }
 
     static void check(String function, int status) {
         if (status != acl_h.ACL_SUCCESS()) throw new NativeCallException(function, status, recentError());
-    }
-
-    private static String text(MemorySegment string) {
-        return string.address() == 0 ? "" : string.getString(0).strip();
     }
 }

@@ -20,10 +20,15 @@ enum Chip {
     }
 
     boolean reduces(DType type, ReduceOp op) {
+        boolean compares = op.kind() == ReduceOp.Kind.MIN || op.kind() == ReduceOp.Kind.MAX;
+        if (!compares && op.kind() != ReduceOp.Kind.SUM && op.kind() != ReduceOp.Kind.PRODUCT) return false;
         return switch (type) {
-            case INT8, INT32, FLOAT16, FLOAT32 -> true;
+            case INT32, FLOAT16, FLOAT32 -> true;
             case INT64 -> this != ASCEND_310P;
-            case INT16, BFLOAT16 -> this == ASCEND_910B && op.kind() != ReduceOp.Kind.PRODUCT;
+            // Sums and products of narrow integers saturate.
+            case INT8 -> compares;
+            case INT16 -> compares && this == ASCEND_910B;
+            case BFLOAT16 -> this == ASCEND_910B && op.kind() != ReduceOp.Kind.PRODUCT;
             default -> false;
         };
     }

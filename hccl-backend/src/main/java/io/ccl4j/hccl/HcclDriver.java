@@ -2,13 +2,16 @@ package io.ccl4j.hccl;
 
 import static java.lang.foreign.MemorySegment.ofAddress;
 
+import io.ccl4j.CclException;
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.bindings.Cann;
+import io.ccl4j.bindings.ProcessSettings;
 import io.ccl4j.bindings.generated.ascend.acl_h;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Launch;
+import io.ccl4j.spi.Sharing;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 
@@ -21,23 +24,19 @@ final class HcclDriver implements Driver {
     private final long context;
     private final boolean emulated;
     private final boolean hasOperators;
+    private final boolean hasIpc;
     private final Chip chip;
+    private final Sharing sharing;
 
     HcclDriver(Cann cann, int device) {
         this.device = device;
         Acl.setDevice(device);
         context = Acl.getCurrentContext();
         emulated = cann.isEmulated();
-        hasOperators = cann.hasOperators() && !castsOnHost();
+        hasOperators = cann.hasOperators() && !ProcessSettings.castsOnHost();
+        hasIpc = cann.hasIpc();
         chip = Chip.named(Acl.getSocName());
-    }
-
-    private static boolean castsOnHost() {
-        String route = System.getProperty("ccl4j.casts", System.getenv().getOrDefault("CCL4J_CASTS", ""))
-                .strip();
-        if (route.isEmpty() || route.equalsIgnoreCase("auto")) return false;
-        if (route.equalsIgnoreCase("host")) return true;
-        throw new IllegalArgumentException("CCL4J_CASTS must be auto or host, but is \"" + route + "\"");
+        sharing = new HcclSharing(device);
     }
 
     @Override
@@ -195,5 +194,23 @@ final class HcclDriver implements Driver {
         // Complete does not mean successful. Failures surface from the synchronising calls, and this one cannot block.
         Acl.synchronizeEvent(event);
         return true;
+    }
+
+    @Override
+    public void waitFor(long stream, long event) {
+        Acl.streamWaitEvent(stream, event);
+    }
+
+    @Override
+    public Sharing sharing() {
+        if (!hasIpc)
+            throw new CclException(
+                    "this CANN has no IPC, so " + name() + " cannot share memory; it takes CANN 8.3 or later");
+        if (!hasOperators) {
+            throw new CclException(
+                    name()
+                            + " cannot share memory, since only CANN's operators (aclnn) can copy another NPU's, and they are missing or turned off by CCL4J_CASTS=host");
+        }
+        return sharing;
     }
 }
