@@ -19,7 +19,7 @@ final class BackendOptions {
     @Option(
             names = "--backend",
             paramLabel = "NAME",
-            description = "The backend, such as hccl or cpu. Default: CCL4J_BACKEND, else the best with a device.")
+            description = "The backend, such as hccl, nccl or cpu. Default: CCL4J_BACKEND, else the best with a device.")
     private @Nullable String backend;
 
     @Option(names = "--emulate", description = "Use the emulator in place of the vendor's libraries and devices.")
@@ -28,7 +28,7 @@ final class BackendOptions {
     @Option(
             names = "--emulator-profile",
             paramLabel = "NAME",
-            description = "The release to emulate: cann-9 (the default) or cann-8.2.")
+            description = "The CANN release to emulate: cann-9 (the default) or cann-8.2.")
     private @Nullable String profile;
 
     /** The backends that a class loader offers, best first. */

@@ -1,0 +1,162 @@
+package io.ccl4j.nccl;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
+import io.ccl4j.internal.op.Idle;
+import io.ccl4j.internal.op.PlatformThreads;
+import java.lang.System.Logger.Level;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.Condition;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongPredicate;
+
+/**
+ * Owns a non-blocking ncclComm_t until it is aborted or destroyed. A call on it returns at once and is then polled, so
+ * that another thread can abort it at a moment when nobody is inside NCCL.
+ */
+final class CommHandle {
+    private static final System.Logger LOG = System.getLogger("io.ccl4j");
+
+    /** How long a step of giving the communicator up may wait, since it may be waiting for a peer. */
+    private static final Duration PATIENCE = Duration.ofMillis(250);
+
+    /** What NCCL's own thread may still use while it makes the communicator. */
+    private final Arena initArguments = Arena.ofAuto();
+
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Condition freed = lock.newCondition();
+    private final long freeBefore = Cuda.memGetInfo();
+    private final long comm;
+    private long reservedBytes;
+    private boolean isFreed;
+    private volatile boolean abortWanted;
+
+    CommHandle(int size, byte[] id, int rank) {
+        MemorySegment out = initArguments.allocate(JAVA_LONG);
+        comm = Nccl.commInitRankConfig(out, size, id, rank, CommConfig.create(initArguments));
+    }
+
+    void awaitReady() {
+        call("ncclCommInitRankConfig", _ -> false);
+        reservedBytes = Math.max(0, freeBefore - Cuda.memGetInfo());
+    }
+
+    /** NCCL does not say what it holds, so this is by how much the GPU's free memory fell while it was made. */
+    long reservedBytes() {
+        return reservedBytes;
+    }
+
+    /** Makes a call, which says whether it is over, and waits until it is. Only then is its work on the stream. */
+    void call(String function, LongPredicate call) {
+        lock.lock();
+        try {
+            checkNotAborted();
+            if (call.test(comm)) return;
+            for (var idle = new Idle(); !Nccl.commGetAsyncError(comm, function); idle.pause()) checkNotAborted();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Old releases keep an unfinished call in the state of its thread, which therefore stays until the abort is over. */
+    private void checkNotAborted() {
+        if (!abortWanted && !isFreed) return;
+        while (!isFreed) freed.awaitUninterruptibly();
+        throw new CclException("the communicator was aborted");
+    }
+
+    /** A thread that is in a call does its own checking. */
+    void checkHealth() {
+        if (!lock.tryLock()) return;
+        try {
+            if (!isFreed) Nccl.commGetAsyncError(comm, "ncclCommGetAsyncError");
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Ends the calls and the kernels of these communicators, and frees them. */
+    static void abort(List<CommHandle> handles) {
+        handles.forEach(handle -> handle.abortWanted = true);
+        List<CommHandle> held = handles.stream().filter(CommHandle::tryLock).toList();
+        try {
+            List<CommHandle> live =
+                    held.stream().filter(handle -> !handle.isFreed).toList();
+            Runnable aborts = () -> live.forEach(handle -> Nccl.commAbort(handle.comm));
+            if (live.size() > 1) Nccl.group(aborts);
+            else aborts.run();
+        } finally {
+            for (CommHandle handle : held) {
+                handle.isFreed = true;
+                handle.freed.signalAll();
+                handle.lock.unlock();
+            }
+        }
+    }
+
+    /** It fails only if NCCL_COMM_BLOCKING has made a call block after all. */
+    private boolean tryLock() {
+        try {
+            return lock.tryLock(PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return false;
+        }
+    }
+
+    /** An abort would be quicker, but drops what NCCL's threads have yet to send for work that has finished here. */
+    void destroy() {
+        lock.lock();
+        try {
+            if (isFreed) return;
+            if (isFinalizedInTime()) {
+                isFreed = true;
+                destroyAside();
+            } else {
+                abort(List.of(this));
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private boolean isFinalizedInTime() {
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        try {
+            if (!Nccl.commGetAsyncError(comm, "ncclCommGetAsyncError")) return false;
+            if (Nccl.commFinalize(comm)) return true;
+            for (var idle = new Idle(); !Nccl.commGetAsyncError(comm, "ncclCommFinalize"); idle.pause()) {
+                if (deadline - System.nanoTime() < 0) return false;
+            }
+            return true;
+        } catch (NativeCallException e) {
+            LOG.log(Level.DEBUG, "A communicator has failed, and is aborted", e);
+            return false;
+        }
+    }
+
+    /** It can block until the host's other ranks destroy theirs or exit, and closing a group needs no other rank. */
+    private void destroyAside() {
+        long context = Cuda.ctxGetCurrent();
+        Thread destroyer = PlatformThreads.named("ccl4j-nccl-destroy").newThread(() -> {
+            try {
+                Cuda.ctxSetCurrent(context);
+                Nccl.commDestroy(comm);
+            } catch (NativeCallException e) {
+                LOG.log(Level.WARNING, "A communicator was not given back", e);
+            }
+        });
+        destroyer.start();
+        try {
+            destroyer.join(PATIENCE);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,213 @@
+package io.ccl4j.nccl;
+
+import static java.lang.foreign.MemorySegment.ofAddress;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.ccl4j.NativeCallException;
+import io.ccl4j.bindings.Natives;
+import io.ccl4j.bindings.generated.cuda.CUipcMemHandle;
+import io.ccl4j.bindings.generated.cuda.cuda_h;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** The CUDA driver's functions, one checked method each. Handles and device addresses are longs. */
+final class Cuda {
+    private static final int NAME_BYTES = 256;
+
+    private Cuda() {}
+
+    /** Returns false if the driver finds no GPU, or is the toolkit's stub. */
+    static boolean init() {
+        int status = cuda_h.cuInit(0);
+        if (status == cuda_h.CUDA_ERROR_NO_DEVICE() || status == cuda_h.CUDA_ERROR_STUB_LIBRARY()) return false;
+        check("cuInit", status);
+        return true;
+    }
+
+    static String driverGetVersion() {
+        MemorySegment out = Natives.out();
+        check("cuDriverGetVersion", cuda_h.cuDriverGetVersion(out));
+        int code = out.get(JAVA_INT, 0);
+        return code / 1000 + "." + code % 1000 / 10;
+    }
+
+    static int deviceGetCount() {
+        MemorySegment out = Natives.out();
+        check("cuDeviceGetCount", cuda_h.cuDeviceGetCount(out));
+        return out.get(JAVA_INT, 0);
+    }
+
+    static int deviceGet(int ordinal) {
+        MemorySegment out = Natives.out();
+        check("cuDeviceGet", cuda_h.cuDeviceGet(out, ordinal));
+        return out.get(JAVA_INT, 0);
+    }
+
+    static String deviceGetName(int device) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment name = arena.allocate(NAME_BYTES + 1);
+            check("cuDeviceGetName", cuda_h.cuDeviceGetName(name, NAME_BYTES, device));
+            return Natives.text(name);
+        }
+    }
+
+    static int deviceGetAttribute(int attribute, int device) {
+        MemorySegment out = Natives.out();
+        check("cuDeviceGetAttribute", cuda_h.cuDeviceGetAttribute(out, attribute, device));
+        return out.get(JAVA_INT, 0);
+    }
+
+    static boolean deviceCanAccessPeer(int device, int peer) {
+        MemorySegment out = Natives.out();
+        check("cuDeviceCanAccessPeer", cuda_h.cuDeviceCanAccessPeer(out, device, peer));
+        return out.get(JAVA_INT, 0) != 0;
+    }
+
+    static long devicePrimaryCtxRetain(int device) {
+        MemorySegment out = Natives.out();
+        check("cuDevicePrimaryCtxRetain", cuda_h.cuDevicePrimaryCtxRetain(out, device));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static long ctxGetCurrent() {
+        MemorySegment out = Natives.out();
+        check("cuCtxGetCurrent", cuda_h.cuCtxGetCurrent(out));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void ctxSetCurrent(long context) {
+        check("cuCtxSetCurrent", cuda_h.cuCtxSetCurrent(ofAddress(context)));
+    }
+
+    /** NCCL or an engine may have come first, which is harmless. */
+    static void ctxEnablePeerAccess(long peerContext) {
+        int status = cuda_h.cuCtxEnablePeerAccess(ofAddress(peerContext), 0);
+        if (status != cuda_h.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED()) check("cuCtxEnablePeerAccess", status);
+    }
+
+    static long streamCreate(int flags) {
+        MemorySegment out = Natives.out();
+        check("cuStreamCreate", cuda_h.cuStreamCreate(out, flags));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void streamDestroy(long stream) {
+        check("cuStreamDestroy_v2", cuda_h.cuStreamDestroy_v2(ofAddress(stream)));
+    }
+
+    static boolean streamQuery(long stream) {
+        return isReady("cuStreamQuery", cuda_h.cuStreamQuery(ofAddress(stream)));
+    }
+
+    static void streamSynchronize(long stream) {
+        check("cuStreamSynchronize", cuda_h.cuStreamSynchronize(ofAddress(stream)));
+    }
+
+    static void streamWaitEvent(long stream, long event) {
+        check("cuStreamWaitEvent", cuda_h.cuStreamWaitEvent(ofAddress(stream), ofAddress(event), 0));
+    }
+
+    static long eventCreate(int flags) {
+        MemorySegment out = Natives.out();
+        check("cuEventCreate", cuda_h.cuEventCreate(out, flags));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void eventDestroy(long event) {
+        check("cuEventDestroy_v2", cuda_h.cuEventDestroy_v2(ofAddress(event)));
+    }
+
+    static void eventRecord(long event, long stream) {
+        check("cuEventRecord", cuda_h.cuEventRecord(ofAddress(event), ofAddress(stream)));
+    }
+
+    static boolean eventQuery(long event) {
+        return isReady("cuEventQuery", cuda_h.cuEventQuery(ofAddress(event)));
+    }
+
+    /** The bytes that are free. */
+    static long memGetInfo() {
+        MemorySegment out = Natives.out();
+        check("cuMemGetInfo_v2", cuda_h.cuMemGetInfo_v2(out, out.asSlice(Long.BYTES)));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static long memAlloc(long bytes) {
+        MemorySegment out = Natives.out();
+        int status = cuda_h.cuMemAlloc_v2(out, bytes);
+        if (status == cuda_h.CUDA_ERROR_OUT_OF_MEMORY()) {
+            throw new NativeCallException("cuMemAlloc_v2", status, "out of device memory for " + bytes + " bytes");
+        }
+        check("cuMemAlloc_v2", status);
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void memFree(long address) {
+        check("cuMemFree_v2", cuda_h.cuMemFree_v2(address));
+    }
+
+    static void memsetD8Async(long address, byte value, long bytes, long stream) {
+        check("cuMemsetD8Async", cuda_h.cuMemsetD8Async(address, value, bytes, ofAddress(stream)));
+    }
+
+    static void memcpyHtoDAsync(long to, MemorySegment from, long stream) {
+        check("cuMemcpyHtoDAsync_v2", cuda_h.cuMemcpyHtoDAsync_v2(to, from, from.byteSize(), ofAddress(stream)));
+    }
+
+    static void memcpyDtoHAsync(MemorySegment to, long from, long stream) {
+        check("cuMemcpyDtoHAsync_v2", cuda_h.cuMemcpyDtoHAsync_v2(to, from, to.byteSize(), ofAddress(stream)));
+    }
+
+    static void memcpyDtoDAsync(long to, long from, long bytes, long stream) {
+        check("cuMemcpyDtoDAsync_v2", cuda_h.cuMemcpyDtoDAsync_v2(to, from, bytes, ofAddress(stream)));
+    }
+
+    /** Returns false if it is refused, as it may be within a device for a pitch that the driver did not choose. */
+    static boolean memcpy2DAsync(MemorySegment copy, long stream) {
+        int status = cuda_h.cuMemcpy2DAsync_v2(copy, ofAddress(stream));
+        if (status == cuda_h.CUDA_ERROR_INVALID_VALUE()) return false;
+        check("cuMemcpy2DAsync_v2", status);
+        return true;
+    }
+
+    static byte[] ipcGetMemHandle(long base) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment handle = CUipcMemHandle.allocate(arena);
+            check("cuIpcGetMemHandle", cuda_h.cuIpcGetMemHandle(handle, base));
+            return handle.toArray(JAVA_BYTE);
+        }
+    }
+
+    static long ipcOpenMemHandle(byte[] handle, int flags) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment out = Natives.out();
+            MemorySegment copy = CUipcMemHandle.allocate(arena).copyFrom(MemorySegment.ofArray(handle));
+            check("cuIpcOpenMemHandle_v2", cuda_h.cuIpcOpenMemHandle_v2(out, copy, flags));
+            return out.get(JAVA_LONG, 0);
+        }
+    }
+
+    static void ipcCloseMemHandle(long base) {
+        check("cuIpcCloseMemHandle", cuda_h.cuIpcCloseMemHandle(base));
+    }
+
+    private static boolean isReady(String function, int status) {
+        if (status == cuda_h.CUDA_ERROR_NOT_READY()) return false;
+        check(function, status);
+        return true;
+    }
+
+    private static void check(String function, int status) {
+        if (status != cuda_h.CUDA_SUCCESS()) throw new NativeCallException(function, status, describe(status));
+    }
+
+    private static String describe(int status) {
+        MemorySegment out = Natives.out();
+        if (cuda_h.cuGetErrorName(status, out) != cuda_h.CUDA_SUCCESS()) return "";
+        String name = Natives.text(out.get(cuda_h.C_POINTER, 0));
+        if (cuda_h.cuGetErrorString(status, out) != cuda_h.CUDA_SUCCESS()) return name;
+        return name + ", " + Natives.text(out.get(cuda_h.C_POINTER, 0));
+    }
+}

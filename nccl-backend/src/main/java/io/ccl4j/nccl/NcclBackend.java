@@ -1,0 +1,76 @@
+package io.ccl4j.nccl;
+
+import io.ccl4j.NativeCallException;
+import io.ccl4j.bindings.LibraryException;
+import io.ccl4j.bindings.Nvidia;
+import io.ccl4j.spi.CommunicatorFactory;
+import io.ccl4j.spi.DeviceBackend;
+import io.ccl4j.spi.Driver;
+import io.ccl4j.spi.Probe;
+import io.ccl4j.spi.Settings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/** NVIDIA GPUs, through the CUDA driver and NCCL. */
+public final class NcclBackend implements DeviceBackend {
+    @Override
+    public String name() {
+        return "nccl";
+    }
+
+    @Override
+    public int priority() {
+        return 10;
+    }
+
+    @Override
+    public Probe probe() {
+        List<String> findings = new ArrayList<>();
+        try {
+            Nvidia nvidia = Nvidia.load();
+            findings.addAll(nvidia.describe());
+            return new Probe(countDevices(findings), nvidia.isEmulated(), findings);
+        } catch (LibraryException e) {
+            findings.addAll(String.valueOf(e.getMessage()).lines().toList());
+        } catch (NativeCallException e) {
+            findings.add(e.getMessage());
+            findings.add("check the driver with nvidia-smi; a container also needs the /dev/nvidia* devices");
+            return new Probe(0, false, findings, e);
+        }
+        return new Probe(0, false, findings);
+    }
+
+    private static int countDevices(List<String> findings) {
+        NcclVersion version = Nccl.getVersion();
+        findings.add("NCCL version: " + version);
+        if (!version.isAtLeast(2, 19)) {
+            findings.add("that is too old; install 2.19 or later, and name its folder in NCCL_HOME");
+            return 0;
+        }
+        int devices = Cuda.init() ? Cuda.deviceGetCount() : 0;
+        if (devices == 0) {
+            findings.add("CUDA sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, and that the driver is no stub");
+            return 0;
+        }
+        findings.add("CUDA version of the driver: " + Cuda.driverGetVersion());
+        findings.add("GPU 0: " + Cuda.deviceGetName(Cuda.deviceGet(0)));
+        return devices;
+    }
+
+    @Override
+    public Set<String> options() {
+        return Set.of(NcclCommunicators.PAIRS);
+    }
+
+    @Override
+    public Driver open(int device) {
+        return new NcclDriver(Nvidia.load(), device);
+    }
+
+    @Override
+    public CommunicatorFactory configure(Settings settings, boolean isWorld) {
+        Nvidia.load();
+        return new NcclCommunicators(Nccl.getVersion(), settings);
+    }
+}
