@@ -1,19 +1,19 @@
 package io.ccl4j.bindings;
 
-import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
-import org.junit.jupiter.api.parallel.Execution;
 import static io.ccl4j.bindings.StubRoot.HCCL;
 import static io.ccl4j.bindings.StubRoot.OPERATORS;
 import static io.ccl4j.bindings.StubRoot.RUNTIME;
 import static io.ccl4j.bindings.StubRoot.TENSORS;
 import static io.ccl4j.bindings.StubRoot.stubs;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 
 /** Loads odd and broken installations. Their functions abort, so these tests also show that loading calls none. */
 @Execution(CONCURRENT)
