@@ -23,4 +23,19 @@
       <version>${project.version}</version>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <environmentVariables>
+            <CUDA_VISIBLE_DEVICES>-1</CUDA_VISIBLE_DEVICES>
+            <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
+            <NCCL_RAS_ENABLE>0</NCCL_RAS_ENABLE>
+          </environmentVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>
