@@ -110,7 +110,6 @@ public final class Cann {
 
         List<String> missing = Libraries.missing(Stream.of(acl_h.class, hccl_h.class)
                 .flatMap(header -> Libraries.functionsOf(header).stream())
-                .filter(function -> !function.contains("Peer"))
                 .filter(function -> !OPTIONAL_FUNCTIONS.contains(function)));
         if (!missing.isEmpty()) {
             throw LibraryException.unusable(
