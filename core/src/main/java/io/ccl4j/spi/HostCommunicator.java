@@ -16,6 +16,7 @@ public interface HostCommunicator {
 
     Task broadcast(MemorySegment buffer, int root);
 
+    /** Not called for 1 KiB or less from all ranks together, which travels with the mismatch check if that is on. */
     Task allReduce(MemorySegment buffer, Reducer reducer);
 
     /** Writes the buffer on the root alone. */

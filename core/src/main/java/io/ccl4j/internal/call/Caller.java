@@ -1,5 +1,6 @@
 package io.ccl4j.internal.call;
 
+import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.Overlap;
 import io.ccl4j.internal.tensor.Scratch;
@@ -10,9 +11,9 @@ import java.util.List;
  * One rank of a group, and the checks that the arguments of all its calls must pass.
  *
  * @param members what a refusal says about the group's ranks
- * @param messageLimit the most bytes that a self-describing message may make its receiver allocate
+ *
  */
-public record Caller(Memory memory, int rank, int size, String members, long messageLimit) {
+public record Caller(Memory memory, int rank, int size, String members, Operations.Rules rules) {
     public void checkRank(String role, int value) {
         if (value < 0 || value >= size) {
             throw new IllegalArgumentException(role + " " + value + " is out of range: " + members);

@@ -37,6 +37,10 @@ public record Collective(Kind kind, DType type, Side out, Side in, int root, Red
             return this == GATHER || this == SCATTER || this == ALL_TO_ALL;
         }
 
+        boolean hasRoot() {
+            return this == BROADCAST || this == REDUCE || this == GATHER || this == SCATTER;
+        }
+
         public boolean reduces() {
             return this == ALL_REDUCE || this == REDUCE || this == REDUCE_SCATTER;
         }
@@ -44,20 +48,21 @@ public record Collective(Kind kind, DType type, Side out, Side in, int root, Red
 
     /** Checks the tensors, and has {@code held} keep them. */
     public Collective admit(Caller caller, boolean async, Scratch held) {
-        for (View view : out.tensors()) admit(view, true, caller, async, held);
-        if (!isInPlace()) {
-            for (View view : in.tensors()) admit(view, false, caller, async, held);
-        }
+        admit(out.tensors(), true, caller, async, held);
+        if (!isInPlace()) admit(in.tensors(), false, caller, async, held);
         Caller.checkApart(out.tensors());
         return this;
     }
 
-    private void admit(View view, boolean written, Caller caller, boolean async, Scratch held) {
-        if (view.dtype() != type) {
-            throw new IllegalArgumentException("the tensors of " + kind.method + " must have one type, but there are "
-                    + type + " and " + view.dtype());
+    private void admit(List<View> views, boolean written, Caller caller, boolean async, Scratch held) {
+        for (int i = 0; i < views.size(); i++) {
+            View view = views.get(i);
+            if (view.dtype() != type) {
+                throw new IllegalArgumentException("the tensors of " + kind.method
+                        + " must have one type, but there are " + type + " and " + view.dtype());
+            }
+            caller.admit(view, written, async, held);
         }
-        caller.admit(view, written, async, held);
     }
 
     /** Whether the result replaces the input. */
@@ -71,14 +76,15 @@ public record Collective(Kind kind, DType type, Side out, Side in, int root, Red
         return !kind.isExchange() && out.total() == 0 && in.total() == 0;
     }
 
-    /** {@code method} tells how this rank carries it out, if ranks could differ in that. */
-    public Terms terms(int rank, String method) {
+    public Terms terms(int rank) {
         Terms terms = Terms.of(kind.method).and("the type", type);
         if (!kind.isExchange()) {
             boolean byOutput = kind == Kind.ALL_GATHER || in.tensors().isEmpty();
             terms.and("the number of elements", (byOutput ? out : in).counts());
         }
-        terms.and("the root", root).and("the reduction", op).and("the method", method);
+        if (kind.hasRoot()) terms.and("the root", root);
+        if (kind.reduces()) terms.and("the reduction", op);
+
         return kind.isExchange() ? terms.exchanging(rank, in.counts(), out.counts()) : terms;
     }
 

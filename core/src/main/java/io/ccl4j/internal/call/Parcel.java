@@ -49,7 +49,7 @@ public final class Parcel {
         this.peer = peer;
         caller.checkPeer(peer, 0, false);
         for (View view : tensors) caller.admit(view, false, async, held);
-        manifest = Manifest.of(tensors, caller.messageLimit());
+        manifest = Manifest.of(tensors, caller.rules().messageLimit());
         for (int i = 0; i < tensors.size(); i++) {
             sends.add(new Transfer(true, manifest.items().get(i).cargo(tensors.get(i)), peer, 0));
         }
@@ -82,7 +82,7 @@ public final class Parcel {
 
     /** Makes the tensors that the peer describes, which are closed if the operation fails, and returns their receives. */
     public List<Transfer> expect(ByteBuffer header, Operation operation) {
-        Manifest theirs = Manifest.read(header, peer, caller.messageLimit());
+        Manifest theirs = Manifest.read(header, peer, caller.rules().messageLimit());
         operation.held().onClose(() -> {
             if (operation.hasFailed()) received.forEach(view -> view.storage().close());
         });

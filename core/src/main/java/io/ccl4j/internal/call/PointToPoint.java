@@ -13,6 +13,6 @@ public record PointToPoint(List<Transfer> transfers, boolean batched) {
         long bytes = 0;
         for (int i = 0; i < transfers.size(); i++)
             bytes += transfers.get(i).view().byteSize();
-        return batched ? new Subject("batch", bytes) : transfers.getFirst().subject(bytes);
+        return batched ? new Subject("batch", bytes) : transfers.get(0).subject(bytes);
     }
 }

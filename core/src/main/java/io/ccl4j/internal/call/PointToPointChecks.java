@@ -2,6 +2,7 @@ package io.ccl4j.internal.call;
 
 import io.ccl4j.internal.op.Mismatches;
 import io.ccl4j.internal.tensor.Copies;
+import io.ccl4j.internal.tensor.Mark;
 import io.ccl4j.internal.tensor.Scratch;
 import io.ccl4j.internal.tensor.View;
 import java.util.ArrayList;
@@ -9,9 +10,8 @@ import java.util.List;
 
 /** Checks one rank's sends and receives, and does the part of a batch that needs no peer. */
 public record PointToPointChecks(Caller caller) {
-    /** Checks everything before it changes anything. The tensors end up held by {@code held}. {@code awaitInputs} runs before any is copied. */
-    public PointToPoint prepare(
-            List<Transfer> transfers, boolean batched, boolean async, Scratch held, Runnable awaitInputs) {
+    /** Checks everything before it changes anything. The tensors end up held by {@code held}. None is copied before {@code after}. */
+    public PointToPoint prepare(List<Transfer> transfers, boolean batched, boolean async, Scratch held, Mark after) {
         if (transfers.isEmpty() && !batched) throw new IllegalArgumentException("the list of tensors is empty");
         for (int i = 0; i < transfers.size(); i++) {
             Transfer transfer = transfers.get(i);
@@ -24,18 +24,19 @@ public record PointToPointChecks(Caller caller) {
                     .map(Transfer::view)
                     .toList());
         }
-        return new PointToPoint(batched ? withoutLocalWork(transfers, held, awaitInputs) : transfers, batched);
+        return new PointToPoint(batched ? withoutLocalWork(transfers, held, after) : transfers, batched);
     }
 
     /** Copies aside what a batch both sends and overwrites, and carries out its messages to this rank. */
-    private List<Transfer> withoutLocalWork(List<Transfer> batch, Scratch held, Runnable awaitInputs) {
+    private List<Transfer> withoutLocalWork(List<Transfer> batch, Scratch held, Mark after) {
         List<Transfer> receives = batch.stream().filter(each -> !each.isSend()).toList();
         List<Transfer> remote = new ArrayList<>();
         List<Transfer> localSends = new ArrayList<>();
         for (Transfer transfer : batch) {
             View view = transfer.view();
             boolean overwritten = transfer.isSend() && receives.stream().anyMatch(to -> view.mayOverlap(to.view()));
-            if (overwritten || transfer.peer() == caller.rank()) awaitInputs.run();
+            if (overwritten || transfer.peer() == caller.rank())
+                after.await(caller.rules().timeout());
             Transfer safe = overwritten ? transfer.with(held.copyOf(caller.memory(), view)) : transfer;
             if (safe.peer() != caller.rank()) remote.add(safe);
             else if (safe.isSend()) localSends.add(safe);

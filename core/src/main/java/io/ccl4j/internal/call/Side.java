@@ -36,6 +36,13 @@ public record Side(List<View> tensors, long[] counts) {
         return total;
     }
 
+    boolean isDense() {
+        for (int i = 0; i < tensors.size(); i++) {
+            if (!tensors.get(i).isDense()) return false;
+        }
+        return true;
+    }
+
     boolean mayOverlap(Side other) {
         for (View mine : tensors) {
             for (View theirs : other.tensors) {

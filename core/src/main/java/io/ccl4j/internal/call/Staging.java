@@ -28,7 +28,8 @@ public final class Staging {
     public static boolean isNeeded(Collective call) {
         return call.in().tensors().size() > 1
                 || call.out().tensors().size() > 1
-                || !call.views().stream().allMatch(View::isDense)
+                || !call.in().isDense()
+                || !call.out().isDense()
                 || (!call.isInPlace() && call.in().mayOverlap(call.out()));
     }
 
@@ -54,7 +55,9 @@ public final class Staging {
 
     /** The size of the largest tensor that has a stand-in, or 0. */
     public long largestBytes() {
-        return standIns.stream().mapToLong(each -> each.view.byteSize()).max().orElse(0);
+        long largest = 0;
+        for (StandIn each : standIns) largest = Math.max(largest, each.view.byteSize());
+        return largest;
     }
 
     /** Fills the stand-ins of the inputs. {@code copy} takes the target first. */
@@ -73,6 +76,7 @@ public final class Staging {
 
     private List<View> stage(Side side, boolean read, boolean written, boolean joined, boolean moved) {
         if (joined && side.tensors().size() > 1) return List.of(join(side, read, written));
+        if (!moved && side.isDense()) return side.tensors();
         List<View> staged = new ArrayList<>(side.tensors().size());
         for (View view : side.tensors()) {
             boolean usable = view.isDense() && !moved;

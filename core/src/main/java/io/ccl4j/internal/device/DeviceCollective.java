@@ -17,14 +17,27 @@ import org.jspecify.annotations.Nullable;
 
 /** A collective on a device: which of the vendor's calls each kind becomes. */
 record DeviceCollective(Driver driver, Peers peers, List<Integer> partners, Collective call) implements Primitive {
+    private enum Arithmetic {
+        HOST,
+        DEVICE
+    }
+
     private record Kind(
-            Collective.Kind kind, DType type, ReduceOp.Kind op, int root, int magnitude, List<Boolean> traits) {}
+            Collective.Kind kind,
+            DType type,
+            ReduceOp.Kind op,
+            int root,
+            int magnitude,
+            boolean staged,
+            boolean evenIn,
+            boolean evenOut) {}
 
     @Override
     public Task agree() {
         // Ranks whose installations differ could build one reduction from different vendor calls.
-        String method = recipe() == null ? "the host's arithmetic" : "the device's arithmetic";
-        return Consensus.on(call.terms(peers.rank(), call.kind().reduces() ? method : ""), peers);
+        boolean onHost = call.kind().reduces() && recipe() == null;
+        return Consensus.on(
+                call.terms(peers.rank()).and("the arithmetic", onHost ? Arithmetic.HOST : Arithmetic.DEVICE), peers);
     }
 
     @Override
@@ -39,12 +52,15 @@ record DeviceCollective(Driver driver, Peers peers, List<Integer> partners, Coll
 
     @Override
     public Object kind() {
-        long bytes = call.subject().bytes();
-        List<Boolean> traits = List.of(
+        return new Kind(
+                call.kind(),
+                call.type(),
+                call.op().kind(),
+                call.root(),
+                Primitive.magnitude(call.subject().bytes()),
                 Staging.isNeeded(call),
                 Moves.isEven(call.in().counts()),
                 Moves.isEven(call.out().counts()));
-        return new Kind(call.kind(), call.type(), call.op().kind(), call.root(), Primitive.magnitude(bytes), traits);
     }
 
     @Override

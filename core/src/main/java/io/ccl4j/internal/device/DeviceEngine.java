@@ -77,19 +77,15 @@ public final class DeviceEngine implements Engine {
      */
     @Override
     public Execution start(PointToPoint call, Operation operation) {
+        if (call.transfers().size() == 1) return submit(List.of(step(call.transfers(), call.batched(), operation)));
         Map<Integer, List<Transfer>> parts = new TreeMap<>();
         for (Transfer transfer : call.transfers()) {
             int place = call.batched() ? peers.rank() ^ transfer.peer() : parts.size();
             parts.computeIfAbsent(place, _ -> new ArrayList<>()).add(transfer);
         }
-        List<Step> steps = new ArrayList<>(parts.size());
-        for (List<Transfer> part : parts.values()) {
-            int peer = part.getFirst().peer();
-            Channel channel = channelTo(peer);
-            var primitive = new PeerTransfers(peers, part, call.batched(), channel.rankOf(peer));
-            steps.add(new Step(device, channel, primitive, operation, checked));
-        }
-        return submit(steps);
+        return submit(parts.values().stream()
+                .map(part -> step(part, call.batched(), operation))
+                .toList());
     }
 
     @Override
@@ -134,8 +130,21 @@ public final class DeviceEngine implements Engine {
         return submit(List.of(new Step(device, whole, ofAll, operation, agreeFirst)));
     }
 
+    private Step step(List<Transfer> withOnePeer, boolean batched, Operation operation) {
+        int peer = withOnePeer.get(0).peer();
+        Channel channel = channelTo(peer);
+        return new Step(
+                device,
+                channel,
+                new PeerTransfers(peers, withOnePeer, batched, channel.rankOf(peer)),
+                operation,
+                checked);
+    }
+
     private Channel channelTo(int peer) {
-        return factory.usesPairs() ? pairs.computeIfAbsent(peer, this::pair) : whole;
+        if (!factory.usesPairs()) return whole;
+        Channel known = pairs.get(peer);
+        return known != null ? known : pairs.computeIfAbsent(peer, this::pair);
     }
 
     private Channel pair(int peer) {
@@ -144,7 +153,7 @@ public final class DeviceEngine implements Engine {
     }
 
     private Execution submit(List<Step> steps) {
-        used = true;
+        if (!used) used = true;
         device.queue.add(steps);
         return new Steps(device.queue, teardown, steps, Task.all(steps));
     }

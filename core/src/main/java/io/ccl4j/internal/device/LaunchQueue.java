@@ -40,7 +40,8 @@ final class LaunchQueue {
 
     /** Adds an operation's steps, with no others between them. */
     void add(List<Step> steps) {
-        waiting.addAll(steps);
+        if (steps.size() == 1) waiting.add(steps.get(0));
+        else waiting.addAll(steps);
     }
 
     /** Launches what is ready, and tells whether anything was. For platform threads. */

@@ -33,11 +33,15 @@ record PeerTransfers(Peers peers, List<Transfer> transfers, boolean batched, int
 
     @Override
     public boolean isEmpty() {
-        return transfers.stream().allMatch(transfer -> transfer.view().numel() == 0);
+        for (int i = 0; i < transfers.size(); i++) {
+            if (transfers.get(i).view().numel() > 0) return false;
+        }
+        return true;
     }
 
     @Override
     public List<View> views() {
+        if (transfers.size() == 1) return List.of(transfers.get(0).view());
         return transfers.stream().map(Transfer::view).toList();
     }
 

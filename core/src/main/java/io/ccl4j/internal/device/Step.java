@@ -5,6 +5,7 @@ import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
@@ -46,6 +47,7 @@ final class Step implements Task {
     private final Scratch scratch = new Scratch();
     private @Nullable Task agreement;
     private boolean begun;
+    private boolean quick;
     private long event;
     private long launchedAt;
     private long checkedAt;
@@ -67,25 +69,26 @@ final class Step implements Task {
         begun = true;
         try {
             if (!primitive.isKnown()) return Readiness.WAITING;
-            // The stream orders the others. These must not overtake them either: a barrier follows all that came before
-            // it.
-            if (primitive.isEmpty()
-                    && (channel.inFlight.get() > 0 || !operation.after().isReached())) return Readiness.WAITING;
-            if (plan == null && !primitive.isEmpty()) plan = plan();
+            boolean empty = primitive.isEmpty();
+            // No stream orders an empty step, yet a barrier follows all that came before it.
+            if (empty && (channel.inFlight.get() > 0 || !operation.after().isReached())) return Readiness.WAITING;
+            if (plan == null && !empty) plan = plan();
 
             if (checked && !hasAgreed()) return Readiness.WAITING;
-            if (primitive.isEmpty()) {
+            if (empty) {
                 state = State.SUCCEEDED;
                 return Readiness.SKIP;
             }
             // A peer may have agreed long ago and given up since. The vendor would wait for it in vain.
-            primitive.partners().forEach(channel.peers()::checkSound);
+            checkPartners();
             operation.after().delay(channel.stream());
         } catch (RuntimeException | Error e) {
             operation.fail(e);
             return Readiness.SKIP;
         }
-        primitive.views().forEach(view -> scratch.keep(view.storage()));
+        List<View> views = primitive.views();
+        for (int i = 0; i < views.size(); i++) scratch.keep(views.get(i).storage());
+        quick = channel.isQuick(primitive.kind());
         channel.inFlight.incrementAndGet();
         channel.setLaunching(true);
         state = State.LAUNCHING;
@@ -103,6 +106,11 @@ final class Step implements Task {
         return new Plan(work, staging, calls);
     }
 
+    private void checkPartners() {
+        List<Integer> partners = primitive.partners();
+        for (int i = 0; i < partners.size(); i++) channel.peers().checkSound(partners.get(i));
+    }
+
     private boolean hasAgreed() {
         if (agreement == null) agreement = primitive.agree();
         Progress progress = agreement.advance();
@@ -111,7 +119,7 @@ final class Step implements Task {
     }
 
     boolean mayBlock() {
-        return !channel.isQuick(primitive.kind());
+        return !quick;
     }
 
     void launch() {
@@ -125,7 +133,7 @@ final class Step implements Task {
             planned.calls.accept(communicator);
             planned.staging.unpack(work::copy);
             event = device.events.record(work.stream());
-            if (!work.hasBlocked()) channel.markQuick(primitive.kind());
+            if (!quick && !work.hasBlocked()) channel.markQuick(primitive.kind());
             state = State.RUNNING;
         } catch (NativeCallException e) {
             operation.fail(channel.explain(e));
@@ -168,7 +176,7 @@ final class Step implements Task {
         Plan planned = plan;
         if (planned == null || !isLaunched()) return;
         try {
-            primitive.partners().forEach(channel.peers()::checkSound);
+            checkPartners();
         } catch (CclException gone) {
             // The peer may have exited with its part done, and then this rank is about to finish too.
             checksWithoutPeer = planned.work.isOnHost() ? 0 : checksWithoutPeer + 1;

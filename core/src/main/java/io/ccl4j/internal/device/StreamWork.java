@@ -82,6 +82,7 @@ final class StreamWork implements Launch {
 
     /** Lets later work have the device scratch and the downloads of earlier work, which the stream runs first. */
     void recycle() {
+        if (lent.isEmpty()) return;
         spare.addAll(lent);
         lent.clear();
     }

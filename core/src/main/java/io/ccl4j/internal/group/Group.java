@@ -1,7 +1,6 @@
 package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
-import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Pending;
 import io.ccl4j.Work;
 import io.ccl4j.internal.call.Caller;
@@ -14,17 +13,14 @@ import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.op.Consensus;
 import io.ccl4j.internal.op.Engine;
 import io.ccl4j.internal.op.Execution;
-import io.ccl4j.internal.op.Idle;
 import io.ccl4j.internal.op.Mode;
 import io.ccl4j.internal.op.Operations;
 import io.ccl4j.internal.op.Outcome;
 import io.ccl4j.internal.op.Peers;
-import io.ccl4j.internal.op.PlatformThreads;
 import io.ccl4j.internal.op.Recorder;
 import io.ccl4j.internal.op.Subject;
 import io.ccl4j.internal.op.Terms;
 import io.ccl4j.internal.op.Ticket;
-import io.ccl4j.internal.op.Words;
 import io.ccl4j.internal.tensor.Mark;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.Scratch;
@@ -70,11 +66,7 @@ public final class Group {
         this.options = options;
         this.blueprint = blueprint;
         caller = new Caller(
-                blueprint.memory(job),
-                members.rank(),
-                members.size(),
-                members.describe(),
-                blueprint.rules().messageLimit());
+                blueprint.memory(job), members.rank(), members.size(), members.describe(), blueprint.rules());
         operations = new Operations(
                 members.name(), progress -> peers(members.id(), progress), blueprint.rules(), job.watcher(), recorder);
         engine = blueprint.engine(job, members, operations);
@@ -149,9 +141,7 @@ public final class Group {
         var held = new Scratch();
         Mark after = mark(mode, held);
         PointToPoint call = admit(
-                held,
-                () -> new PointToPointChecks(caller)
-                        .prepare(transfers, batched, mode.async(), held, () -> await(after)));
+                held, () -> new PointToPointChecks(caller).prepare(transfers, batched, mode.async(), held, after));
         return operations.run(
                 operations.ticket(call.subject()),
                 held,
@@ -290,21 +280,6 @@ public final class Group {
     private Mark mark(Mode mode, Scratch held) {
         operations.checkUsable();
         return mode.mark(memory(), held);
-    }
-
-    /** Waits on the host for an engine's work. */
-    private void await(Mark mark) {
-        if (mark.equals(Mark.PASSED)) return;
-        long deadline = System.nanoTime() + timeout().toNanos();
-        for (var idle = new Idle(); !PlatformThreads.call(mark::isReached); idle.pause()) {
-            if (Thread.currentThread().isInterrupted()) {
-                throw new CclException("the wait for the engine's stream was interrupted", new InterruptedException());
-            }
-            if (System.nanoTime() - deadline > 0) {
-                throw new CclTimeoutException(
-                        "the engine's stream is still busy after " + Words.duration(timeout()), List.of());
-            }
-        }
     }
 
     private <T> T admit(Scratch held, Supplier<T> check) {

@@ -20,9 +20,11 @@ import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.HostCommunicator;
 import io.ccl4j.spi.Reducer;
 import io.ccl4j.spi.Task;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -36,11 +38,15 @@ import java.util.function.Supplier;
 public final class HostEngine implements Engine {
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
 
+    /** The most bytes that a check gathers from all ranks together. */
+    private static final int TINY = 1 << 10;
+
     private final HostCommunicator communicator;
     private final Peers peers;
     private final boolean checked;
     private final Turns collectives = new Turns();
     private final AtomicInteger parcels = new AtomicInteger();
+    private MemorySegment room = NOTHING;
 
     public HostEngine(HostCommunicator communicator, Operations group) {
         this.communicator = communicator;
@@ -55,7 +61,10 @@ public final class HostEngine implements Engine {
 
     @Override
     public Execution start(PointToPoint call, Operation operation) {
-        return Execution.of(move(call.transfers(), operation, this::post));
+        List<Transfer> transfers = call.transfers();
+        Transfer only = transfers.size() == 1 ? transfers.get(0) : null;
+        if (only != null && only.view().isDense()) return Execution.of(post(only, only.view()));
+        return Execution.of(move(transfers, operation, this::post));
     }
 
     /** A header's number is the tag of its tensors, so that it does not matter which receiver looks first. */
@@ -87,16 +96,8 @@ public final class HostEngine implements Engine {
 
     @Override
     public Execution start(Collective call, Operation operation) {
-        return collectives.enqueue(operation, () -> {
-            Terms terms = call.terms(peers.rank(), "");
-            peers.begin(terms);
-            Task check = checked ? Consensus.on(terms, peers) : Task.done();
-            var staging = new Staging(operation.held());
-            Staging.Sides dense = staging.stage(call, false);
-            staging.pack(Copies::copy);
-            Task data = call.isEmpty() ? Task.done() : post(call, dense);
-            return new Checked(check, data).thenRun(() -> staging.unpack(Copies::copy));
-        });
+        return collectives.enqueue(
+                operation, () -> ridesOnCheck(call) ? reduceByCheck(call, operation) : begin(call, operation));
     }
 
     @Override
@@ -112,6 +113,40 @@ public final class HostEngine implements Engine {
     @Override
     public void close() {
         communicator.close();
+    }
+
+    private Task begin(Collective call, Operation operation) {
+        Terms terms = call.terms(peers.rank());
+        peers.begin(terms);
+        Task check = checked ? Consensus.on(terms, peers) : Task.done();
+        var staging = new Staging(operation.held());
+        Staging.Sides dense = staging.stage(call, false);
+        staging.pack(Copies::copy);
+        Task data = call.isEmpty() ? Task.done() : post(call, dense);
+        return new Checked(check, data).thenRun(() -> staging.unpack(Copies::copy));
+    }
+
+    /** A tiny all-reduce costs what its messages cost, so its values go in those of the check. */
+    private boolean ridesOnCheck(Collective call) {
+        return checked
+                && call.kind() == Collective.Kind.ALL_REDUCE
+                && call.in().tensors().size() == 1
+                && Consensus.roomFor(call.in().total() * call.type().byteSize(), peers.size()) <= TINY;
+    }
+
+    private Task reduceByCheck(Collective call, Operation operation) {
+        View tensor = call.in().tensors().get(0);
+        boolean packed = !tensor.isDense();
+        View dense = packed ? operation.held().copyOf(tensor.memory(), tensor) : tensor;
+        if (room.byteSize() == 0) room = Arena.ofAuto().allocate(TINY, Long.BYTES);
+        MemorySegment values = bytes(dense);
+        var consensus = new Consensus(call.terms(peers.rank()), peers, values, room);
+        return consensus.thenRun(() -> {
+            var all = new MemorySegment[peers.size()];
+            for (int rank = 0; rank < all.length; rank++) all[rank] = consensus.broughtBy(rank);
+            reducer(call).fold(values, Arrays.asList(all));
+            if (packed) Copies.copy(tensor, dense);
+        });
     }
 
     private static Task move(List<Transfer> transfers, Operation operation, BiFunction<Transfer, View, Task> post) {

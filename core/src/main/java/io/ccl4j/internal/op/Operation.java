@@ -139,6 +139,10 @@ public final class Operation implements Work {
         return execution.canAdvanceHere();
     }
 
+    boolean hasSucceeded() {
+        return done && failure == null;
+    }
+
     boolean isDriven() {
         return drivers > 0;
     }

@@ -26,7 +26,11 @@ public final class Operations {
     private final AtomicBoolean closed = new AtomicBoolean();
     private volatile @Nullable CclException failure;
 
-    /** What a group's settings say about its operations. */
+    /**
+     * What a group's settings say about its operations.
+     *
+     * @param messageLimit the most bytes that a self-describing message may make its receiver allocate
+     */
     public record Rules(Duration timeout, boolean checked, long messageLimit) {}
 
     /** {@code connect} is given what to answer a roll call with. */

@@ -9,6 +9,7 @@ import io.ccl4j.internal.op.Peers.Topic;
 import io.ccl4j.spi.Task;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /** Checks that two ranks are about to make calls that fit, for vendors that match by order alone and check nothing. */
@@ -43,7 +44,7 @@ public final class PairAgreement implements Task {
                     each.isSend(), each.view().dtype(), each.tag(), each.view().numel()));
         }
         mine = new Side(peers.rank(), batched, items);
-        Message told = peers.tell(peer, Topic.TRANSFERS, encode(mine));
+        Message told = peers.tell(peer, Topic.TRANSFERS, encode(mine, false));
         heard = peers.listen(peer, Topic.TRANSFERS);
         exchange = Task.all(List.of(told, heard));
     }
@@ -53,6 +54,7 @@ public final class PairAgreement implements Task {
         Progress progress = exchange.advance();
         if (progress == Progress.DONE) {
             byte[] bytes = heard.bytes();
+            if (Arrays.equals(bytes, encode(mine, true))) return progress;
             if (bytes.length > 0 && bytes[0] == SELF_DESCRIBING) throw Mismatches.ofDescription(peer, mine.rank);
             Side theirs = decode(bytes, peer);
             // In rank order, so that both ranks report the same difference.
@@ -106,11 +108,12 @@ public final class PairAgreement implements Task {
         return new MismatchException(message, List.of(peers.rank(), peer));
     }
 
-    private static byte[] encode(Side side) {
+    /** With {@code mirrored}, what the peer is likeliest to say. */
+    private static byte[] encode(Side side, boolean mirrored) {
         ByteBuffer bytes = ByteBuffer.allocate(1 + Item.BYTES * side.items.size());
         bytes.put((byte) (side.batched ? 1 : 0));
         for (Item item : side.items) {
-            bytes.put((byte) (item.isSend ? 1 : 0)).put(Peers.code(item.type));
+            bytes.put((byte) (item.isSend != mirrored ? 1 : 0)).put(Peers.code(item.type));
             bytes.putInt(item.tag).putLong(item.count);
         }
         return bytes.array();

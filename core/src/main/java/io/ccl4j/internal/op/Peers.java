@@ -118,6 +118,15 @@ public final class Peers implements HostLinks {
         return new Message(links.receive(from, CARGO + Integer.toUnsignedLong(number), 0, buffer), from, null, 0);
     }
 
+    /** Sends for a {@link Consensus}, which reads a refusal as an answer. */
+    Request sendSigned(MemorySegment buffer, int to, long signature) {
+        return links.send(to, Topic.CONSENSUS.tag, signature, buffer);
+    }
+
+    Request recvSigned(MemorySegment buffer, int from, long signature) {
+        return links.receive(from, Topic.CONSENSUS.tag, signature, buffer);
+    }
+
     public Message tell(int to, Topic topic, byte[] bytes) {
         return new Message(links.send(to, topic.tag, 0, MemorySegment.ofArray(bytes)), to, null, 0);
     }
@@ -179,7 +188,7 @@ public final class Peers implements HostLinks {
         return TYPES[(int) code];
     }
 
-    private CclException explain(Failure failure, int peer) {
+    CclException explain(Failure failure, int peer) {
         return switch (failure) {
             case Failure.Departed(var note) -> Failures.fromNote(note.duplicate(), peer, rank);
             case Failure.Lost(var reason) ->

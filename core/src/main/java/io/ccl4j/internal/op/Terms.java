@@ -1,35 +1,56 @@
 package io.ccl4j.internal.op;
 
-import java.util.ArrayList;
+import io.ccl4j.ReduceOp;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** What the ranks of a collective must agree on. It travels as two numbers, and as words only after a mismatch. */
 public final class Terms {
     static final String SENDS = "sends";
     static final String RECEIVES = "receives";
 
-    private final List<Object> namesAndValues = new ArrayList<>(16);
+    /** One term, and those before it. */
+    private record Term(String name, Object value, @Nullable Term previous) {}
+
+    private final String operation;
+    private Term last;
+    private boolean exchange;
     private long hash;
     private long balance;
 
-    private Terms() {}
+    private Terms(String operation) {
+        this.operation = operation;
+        last = new Term("the operation", operation, null);
+        hash = mix(0, operation.hashCode());
+    }
 
     public static Terms of(String operation) {
-        return new Terms().and("the operation", operation);
+        return new Terms(operation);
     }
 
     public String operation() {
-        return namesAndValues.get(1).toString();
+        return operation;
     }
 
     /** Adds a term that must be equal on all ranks. Its value is judged by {@code toString()}. */
     public Terms and(String name, Object value) {
         hash = mix(hash, hash(value.toString()));
         return list(name, value);
+    }
+
+    /** Like any other term, but quicker. */
+    public Terms and(String name, Enum<?> value) {
+        hash = mix(hash, value.name().hashCode());
+        return list(name, value);
+    }
+
+    /** Like any other term, but quicker. */
+    public Terms and(String name, ReduceOp op) {
+        hash = mix(hash + op.kind().name().hashCode(), Double.doubleToLongBits(op.factor()));
+        return list(name, op);
     }
 
     public Terms and(String name, long... values) {
@@ -42,6 +63,7 @@ public final class Terms {
         for (int peer = 0; peer < sends.length; peer++) {
             balance += mix(mix(mix(0, rank), peer), sends[peer]) - mix(mix(mix(0, peer), rank), receives[peer]);
         }
+        exchange = true;
         return list(SENDS, sends).list(RECEIVES, receives);
     }
 
@@ -57,6 +79,10 @@ public final class Terms {
         return hash;
     }
 
+    boolean isExchange() {
+        return exchange;
+    }
+
     /** Sums to 0 over all ranks if what each sends is what its peers receive. */
     long balance() {
         return balance;
@@ -65,12 +91,12 @@ public final class Terms {
     /** A line for each term. */
     String describe() {
         var text = new StringBuilder();
-        for (int i = 0; i < namesAndValues.size(); i += 2) {
-            Object value = namesAndValues.get(i + 1);
+        for (Term term = last; term != null; term = term.previous) {
+            Object value = term.value;
             String words = value instanceof long[] numbers
                     ? Arrays.stream(numbers).mapToObj(Long::toString).collect(Collectors.joining(", "))
                     : value.toString().replace('\n', ' ');
-            text.append(namesAndValues.get(i)).append('=').append(words).append('\n');
+            text.insert(0, term.name + "=" + words + "\n");
         }
         return text.toString();
     }
@@ -82,8 +108,7 @@ public final class Terms {
     }
 
     private Terms list(String name, Object value) {
-        namesAndValues.add(name);
-        namesAndValues.add(value);
+        last = new Term(name, value, last);
         return this;
     }
 

@@ -2,43 +2,64 @@ package io.ccl4j.internal.op;
 
 import io.ccl4j.spi.Task;
 import java.util.List;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Runs operations one after another, in the order of submission. One that waits for its turn helps the one ahead. */
+/** Runs operations one after another, in the order of submission. One that waits for its turn helps the one that has it. */
 public final class Turns {
-    private final Queue<Operation> line = new ConcurrentLinkedQueue<>();
+    private final AtomicReference<@Nullable Operation> last = new AtomicReference<>();
+    private final AtomicReference<@Nullable Operation> current = new AtomicReference<>();
 
     public Execution enqueue(Operation operation, Supplier<Task> start) {
-        line.add(operation);
-        return new Execution() {
-            private @Nullable Task task;
+        return new Turn(operation, last.getAndSet(operation), start);
+    }
 
-            @Override
-            public Progress advance() {
-                if (task == null) {
-                    Operation first = line.peek();
-                    if (first != null && !first.equals(operation)) {
-                        return first.advance(false) == Progress.IDLE ? Progress.IDLE : Progress.MOVED;
-                    }
-                    task = start.get();
-                }
-                Progress progress = task.advance();
-                if (progress == Progress.DONE) line.remove(operation);
-                return progress;
-            }
+    private final class Turn implements Execution {
+        private final Operation operation;
+        private final Supplier<Task> start;
+        private @Nullable Operation ahead;
+        private @Nullable Task task;
 
-            @Override
-            public List<Integer> awaited() {
-                return task == null ? List.of() : task.awaited();
-            }
+        Turn(Operation operation, @Nullable Operation ahead, Supplier<Task> start) {
+            this.operation = operation;
+            this.ahead = ahead;
+            this.start = start;
+        }
 
-            @Override
-            public void abandon() {
-                line.remove(operation);
+        @Override
+        public Progress advance() {
+            if (task == null) {
+                if (ahead != null && !ahead.hasSucceeded()) return help();
+                ahead = null;
+                task = start.get();
+                current.setRelease(operation);
             }
-        };
+            Progress progress = task.advance();
+            if (progress == Progress.DONE) leave();
+            return progress;
+        }
+
+        @Override
+        public List<Integer> awaited() {
+            return task == null ? List.of() : task.awaited();
+        }
+
+        @Override
+        public void abandon() {
+            ahead = null;
+            leave();
+        }
+
+        /** Forgets the operation, whose tensors may be waiting to become unreachable. */
+        private void leave() {
+            if (task != null) current.setRelease(null);
+            last.compareAndSet(operation, null);
+        }
+
+        private Progress help() {
+            Operation first = current.getAcquire();
+            return first == null || first.advance(false) == Progress.IDLE ? Progress.IDLE : Progress.MOVED;
+        }
     }
 }

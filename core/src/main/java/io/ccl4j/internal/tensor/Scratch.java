@@ -7,13 +7,15 @@ import org.jspecify.annotations.Nullable;
 
 /** Memory that some piece of work uses, let go all at once when that work is over. */
 public final class Scratch implements AutoCloseable {
-    private final List<Storage> held = new ArrayList<>();
+    // Most work holds one storage, and gets by without a list.
+    private @Nullable Storage first;
+    private @Nullable List<Storage> others;
     private @Nullable Runnable last;
 
     /** Takes over a new storage. */
     public Storage own(Storage storage) {
         storage.hold();
-        held.add(storage);
+        add(storage);
         storage.close();
         return storage;
     }
@@ -21,13 +23,13 @@ public final class Scratch implements AutoCloseable {
     /** Keeps a storage that the caller holds. */
     public void keep(Storage storage) {
         storage.holdAgain();
-        held.add(storage);
+        add(storage);
     }
 
     /** Keeps a user's storage, unless it is closed. */
     public void hold(Storage storage) {
         storage.hold();
-        held.add(storage);
+        add(storage);
     }
 
     /** An uninitialised dense tensor with the type and shape of {@code model}. */
@@ -56,10 +58,21 @@ public final class Scratch implements AutoCloseable {
 
     @Override
     public void close() {
-        for (int i = 0; i < held.size(); i++) held.get(i).release();
-        held.clear();
+        if (first != null) first.release();
+        first = null;
+        if (others != null) others.forEach(Storage::release);
+        others = null;
         Runnable action = last;
         last = null;
         if (action != null) action.run();
+    }
+
+    private void add(Storage storage) {
+        if (first == null) {
+            first = storage;
+            return;
+        }
+        if (others == null) others = new ArrayList<>();
+        others.add(storage);
     }
 }

@@ -55,6 +55,7 @@ public record View(Storage storage, Layout layout, boolean internal) {
 
     /** The bytes of a dense view on the host. */
     public MemorySegment segment() {
+        if (byteSize() == storage.segment().byteSize()) return storage.segment();
         return storage.segment().asSlice(numel() == 0 ? 0 : layout.offset() * dtype().byteSize(), byteSize());
     }
 

@@ -86,7 +86,7 @@ final class Link {
 
     /** Stops reading once {@code request} is done, so that the next message can meet its receive and skip a copy. */
     boolean advance(Request request) {
-        if (!polled || lock.hasQueuedThreads() || !lock.tryLock()) return false;
+        if (!polled || looksIdle() || lock.hasQueuedThreads() || !lock.tryLock()) return false;
         try {
             int frames = 0;
             while (frames < FRAMES_PER_TURN && !request.isDone() && readRing()) frames++;
@@ -94,6 +94,12 @@ final class Link {
         } finally {
             lock.unlock();
         }
+    }
+
+    /** Spares a poll the lock. An answer that is late only delays the work until the next poll. */
+    private boolean looksIdle() {
+        Ring.Reader reader = ring;
+        return sender.isIdle() && (reader == null || reader.looksEmpty());
     }
 
     /** Fails the group's requests, after which none of their memory is touched, and tells the peer. */
@@ -247,10 +253,7 @@ final class Link {
 
     private void dispatch(Frame frame, MemorySegment payload, long offset) {
         switch (frame.kind()) {
-            case EAGER -> {
-                receiver.onEager(mailbox(frame.group()), frame);
-                receiver.onPayload(payload, offset, frame.length());
-            }
+            case EAGER -> receiver.onEager(mailbox(frame.group()), frame, payload, offset);
             case BODY -> {
                 receiver.onBody(frame);
                 receiver.onPayload(payload, offset, frame.length());

@@ -54,7 +54,7 @@ final class Receiver {
         }
     }
 
-    void onEager(Mailbox mailbox, Frame frame) {
+    void onEager(Mailbox mailbox, Frame frame, MemorySegment payload, long offset) {
         if (frame.size() > Sender.EAGER_LIMIT) throw new ProtocolViolation("a large message unasked");
         begin(frame.size(), null);
         Request request = mailbox.takeReceive(frame.tag());
@@ -63,10 +63,14 @@ final class Receiver {
             if (buffered > Sender.WINDOW) throw new ProtocolViolation("more than its credit");
             buffering = new Arrival(frame, 0);
             mailbox.arrived.add(buffering);
-            return;
+        } else {
+            giveCredit(frame.size());
         }
-        if (request != null && request.admit(frame.size(), frame.signature())) filling = request;
-        giveCredit(frame.size());
+        if (request != null && request.admit(frame.size(), frame.signature())) {
+            if (frame.length() == frame.size()) request.accept(payload, offset, frame.length());
+            else filling = request;
+        }
+        onPayload(payload, offset, frame.length());
     }
 
     void onOffer(Mailbox mailbox, Frame frame) {

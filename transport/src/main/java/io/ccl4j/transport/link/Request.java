@@ -73,7 +73,7 @@ public final class Request {
     void accept(MemorySegment piece, long offset, long length) {
         if (done) return;
         try {
-            MemorySegment.copy(piece, offset, memory, position, length);
+            if (length > 0) MemorySegment.copy(piece, offset, memory, position, length);
         } catch (RuntimeException e) {
             fail(new Failure.Fault(e));
             return;

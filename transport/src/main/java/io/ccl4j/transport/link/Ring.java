@@ -81,7 +81,8 @@ final class Ring {
                 if (slots == slotLimit || end > byteLimit) return false;
             }
             long slot = slot(slots);
-            MemorySegment.copy(source, offset, memory, inline ? slot + INLINE : payload(end - length), length);
+            if (length > 0)
+                MemorySegment.copy(source, offset, memory, inline ? slot + INLINE : payload(end - length), length);
             frame.write(memory, slot + HEADER);
             bytes = end;
             INT.setRelease(memory, slot, (int) ++slots);
@@ -106,6 +107,16 @@ final class Ring {
 
         Reader(MemorySegment memory) {
             this.memory = memory;
+        }
+
+        /** A guess that any thread may make, even when the memory is closed. */
+        boolean looksEmpty() {
+            long next = slots;
+            try {
+                return (int) INT.getAcquire(memory, slot(next)) != (int) (next + 1);
+            } catch (IllegalStateException closed) {
+                return true;
+            }
         }
 
         /** Hands over the next frame, if there is one. Its payload is readable until the handler returns. */

@@ -22,6 +22,13 @@ final class Sender {
 
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
 
+    /** How much has been written of what a request can write for now. */
+    private enum Written {
+        NONE,
+        SOME,
+        ALL
+    }
+
     private final ArrayDeque<Frame> controls = new ArrayDeque<>();
     private final ArrayDeque<Request> queue = new ArrayDeque<>();
     private final Map<Long, Request> offered = new HashMap<>();
@@ -39,8 +46,10 @@ final class Sender {
         lane = newLane;
     }
 
+    /** A message that fits one frame and has nothing ahead of it skips the queue. */
     void add(Request request) {
-        queue.add(request);
+        Lane to = lane;
+        if (to == null || !queue.isEmpty() || writeNext(to, request) != Written.ALL) queue.add(request);
     }
 
     void add(Frame control) {
@@ -67,38 +76,47 @@ final class Sender {
     /** Writes what the lane has room for, and tells whether that was anything. */
     boolean pump() {
         Lane to = lane;
-        if (to == null) return false;
+        if (to == null || isIdle()) return false;
         long before = to.taken();
         while (!controls.isEmpty() && to.offer(controls.getFirst(), NOTHING, 0)) controls.removeFirst();
         for (int frames = 0; frames < FRAMES_PER_TURN && !queue.isEmpty(); frames++) {
-            try {
-                if (!writeNext(to, queue.getFirst())) break;
-            } catch (RuntimeException e) {
-                queue.removeFirst().fail(new Failure.Fault(e));
-            }
+            Written written = writeNext(to, queue.getFirst());
+            if (written == Written.NONE) break;
+            if (written == Written.ALL) queue.removeFirst();
         }
         settle();
         return to.taken() != before;
     }
 
-    private boolean writeNext(Lane to, Request request) {
+    /** Whether {@link #pump()} has nothing to do. Without the lock, the answer may be late. */
+    boolean isIdle() {
+        return queue.isEmpty() && controls.isEmpty() && unsecured.isEmpty();
+    }
+
+    private Written writeNext(Lane to, Request request) {
         long size = request.size();
         Kind kind = nextKind(request);
         int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(), size - request.position);
         long tag = kind == Kind.BODY ? request.offer : request.tag;
         var frame = new Frame(kind, length, request.mailbox.group, tag, size, request.signature);
-        if (!to.offer(frame, request.memory, request.position)) return false;
-
+        try {
+            if (!to.offer(frame, request.memory, request.position)) return Written.NONE;
+        } catch (RuntimeException e) {
+            request.fail(new Failure.Fault(e));
+            return Written.ALL;
+        }
         request.position += length;
         if (kind == Kind.EAGER) credit -= cost(size);
         if (kind == Kind.OFFER) {
             request.offer = ++offers;
-            offered.put(request.offer, queue.removeFirst());
-        } else if (request.position == size) {
-            request.lastFrame = to.taken();
-            unsecured.add(queue.removeFirst());
+            offered.put(request.offer, request);
+            return Written.ALL;
         }
-        return true;
+        if (request.position < size) return Written.SOME;
+        request.lastFrame = to.taken();
+        if (request.lastFrame <= to.secured()) request.succeed();
+        else unsecured.add(request);
+        return Written.ALL;
     }
 
     private Kind nextKind(Request request) {
