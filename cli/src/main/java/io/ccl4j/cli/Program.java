@@ -67,7 +67,7 @@ record Program(
         var classes = new TemporaryFolder("ccl4j-run-");
         try {
             source.compile(dependencies, classes.path());
-        } catch (RuntimeException e) {
+        } catch (IOException | RuntimeException e) {
             classes.close();
             throw e;
         }

@@ -15,9 +15,13 @@ import java.util.List;
 import java.util.stream.Stream;
 import javax.tools.Diagnostic;
 import javax.tools.DiagnosticCollector;
+import javax.tools.ForwardingJavaFileManager;
+import javax.tools.JavaFileManager;
 import javax.tools.JavaFileObject;
 import javax.tools.SimpleJavaFileObject;
+import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
+import org.jspecify.annotations.Nullable;
 
 /** A source file and the sources beside it, treated by the rules of {@code java Program.java} but compiled once. */
 final class SourceProgram {
@@ -54,7 +58,7 @@ final class SourceProgram {
                     String.valueOf(Runtime.version().feature())));
         }
 
-        CompilationUnitTree unit = task(options).parse().iterator().next();
+        CompilationUnitTree unit = task(null, options).parse().iterator().next();
         failOnErrors();
         packageName = unit.getPackageName() == null ? "" : unit.getPackageName().toString();
         className = classToLaunch(unit);
@@ -72,17 +76,34 @@ final class SourceProgram {
         return folder.resolve("../".repeat(packagePath.getNameCount())).normalize();
     }
 
-    void compile(ClassPath dependencies, Path classes) {
+    void compile(ClassPath dependencies, Path classes) throws IOException {
         List<String> all = new ArrayList<>(options);
         all.addAll(List.of("-cp", dependencies.toString(), "-sourcepath", root().toString(), "-d", classes.toString()));
-        task(all).call();
+        try (var files = new WithoutModule(
+                ToolProvider.getSystemJavaCompiler().getStandardFileManager(diagnostics, null, UTF_8))) {
+            task(files, all).call();
+        }
         failOnErrors();
     }
 
-    private JavacTask task(List<String> options) {
+    /** Ranks run on the class path, but a {@code module-info.java} in the source root would make the program a module. */
+    private static final class WithoutModule extends ForwardingJavaFileManager<JavaFileManager> {
+        WithoutModule(JavaFileManager files) {
+            super(files);
+        }
+
+        @Override
+        public @Nullable JavaFileObject getJavaFileForInput(Location location, String name, JavaFileObject.Kind kind)
+                throws IOException {
+            if (location == StandardLocation.SOURCE_PATH && name.equals("module-info")) return null;
+            return super.getJavaFileForInput(location, name, kind);
+        }
+    }
+
+    private JavacTask task(@Nullable JavaFileManager files, List<String> options) {
         try {
             return (JavacTask) ToolProvider.getSystemJavaCompiler()
-                    .getTask(null, null, diagnostics, options, null, List.of(source));
+                    .getTask(null, files, diagnostics, options, null, List.of(source));
         } catch (IllegalArgumentException e) {
             throw new UsageException("the compiler refuses a JVM option: " + e.getMessage(), e);
         }
