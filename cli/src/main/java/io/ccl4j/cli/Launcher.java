@@ -31,6 +31,11 @@ final class Launcher {
     private BackendOptions backends = new BackendOptions();
 
     @Option(
+            names = "--share-gpu",
+            description = "Put every rank on one GPU, with the nccl backend. This checks results, not speed.")
+    private boolean shareGpu;
+
+    @Option(
             names = {"-cp", "--class-path"},
             paramLabel = "PATH",
             description = "Further JARs and folders, as for java. ccl4j itself is always there.")
@@ -67,6 +72,10 @@ final class Launcher {
         if (size < 1) throw new UsageException("-n must be at least 1, not " + size);
         try (URLClassLoader loader = libraries().plus(more).open()) {
             backends.check(BackendOptions.available(loader));
+        }
+        String backend = backends.backend().orElse("nccl");
+        if (shareGpu && !backend.equals("nccl")) {
+            throw new UsageException("--share-gpu applies to the nccl backend, not to " + backend);
         }
     }
 
@@ -118,6 +127,18 @@ final class Launcher {
         variables.put("CCL4J_EXTERNAL_STORE", "1");
         // Where HCCL's allow-list is on by default, it refuses every peer that is not in a file.
         variables.put("HCCL_WHITELIST_DISABLE", System.getenv().getOrDefault("HCCL_WHITELIST_DISABLE", "1"));
+        if (shareGpu) variables.putAll(sharedGpu(rank));
         return variables;
+    }
+
+    /** NCCL refuses two ranks of one host on one GPU. So each poses as a host of its own, and they talk over loopback. */
+    private static Map<String, String> sharedGpu(int rank) {
+        return Map.of(
+                "CCL4J_BACKEND", "nccl",
+                "CCL4J_DEVICE", System.getenv().getOrDefault("CCL4J_DEVICE", "0"),
+                "NCCL_HOSTID", "ccl4j-rank-" + rank,
+                "NCCL_SOCKET_IFNAME", "lo",
+                "NCCL_IB_DISABLE", "1",
+                "NCCL_NVLS_ENABLE", "0");
     }
 }

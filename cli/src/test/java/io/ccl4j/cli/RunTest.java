@@ -123,6 +123,7 @@ class RunTest {
                     }
                 }
                 """);
+        shell.write("src/module-info.java", "module app { requires io.ccl4j; }");
         shell.write("src/app/word", "world");
         shell.write("src/app/Unused.java", "this does not compile");
         shell.write(
@@ -189,6 +190,7 @@ class RunTest {
             -n 2 --fast Echo.java                               | --fast
             -n 2 --backend gloo Echo.java                       | choose from hccl, cpu
             -n 2 --backend cpu --emulate Echo.java              | --emulate does not apply
+            -n 2 --backend cpu --share-gpu Echo.java            | applies to the nccl backend
             -n 2 --emulator-profile cann-9 Echo.java            | needs --emulate
             -n 2 --emulate --emulator-profile cann-7 Echo.java  | choose from cann-9, cann-8.2
             """)
