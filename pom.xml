@@ -22,6 +22,7 @@
     <module>mesh</module>
     <module>conformance</module>
     <module>cli</module>
+    <module>bom</module>
     <module>benchmarks</module>
     <module>integration-tests</module>
   </modules>
@@ -29,6 +30,8 @@
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The date of every entry in a JAR, so that equal sources give equal bytes. -->
+    <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <errorprone.args>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated/.*</errorprone.args>
     <test.jvm.args>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector</test.jvm.args>
   </properties>
@@ -64,6 +67,12 @@
         <groupId>com.google.code.gson</groupId>
         <artifactId>gson</artifactId>
         <version>2.15.0</version>
+      </dependency>
+      <dependency>
+        <groupId>org.testcontainers</groupId>
+        <artifactId>testcontainers</artifactId>
+        <version>2.0.5</version>
+        <scope>test</scope>
       </dependency>
     </dependencies>
   </dependencyManagement>
@@ -134,6 +143,10 @@
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
+          <version>3.2.0</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-deploy-plugin</artifactId>
           <version>3.2.0</version>
         </plugin>
         <plugin>
@@ -252,6 +265,51 @@
       <modules>
         <module>examples/djl</module>
       </modules>
+    </profile>
+
+    <!-- -Prelease adds the sources and Javadoc JARs. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <notimestamp>true</notimestamp>
+              <quiet>true</quiet>
+              <!-- The default footer holds the current year, and these links would point at a site that does not exist. -->
+              <bottom>ccl4j ${project.version}</bottom>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <additionalOptions>
+                <option>--no-fonts</option>
+              </additionalOptions>
+              <additionalJOptions>
+                <option>-J-XX:TieredStopAtLevel=1</option>
+              </additionalJOptions>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 </project>

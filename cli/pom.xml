@@ -78,6 +78,27 @@
             <configuration>
               <outputFile>${ccl4j.all.jar}</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
+              <artifactSet>
+                <!-- Annotations need no classes, and under another name no checker would know them. -->
+                <excludes>
+                  <exclude>org.jspecify:*</exclude>
+                  <exclude>com.google.errorprone:*</exclude>
+                </excludes>
+              </artifactSet>
+              <relocations>
+                <relocation>
+                  <pattern>io.netty</pattern>
+                  <shadedPattern>io.ccl4j.shaded.io.netty</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.google.gson</pattern>
+                  <shadedPattern>io.ccl4j.shaded.com.google.gson</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>picocli</pattern>
+                  <shadedPattern>io.ccl4j.shaded.picocli</shadedPattern>
+                </relocation>
+              </relocations>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
@@ -86,6 +107,11 @@
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/INDEX.LIST</exclude>
                     <exclude>META-INF/io.netty.versions.properties</exclude>
+                    <!-- These name classes as they were before relocation. -->
+                    <exclude>META-INF/native-image/**</exclude>
+                    <exclude>META-INF/proguard/**</exclude>
+                    <exclude>META-INF/services/reactor.*</exclude>
+                    <exclude>META-INF/versions/**</exclude>
                   </excludes>
                 </filter>
               </filters>
@@ -94,6 +120,7 @@
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
                   <mainClass>io.ccl4j.cli.Main</mainClass>
                   <manifestEntries>
+                    <Automatic-Module-Name>io.ccl4j.all</Automatic-Module-Name>
                     <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
                     <Implementation-Version>${project.version}</Implementation-Version>
                   </manifestEntries>

@@ -24,6 +24,10 @@
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.testcontainers</groupId>
+      <artifactId>testcontainers</artifactId>
+    </dependency>
   </dependencies>
 
   <build>
@@ -44,6 +48,8 @@
             <configuration>
               <systemPropertyVariables>
                 <ccl4j.all.jar>${project.basedir}/../cli/target/ccl4j-all.jar</ccl4j.all.jar>
+                <ccl4j.version>${project.version}</ccl4j.version>
+                <ccl4j.maven.repository>${settings.localRepository}</ccl4j.maven.repository>
               </systemPropertyVariables>
             </configuration>
           </execution>
@@ -64,6 +70,34 @@
       <properties>
         <excludedGroups/>
       </properties>
+    </profile>
+
+    <!-- For scripts/record-api. -->
+    <profile>
+      <id>record-api</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>java</goal>
+                </goals>
+                <configuration>
+                  <mainClass>io.ccl4j.integration.api.RecordApi</mainClass>
+                  <classpathScope>test</classpathScope>
+                  <arguments>
+                    <argument>${project.basedir}/..</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 </project>

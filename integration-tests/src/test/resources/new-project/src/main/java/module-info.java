@@ -1,0 +1,3 @@
+module app {
+    requires io.ccl4j;
+}
