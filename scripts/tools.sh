@@ -1,16 +1,24 @@
 # shellcheck shell=bash
 # Sourced by the other scripts: finds the tools that ccl4j needs, and names what to install when one is missing.
 
-# Where .ci/run puts a JDK on a machine that has none.
-CACHED_JDK=${XDG_CACHE_HOME:-${HOME:-}/.cache}/ccl4j/jdk
+# Where .ci/run keeps what it downloads, such as a JDK on a machine that has none.
+CACHE=${XDG_CACHE_HOME:-${HOME:-}/.cache}/ccl4j
+CACHED_JDK=$CACHE/jdk
 
 BUILD_TOOLS=(mvn cc make flock)
 # shellcheck disable=SC2034 # read by the scripts that source this one
 TEST_TOOLS=("${BUILD_TOOLS[@]}" shellcheck)
+# shellcheck disable=SC2034 # likewise
+ENGINE_TOOLS=(dockerd docker mmdebstrap)
 
 fail() {
   printf 'ccl4j: %s\n' "$*" >&2
   exit 1
+}
+
+# Runs a command that downloads, up to three times.
+retry() {
+  "$@" || { sleep 5 && "$@"; } || { sleep 30 && "$@"; }
 }
 
 is_recent_jdk() {
@@ -54,7 +62,9 @@ find_missing() {
     case $tool in
       mvn) MISSING_PACKAGES+=(maven) ;;
       cc) MISSING_PACKAGES+=(gcc libc6-dev) ;;
-      flock) MISSING_PACKAGES+=(util-linux) ;;
+      flock | unshare | nsenter) MISSING_PACKAGES+=(util-linux) ;;
+      ip) MISSING_PACKAGES+=(iproute2) ;;
+      dockerd | docker) MISSING_PACKAGES+=(docker.io) ;;
       *) MISSING_PACKAGES+=("$tool") ;;
     esac
   done

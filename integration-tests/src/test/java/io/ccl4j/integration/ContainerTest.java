@@ -1,0 +1,131 @@
+package io.ccl4j.integration;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ccl4j.conformance.RankMain;
+import io.ccl4j.integration.Pod.SharedMemory;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.testcontainers.containers.GenericContainer;
+
+/** The images of the Dockerfile, and jobs with one rank in each container. */
+@Tag("slow")
+class ContainerTest {
+    private static final String PROGRAM = ContainerRank.class.getName();
+
+    @BeforeEach
+    void needsDocker() throws IOException {
+        Images.requireEngine();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"cann", "cuda", "emulator"})
+    void eachImageRunsItsBackendWithoutRoot(String target) throws IOException {
+        String line =
+                "echo user $(id -u) && touch file && ccl4j doctor" + (target.equals("emulator") ? "" : " --emulate");
+        try (GenericContainer<?> container = Pod.container(Images.of(target), "sh", "-c", line)) {
+            container.start();
+            assertThat(Pod.await(container).succeeded().output())
+                    .contains(
+                            "user 10001",
+                            "would choose " + (target.equals("cuda") ? "nccl" : "hccl") + ", on the emulator");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"hccl, COMMON", "nccl, COMMON", "cpu, PRIVATE"})
+    void theConformanceSuitePasses(String backend, SharedMemory memory) throws IOException {
+        try (var pod = new Pod(backend, 2, memory)) {
+            pod.start(RankMain.class.getName());
+            assertThat(pod.await(0).succeeded().output()).contains(pod.label()).containsPattern("pass .* allReduce: ");
+            pod.await(1).succeeded();
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"hccl, COMMON, 1", "cpu, COMMON, 0", "cpu, PRIVATE, 2"})
+    void aKilledContainerIsNamedByTheOthers(String backend, SharedMemory memory, int victim) throws Exception {
+        try (var pod = new Pod(backend, 3, memory)) {
+            pod.start(PROGRAM, "sum-until-a-peer-dies");
+            for (int rank = 0; rank < 3; rank++) pod.awaitOutput(rank, "summing");
+            pod.kill(victim);
+
+            assertThat(pod.await(victim).status()).isEqualTo(128 + 9);
+            for (int rank : List.of((victim + 1) % 3, (victim + 2) % 3)) {
+                String output = pod.await(rank).succeeded().output();
+                assertThat(output)
+                        .contains("PeerLostException [" + victim + "]")
+                        .doesNotContain("VIOLATION");
+                if (backend.equals("cpu")) assertThat(output).contains("went on with 2");
+            }
+            assertThat(pod.shell("ls /dev/shm")).isEmpty();
+        }
+    }
+
+    @Test
+    void dockersDefaultSharedMemoryCarriesALargerTensorEvenOnceItIsFull() throws Exception {
+        try (var pod = new Pod("cpu", 2, SharedMemory.COMMON)) {
+            assertThat(pod.shell("df --block-size=M --output=size /dev/shm")).endsWith(" 64M");
+            pod.start(PROGRAM, "fill-then-sum");
+            assertThat(pod.await(0).succeeded().output()).contains("/dev/shm is full");
+            assertSummedOver("shared memory", pod);
+        }
+    }
+
+    /** Room for no ring, and for one of a link's two. */
+    @ParameterizedTest
+    @ValueSource(ints = {0, 800})
+    void sharedMemoryThatIsAlreadyFullGivesWayToTcp(int freeKibibytes) throws Exception {
+        try (var pod = new Pod("cpu", 2, SharedMemory.COMMON)) {
+            pod.shell("head -c " + (64 * 1024 - freeKibibytes) + "K /dev/zero >/dev/shm/ballast");
+            pod.start(PROGRAM, "sum");
+            assertSummedOver(freeKibibytes == 0 ? "TCP" : "", pod);
+            assertThat(pod.shell("ls /dev/shm")).isEqualTo("ballast");
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"PRIVATE", "NONE"})
+    void containersThatShareNoMemoryUseTcp(SharedMemory memory) throws IOException {
+        try (var pod = new Pod("cpu", 2, memory)) {
+            pod.start(PROGRAM, "sum");
+            assertSummedOver("TCP", pod);
+        }
+    }
+
+    private static void assertSummedOver(String transport, Pod pod) {
+        for (int rank = 0; rank < 2; rank++) {
+            assertThat(pod.await(rank).succeeded().output()).contains("right over " + transport);
+        }
+    }
+
+    @Test
+    void aContainerGetsOneNpuAndTheDriver(@TempDir Path host) throws IOException {
+        Path devices = Files.createDirectory(host.resolve("dev"));
+        for (String name : List.of("davinci2", "davinci10", "davinci_manager", "devmm_svm", "hisi_hdc")) {
+            Files.createSymbolicLink(devices.resolve(name), Path.of("/dev/null"));
+        }
+        Path driver = Files.createDirectories(host.resolve("usr/local/Ascend/driver"));
+        Files.writeString(driver.resolve("version.info"), "Version=24.1");
+
+        String line = "find /dev -type c && cat /usr/local/Ascend/driver/version.info";
+        try (GenericContainer<?> container = Pod.container(Images.of("emulator"), "sh", "-c", line)) {
+            container.withCreateContainerCmdModifier(create -> new Npus(host).passThrough(1, create.getHostConfig()));
+            container.start();
+            assertThat(Pod.await(container).succeeded().output().lines())
+                    .contains(
+                            "/dev/davinci10", "/dev/davinci_manager", "/dev/devmm_svm", "/dev/hisi_hdc", "Version=24.1")
+                    .doesNotContain("/dev/davinci2");
+        }
+    }
+}
