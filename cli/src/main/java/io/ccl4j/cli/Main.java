@@ -30,7 +30,7 @@ public final class Main {
                 .setStopAtPositional(true)
                 .setParameterExceptionHandler((e, _) -> explainSyntax(e))
                 .setExecutionExceptionHandler(Main::explainFailure);
-        command.getSubcommands().get("bench").setStopAtPositional(false);
+        Objects.requireNonNull(command.getSubcommands().get("bench")).setStopAtPositional(false);
         System.exit(command.execute(args));
     }
 
