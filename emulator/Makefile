@@ -2,6 +2,7 @@
 
 HEADERS := ../native-headers/src/main/resources/META-INF/ccl4j/include
 SOURCE := src/main/c
+TEST := src/test/c
 BUILD := target/native
 OUT := target/classes/META-INF/ccl4j/emulator/linux-$(shell uname -m)
 MODE := -O2 -s
@@ -27,20 +28,31 @@ ACL := acl_device acl_memory acl_peer acl_signal acl_stream
 SHARED := state work work_collective
 HCOMM := hccl_comm hccl_config hccl_table json
 HCCL := hccl_collective hccl_p2p
-TESTS := $(filter-out sample,$(basename $(notdir $(wildcard src/test/c/*.c))))
 
-.PHONY: libraries test run-tests
+# The old release is built from the same sources, so it runs only the tests of those in which it differs.
+TESTS_cann-9 := $(basename $(notdir $(wildcard $(TEST)/ascend/*_test.c)))
+TESTS_cann-8.2 := $(addsuffix _test,communicator injection meeting process)
+HARNESS := $(BUILD)/test/harness.o $(BUILD)/test/data.o
+
+.PHONY: libraries test run-tests $(PROFILES:%=run-%) run-cuda
 .DELETE_ON_ERROR:
 libraries: $(PROFILES:%=$(OUT)/%/files) $(OUT)/cuda/files
 
 # The same sources again, under the sanitizers and outside the JAR. ONLY=text picks tests by name.
 test:
 	$(MAKE) run-tests BUILD=target/sanitized OUT=target/sanitized \
-		MODE='-g -fsanitize=address,undefined -fno-sanitize-recover=all'
+		MODE='-g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+run-tests: $(PROFILES:%=run-%) run-cuda
+$(PROFILES:%=run-%): run-%: $(BUILD)/%/sample
 
 # Settings of the caller's own must not reach the tests.
-run-tests: $(PROFILES:%=$(BUILD)/%/tests) | $(PROFILES:%=$(BUILD)/%/sample)
-	for program in $^; do env -i ASCEND_COREDUMP_SIGNAL=none $$program $(ONLY) || exit; done
+$(PROFILES:%=run-%) run-cuda: run-%: $(BUILD)/%/tests
+	env -i ASCEND_COREDUMP_SIGNAL=none $(BUILD)/$*/tests $(ONLY)
+
+$(BUILD)/test/%.o: $(TEST)/%.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
 
 $(BUILD)/%.o: $(SOURCE)/%.c Makefile
 	@mkdir -p $(@D)
@@ -59,12 +71,12 @@ $(OUT)/$1/lib64/libccl4j_emulator.so: $(CORE) $(SHARED:%=$(BUILD)/$1/%.o)
 $(OUT)/$1/files: $(OUT)/$1/lib64/libccl4j_emulator.so
 	printf 'lib64/%s\n' $$(sort $$(^F)) > $$@
 
-$(BUILD)/$1/test/%.o: src/test/c/%.c Makefile
+$(BUILD)/test/$1/%.o: $(TEST)/ascend/%.c Makefile
 	@mkdir -p $$(@D)
 	$$(COMPILE) -DCANN_RELEASE=$(RELEASE_$1) -c -o $$@ $$<
 
-$(BUILD)/$1/tests: $(TESTS:%=$(BUILD)/$1/test/%.o)
-$(BUILD)/$1/sample: $(BUILD)/$1/test/sample.o
+$(BUILD)/$1/tests: $(HARNESS) $(patsubst %,$(BUILD)/test/$1/%.o,support $(TESTS_$1))
+$(BUILD)/$1/sample: $(BUILD)/test/$1/sample.o
 $(BUILD)/$1/tests $(BUILD)/$1/sample: $(OUT)/$1/files
 	$$(CC) -pthread $$(MODE) -o $$@ $$(filter %.o,$$^) $(OUT)/$1/lib64/*.so -ldl -Wl,-rpath,'$$$$ORIGIN/lib64'
 endef
@@ -103,4 +115,8 @@ $(CUDA)/libcuda.so.1 $(CUDA)/libnccl.so.2: $(CUDA)/libccl4j_emulator_cuda.so $(S
 $(OUT)/cuda/files: $(CUDA)/libccl4j_emulator_cuda.so $(CUDA)/libcuda.so.1 $(CUDA)/libnccl.so.2
 	printf 'lib64/%s\n' $(^F) > $@
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/test/*.d)
+$(BUILD)/cuda/tests: $(HARNESS) $(patsubst $(TEST)/%.c,$(BUILD)/test/%.o,$(wildcard $(TEST)/cuda/*.c)) \
+		$(OUT)/cuda/files | $(OUT)/cann-9/files
+	$(CC) -pthread $(MODE) -o $@ $(filter %.o,$^) $(CUDA)/*.so.? -ldl -lm -Wl,-rpath,'$$ORIGIN/lib64'
+
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)

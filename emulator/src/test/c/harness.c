@@ -25,12 +25,10 @@ static int current_id;
 static char log_path[64];
 static struct {
     pthread_barrier_t barrier;
-    HcclRootInfo root_info;
+    char data[8192];
     atomic_int announced;
     atomic_bool flag;
 } * shared;
-
-_Thread_local aclrtStream stream;
 
 void add_test(test added) {
     if (run_count + 2 > MAX_TESTS) abort();
@@ -40,7 +38,7 @@ void add_test(test added) {
 
 void check_equal(long long expected, long long actual, const char *text, const char *file, int line) {
     if (expected == actual) return;
-    const char *error = aclGetRecentErrMsg();
+    const char *error = last_error();
     fprintf(stderr, "%s:%d: %s is %lld, not %lld. %s\n", file, line, text, actual, expected, error ? error : "");
     _exit(1);
 }
@@ -65,7 +63,7 @@ bool announce_violation(const char *text) {
 }
 
 bool error_contains(const char *text) {
-    const char *error = aclGetRecentErrMsg();
+    const char *error = last_error();
     if (error && strstr(error, text)) return true;
     fprintf(stderr, "The error text is: %s\n", error ? error : "(none)");
     return false;
@@ -79,12 +77,25 @@ void raise_flag(void) { shared->flag = true; }
 
 bool flag_raised(void) { return shared->flag; }
 
-HcclRootInfo share_root_info(int rank) {
-    if (rank == 0) OK(HcclGetRootInfo(&shared->root_info));
+void await_flag(void *ignored) {
+    (void)ignored;
+    while (!flag_raised()) pause_ms(1);
+}
+
+void share(int rank, void *data, size_t bytes) {
+    CHECK(bytes <= sizeof shared->data);
+    if (rank == 0) memcpy(shared->data, data, bytes);
     barrier();
-    HcclRootInfo info = shared->root_info;
+    memcpy(data, shared->data, bytes);
     barrier();
-    return info;
+}
+
+void pause_ms(int milliseconds) { usleep((useconds_t)milliseconds * 1000); }
+
+void on_other_thread(void *(*body)(void *), void *argument) {
+    pthread_t thread;
+    OK(pthread_create(&thread, NULL, body, argument));
+    OK(pthread_join(thread, NULL));
 }
 
 static pid_t fork_child(void) {
@@ -107,12 +118,7 @@ int run_program(const char *name, const char *argument) {
 
 static void *run_rank(void *argument) {
     int rank = (int)(intptr_t)argument;
-    if (!current->bare) {
-        aclError error = aclInit(NULL);
-        CHECK(error == 0 || error == 100002);
-        OK(aclrtSetDevice(rank));
-        stream = new_stream();
-    }
+    if (!current->bare) start_rank(rank);
     current->body(rank);
     return NULL;
 }
@@ -174,10 +180,7 @@ static int supervise(const run *each) {
     return 1;
 }
 
-/* With an argument, runs the tests whose names contain it. */
-int main(int count, char **arguments) {
-    const char *wanted = count > 1 ? arguments[1] : "";
-    if (strcmp(wanted, "--fault") == 0) return fault_under_own_handler();
+int run_tests(const char *title, const char *wanted) {
     int started = 0, running = 0, failed = 0, status;
     for (int i = 0; i < run_count; i++) {
         if (!strstr(runs[i].test.name, wanted)) continue;
@@ -187,6 +190,6 @@ int main(int count, char **arguments) {
         started++;
     }
     while (running-- > 0) failed += wait(&status) < 0 || status != 0;
-    printf("Emulator, CANN %d.%d: %d tests, %d failed\n", CANN_RELEASE / 10, CANN_RELEASE % 10, started, failed);
-    return failed > 0 || started == 0;
+    printf("Emulator, %s: %d tests, %d failed\n", title, started, failed);
+    return failed > 0 || (started == 0 && !*wanted);
 }

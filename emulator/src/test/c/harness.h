@@ -7,12 +7,11 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "ascend/cann.h"
 
 #define MIB ((size_t)1 << 20)
 #define ARRAY(type, ...) ((type[]){__VA_ARGS__})
@@ -28,7 +27,7 @@ typedef struct test {
     void (*body)(int rank);
     int ranks;
     const char *env; /* NAME=value pairs, separated by spaces */
-    bool bare;       /* otherwise ACL is initialised, and each rank has the device of its number and a stream */
+    bool bare;       /* otherwise each rank has the device of its number and a stream */
     bool processes_only;
 } test;
 
@@ -61,12 +60,14 @@ int count_log_lines(const char *text);
 
 /* Runs this program, or another from its folder, with one argument, and returns its wait status. */
 int run_program(const char *name, const char *argument);
-int fault_under_own_handler(void);
 
-/* In harness.c: the ranks. */
-extern _Thread_local aclrtStream stream;
+/* Runs the tests whose names contain the text, and returns the program's exit status. */
+int run_tests(const char *title, const char *wanted);
+
 void barrier(void);
-HcclRootInfo share_root_info(int rank);
+
+/* Gives every rank the bytes that rank 0 has there. */
+void share(int rank, void *data, size_t bytes);
 
 /* The same on all ranks, and not on those of another test that runs meanwhile. */
 int test_id(void);
@@ -75,18 +76,19 @@ int test_id(void);
 void raise_flag(void);
 bool flag_raised(void);
 
-/* In support.c: shorthands that fail the test if a call does. */
+/* Returns once the flag is raised. As a host function, it holds up a stream until then. */
+void await_flag(void *ignored);
+
 void pause_ms(int milliseconds);
 void on_other_thread(void *(*body)(void *), void *argument);
-aclrtStream new_stream(void);
-aclrtEvent new_event(void);
-aclrtEvent record(aclrtStream on);
-bool is_complete(aclrtEvent event);
-char *device_memory(size_t bytes);
-char *pinned_memory(size_t bytes);
-size_t free_device_bytes(void);
+
+/* Each vendor's support.c has these. */
+void start_rank(int rank);
+const char *last_error(void);
 char *upload(const void *values, size_t bytes);
 void download(void *values, const void *device, size_t bytes);
+void await_stream(void);
+
 bool holds(const void *device, const void *expected, size_t bytes);
 
 /* Checks that the memory holds these values, once the stream is done. */
@@ -98,14 +100,5 @@ bool ends_as(const void *device, const void *expected, size_t bytes);
 /* Device memory whose bytes depend on the seed and on their place. */
 char *patterned(size_t bytes, int seed);
 bool holds_pattern(const void *device, size_t bytes, int seed);
-
-HcclCommConfig config_with_buffer(uint32_t mebibytes);
-HcclComm join(int size, int rank);
-HcclResult send_bytes(void *buffer, size_t bytes, int to, HcclComm comm);
-HcclResult receive_bytes(void *buffer, size_t bytes, int from, HcclComm comm);
-HcclSendRecvItem item(HcclSendRecvType kind, void *buffer, size_t bytes, int peer);
-
-/* Makes the link from one rank to another, so that later sends that way only enqueue. Both call it. */
-void warm_up(HcclComm comm, int rank, int from, int to);
 
 #endif

@@ -91,7 +91,8 @@ static aclError check_reach(emu_rows rows, aclrtMemcpyKind kind, const emu_strea
     if (around.foreign && !(on_devices && stream))
         return emu_refuse(RT_PARAM_INVALID, "memory imported from another device takes no host or synchronous copy");
     if (around.device != rows.device && !on_devices)
-        return emu_refuse(RT_PARAM_INVALID, "%p belongs to device %d", rows.address, around.device->index);
+        return emu_refuse(RT_PARAM_INVALID, "%p belongs to device %d, and only that can make a host copy of it",
+                          rows.address, around.device->index);
     return ACL_SUCCESS;
 }
 

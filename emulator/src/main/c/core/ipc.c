@@ -108,9 +108,9 @@ static emu_status move_into(int file, emu_block *block, const header *head) {
 }
 
 static emu_status find_own(emu_device *device, const void *start, size_t bytes, emu_block **block) {
-    TRY(emu_check_range(device, start, bytes));
     *block = emu_block_find(start);
-    if ((*block)->address == (uintptr_t)start && (*block)->device == device && !(*block)->imported) return EMU_OK;
+    if (*block && (*block)->address == (uintptr_t)start && (*block)->device == device && !(*block)->imported)
+        return emu_check_range(device, start, bytes);
     return emu_refuse(EMU_BAD_ADDRESS, "%p is not the start of an allocation that this device has made", start);
 }
 

@@ -88,6 +88,25 @@ class CallLogTest {
     }
 
     @Test
+    void theLedgerKeepsVendorsApartAndCountsEachOpenOfImportedMemory() throws IOException {
+        CallLog log = CallLog.read(Files.writeString(folder.resolve("log"), """
+                pid=7 device=0 function=aclrtCreateStream stream=0x2 status=0
+                pid=7 device=0 function=cuStreamCreate stream=0x2 status=0
+                pid=7 device=0 function=cuStreamDestroy_v2 stream=0x2 status=0
+                pid=7 device=0 function=ncclCommInitRankConfig rank=0 bytes=9 comm=ab status=7
+                pid=7 device=0 function=ncclCommInitRankConfig rank=1 bytes=9 comm=ab status=7
+                pid=7 device=0 function=ncclCommAbort comm=ab rank=0 status=0
+                pid=7 device=0 function=cuIpcOpenMemHandle_v2 address=0x100 status=0
+                pid=7 device=0 function=cuIpcOpenMemHandle_v2 address=0x100 status=0
+                pid=7 device=0 function=cuIpcCloseMemHandle address=0x100 status=0
+                """));
+
+        assertThat(log.alive())
+                .extracting(each -> each.madeBy().function() + " " + each.bytes())
+                .containsExactly("aclrtCreateStream 0", "ncclCommInitRankConfig 9", "cuIpcOpenMemHandle_v2 0");
+    }
+
+    @Test
     void aMissingOrForeignFileIsNotMistakenForACleanRun() throws IOException {
         assertThatThrownBy(() -> CallLog.read(folder.resolve("absent")))
                 .isInstanceOf(UncheckedIOException.class)

@@ -19,12 +19,16 @@ class PackagingTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"cann-8.2, ascendcl hccl ccl4j_emulator", "cann-9, acl_rt hcomm hccl nnopbase opapi ccl4j_emulator"})
+    @CsvSource({
+        "cann-8.2, ascendcl.so hccl.so ccl4j_emulator.so",
+        "cann-9, acl_rt.so hcomm.so hccl.so nnopbase.so opapi.so ccl4j_emulator.so",
+        "cuda, cuda.so.1 nccl.so.2 ccl4j_emulator_cuda.so"
+    })
     void aProfileHoldsAndListsTheLibrariesOfItsRelease(String profile, String names)
             throws IOException, URISyntaxException {
         Path root = root(profile);
         List<String> expected =
-                Stream.of(names.split(" ")).map("lib64/lib%s.so"::formatted).toList();
+                Stream.of(names.split(" ")).map("lib64/lib%s"::formatted).toList();
 
         assertThat(Files.readAllLines(root.resolve("files"))).containsExactlyInAnyOrderElementsOf(expected);
         try (Stream<Path> present = Files.list(root.resolve("lib64"))) {

@@ -1,11 +1,27 @@
-#include "harness.h"
+#include "support.h"
 
-void pause_ms(int milliseconds) { usleep((useconds_t)milliseconds * 1000); }
+_Thread_local aclrtStream stream;
 
-void on_other_thread(void *(*body)(void *), void *argument) {
-    pthread_t thread;
-    OK(pthread_create(&thread, NULL, body, argument));
-    OK(pthread_join(thread, NULL));
+int main(int count, char **arguments) {
+    const char *wanted = count > 1 ? arguments[1] : "";
+    if (strcmp(wanted, "--fault") == 0) return fault_under_own_handler();
+    return run_tests(CANN_9 ? "CANN 9" : "CANN 8.2", wanted);
+}
+
+void start_rank(int rank) {
+    aclError error = aclInit(NULL);
+    CHECK(error == 0 || error == 100002);
+    OK(aclrtSetDevice(rank));
+    stream = new_stream();
+}
+
+const char *last_error(void) { return aclGetRecentErrMsg(); }
+
+HcclRootInfo share_root_info(int rank) {
+    HcclRootInfo info;
+    if (rank == 0) OK(HcclGetRootInfo(&info));
+    share(rank, &info, sizeof info);
+    return info;
 }
 
 aclrtStream new_stream(void) {
@@ -60,38 +76,7 @@ void download(void *values, const void *device, size_t bytes) {
     OK(aclrtMemcpy(values, bytes, device, bytes, ACL_MEMCPY_DEVICE_TO_HOST));
 }
 
-bool holds(const void *device, const void *expected, size_t bytes) {
-    char *actual = malloc(bytes);
-    download(actual, device, bytes);
-    bool equal = memcmp(actual, expected, bytes) == 0;
-    free(actual);
-    return equal;
-}
-
-bool ends_as(const void *device, const void *expected, size_t bytes) {
-    OK(aclrtSynchronizeStream(stream));
-    return holds(device, expected, bytes);
-}
-
-static uint64_t *pattern(size_t bytes, int seed) {
-    uint64_t *words = malloc(bytes + 8);
-    for (size_t i = 0; i <= bytes / 8; i++) words[i] = (i * 1000 + (uint64_t)seed + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    return words;
-}
-
-char *patterned(size_t bytes, int seed) {
-    uint64_t *values = pattern(bytes, seed);
-    char *device = upload(values, bytes);
-    free(values);
-    return device;
-}
-
-bool holds_pattern(const void *device, size_t bytes, int seed) {
-    uint64_t *expected = pattern(bytes, seed);
-    bool equal = holds(device, expected, bytes);
-    free(expected);
-    return equal;
-}
+void await_stream(void) { OK(aclrtSynchronizeStream(stream)); }
 
 HcclCommConfig config_with_buffer(uint32_t mebibytes) {
     HcclCommConfig config = {.hcclBufferSize = mebibytes,

@@ -1,7 +1,7 @@
 /* The arithmetic of reductions. Sixteen-bit floats are written as their bits. */
 #include <math.h>
 
-#include "harness.h"
+#include "support.h"
 
 #define SUM HCCL_REDUCE_SUM
 #define PROD HCCL_REDUCE_PROD

@@ -1,7 +1,7 @@
 /* Sends, receives and batches. */
 #include <sys/resource.h>
 
-#include "harness.h"
+#include "support.h"
 
 static HcclResult transfer(int rank, void *buffer, size_t count, HcclDataType type, HcclComm comm) {
     return rank == 0 ? HcclSend(buffer, count, type, 1, comm, stream) : HcclRecv(buffer, count, type, 0, comm, stream);

@@ -1,7 +1,7 @@
 /* Communicators from rank tables. The tables are written with ' for ", and @ for something that no other test has. */
 #include <sys/mman.h>
 
-#include "harness.h"
+#include "support.h"
 
 #define DEVICE(id, rank) "{'device_id':'" #id "','rank_id':'" #rank "'}"
 #define WIRED(id, rank) "{'device_id':'" #id "','rank_id':'" #rank "','device_ip':'192.0.2.1" #rank "'}"

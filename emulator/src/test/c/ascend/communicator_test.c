@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "harness.h"
+#include "support.h"
 
 #define IMPATIENT "CCL4J_EMULATOR_CONNECT_TIMEOUT_MS=1000 "
 

@@ -1,4 +1,4 @@
-#include "harness.h"
+#include "support.h"
 
 static int32_t stream_status(aclrtStream of) {
     int32_t status;
@@ -144,3 +144,26 @@ TEST(stop_on_failure_stops_the_whole_context_until_it_is_reset, .env = LATE) {
     OK(aclrtSetDevice(0));
     OK(aclrtSynchronizeStream(new_stream()));
 }
+
+#if CANN_9
+static void call_the_runtime(void *ignored) {
+    (void)ignored;
+    REFUSED(507000, aclrtSynchronizeStream(stream), "a function that a stream runs");
+}
+
+TEST(a_host_function_holds_up_its_stream_and_those_that_wait_for_it) {
+    aclrtStream consumer = new_stream(), bystander = new_stream();
+    char *produced = upload("..", 2), *consumed = device_memory(2);
+    OK(aclrtLaunchHostFunc(stream, await_flag, NULL));
+    OK(aclrtMemsetAsync(produced, 2, 'p', 2, stream));
+    OK(aclrtStreamWaitEvent(consumer, record(stream)));
+    OK(aclrtMemcpyAsync(consumed, 2, produced, 2, ACL_MEMCPY_DEVICE_TO_DEVICE, consumer));
+    OK(aclrtSynchronizeEvent(record(bystander)));
+    FAILS(507046, aclrtSynchronizeStreamWithTimeout(consumer, 5), "in time");
+    raise_flag();
+    OK(aclrtSynchronizeStream(consumer));
+    CHECK(holds(consumed, "pp", 2));
+    OK(aclrtLaunchHostFunc(stream, call_the_runtime, NULL));
+    await_stream();
+}
+#endif

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "harness.h"
+#include "support.h"
 
 enum { CAUSE_KEPT = 40, CAUSE_LOST };
 
@@ -46,6 +46,8 @@ static bool lives_in(const char *symbol, const char *library) {
 TEST(symbols_live_where_the_release_has_them) {
     CHECK(lives_in("aclrtMalloc", CANN_9 ? "libacl_rt.so" : "libascendcl.so"));
     CHECK(lives_in("aclrtSynchronizeEventWithTimeout", CANN_9 ? "libacl_rt.so" : NULL));
+    CHECK(lives_in("aclrtIpcMemImportByKey", CANN_9 ? "libacl_rt.so" : NULL));
+    CHECK(lives_in("aclrtLaunchHostFunc", CANN_9 ? "libacl_rt.so" : NULL));
     CHECK(lives_in("HcclSend", "libhccl.so"));
     CHECK(lives_in("HcclCommInitRootInfoConfig", CANN_9 ? "libhcomm.so" : "libhccl.so"));
     CHECK(lives_in("HcclBarrier", CANN_9 ? "libhcomm.so" : "libhccl.so"));

@@ -1,5 +1,5 @@
 /* When collectives block, and what happens to ranks that disagree or stay away. */
-#include "harness.h"
+#include "support.h"
 
 #define I32 HCCL_DATA_TYPE_INT32
 

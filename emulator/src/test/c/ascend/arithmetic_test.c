@@ -1,7 +1,7 @@
 /* The operators that compute. Sixteen-bit floats are written as their bits. */
 #include <math.h>
 
-#include "harness.h"
+#include "support.h"
 
 #if CANN_9
 

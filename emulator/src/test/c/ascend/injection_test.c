@@ -1,6 +1,6 @@
 #include <time.h>
 
-#include "harness.h"
+#include "support.h"
 
 #define FAULTS "CCL4J_EMULATOR_FAULTS="
 

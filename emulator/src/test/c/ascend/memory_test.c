@@ -1,6 +1,6 @@
 #include <sys/resource.h>
 
-#include "harness.h"
+#include "support.h"
 
 #define TO_DEVICE ACL_MEMCPY_HOST_TO_DEVICE
 #define TO_HOST ACL_MEMCPY_DEVICE_TO_HOST

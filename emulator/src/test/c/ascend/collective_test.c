@@ -1,5 +1,5 @@
 /* Where the collectives put their data, and what they refuse. */
-#include "harness.h"
+#include "support.h"
 
 #define I32 HCCL_DATA_TYPE_INT32
 #define U8 HCCL_DATA_TYPE_UINT8

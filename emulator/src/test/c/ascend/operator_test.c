@@ -1,5 +1,5 @@
 /* The strided copy, which only the profile with an operator library has. */
-#include "harness.h"
+#include "support.h"
 
 #if CANN_9
 
