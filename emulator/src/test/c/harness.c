@@ -28,7 +28,7 @@ static struct {
     char data[8192];
     atomic_int announced;
     atomic_bool flag;
-} * shared;
+} *shared;
 
 void add_test(test added) {
     if (run_count + 2 > MAX_TESTS) abort();

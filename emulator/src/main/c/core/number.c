@@ -12,12 +12,9 @@ typedef union {
 
 static const struct {
     int64_t least, most;
-} LIMITS[] = {[EMU_INT8] = {INT8_MIN, INT8_MAX},
-              [EMU_UINT8] = {0, UINT8_MAX},
-              [EMU_INT16] = {INT16_MIN, INT16_MAX},
-              [EMU_INT32] = {INT32_MIN, INT32_MAX},
-              [EMU_UINT32] = {0, UINT32_MAX},
-              [EMU_INT64] = {INT64_MIN, INT64_MAX},
+} LIMITS[] = {[EMU_INT8] = {INT8_MIN, INT8_MAX},    [EMU_UINT8] = {0, UINT8_MAX},
+              [EMU_INT16] = {INT16_MIN, INT16_MAX}, [EMU_INT32] = {INT32_MIN, INT32_MAX},
+              [EMU_UINT32] = {0, UINT32_MAX},       [EMU_INT64] = {INT64_MIN, INT64_MAX},
               [EMU_UINT64] = {0, INT64_MAX}};
 
 static inline double widen(uint16_t bits, int fraction_bits) {

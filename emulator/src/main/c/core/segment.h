@@ -61,7 +61,7 @@ typedef struct {
     emu_waiter waiters[EMU_PLACES];
     emu_link_end links[EMU_MAX_RANKS][EMU_LINK_KINDS];
     emu_offer offer;
-    uint64_t wanted; /* a bit for each rank from which its running exchange has yet to receive */
+    uint64_t wanted;        /* a bit for each rank from which its running exchange has yet to receive */
     _Atomic uint64_t turns; /* the collectives that it has issued */
     emu_notice notices[EMU_PLACES][2];
     _Alignas(64) char slots[EMU_SLOTS][EMU_SLOT_BYTES];

@@ -101,9 +101,11 @@ static int read_side(side_t side, size_t width, emu_rows *rows) {
         return emu_refuse(CUDA_ERROR_INVALID_VALUE, "memory type %d is not emulated", side.type);
     else *rows = (emu_rows){emu_allocation_at((void *)side.device).device, .address = (void *)side.device};
     if (side.pitch > CUDA_MAX_PITCH)
-        return emu_refuse(CUDA_ERROR_INVALID_VALUE, "the pitch %zu exceeds the limit of %d", side.pitch, CUDA_MAX_PITCH);
+        return emu_refuse(CUDA_ERROR_INVALID_VALUE, "the pitch %zu exceeds the limit of %d", side.pitch,
+                          CUDA_MAX_PITCH);
     if (side.x > side.pitch || width > side.pitch - side.x)
-        return emu_refuse(CUDA_ERROR_INVALID_VALUE, "width %zu at %zu exceeds the pitch %zu", width, side.x, side.pitch);
+        return emu_refuse(CUDA_ERROR_INVALID_VALUE, "width %zu at %zu exceeds the pitch %zu", width, side.x,
+                          side.pitch);
     rows->address = (void *)((uintptr_t)rows->address + side.y * side.pitch + side.x);
     rows->pitch = side.pitch;
     return 0;

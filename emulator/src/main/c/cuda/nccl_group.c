@@ -175,8 +175,7 @@ static void interrupt(communicator *comm) {
 
 void nccl_interrupt(communicator *comm) {
     if (!comm->launch) interrupt(comm);
-    else
-        FOR_EACH(other, comm->launch->first) interrupt(other);
+    else FOR_EACH(other, comm->launch->first) interrupt(other);
 }
 
 static int start(void) {

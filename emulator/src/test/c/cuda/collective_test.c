@@ -4,11 +4,11 @@
 #include "support.h"
 
 /* Reduces one value of each rank, given in the order of the ranks. */
-#define REDUCES(type, code, op, expected, ...)                            \
-    do {                                                                  \
-        char *value = UPLOAD(type, ARRAY(type, __VA_ARGS__)[rank]);       \
-        OK(ncclAllReduce(value, value, 1, (int)code, op, comm, stream));  \
-        ENDS_AS(value, type, expected);                                   \
+#define REDUCES(type, code, op, expected, ...)                           \
+    do {                                                                 \
+        char *value = UPLOAD(type, ARRAY(type, __VA_ARGS__)[rank]);      \
+        OK(ncclAllReduce(value, value, 1, (int)code, op, comm, stream)); \
+        ENDS_AS(value, type, expected);                                  \
     } while (0)
 
 TEST(each_collective_moves_its_parts_also_in_place, .ranks = 2) {

@@ -135,7 +135,8 @@ TEST(flags_are_checked_and_a_host_function_may_not_call_the_driver) {
 
 static void note_call(void *called) { *(bool *)called = true; }
 
-TEST(a_failed_task_fails_its_context_for_good, .env = "CCL4J_EMULATOR_FAULTS=cuMemsetD8Async:fail-task,cuMemAllocH*:oom") {
+TEST(a_failed_task_fails_its_context_for_good,
+     .env = "CCL4J_EMULATOR_FAULTS=cuMemsetD8Async:fail-task,cuMemAllocH*:oom") {
     bool called = false;
     EQUAL(2, cuMemAllocHost_v2(&(void *){0}, 8));
     hold(stream);

@@ -55,7 +55,8 @@ void await_stream(void) { OK(cuStreamSynchronize(stream)); }
 
 ncclConfig_t config_with(int blocking) {
     ncclConfig_t config;
-    for (size_t at = 0; at < sizeof config; at += sizeof(int)) memcpy((char *)&config + at, &(int){INT_MIN}, sizeof(int));
+    for (size_t at = 0; at < sizeof config; at += sizeof(int))
+        memcpy((char *)&config + at, &(int){INT_MIN}, sizeof(int));
     config.size = 96;
     config.magic = 0xCAFEBEEF;
     config.version = 23007;
