@@ -11,6 +11,10 @@
   <artifactId>ccl4j-mesh</artifactId>
   <description>Device meshes and sharded tensors.</description>
 
+  <properties>
+    <excludedGroups>slow</excludedGroups>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.ccl4j</groupId>
@@ -23,5 +27,57 @@
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-hccl-backend</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-nccl-backend</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-emulator</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <environmentVariables>
+            <CCL4J_EMULATE>1</CCL4J_EMULATE>
+            <CCL4J_EMULATOR_LOG>${project.build.directory}/emulator.log</CCL4J_EMULATOR_LOG>
+          </environmentVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+
+  <profiles>
+    <!-- -Dall adds the tests that are tagged slow. -->
+    <profile>
+      <id>all</id>
+      <activation>
+        <property>
+          <name>all</name>
+        </property>
+      </activation>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
+  </profiles>
 </project>
