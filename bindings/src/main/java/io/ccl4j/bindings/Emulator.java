@@ -75,7 +75,8 @@ record Emulator(String profile, String architecture) {
         } catch (FileNotFoundException e) {
             throw LibraryException.unusable(
                     ("The emulator was asked for, but its profile %s for linux-%s is not on the class path."
-                                    + " Add the artifact io.ccl4j:ccl4j-emulator, built on that architecture.")
+                                    + " Add the artifact io.ccl4j:ccl4j-emulator, built on that architecture."
+                                    + " On the module path, also pass --add-modules=io.ccl4j.emulator.")
                             .formatted(profile, architecture),
                     e);
         }
