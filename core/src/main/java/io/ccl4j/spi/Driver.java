@@ -87,9 +87,7 @@ public interface Driver {
     boolean isReached(long event);
 
     /** Makes later work on a stream wait for the event's latest record, even if it is then recorded again. */
-    default void waitFor(long stream, long event) {
-        throw new CclException(name() + " cannot make a stream wait");
-    }
+    void waitFor(long stream, long event);
 
     /**
      * How other ranks get at this device's memory.
