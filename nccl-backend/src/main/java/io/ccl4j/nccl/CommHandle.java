@@ -84,6 +84,10 @@ final class CommHandle {
     /** Ends the calls and the kernels of these communicators, and frees them. */
     static void abort(List<CommHandle> handles) {
         handles.forEach(handle -> handle.abortWanted = true);
+        aside(() -> abortNow(handles));
+    }
+
+    private static void abortNow(List<CommHandle> handles) {
         List<CommHandle> held = handles.stream().filter(CommHandle::tryLock).toList();
         try {
             List<CommHandle> live =
@@ -100,7 +104,7 @@ final class CommHandle {
         }
     }
 
-    /** It fails only if NCCL_COMM_BLOCKING has made a call block after all. */
+    /** It fails if an earlier abort is still under way, or NCCL_COMM_BLOCKING has made a call block after all. */
     private boolean tryLock() {
         try {
             return lock.tryLock(PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
@@ -112,18 +116,17 @@ final class CommHandle {
 
     /** An abort would be quicker, but drops what NCCL's threads have yet to send for work that has finished here. */
     void destroy() {
+        if (abortWanted) return;
+        boolean finalized;
         lock.lock();
         try {
-            if (isFreed) return;
-            if (isFinalizedInTime()) {
-                isFreed = true;
-                destroyAside();
-            } else {
-                abort(List.of(this));
-            }
+            finalized = isFinalizedInTime();
+            isFreed = finalized;
         } finally {
             lock.unlock();
         }
+        if (finalized) aside(() -> Nccl.commDestroy(comm));
+        else abort(List.of(this));
     }
 
     private boolean isFinalizedInTime() {
@@ -141,20 +144,23 @@ final class CommHandle {
         }
     }
 
-    /** It can block until the host's other ranks destroy theirs or exit, and closing a group needs no other rank. */
-    private void destroyAside() {
+    /**
+     * Freeing a communicator waits for all the work on its GPU, an engine's too, and destroying one may wait for the
+     * host's other ranks. Neither means that the device is lost, so after a while it is left to finish alone.
+     */
+    private static void aside(Runnable free) {
         long context = Cuda.ctxGetCurrent();
-        Thread destroyer = PlatformThreads.named("ccl4j-nccl-destroy").newThread(() -> {
+        Thread thread = PlatformThreads.named("ccl4j-nccl-free").newThread(() -> {
             try {
                 Cuda.ctxSetCurrent(context);
-                Nccl.commDestroy(comm);
+                free.run();
             } catch (NativeCallException e) {
                 LOG.log(Level.WARNING, "A communicator was not given back", e);
             }
         });
-        destroyer.start();
+        thread.start();
         try {
-            destroyer.join(PATIENCE);
+            thread.join(PATIENCE);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
