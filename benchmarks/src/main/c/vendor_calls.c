@@ -1,0 +1,49 @@
+/*
+ * The vendor calls that ccl4j makes for one all-reduce, from enqueue to completion, made from C on the hollow
+ * libraries: vendor_calls MILLIS JOB. It is built once with -DHCCL and once without.
+ */
+#include "stopwatch.h"
+
+static float values[2];
+static char context, comm, stream, event; /* The libraries never look behind a handle. */
+
+static void check(int status) {
+    if (status != 0) abort();
+}
+
+#ifdef HCCL
+#include "hccl.h"
+
+static void all_reduce(void) {
+    aclrtEventRecordedStatus status;
+    check(aclrtSetCurrentContext(&context));
+    check((int)HcclAllReduce(values, values, 2, HCCL_DATA_TYPE_FP32, HCCL_REDUCE_SUM, &comm, &stream));
+    check(aclrtRecordEvent(&event, &stream));
+    do check(aclrtQueryEventStatus(&event, &status));
+    while (status != ACL_EVENT_RECORDED_STATUS_COMPLETE);
+    check(aclrtSynchronizeEvent(&event));
+}
+#else
+#include "nccl.h"
+
+static void all_reduce(void) {
+    CUresult status;
+    check((int)cuCtxSetCurrent(&context));
+    check((int)ncclAllReduce(values, values, 2, ncclFloat32, ncclSum, &comm, &stream));
+    check((int)cuEventRecord(&event, &stream));
+    do status = cuEventQuery(&event);
+    while (status == CUDA_ERROR_NOT_READY);
+    check((int)status);
+}
+#endif
+
+static double batch(long repeats) {
+    double start = nanos();
+    for (long i = 0; i < repeats; i++) all_reduce();
+    return nanos() - start;
+}
+
+int main(int argc, char **argv) {
+    for (int i = 2; i < argc; i++) report(argv[i], micros(batch, atof(argv[1])));
+    return 0;
+}

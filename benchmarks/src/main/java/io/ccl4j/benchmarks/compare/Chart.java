@@ -1,0 +1,114 @@
+package io.ccl4j.benchmarks.compare;
+
+import java.util.List;
+import java.util.Locale;
+
+/** Draws how many times as fast ccl4j is as its peers, wins and losses alike, on a logarithmic scale. */
+final class Chart {
+    private record Panel(String title, String rows, String against) {
+        boolean shows(Outcome outcome) {
+            return !outcome.pairs().isEmpty()
+                    && outcome.row().name().matches(rows)
+                    && outcome.row().against().equals(against);
+        }
+    }
+
+    private static final List<List<Panel>> COLUMNS = List.of(
+            List.of(
+                    new Panel("Open MPI, shared memory, 2 ranks", "shm/.*", "Open MPI"),
+                    new Panel("PyTorch, FRACTAL_NZ casts of 4096 x 11008", "cast/.*x11008", "PyTorch")),
+            List.of(
+                    new Panel("Gloo, TCP, 2 ranks", "tcp/.*", "Gloo"),
+                    new Panel("Gloo, 4 ranks on one host", "ranks4/.*", "Gloo"),
+                    new Panel("Gloo, 8 ranks on one host", "ranks8/.*", "Gloo")));
+
+    private static final int COLUMN = 440;
+    private static final int MARGIN = 20;
+    private static final int LINE = 20;
+    private static final int TOP = 56;
+
+    /** Where the labels end, and the room for bars after them, with a value at either end. */
+    private static final int LABELS = 150;
+
+    private static final int BARS = 240;
+
+    private static final String FASTER = "#1f6feb";
+    private static final String SLOWER = "#d1600f";
+
+    private final StringBuilder shapes = new StringBuilder();
+    private final double pixelsPerLog;
+    private final double even;
+
+    private Chart(List<Outcome> shown) {
+        var logs = shown.stream().mapToDouble(each -> Math.log(speed(each))).summaryStatistics();
+        double least = Math.min(0, logs.getMin());
+        pixelsPerLog = BARS / (Math.max(1, logs.getMax()) - least);
+        even = LABELS + 8 - least * pixelsPerLog;
+    }
+
+    static String of(List<Outcome> outcomes) {
+        List<Outcome> shown = outcomes.stream()
+                .filter(outcome -> COLUMNS.stream().flatMap(List::stream).anyMatch(panel -> panel.shows(outcome)))
+                .toList();
+        return new Chart(shown).draw(shown);
+    }
+
+    private static double speed(Outcome outcome) {
+        return outcome.median((ours, theirs) -> theirs / ours);
+    }
+
+    private String draw(List<Outcome> shown) {
+        int height = TOP;
+        for (int column = 0; column < COLUMNS.size(); column++) {
+            int y = TOP;
+            for (Panel panel : COLUMNS.get(column)) {
+                List<Outcome> bars = shown.stream().filter(panel::shows).toList();
+                if (!bars.isEmpty()) y = panel(panel.title, bars, MARGIN + column * COLUMN, y);
+            }
+            height = Math.max(height, y);
+        }
+        return String.format(
+                Locale.ROOT, """
+                <svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %1$d %2$d" width="%1$d" height="%2$d" \
+                font-family="Helvetica, Arial, sans-serif" font-size="12" fill="#1f2328" role="img">
+                <title>How many times as fast ccl4j is as its peers</title>
+                <rect width="%1$d" height="%2$d" rx="6" fill="#fff"/>
+                <text x="%3$d" y="28" font-size="16" font-weight="bold">How many times as fast ccl4j is</text>
+                <text x="%3$d" y="46" fill="#59636e">Median ratios on a logarithmic scale. At the line the two \
+                take the same time; to its left ccl4j is slower.</text>
+                %4$s</svg>
+                """, 2 * MARGIN + COLUMNS.size() * COLUMN, height + MARGIN / 2, MARGIN, shapes);
+    }
+
+    /** Returns where the panel ends. */
+    private int panel(String title, List<Outcome> bars, int x, int y) {
+        add("<text x=\"%d\" y=\"%d\" font-size=\"13\" font-weight=\"bold\">Against %s</text>", x, y + LINE, title);
+        int top = y + LINE + 8;
+        for (int i = 0; i < bars.size(); i++) bar(bars.get(i), x, top + i * LINE);
+        add("<path d=\"M%.1f %dv%d\" stroke=\"#59636e\"/>", x + even, top, bars.size() * LINE);
+        return top + bars.size() * LINE + 4;
+    }
+
+    private void bar(Outcome outcome, int x, int y) {
+        double speed = speed(outcome);
+        double length = Math.log(speed) * pixelsPerLog;
+        add("<text x=\"%d\" y=\"%d\" text-anchor=\"end\">%s</text>", x + LABELS, y + 14, label(outcome.row()));
+        add(
+                "<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"14\" fill=\"%s\"/>",
+                x + even + Math.min(0, length), y + 3, Math.abs(length), speed < 1 ? SLOWER : FASTER);
+        String value = String.format(Locale.ROOT, speed < 1 ? "%.2f" : speed < 10 ? "%.1f" : "%.0f", speed);
+        add("<text x=\"%.1f\" y=\"%d\">%sx</text>", x + even + Math.max(0, length) + 5, y + 14, value);
+    }
+
+    /** For {@code shm/ping-pong/64KiB}, "send/recv, 64 KiB". */
+    private static String label(Row row) {
+        String[] parts = row.name().split("/", -1);
+        String work = parts[1].replace("ping-pong", "send/recv").replace("-nz", " NZ");
+        return work + ", " + parts[2].replaceFirst("^\\d+", "$0 ");
+    }
+
+    @SuppressWarnings("AnnotateFormatMethod") // the annotation would be a dependency
+    private void add(String shape, Object... values) {
+        shapes.append(String.format(Locale.ROOT, shape, values)).append('\n');
+    }
+}

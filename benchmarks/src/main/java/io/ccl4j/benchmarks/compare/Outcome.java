@@ -1,0 +1,39 @@
+package io.ccl4j.benchmarks.compare;
+
+import io.ccl4j.benchmarks.compare.Contender.Figure;
+import java.util.List;
+import java.util.Map;
+import java.util.function.DoubleBinaryOperator;
+
+/** What a row measured: a pair of figures from each round in which both sides ran. There may be none. */
+record Outcome(Row row, List<Pair> pairs) {
+    record Pair(double ours, double theirs) {}
+
+    static Outcome of(Row row, List<Map<Figure, Double>> rounds) {
+        Figure other = row.figures().getLast();
+        return new Outcome(
+                row,
+                rounds.stream()
+                        .filter(round -> round.keySet().containsAll(row.figures()))
+                        .map(round -> new Pair(round.getOrDefault(row.ours(), 0.0), round.getOrDefault(other, 0.0)))
+                        .toList());
+    }
+
+    /** Ratios are taken within a round, where both sides met the same machine, and only then the median. */
+    double median(DoubleBinaryOperator ofOursAndTheirs) {
+        double[] sorted = sorted(ofOursAndTheirs);
+        return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
+    }
+
+    double[] sorted(DoubleBinaryOperator ofOursAndTheirs) {
+        return pairs.stream()
+                .mapToDouble(pair -> ofOursAndTheirs.applyAsDouble(pair.ours, pair.theirs))
+                .sorted()
+                .toArray();
+    }
+
+    boolean isMissed() {
+        return !pairs.isEmpty()
+                && !row.target().isMet().test(median(row.target().result()));
+    }
+}

@@ -1,0 +1,78 @@
+package io.ccl4j.benchmarks.compare;
+
+import io.ccl4j.Store;
+import java.io.IOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Runs a contender once. */
+final class Run {
+    private static final Duration LIMIT = Duration.ofMinutes(5);
+
+    private Run() {}
+
+    /** Returns the figure of each job, or else throws with all that the contender printed. */
+    static Map<String, Double> of(Contender contender, Collection<String> jobs, int millis, Path log)
+            throws IOException, InterruptedException {
+        List<String> command = new ArrayList<>(contender.command());
+        command.add(String.valueOf(millis));
+        command.addAll(jobs);
+        Files.writeString(log, "");
+        var builder =
+                new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(Redirect.appendTo(log.toFile()));
+        // Settings that happen to be in the caller's environment would change what a row means.
+        builder.environment().keySet().removeIf(name -> name.startsWith("CCL4J_"));
+        builder.environment().putAll(contender.environment());
+
+        boolean succeeded = run(builder, contender.ranks());
+        Map<String, Double> figures = new HashMap<>();
+        for (String line : Files.readAllLines(log)) {
+            String[] words = line.split(" ", -1);
+            if (words.length == 3 && words[0].equals("result")) figures.put(words[1], Double.valueOf(words[2]));
+        }
+        if (succeeded && figures.keySet().containsAll(jobs)) return figures;
+        throw new IOException("%s failed or hung:%n%s".formatted(contender.name(), Files.readString(log)));
+    }
+
+    private static boolean run(ProcessBuilder builder, int ranks) throws IOException, InterruptedException {
+        List<Process> processes = new ArrayList<>();
+        try (Store store = Store.host("127.0.0.1", 0)) {
+            if (ranks == 0) processes.add(builder.start());
+            for (int rank = 0; rank < ranks; rank++) {
+                builder.environment().putAll(rankVariables(rank, ranks, store.port()));
+                processes.add(builder.start());
+            }
+            Instant deadline = Instant.now().plus(LIMIT);
+            for (Process process : processes) {
+                if (!process.waitFor(Duration.between(Instant.now(), deadline)) || process.exitValue() != 0)
+                    return false;
+            }
+            return true;
+        } finally {
+            stopAll();
+        }
+    }
+
+    /** Ends whatever this JVM has started and is still running. */
+    static void stopAll() {
+        ProcessHandle.current().descendants().toList().forEach(ProcessHandle::destroyForcibly);
+    }
+
+    private static Map<String, String> rankVariables(int rank, int ranks, int port) {
+        return Map.of(
+                "RANK", String.valueOf(rank),
+                "LOCAL_RANK", String.valueOf(rank),
+                "WORLD_SIZE", String.valueOf(ranks),
+                "MASTER_ADDR", "127.0.0.1",
+                "MASTER_PORT", String.valueOf(port),
+                "CCL4J_EXTERNAL_STORE", "1");
+    }
+}

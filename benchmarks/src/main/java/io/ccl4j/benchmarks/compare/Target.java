@@ -1,0 +1,57 @@
+package io.ccl4j.benchmarks.compare;
+
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.util.function.DoubleBinaryOperator;
+import java.util.function.DoublePredicate;
+
+/**
+ * How two figures, ours and theirs, give a result, and which results are good enough.
+ *
+ * @param unit of the two figures
+ * @param suffix what follows the result's number
+ */
+record Target(String text, String unit, DoubleBinaryOperator result, String suffix, DoublePredicate isMet) {
+    private static final String MICROS = " µs";
+    private static final String AS_FAST = "x as fast";
+
+    /** For a figure that is only reported. */
+    static final Target NONE = new Target("", MICROS, (ours, theirs) -> ours / theirs, "x the time", _ -> true);
+
+    static final Target FASTER = new Target("faster", MICROS, (ours, theirs) -> theirs / ours, AS_FAST, x -> x > 1);
+
+    static Target asFast(double least) {
+        return new Target(
+                "≥ " + number(least) + "x", MICROS, (ours, theirs) -> theirs / ours, AS_FAST, x -> x >= least);
+    }
+
+    static Target timesTheTime(double most) {
+        return new Target("≤ " + number(most) + "x", MICROS, NONE.result, NONE.suffix, x -> x <= most);
+    }
+
+    static Target microsMore(double most) {
+        return more(most, MICROS);
+    }
+
+    static Target mebibytesMore(double most) {
+        return more(most, " MiB");
+    }
+
+    /** For a figure that stands alone. */
+    static Target percentBelow(double limit) {
+        return new Target("< " + number(limit) + "%", "%", (ours, _) -> ours, "% of a core", x -> x < limit);
+    }
+
+    private static Target more(double most, String unit) {
+        return new Target(
+                "≤ " + number(most) + unit, unit, (ours, theirs) -> ours - theirs, unit + " more", x -> x <= most);
+    }
+
+    /** Three significant digits, which is more than a run repeats. */
+    static String number(double value) {
+        return BigDecimal.valueOf(value)
+                .round(new MathContext(3))
+                .stripTrailingZeros()
+                .toPlainString();
+    }
+}

@@ -1,0 +1,170 @@
+package io.ccl4j.benchmarks.jobs;
+
+import io.ccl4j.DType;
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.ReduceOp;
+import io.ccl4j.Tensor;
+import io.ccl4j.Work;
+import io.ccl4j.cli.bench.Operation;
+import io.ccl4j.cli.bench.Stopwatch;
+import io.ccl4j.cli.bench.Trial;
+import io.ccl4j.cli.bench.Values;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.function.LongFunction;
+import java.util.function.LongUnaryOperator;
+import java.util.function.Supplier;
+
+/**
+ * ccl4j's side of {@code scripts/compare}: one rank, which takes {@code MILLIS JOB...}. For each job rank 0 prints
+ * {@code result JOB FIGURE}, as the programs of the peers do. Figures are microseconds unless the job says otherwise.
+ */
+public final class Jobs {
+    /** Until the JIT compiler is done with a new kind of work. It shares the cores with the ranks. */
+    private static final Duration COMPILING_PER_RANK = Duration.ofMillis(700);
+
+    /** The operations that are enqueued between two waits. */
+    private static final int WINDOW = 32;
+
+    private final ProcessGroup world;
+    private final Stopwatch watch;
+    private final Duration time;
+    private final Set<String> compiled = new HashSet<>();
+    private Duration warmUp = Duration.ZERO;
+
+    private Jobs(ProcessGroup world, Duration time) {
+        this.world = world;
+        this.watch = new Stopwatch(world);
+        this.time = time;
+    }
+
+    public static void main(String[] args) throws IOException, InterruptedException {
+        try (ProcessGroup world = ProcessGroup.init()) {
+            var jobs = new Jobs(world, Duration.ofMillis(Long.parseLong(args[0])));
+            for (String job : List.of(args).subList(1, args.length)) {
+                double figure = jobs.measure(List.of(job.split(":", -1)));
+                if (world.rank() == 0) IO.println("result " + job + " " + figure);
+            }
+        }
+    }
+
+    private double measure(List<String> job) throws IOException, InterruptedException {
+        String kind = job.getFirst();
+        warmUp = compiled.add(kind) ? time.plus(COMPILING_PER_RANK.multipliedBy(world.size())) : time;
+        return switch (kind) {
+            case "copy", "to-nz", "from-nz" -> cast(job);
+            case "hollow" -> hollow(Long.parseLong(job.get(1)));
+            case "enqueue" -> enqueue(Long.parseLong(job.get(1)));
+            case "complete" -> time(world.size() == 1 ? "all-gather" : "all-reduce", job.get(1), this::zeros);
+            case "binding" -> watch.micros(binding(job.get(1)), warmUp, time);
+            case "idle" -> idle();
+            case "heap" -> time(job.get(1), job.get(2), this::wrapped);
+            case "memory" -> extraMemory(job.get(1), job.get(2), this::zeros);
+            case "heap-memory" -> extraMemory(job.get(1), job.get(2), this::wrapped);
+            default -> time(kind, job.get(1), this::zeros);
+        };
+    }
+
+    private Tensor zeros(long count) {
+        return world.device().zeros(DType.FLOAT32, count);
+    }
+
+    private Tensor wrapped(long count) {
+        return world.device().wrap(new float[Math.toIntExact(count)]).fill(0);
+    }
+
+    private Trial trial(Operation operation, String bytes, LongFunction<Tensor> zeros) {
+        long count = Long.parseLong(bytes) / Float.BYTES / operation.parts(world.size());
+        return new Trial(world, operation, new Values(DType.FLOAT32, ReduceOp.SUM, world.size()), 0, count, zeros);
+    }
+
+    private double time(String name, String bytes, LongFunction<Tensor> zeros) {
+        Operation operation = Operation.parse(name);
+        try (Trial trial = trial(operation, bytes, zeros)) {
+            double micros = watch.micros(trial::run, warmUp, time);
+            long wrong = trial.check();
+            if (wrong > 0) throw new IllegalStateException(name + " left " + wrong + " wrong elements");
+            return operation == Operation.PING_PONG ? micros / 2 : micros;
+        }
+    }
+
+    /** An all-reduce on libraries that do nothing, and so with no result to check. */
+    private double hollow(long bytes) {
+        try (Tensor tensor = zeros(bytes / Float.BYTES)) {
+            return watch.micros(() -> world.allReduce(tensor), warmUp, time);
+        }
+    }
+
+    /** The caller's time to enqueue an all-reduce. Alone that has nothing to do, so one rank gathers. */
+    private double enqueue(long bytes) {
+        try (Tensor in = zeros(bytes / Float.BYTES);
+                Tensor out = zeros(in.numel())) {
+            Supplier<Work> call = world.size() == 1
+                    ? () -> world.async().allGather(out, in)
+                    : () -> world.async().allReduce(in);
+            return watch.micros(repeats -> enqueueInWindows(call, repeats), warmUp, time);
+        }
+    }
+
+    private static long enqueueInWindows(Supplier<Work> call, long repeats) {
+        Work[] window = new Work[WINDOW];
+        long nanos = 0;
+        for (long done = 0; done < repeats; done += WINDOW) {
+            int count = (int) Math.min(WINDOW, repeats - done);
+            long start = System.nanoTime();
+            for (int i = 0; i < count; i++) window[i] = call.get();
+            nanos += System.nanoTime() - start;
+            for (int i = 0; i < count; i++) window[i].await();
+        }
+        return nanos;
+    }
+
+    private double cast(List<String> job) {
+        DType type = DType.valueOf(job.get(1).toUpperCase(Locale.ROOT));
+        try (Cast cast = new Cast(job.get(0), type, Integer.parseInt(job.get(2)), Integer.parseInt(job.get(3)))) {
+            double micros = watch.micros(cast::run, warmUp, time);
+            cast.check();
+            return micros;
+        }
+    }
+
+    /** A binding's loop is found by name, since JavaCPP's is not in the default build. */
+    private static LongUnaryOperator binding(String className) {
+        try {
+            return Class.forName(className)
+                    .asSubclass(LongUnaryOperator.class)
+                    .getConstructor()
+                    .newInstance();
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException("cannot load " + className, e);
+        }
+    }
+
+    /** The busiest rank's percentage of a core, once the group has done something and then does nothing. */
+    private double idle() throws InterruptedException {
+        try (Tensor tensor = zeros(1024)) {
+            world.allReduce(tensor);
+        }
+        return largest(Usage.idlePercent());
+    }
+
+    /** The most MiB that a rank takes beside its tensors. This must be the first job of its process. */
+    private double extraMemory(String name, String bytes, LongFunction<Tensor> zeros) throws IOException {
+        try (Trial trial = trial(Operation.parse(name), bytes, zeros)) {
+            return largest(Usage.peakMebibytes(() -> {
+                for (int i = 0; i < 3; i++) trial.run();
+            }));
+        }
+    }
+
+    private double largest(double figure) {
+        return watch.gather(Double.doubleToLongBits(figure)).stream()
+                .mapToDouble(Double::longBitsToDouble)
+                .max()
+                .orElseThrow();
+    }
+}

@@ -1,0 +1,46 @@
+package io.ccl4j.benchmarks.jobs;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+
+/** What this process takes of the machine, as Linux counts it. */
+final class Usage {
+    private static final Duration SETTLING = Duration.ofSeconds(1);
+
+    /** Processor time is counted in ticks of 10 ms, so this resolves a quarter of a percent. */
+    private static final Duration WATCHING = Duration.ofSeconds(4);
+
+    private Usage() {}
+
+    /** The percentage of one core that all threads use while the caller sleeps. */
+    static double idlePercent() throws InterruptedException {
+        processorTime();
+        Thread.sleep(SETTLING);
+        Duration before = processorTime();
+        Thread.sleep(WATCHING);
+        return 100.0 * processorTime().minus(before).toNanos() / WATCHING.toNanos();
+    }
+
+    /** How far resident memory rises during the work: heap, native and shared alike. */
+    static double peakMebibytes(Runnable work) throws IOException {
+        // This sets the peak back to the present size.
+        Files.writeString(Path.of("/proc/self/clear_refs"), "5");
+        long before = peakKibibytes();
+        work.run();
+        return (peakKibibytes() - before) / 1024.0;
+    }
+
+    private static Duration processorTime() {
+        return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
+    }
+
+    private static long peakKibibytes() throws IOException {
+        return Files.readAllLines(Path.of("/proc/self/status")).stream()
+                .filter(line -> line.startsWith("VmHWM:"))
+                .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
+                .findFirst()
+                .orElseThrow();
+    }
+}
