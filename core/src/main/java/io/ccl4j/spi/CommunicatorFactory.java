@@ -2,6 +2,7 @@ package io.ccl4j.spi;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 
 /** Makes the vendor's communicators for one group, one at a time, on a thread that is bound to the device. */
@@ -15,6 +16,11 @@ public interface CommunicatorFactory {
     /** The device that the settings give to a rank of the world, if they give one. */
     default OptionalInt device(int rank, int size) {
         return OptionalInt.empty();
+    }
+
+    /** The address of the host of the world's rank 0, if the settings name it. It stands in for {@code MASTER_ADDR}. */
+    default Optional<String> firstHost() {
+        return Optional.empty();
     }
 
     /** Makes the id of a new communicator, on its rank 0. */

@@ -12,6 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.LongSupplier;
 import java.util.function.ToLongFunction;
@@ -78,6 +79,11 @@ final class HcclCommunicators implements CommunicatorFactory {
                     RANK_TABLE + " has " + table.size() + " ranks in its server_list, but WORLD_SIZE is " + size);
         }
         return OptionalInt.of(VisibleDevices.ofThisProcess().indexOf(table.physicalDevice(rank), rank));
+    }
+
+    @Override
+    public Optional<String> firstHost() {
+        return table == null ? Optional.empty() : table.firstHost();
     }
 
     /** Ranks that have a table meet through it. */

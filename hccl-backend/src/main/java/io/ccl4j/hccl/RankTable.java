@@ -14,7 +14,9 @@ import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * The file that {@code RANK_TABLE_FILE} names, checked and cleaned.
@@ -25,16 +27,18 @@ import java.util.TreeMap;
 final class RankTable {
     private static final int MAX_SERVER_ID_BYTES = 64;
     private static final int MAX_PORT = 65_535;
+    private static final String IP_ADDRESS = "((0|[1-9]\\d*)\\.){3}(0|[1-9]\\d*)|\\p{XDigit}*:[\\p{XDigit}:.]+";
 
     /** One less than the largest unsigned int, which HCCL keeps for "none". */
     private static final long MAX_SUPER_DEVICE_ID = 0xFFFF_FFFEL;
 
     private final int[] physicalDevices;
     private final String canonical;
+    private final List<JsonField> servers;
 
     private RankTable(JsonField table) {
         boolean superPods = readHeader(table);
-        List<JsonField> servers = table.get("server_list").items();
+        servers = table.get("server_list").items();
         checkServers(table, servers);
         physicalDevices = readRanks(servers);
         int networks = superPods ? countSuperPods(table, servers) : servers.size();
@@ -64,6 +68,19 @@ final class RankTable {
     /** The N of a rank's {@code /dev/davinciN}, which {@code ASCEND_RT_VISIBLE_DEVICES} does not renumber. */
     int physicalDevice(int rank) {
         return physicalDevices[rank];
+    }
+
+    /** Where the other ranks can call rank 0's host. A {@code server_id} is any text, but by custom an IP address. */
+    Optional<String> firstHost() {
+        if (servers.size() == 1) return Optional.of("127.0.0.1");
+        return servers.stream()
+                .filter(server -> devices(server).stream()
+                        .anyMatch(device -> device.get("rank_id").text().equals("0")))
+                .flatMap(server -> Stream.of(server.get("host_ip"), server.get("server_id")))
+                .filter(JsonField::isPresent)
+                .map(JsonField::text)
+                .filter(text -> text.matches(IP_ADDRESS))
+                .findFirst();
     }
 
     /** The JSON to hand to HCCL as UTF-8. Files that differ only in how they were saved give the same text. */
@@ -218,7 +235,7 @@ final class RankTable {
         for (String part : field.isPresent() ? field.text().split(",", -1) : new String[0]) {
             String text = JsonField.strip(part);
             // Java also takes forms such as 10.1, 10.0.0.01 and [::1], which HCCL does not.
-            if (!text.matches("((0|[1-9]\\d*)\\.){3}(0|[1-9]\\d*)|\\p{XDigit}*:[\\p{XDigit}:.]+")) {
+            if (!text.matches(IP_ADDRESS)) {
                 throw field.mustBe("an IP address");
             }
             try {

@@ -57,6 +57,18 @@ class RankTableTest {
     }
 
     @Test
+    void rankZerosHostIsKnownOnlyByAnAddress() throws IOException {
+        assertThat(read(SERVERS).firstHost()).isEmpty();
+        assertThat(read(SERVERS.replace("nœud-a", "198.51.100.1")).firstHost()).hasValue("198.51.100.1");
+        String swapped = SERVERS.replace("\"0\"", "\"zero\"").replace("\"1\"", "\"one\"");
+        swapped = swapped.replace("id\": \"2\"", "id\": 0")
+                .replace("\"3\"", "1")
+                .replace("zero", "2")
+                .replace("one", "3");
+        assertThat(read(swapped).firstHost()).hasValue("198.51.100.2");
+    }
+
+    @Test
     void theVendorGetsStringsAndUnknownFields() throws IOException {
         RankTable table = read("""
                 {"version": 1.0, "status": "completed", "extra": {"on": true, "off": null, "list": [1.5, "<é>"]},

@@ -29,6 +29,11 @@ sealed interface Blueprint permits Blueprint.OnHost, Blueprint.OnDevice, Fake {
         return OptionalInt.empty();
     }
 
+    /** The host of the world's rank 0, if the backend's own settings name it. */
+    default Optional<String> firstHost() {
+        return Optional.empty();
+    }
+
     Memory memory(Job job);
 
     Engine engine(Job job, Members members, Operations group);
@@ -91,6 +96,11 @@ sealed interface Blueprint permits Blueprint.OnHost, Blueprint.OnDevice, Fake {
         @Override
         public OptionalInt device(int rank, int size) {
             return factory.device(rank, size);
+        }
+
+        @Override
+        public Optional<String> firstHost() {
+            return factory.firstHost();
         }
 
         @Override

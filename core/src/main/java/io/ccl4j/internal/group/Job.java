@@ -46,7 +46,7 @@ record Job(int rank, List<Card> cards, Endpoint endpoint, Watcher watcher, Atomi
         try {
             if (size == 1 || blueprint instanceof Fake) return joiner.alone();
             if (given != null) return joiner.through(given);
-            try (StoreAccess store = StoreAccess.ofMaster(options, rank)) {
+            try (StoreAccess store = StoreAccess.ofMaster(options, rank, blueprint.firstHost())) {
                 return joiner.throughMaster(store.client());
             }
         } catch (SocketTimeoutException e) {

@@ -1,5 +1,10 @@
 package io.ccl4j.internal.group;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -22,9 +27,18 @@ enum Launcher {
             return device.isPresent() ? device : other;
         }
 
+        // Hosts may keep the table under different names and save it in different ways, but its numbers are the same.
         @Override
         Optional<String> job(Options settings) {
-            return settings.get("RANK_TABLE_FILE");
+            Optional<String> table = settings.get("RANK_TABLE_FILE");
+            try {
+                if (table.isEmpty()) return table;
+                return Optional.of(
+                        Files.readString(Path.of(table.get()), ISO_8859_1).replaceAll("\\D", ""));
+            } catch (IOException e) {
+                // The backend that needs the table says what is wrong with it.
+                return Optional.empty();
+            }
         }
     },
     OPEN_MPI("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE") {

@@ -146,7 +146,7 @@ final class Launchers {
                 .ifPresent(rank -> values.put(LOCAL_RANK, rank.toString()));
         if (!settings.has(MASTER_ADDR)) {
             Optional<String> master = localSize.equals(Optional.of(seat.size()))
-                    ? Optional.of(settings.get(Options.BIND_ADDRESS).orElse("127.0.0.1"))
+                    ? Optional.of(settings.ownHost())
                     : first(launchers, launcher -> launcher.firstHost(settings));
             master.ifPresent(host -> values.put(MASTER_ADDR, host));
         }

@@ -45,6 +45,7 @@ public final class Options implements Settings {
             TRANSPORT,
             SECRET);
     private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS, Manifest.LIMIT_OPTION);
+    static final String LOOPBACK = "127.0.0.1";
     static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
 
     /** Keeps deadlines in nanoseconds from overflowing. */
@@ -132,6 +133,11 @@ public final class Options implements Settings {
             case "off", "false", "0", "no" -> false;
             default -> throw invalid(name, "on or off");
         };
+    }
+
+    /** Where ranks that are all on one host find their rank 0. */
+    String ownHost() {
+        return get(BIND_ADDRESS).orElse(LOOPBACK);
     }
 
     Secret secret() {

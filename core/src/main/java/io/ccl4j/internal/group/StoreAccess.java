@@ -36,9 +36,10 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
         return new StoreAccess(StoreClient.connect(host, port, timeout), null, port);
     }
 
-    /** The store at MASTER_ADDR, which rank 0 hosts unless a launcher does. */
-    static StoreAccess ofMaster(Options options, int rank) throws IOException {
+    /** The store at MASTER_ADDR, which rank 0 hosts unless a launcher does. A backend may know {@code firstHost}. */
+    static StoreAccess ofMaster(Options options, int rank, Optional<String> firstHost) throws IOException {
         String master = options.get(Options.MASTER_ADDR)
+                .or(() -> firstHost.map(host -> host.equals(Options.LOOPBACK) ? options.ownHost() : host))
                 .orElseThrow(
                         () -> unset(
                                 Options.MASTER_ADDR,

@@ -5,9 +5,16 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -148,15 +155,25 @@ class LaunchersTest {
     }
 
     @Test
+    void aRankTablesPortFollowsFromItsNumbersAlone(@TempDir Path folder) throws IOException {
+        List<String> ports = new ArrayList<>();
+        for (String table : List.of("{\"device_id\":\"0\"}", "{ \"device_id\": 0 }\r\n", "{\"device_id\":\"4\"}")) {
+            Path file = Files.writeString(folder.resolve("copy" + ports.size()), table);
+            ports.add(under("RANK_ID=0 RANK_SIZE=2 RANK_TABLE_FILE=" + file)
+                    .get("MASTER_PORT")
+                    .orElseThrow());
+        }
+        assertThat(ports.getFirst()).isEqualTo(ports.get(1)).isNotEqualTo(ports.get(2));
+    }
+
+    @Test
     void jobsThatShareAHostGetPortsOfTheirOwn() {
         assertThat(Stream.of(
                                 "srun SLURM_JOB_ID=4711 SLURM_STEP_ID=0",
                                 "srun SLURM_JOB_ID=4711 SLURM_STEP_ID=1",
                                 "srun SLURM_JOB_ID=4712 SLURM_STEP_ID=0",
                                 "mpirun PMIX_NAMESPACE=prterun-host-100@1",
-                                "mpirun PMIX_NAMESPACE=prterun-host-101@1",
-                                "RANK_ID=0 RANK_SIZE=4 RANK_TABLE_FILE=/jobs/low.json",
-                                "RANK_ID=0 RANK_SIZE=4 RANK_TABLE_FILE=/jobs/high.json")
+                                "mpirun PMIX_NAMESPACE=prterun-host-101@1")
                         .map(job -> under(job).number("MASTER_PORT", 20_000, 28_999)))
                 .doesNotHaveDuplicates();
         assertThat(under("srun SLURM_JOB_ID=4711 SLURM_PROCID=0").get("MASTER_PORT"))
@@ -170,7 +187,7 @@ class LaunchersTest {
         """)
     void aMasterThatNoOneNamesIsAskedFor(String environment, String message) {
         assertThatIllegalArgumentException()
-                .isThrownBy(() -> StoreAccess.ofMaster(under(environment), 1))
+                .isThrownBy(() -> StoreAccess.ofMaster(under(environment), 1, Optional.empty()))
                 .withMessageContaining(message);
     }
 }
