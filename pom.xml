@@ -24,6 +24,7 @@
     <module>cli</module>
     <module>bom</module>
     <module>benchmarks</module>
+    <module>examples</module>
     <module>integration-tests</module>
   </modules>
 
@@ -33,6 +34,7 @@
     <!-- The date of every entry in a JAR, so that equal sources give equal bytes. -->
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <errorprone.args>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated/.*</errorprone.args>
+    <nullaway.packages>io.ccl4j</nullaway.packages>
     <test.jvm.args>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector</test.jvm.args>
   </properties>
 
@@ -194,7 +196,7 @@
                 <id>default-compile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
-                    <arg>${errorprone.args} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.ccl4j -XepOpt:NullAway:JSpecifyMode=true</arg>
+                    <arg>${errorprone.args} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=${nullaway.packages} -XepOpt:NullAway:JSpecifyMode=true</arg>
                   </compilerArgs>
                 </configuration>
               </execution>

@@ -43,8 +43,7 @@ final class Host implements AutoCloseable {
         command.addAll(List.of("--net", "--uts", "--mount", "sh", "-ec", SET_UP, name));
         holder = builder(command).start();
         String answer = holder.inputReader().readLine();
-        Tools.require(
-                "ready".equals(answer), "user namespaces, and the packages util-linux and iproute2: " + answer);
+        Tools.require("ready".equals(answer), "user namespaces, and the packages util-linux and iproute2: " + answer);
     }
 
     /** A host with nothing but loopback, where its name stands for 127.0.1.1 as on Debian. */

@@ -11,7 +11,9 @@ final class Tools {
     /** A program of PyTorch or Open MPI. */
     static Path program(String name) {
         Path path = Path.of(System.getenv().getOrDefault("CCL4J_TEST_PEERS", "/nonexistent"), "bin", name);
-        require(Files.isExecutable(path), "conda-forge's pytorch-cpu and openmpi, with their prefix in CCL4J_TEST_PEERS");
+        require(
+                Files.isExecutable(path),
+                "conda-forge's pytorch-cpu and openmpi, with their prefix in CCL4J_TEST_PEERS");
         return path;
     }
 

@@ -3,6 +3,7 @@ package io.ccl4j.integration;
 import static io.ccl4j.integration.LauncherTest.reports;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ccl4j.CclException;
 import io.ccl4j.DType;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
@@ -60,6 +61,8 @@ class TwoHostsTest {
                 String rank = "rank " + world.rank();
                 IO.println(rank + " within its host: " + exchange(world, world.rank() ^ 1));
                 IO.println(rank + " between the hosts: " + exchange(world, world.rank() ^ 2));
+                IO.println(rank + " shares with the other host: " + share(world, world.rank() ^ 2));
+                IO.println(rank + " shares within its host: " + share(world, world.rank() ^ 1));
                 try (Tensor sum = world.device().zeros(DType.INT32, MIB).fill(world.rank() + 1)) {
                     world.allReduce(sum);
                     IO.println(rank + " sums to " + distinct(sum));
@@ -79,6 +82,17 @@ class TwoHostsTest {
                         + (sent("eth0") - cable) / (4 * MIB) + " tensors";
                 world.barrier();
                 return result;
+            }
+        }
+
+        private static String share(ProcessGroup world, int peer) {
+            try (Tensor own = world.device().tensor(new int[] {world.rank()})) {
+                world.share(own, peer);
+                try (Tensor peers = world.openShared(peer)) {
+                    return "sees " + distinct(peers);
+                }
+            } catch (CclException e) {
+                return e.getMessage().contains("is on another host") ? "refused for " + e.ranks() : e.toString();
             }
         }
 
@@ -103,6 +117,8 @@ class TwoHostsTest {
             ranks.add(srun(rank, Traffic.class));
             expected.add("rank " + rank + " within its host: got [" + (rank ^ 1) + "], lo 0 MiB, eth0 0 tensors");
             expected.add("rank " + rank + " between the hosts: got [" + (rank ^ 2) + "], lo 0 MiB, eth0 2 tensors");
+            expected.add("rank " + rank + " shares with the other host: refused for [" + (rank ^ 2) + "]");
+            expected.add("rank " + rank + " shares within its host: sees [" + (rank ^ 1) + "]");
             expected.add("rank " + rank + " sums to [10]");
         }
         assertThat(reports(ranks)).isEqualTo(expected);
