@@ -188,7 +188,7 @@ class RunTest {
             Echo.java -n 2                                      | --ranks
             -n 2                                                | PROGRAM
             -n 2 --fast Echo.java                               | --fast
-            -n 2 --backend gloo Echo.java                       | choose from hccl, cpu
+            -n 2 --backend gloo Echo.java                       | choose from hccl, nccl, cpu
             -n 2 --backend cpu --emulate Echo.java              | --emulate does not apply
             -n 2 --backend cpu --share-gpu Echo.java            | applies to the nccl backend
             -n 2 --emulator-profile cann-9 Echo.java            | needs --emulate

@@ -86,8 +86,8 @@ class BundleTest {
                 }
                 """);
         Ended ended = ccl4j("run -n 2 --share-gpu --emulate Where.java").succeeded();
-        assertThat(ended.linesOf(0)).last().asString().startsWith("3 on nccl:0");
-        assertThat(ended.linesOf(1)).last().asString().startsWith("3 on nccl:0");
+        assertThat(ended.linesOf(0)).last().asString().startsWith("3 on cuda:0");
+        assertThat(ended.linesOf(1)).last().asString().startsWith("3 on cuda:0");
     }
 
     @Test

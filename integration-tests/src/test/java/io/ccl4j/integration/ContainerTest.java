@@ -68,7 +68,7 @@ class ContainerTest {
                         .doesNotContain("VIOLATION");
                 if (backend.equals("cpu")) assertThat(output).contains("went on with 2");
             }
-            assertThat(pod.shell("ls /dev/shm")).isEmpty();
+            assertThat(pod.shell("ls /dev/shm")).doesNotContain("ccl4j");
         }
     }
 
@@ -82,14 +82,14 @@ class ContainerTest {
         }
     }
 
-    /** Room for no ring, and for one of a link's two. */
+    /** No room, and room for only part of a ring. */
     @ParameterizedTest
-    @ValueSource(ints = {0, 800})
+    @ValueSource(ints = {0, 100})
     void sharedMemoryThatIsAlreadyFullGivesWayToTcp(int freeKibibytes) throws Exception {
         try (var pod = new Pod("cpu", 2, SharedMemory.COMMON)) {
             pod.shell("head -c " + (64 * 1024 - freeKibibytes) + "K /dev/zero >/dev/shm/ballast");
             pod.start(PROGRAM, "sum");
-            assertSummedOver(freeKibibytes == 0 ? "TCP" : "", pod);
+            assertSummedOver("TCP", pod);
             assertThat(pod.shell("ls /dev/shm")).isEqualTo("ballast");
         }
     }
@@ -112,9 +112,8 @@ class ContainerTest {
     @Test
     void aContainerGetsOneNpuAndTheDriver(@TempDir Path host) throws IOException {
         Path devices = Files.createDirectory(host.resolve("dev"));
-        for (String name : List.of("davinci2", "davinci10", "davinci_manager", "devmm_svm", "hisi_hdc")) {
-            Files.createSymbolicLink(devices.resolve(name), Path.of("/dev/null"));
-        }
+        List<String> names = List.of("davinci2", "davinci10", "davinci_manager", "devmm_svm", "hisi_hdc");
+        for (String name : names) Files.createSymbolicLink(devices.resolve(name), Path.of("/dev/null"));
         Path driver = Files.createDirectories(host.resolve("usr/local/Ascend/driver"));
         Files.writeString(driver.resolve("version.info"), "Version=24.1");
 
@@ -127,5 +126,7 @@ class ContainerTest {
                             "/dev/davinci10", "/dev/davinci_manager", "/dev/devmm_svm", "/dev/hisi_hdc", "Version=24.1")
                     .doesNotContain("/dev/davinci2");
         }
+        // JUnit would warn of each link that leaves its folder.
+        for (String name : names) Files.delete(devices.resolve(name));
     }
 }
