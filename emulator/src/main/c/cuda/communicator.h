@@ -83,6 +83,9 @@ void nccl_group_start(void);
 int nccl_group_end(int result);
 int nccl_group_add(communicator *comm, nccl_job job);
 
+/* The caller cannot tell whether a group is open, so until the next one starts it may end one that is not. */
+void nccl_group_excuse_stray_end(void);
+
 /* Has the group's end free a communicator whose handle is closed. */
 void nccl_group_add_ending(communicator *comm);
 

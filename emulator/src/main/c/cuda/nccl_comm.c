@@ -104,9 +104,14 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int r
     return NCCL_RUN_GROUPED(NULL, init(comm, size, &id, rank, NULL));
 }
 
+/* Like the real one, it forgets to end its own group if it fails before it has read its arguments. */
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int size, ncclUniqueId id, int rank, ncclConfig_t *config) {
     emu_enter(__func__);
-    return NCCL_RUN_GROUPED(NULL, init(comm, size, &id, rank, config));
+    nccl_group_start();
+    int result = nccl_inject(NULL) ?: (cuda_current(&(cuda_context *){0}) ? ncclUnhandledCudaError : 0);
+    if (!result) result = nccl_group_end(init(comm, size, &id, rank, config));
+    if (result && result != ncclInProgress) nccl_group_excuse_stray_end();
+    return nccl_leave(result);
 }
 
 /* Questions */

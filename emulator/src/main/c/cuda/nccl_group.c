@@ -13,6 +13,7 @@ struct nccl_launch {
 
 static _Thread_local struct {
     int depth, error;
+    bool excused;
     communicator *members, *endings;
 } group;
 
@@ -23,7 +24,12 @@ static void wake(const communicator *comm) { pthread_cond_broadcast(&comm->conte
 
 /* Gathering */
 
-void nccl_group_start(void) { group.depth++; }
+void nccl_group_start(void) {
+    group.depth++;
+    group.excused = false;
+}
+
+void nccl_group_excuse_stray_end(void) { group.excused = true; }
 
 static void check_alone_on_device(const communicator *comm) {
     for (const communicator *other = nccl_communicators; other && !comm->shares_device; other = other->next) {
@@ -191,6 +197,7 @@ ncclResult_t ncclGroupStart(void) {
 /* The group ends even if a fault is injected here. */
 ncclResult_t ncclGroupEnd(void) {
     emu_enter(__func__);
-    if (group.depth == 0) return NCCL_RUN(NULL, emu_refuse(ncclInvalidUsage, "this thread has no open group"));
+    if (group.depth == 0)
+        return NCCL_RUN(NULL, (group.excused ? emu_fail : emu_refuse)(ncclInvalidUsage, "there is no open group"));
     return nccl_leave(nccl_group_end(nccl_inject(group.members ? group.members->handle : NULL)));
 }

@@ -38,6 +38,15 @@ TEST(the_config_the_rank_and_the_id_are_checked) {
     CHECK(!comm);
 }
 
+TEST(only_an_early_failure_of_init_leaves_a_group_open,
+     .env = "CCL4J_EMULATOR_FAULTS=ncclCommInitRankConfig:fail:call=1") {
+    ncclComm_t comm;
+    FAILS(2, ncclCommInitRankConfig(&comm, 1, share_id(0), 0, NULL), "injected fault");
+    OK(ncclGroupEnd());
+    REFUSED(4, ncclCommInitRankConfig(&comm, 1, share_id(0), 1, NULL), "no rank 1");
+    FAILS(5, ncclGroupEnd(), "no open group");
+}
+
 static void join_fails(int rank, const char *text) {
     ncclComm_t comm;
     FAILS(5, ncclCommInitRank(&comm, 2, share_id(rank), rank), text);
