@@ -1,5 +1,7 @@
 package io.ccl4j.mesh;
 
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.partitioningBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ccl4j.LocalRanks;
@@ -8,6 +10,7 @@ import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Tag;
@@ -23,16 +26,22 @@ class ManualTest {
                 .results()
                 .map(match -> match.group(1))
                 .toList();
-        assertThat(snippets).hasSizeGreaterThan(1);
-        String body = String.join("} {", snippets.subList(1, snippets.size()));
-        Path source = Files.writeString(folder.resolve("Manual.java"), """
+        assertThat(snippets).isNotEmpty();
+        Map<Boolean, String> lines = String.join("} {\n", snippets)
+                .lines()
+                .collect(partitioningBy(line -> line.startsWith("import "), joining("\n")));
+        Path source =
+                Files.writeString(folder.resolve("Manual.java"), """
+                import io.ccl4j.*;
+                import io.ccl4j.mesh.*;
+                import java.util.*;
                 %s
                 public class Manual implements LocalRanks.Body {
                     public void run(ProcessGroup world) {{
                         %s
                     }}
                 }
-                """.formatted(snippets.getFirst(), body));
+                """.formatted(lines.get(true), lines.get(false)));
         assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-proc:none", source.toString()))
                 .isZero();
         try (var loader = new URLClassLoader(new URL[] {folder.toUri().toURL()}, ManualTest.class.getClassLoader())) {
