@@ -31,6 +31,7 @@ final class CommHandle {
 
     private final ReentrantLock lock = new ReentrantLock();
     private final Condition freed = lock.newCondition();
+    private final long context = Cuda.ctxGetCurrent();
     private final long freeBefore = Cuda.memGetInfo();
     private final long comm;
     private long reservedBytes;
@@ -84,7 +85,7 @@ final class CommHandle {
     /** Ends the calls and the kernels of these communicators, and frees them. */
     static void abort(List<CommHandle> handles) {
         handles.forEach(handle -> handle.abortWanted = true);
-        aside(() -> abortNow(handles));
+        handles.getFirst().aside(() -> abortNow(handles));
     }
 
     private static void abortNow(List<CommHandle> handles) {
@@ -148,8 +149,7 @@ final class CommHandle {
      * Freeing a communicator waits for all the work on its GPU, an engine's too, and destroying one may wait for the
      * host's other ranks. Neither means that the device is lost, so after a while it is left to finish alone.
      */
-    private static void aside(Runnable free) {
-        long context = Cuda.ctxGetCurrent();
+    private void aside(Runnable free) {
         Thread thread = PlatformThreads.named("ccl4j-nccl-free").newThread(() -> {
             try {
                 Cuda.ctxSetCurrent(context);
