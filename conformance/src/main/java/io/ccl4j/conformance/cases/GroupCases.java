@@ -26,6 +26,8 @@ final class GroupCases {
                 Case.on(4, TOPIC, "a group of a group numbers ranks as its parent does", GroupCases::nested),
                 Case.on(2, TOPIC, "bad members are refused", GroupCases::badMembers),
                 Case.on(3, TOPIC, "memory is reserved from first use until close", GroupCases::reserved)
+                        .withSmallBuffers(),
+                Case.on(4, TOPIC, "of twelve groups, the ten unused ones reserve nothing", GroupCases::twelve)
                         .withSmallBuffers());
     }
 
@@ -84,6 +86,19 @@ final class GroupCases {
         refused(() -> group.newGroup(0, 1, 1));
         refused(() -> group.newGroup(1 - rank.id()));
         Probes.stillWorks(rank, group);
+    }
+
+    private static void twelve(Rank rank) {
+        List<ProcessGroup> groups =
+                IntStream.range(0, 12).mapToObj(_ -> rank.group().newGroup()).toList();
+        List<ProcessGroup> used = List.of(groups.get(3), groups.get(7));
+        used.forEach(group -> Probes.sum(rank, group));
+        Probes.pass(rank, used.getLast(), rank.random(0, INT32, 9), 0, 1);
+        for (ProcessGroup group : groups) {
+            if (!used.contains(group)) equal("reservedBytes() of an unused group", group.reservedBytes(), 0L);
+            group.close();
+            equal("reservedBytes() after close", group.reservedBytes(), 0L);
+        }
     }
 
     /** A backend for host memory may need none at all. */

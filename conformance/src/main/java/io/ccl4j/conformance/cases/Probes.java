@@ -7,6 +7,7 @@ import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.conformance.reference.Data;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
 
@@ -42,6 +43,14 @@ final class Probes {
         return LongStream.range(0, tensor.shape()[0])
                 .mapToObj(row -> tensor.narrow(0, row, 1))
                 .toList();
+    }
+
+    /** Checks a tensor that the suite has not made. */
+    static void holds(Tensor tensor, Data data, long... strides) {
+        Data actual = Data.of(tensor);
+        Checks.equal("the type and shape", actual.toString(), data.toString());
+        Checks.equal("strides()", Arrays.toString(tensor.strides()), Arrays.toString(strides));
+        data.check(actual);
     }
 
     /** All-reduces one float. */

@@ -35,6 +35,7 @@ public final class Rank {
     private List<Watched> watched = new ArrayList<>();
     private List<Tensor> owned = new ArrayList<>();
     private String label = "";
+    private String excuse = "";
     private final StringJoiner digests = new StringJoiner("\n");
 
     /** {@code meeting} waits for the group's ranks without using the backend, and returns the note of each. */
@@ -44,9 +45,11 @@ public final class Rank {
         this.meeting = meeting;
     }
 
-    public void run(Case.Body body) throws Exception {
+    /** Returns why the case does not apply to this backend, or the empty string if it has passed. */
+    public String run(Case.Body body) throws Exception {
         scope(() -> body.run(this));
         compareDigests(meeting.apply(digests.toString()));
+        return excuse;
     }
 
     ProcessGroup group() {
@@ -68,6 +71,11 @@ public final class Rank {
     /** Whether sweeps should take every combination, and not a sample. */
     boolean full() {
         return full;
+    }
+
+    /** The backend has declared that it lacks what the case is about, so the case is no pass. */
+    void notApplicable(String reason) {
+        excuse = reason;
     }
 
     /** Waits until all ranks are here. */

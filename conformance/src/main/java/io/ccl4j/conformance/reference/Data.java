@@ -1,6 +1,7 @@
 package io.ccl4j.conformance.reference;
 
 import io.ccl4j.DType;
+import io.ccl4j.Tensor;
 import java.io.ByteArrayOutputStream;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -41,6 +42,11 @@ public final class Data implements Answer {
             data.setPart(i, type.isFloatingPoint() ? Floats.of(type).encode(values[i]) : (long) values[i]);
         }
         return data;
+    }
+
+    /** What a tensor says that it holds. */
+    public static Data of(Tensor tensor) {
+        return new Data(tensor.dtype(), tensor.shape(), tensor.toRawBytes());
     }
 
     /** Joins pieces along dimension 0. Those without dimensions count as one row. */

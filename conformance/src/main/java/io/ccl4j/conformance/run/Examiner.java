@@ -36,12 +36,11 @@ final class Examiner {
         this.violations = violations;
     }
 
-    /** Runs a case, and returns the verdicts of all ranks. */
+    /** Runs a case, and returns the verdicts of all ranks. A pass has a summary only if the case does not apply. */
     List<Verdict> examine(Case subject, ProcessGroup world) {
         return step(subject.name(), subject.slow() ? PATIENCE_WHEN_SLOW : PATIENCE, () -> {
             int members = subject.groupSize(world.size());
-            if (rank < members) runOnGroup(subject, world, members);
-            return "";
+            return rank < members ? runOnGroup(subject, world, members) : "";
         });
     }
 
@@ -55,12 +54,12 @@ final class Examiner {
         return board.collect(name, () -> false);
     }
 
-    private void runOnGroup(Case subject, ProcessGroup world, int members) throws Exception {
+    private String runOnGroup(Case subject, ProcessGroup world, int members) throws Exception {
         Board.Meetings meetings = board.meetings(subject.name(), rank, members);
         try (ProcessGroup group = world.newGroup(
                 options(subject, world.backend()), IntStream.range(0, members).toArray())) {
             violations.checkVisible(group.device());
-            new Rank(group, plan.full(), meetings).run(subject.body());
+            return new Rank(group, plan.full(), meetings).run(subject.body());
         } catch (Exception | Error e) {
             meetings.abandon();
             throw e;

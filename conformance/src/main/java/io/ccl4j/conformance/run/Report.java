@@ -96,7 +96,7 @@ public final class Report {
         String seconds = ran ? String.format(Locale.ROOT, "%.2f", result.time().toMillis() / 1e3) : "-";
         // In one write, since the ranks' own output may go to the same stream.
         out.print(ROW.formatted(label, result.ranks(), seconds, result.name())
-                + (ran ? result.reason().indent(8) : ""));
+                + (result.ranks() <= plan.ranks() ? result.reason().indent(8) : ""));
     }
 
     private void summarise() {

@@ -33,6 +33,11 @@ record Result(String topic, String promise, int ranks, Status status, Duration t
                 .filter(rank -> verdicts.get(rank).kind() != Verdict.Kind.PASSED)
                 .sorted(Comparator.comparing(rank -> verdicts.get(rank).kind(), Comparator.reverseOrder()))
                 .toList();
+        if (failed.isEmpty()) {
+            String excuse = verdicts.getFirst().summary();
+            Status status = excuse.isEmpty() ? Status.PASSED : Status.NOT_APPLICABLE;
+            return new Result(topic, promise, ranks, status, time, excuse, "");
+        }
         String reason = failed.stream()
                 .collect(groupingBy(
                         rank -> verdicts.get(rank).summary(), LinkedHashMap::new, mapping(String::valueOf, toList())))
@@ -41,8 +46,8 @@ record Result(String topic, String promise, int ranks, Status status, Duration t
                 .map(same -> (same.getValue().size() == 1 ? "rank " : "ranks ") + String.join(", ", same.getValue())
                         + ": " + same.getKey())
                 .collect(joining("\n"));
-        String trace = failed.isEmpty() ? "" : verdicts.get(failed.getFirst()).trace();
-        return new Result(topic, promise, ranks, failed.isEmpty() ? Status.PASSED : Status.FAILED, time, reason, trace);
+        String trace = verdicts.get(failed.getFirst()).trace();
+        return new Result(topic, promise, ranks, Status.FAILED, time, reason, trace);
     }
 
     static Result notApplicable(Case skipped) {

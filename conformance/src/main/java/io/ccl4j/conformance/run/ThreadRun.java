@@ -27,11 +27,11 @@ public final class ThreadRun {
                 .filter(each -> each.name().equals(name))
                 .findFirst()
                 .orElseThrow();
-        if (subject.appliesTo(plan.ranks())) run(subject);
+        if (subject.appliesTo(plan.ranks())) run(subject, notApplicable);
         else notApplicable.accept(Result.notApplicable(subject).reason());
     }
 
-    private void run(Case subject) {
+    private void run(Case subject, Consumer<String> notApplicable) {
         int size = subject.groupSize(plan.ranks());
         try (Store store = Store.host(InetAddress.getLoopbackAddress().getHostAddress(), 0)) {
             var board = new Board(store, size, plan.timeout());
@@ -41,7 +41,9 @@ public final class ThreadRun {
                     world -> new Examiner(plan, board, world.rank(), new Violations()).examine(subject, world));
             Result result =
                     Result.of(subject.topic(), subject.promise(), size, board.collect(subject.name(), () -> true));
-            if (result.status() != Result.Status.PASSED) {
+            if (result.status() == Result.Status.NOT_APPLICABLE) {
+                notApplicable.accept(result.reason());
+            } else if (result.status() != Result.Status.PASSED) {
                 throw new AssertionError(result.name() + "\n" + result.reason() + "\n" + result.trace());
             }
         }
