@@ -19,7 +19,8 @@ final class BackendOptions {
     @Option(
             names = "--backend",
             paramLabel = "NAME",
-            description = "The backend, such as hccl, nccl or cpu. Default: CCL4J_BACKEND, else the best with a device.")
+            description =
+                    "The backend, such as hccl, nccl or cpu. Default: CCL4J_BACKEND, else the best with a device.")
     private @Nullable String backend;
 
     @Option(names = "--emulate", description = "Use the emulator in place of the vendor's libraries and devices.")

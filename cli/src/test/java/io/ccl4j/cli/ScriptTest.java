@@ -1,6 +1,5 @@
 package io.ccl4j.cli;
 
-import org.junit.jupiter.api.parallel.Isolated;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -14,6 +13,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Isolated;
 
 /** {@code scripts/ccl4j} in a small checkout, with stand-ins for Maven and the JDK that tell how they were called. */
 @Isolated("a script cannot be run while another thread's new process holds it open for writing")

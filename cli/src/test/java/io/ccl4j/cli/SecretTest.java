@@ -1,13 +1,13 @@
 package io.ccl4j.cli;
 
-import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
-import org.junit.jupiter.api.parallel.Execution;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 
 @Execution(CONCURRENT)
 class SecretTest {

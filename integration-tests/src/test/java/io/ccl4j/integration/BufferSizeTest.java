@@ -3,6 +3,7 @@ package io.ccl4j.integration;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.DType;
 import io.ccl4j.MismatchException;
@@ -17,15 +18,17 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Which communicators reach the vendor, and what they reserve. */
 @ParameterizedClass
-@EnumSource(names = {"CANN_8_2", "CANN_9"})
+@MethodSource("profiles")
+@Execution(CONCURRENT)
 class BufferSizeTest {
     private static final String P2P = "P2P_HCCL_BUFFSIZE";
     private static final long MIB = 1 << 20;
@@ -35,6 +38,11 @@ class BufferSizeTest {
 
     @TempDir
     Path folder;
+
+    /** The profiles do not differ in these rules, so the older one waits for the slow tests. */
+    static List<Setup> profiles() {
+        return Boolean.getBoolean("all") ? List.of(Setup.CANN_9, Setup.CANN_8_2) : List.of(Setup.CANN_9);
+    }
 
     private Ccl4j ranks() {
         return new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_LOG", folder.resolve("calls"));

@@ -68,7 +68,9 @@ class BundleTest {
 
     @Test
     void benchPrintsItsTable() throws IOException {
-        assertThat(ccl4j("bench -n 2 --backend cpu --millis 0 -e 64K all-reduce").succeeded().output())
+        assertThat(ccl4j("bench -n 2 --backend cpu --millis 0 -e 64K all-reduce")
+                        .succeeded()
+                        .output())
                 .contains("busbw");
     }
 

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * Starts ranks as real processes, from the all-in-one JAR, with none of the build's own ccl4j settings.
@@ -23,10 +24,10 @@ import java.util.Map;
  * }
  */
 final class Ccl4j {
-    private static final String JAR = System.getProperty("ccl4j.all.jar");
+    static final String JAR = System.getProperty("ccl4j.all.jar");
 
     /** Short runs on few cores spend more on the optimising compiler and on collector threads than they gain. */
-    private static final List<String> LEAN_JVM = List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1");
+    static final List<String> LEAN_JVM = List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1");
 
     private final Path folder;
     private final Map<String, String> environment = new HashMap<>();
@@ -114,8 +115,9 @@ final class Ccl4j {
     /** Starts a command of the JAR that takes the launcher's options. */
     Running launch(String command, int ranks, List<String> arguments) {
         List<String> line = new ArrayList<>(LEAN_JVM);
-        line.addAll(List.of("-jar", JAR, command, "-n", String.valueOf(ranks), "-cp", testClasses()));
-        jvmOptions.forEach(option -> line.add("-J" + option));
+        line.addAll(ClassArchive.OPTIONS);
+        line.addAll(List.of("-jar", JAR, command, "-n", String.valueOf(ranks), "-cp", classPath()));
+        Stream.concat(jvmOptions.stream(), ClassArchive.OPTIONS.stream()).forEach(option -> line.add("-J" + option));
         line.addAll(arguments);
         return java(line);
     }
@@ -123,13 +125,14 @@ final class Ccl4j {
     /** Starts one process with no launcher, so the caller sets {@code RANK} and the rest. */
     Running start(Class<?> program, String... arguments) {
         List<String> line = new ArrayList<>(jvmOptions);
-        line.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-cp", testClasses() + File.pathSeparator + JAR));
+        line.addAll(ClassArchive.OPTIONS);
+        line.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-cp", classPath()));
         line.add(program.getName());
         line.addAll(List.of(arguments));
         return java(line);
     }
 
-    private Running java(List<String> arguments) {
+    Running java(List<String> arguments) {
         List<String> command = new ArrayList<>(arguments);
         command.addFirst(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         try {
@@ -142,7 +145,7 @@ final class Ccl4j {
                     .keySet()
                     .removeIf(
                             name -> name.matches(
-                                    "CCL4J_.*|.*HCCL_.*|ASCEND_.*|MASTER_.*|TORCHELASTIC_.*|.*RANK.*|.*WORLD_SIZE|.*JAVA.*_OPTIONS"));
+                                    "CCL4J_.*|.*HCCL_.*|NCCL_.*|CUDA_.*|ASCEND_.*|MASTER_.*|TORCHELASTIC_.*|.*RANK.*|.*WORLD_SIZE|.*JAVA.*_OPTIONS"));
             builder.environment().putAll(environment);
             Process process = builder.start();
             process.getOutputStream().close();
@@ -152,8 +155,11 @@ final class Ccl4j {
         }
     }
 
-    private String testClasses() {
-        return folder
+    /** The JAR comes first, or its class archive would not be used. */
+    private String classPath() {
+        return JAR
+                + File.pathSeparator
+                + folder
                 + File.pathSeparator
                 + origin(Ccl4j.class)
                 + File.pathSeparator

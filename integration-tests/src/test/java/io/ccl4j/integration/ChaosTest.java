@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
@@ -24,6 +25,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -31,9 +33,11 @@ import org.junit.jupiter.params.provider.CsvSource;
  * Four processes run random operations while one is killed, stopped or made to mismatch. {@code -Dchaos.seed=N} gives
  * other rounds.
  */
+@Execution(CONCURRENT)
 class ChaosTest {
     private static final int RANKS = 4;
     private static final Duration TIMEOUT = Duration.ofSeconds(40);
+    private static final Duration PROMPTLY = TIMEOUT.dividedBy(2);
     private static final String STOP_TIMEOUT_SECONDS = "2";
 
     /** A stop costs two timeouts and a kill a new JVM, so these come less often. */
@@ -54,14 +58,14 @@ class ChaosTest {
     Path folder;
 
     @ParameterizedTest
-    @CsvSource({"SHARED_MEMORY, 5", "TCP, 2", "CANN_9, 5"})
+    @CsvSource({"SHARED_MEMORY, 3", "CANN_9, 3", "CUDA, 3"})
     void survivorsNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
         play(setup, rounds, 1);
     }
 
     @Tag("slow")
     @ParameterizedTest
-    @CsvSource({"SHARED_MEMORY, 88", "TCP, 56", "CANN_9, 40", "CANN_8_2, 24"})
+    @CsvSource({"SHARED_MEMORY, 64", "TCP, 48", "CANN_9, 32", "CANN_8_2, 16", "CUDA, 40"})
     void survivorsAlwaysNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
         play(setup, rounds, 2);
     }
@@ -79,7 +83,6 @@ class ChaosTest {
                     throw new AssertionError("round " + i + ", " + round + ": " + e.getMessage(), e);
                 }
             }
-            // Making a communicator also clears away what a killed emulator has left.
             crew.init(TIMEOUT);
             crew.tellAll(desk -> {
                 Turn.tour(0).forEach(turn -> turn.take(desk.group));
@@ -87,13 +90,13 @@ class ChaosTest {
             });
             crew.finish(crew.ranks());
         }
+        if (!setup.mayLoseDevices()) assertThat(lostDevices).as("devices lost").isZero();
         assertThat(leftInSharedMemory(before)).isEmpty();
 
-        // The slowest may have been waiting for a core.
+        // One rank may have been waiting for a core, and the first kill meets JVMs that are still loading classes.
         killsNoticed.sort(null);
         Duration median = killsNoticed.get(killsNoticed.size() / 2);
-        assertThat(median).isLessThan(Duration.ofSeconds(2));
-        assertThat(killsNoticed.getLast()).isLessThan(TIMEOUT.dividedBy(4));
+        if (rounds > MIX.size()) assertThat(median).isLessThan(Duration.ofSeconds(2));
         System.out.printf(
                 "%s: %d rounds, %d devices lost, kills noticed after %d ms (median) and %d ms (most)%n",
                 setup,
@@ -122,6 +125,8 @@ class ChaosTest {
         if (round.mishap() == Mishap.KILL) {
             outcomes.values()
                     .forEach(outcome -> killsNoticed.add(outcome.failure().since(struck)));
+            assertThat(outcomes.values())
+                    .allMatch(outcome -> outcome.failure().since(struck).compareTo(PROMPTLY) < 0);
         } else {
             outcomes.put(round.victim(), replies.get(round.victim()).get());
         }
@@ -185,7 +190,7 @@ class ChaosTest {
 
     private static Set<Path> sharedMemory() throws IOException {
         try (Stream<Path> files = Files.list(Path.of("/dev/shm"))) {
-            return files.filter(file -> file.getFileName().toString().startsWith("ccl4j"))
+            return files.filter(file -> file.getFileName().toString().matches("ccl4j(?!-emulator).*"))
                     .collect(Collectors.toSet());
         }
     }

@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.NativeCallException;
 import io.ccl4j.Store;
@@ -22,10 +23,12 @@ import javax.xml.xpath.XPathFactory;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What {@code ccl4j conformance} and its rank program report, when all goes well and when it does not. */
+@Execution(CONCURRENT)
 class ConformanceCommandTest {
     private static final String BOOLS = "^(send|ring): a 2x2 bool";
 
@@ -170,11 +173,7 @@ class ConformanceCommandTest {
 
     @Test
     void underAnotherLauncherRankZeroHostsTheStoreAndReports() throws Exception {
-        int port;
-        try (Store probe = Store.host("127.0.0.1", 0)) {
-            port = probe.port();
-        }
-        List<Ended> ranks = byHand(new Ccl4j(folder), port);
+        List<Ended> ranks = byHand(new Ccl4j(folder), Crew.freePort());
 
         assertThat(ranks.getFirst().succeeded().output()).contains("1 passed, 0 failed");
         assertThat(ranks.getLast().succeeded().output()).doesNotContain("passed");

@@ -1,61 +1,99 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The backends pass the conformance suite across real processes. */
+/**
+ * The backends pass the conformance suite across real processes. With {@code -Dccl4j.conformance.full}, the slow tests
+ * take every group size at full depth.
+ */
+@Execution(CONCURRENT)
 class ConformanceTest {
+    private static final Pattern ROW =
+            Pattern.compile("\n(?<result>pass|n/a) +(?<ranks>\\d+) +\\S+ +(?<topic>[^:]+):.*");
     private static final String HUGE = "^huge:";
+    private static final String SAMPLE = "random combinations|every type$|^(batch|mismatch|sendTensors|share):";
+
+    /** These run on the first two to four ranks, whatever the size of the world. */
+    private static final String OF_FIXED_SIZE =
+            "^(send list|ring|work|refusal|failure|mismatch|share):|^send: (?!every rank)";
 
     @TempDir
     Path folder;
 
     /** Four ranks are enough for every case, and some cases take each smaller group in turn. */
     @ParameterizedTest
-    @EnumSource
-    void passesAtQuickDepth(Setup setup) {
+    @EnumSource(names = {"CANN_9", "CUDA"})
+    void passesWithFourRanks(Setup setup) {
         passes(setup, 4);
+    }
+
+    /** The cpu backend also runs the whole suite with threads, in the conformance module. */
+    @ParameterizedTest
+    @EnumSource(names = {"SHARED_MEMORY", "TCP", "CANN_8_2"})
+    void passesASample(Setup setup) {
+        passes(setup, 3, "--filter", SAMPLE);
     }
 
     @Tag("slow")
     @ParameterizedTest(name = "{0}, {1} ranks")
     @MethodSource("matrix")
-    void passesAtFullDepth(Setup setup, int ranks) {
-        passes(setup, ranks, "--full", "--exclude", HUGE);
+    void passesWithEachNumberOfRanks(Setup setup, int ranks) {
+        boolean everything = Boolean.getBoolean("ccl4j.conformance.full");
+        if (everything || ranks == fullDepthRanks(setup)) passes(setup, ranks, "--full", "--exclude", HUGE);
+        else passes(setup, ranks, "--exclude", ranks == 4 ? "" : OF_FIXED_SIZE);
     }
 
     @Tag("slow")
+    @ResourceLock("several GiB")
     @ParameterizedTest
-    @EnumSource(names = {"SHARED_MEMORY", "CANN_9"})
+    @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
     void countsPastTheRangeOfInt(Setup setup) {
         passes(setup, 2, "--full", "--filter", HUGE);
     }
 
+    /** The longest first, and without those that {@link #passesWithFourRanks} has. */
     static Stream<Arguments> matrix() {
-        return Stream.of(Setup.values())
-                .flatMap(setup -> Stream.of(1, 2, 3, 4, 8).map(ranks -> Arguments.of(setup, ranks)));
+        return Stream.of(8, 4, 3, 2, 1)
+                .flatMap(ranks -> Stream.of(Setup.values())
+                        .filter(setup -> ranks < 8 || setup != Setup.CUDA)
+                        .filter(setup -> ranks != 4 || (setup != Setup.CUDA && setup != Setup.CANN_9))
+                        .map(setup -> Arguments.of(setup, ranks)));
+    }
+
+    private static int fullDepthRanks(Setup setup) {
+        return setup == Setup.SHARED_MEMORY ? 3 : setup == Setup.TCP ? 1 : 2;
     }
 
     private void passes(Setup setup, int ranks, String... options) {
-        Ccl4j ccl4j = new Ccl4j(folder).on(setup);
-        // The cpu backend's vector kernels are very slow without the optimising compiler.
-        if (setup == Setup.SHARED_MEMORY || setup == Setup.TCP) ccl4j.jvm("-XX:+UseSerialGC");
-        String output = ccl4j.within(Duration.ofMinutes(15))
+        Ccl4j ccl4j = new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 100);
+        // The vector kernels are very slow without the optimising compiler.
+        if (List.of(options).contains("--full")) ccl4j.jvm("-XX:+UseSerialGC");
+        String output = ccl4j.within(Duration.ofMinutes(20))
                 .launch("conformance", ranks, List.of(options))
                 .await()
                 .succeeded()
                 .output();
-        assertThat(output)
-                .containsPattern("\n[1-9]\\d* passed, 0 failed, " + (ranks >= 4 ? "0" : "\\d+") + " not appl");
+
+        assertThat(output).containsPattern("\n[1-9]\\d* passed, 0 failed");
+        ROW.matcher(output).results().forEach(row -> {
+            boolean lacksIpc = setup == Setup.CANN_8_2 && row.group("topic").equals("share");
+            boolean applies = Integer.parseInt(row.group("ranks")) <= ranks && !lacksIpc;
+            assertThat(row.group("result")).as("%s in%n%s", row.group(), output).isEqualTo(applies ? "pass" : "n/a");
+        });
     }
 }

@@ -1,16 +1,21 @@
 package io.ccl4j.integration;
 
+import io.ccl4j.CclException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Store;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** One {@link Worker} for each rank. */
 final class Crew implements AutoCloseable {
     static final int DEVICES = 64;
+
+    private static final AtomicInteger NEXT_PORT = new AtomicInteger(10_000 + new Random().nextInt(15_000));
 
     private final Ccl4j launcher;
     private final List<Worker> workers = new ArrayList<>();
@@ -63,9 +68,14 @@ final class Crew implements AutoCloseable {
                 .init();
     }
 
+    /** It is below the range from which the system picks, so no other test's socket takes it before its rank does. */
     static int freePort() {
-        try (Store store = Store.host(Worker.LOOPBACK, 0)) {
-            return store.port();
+        while (true) {
+            try (Store store = Store.host(Worker.LOOPBACK, NEXT_PORT.getAndIncrement())) {
+                return store.port();
+            } catch (CclException _) {
+                // Taken.
+            }
         }
     }
 

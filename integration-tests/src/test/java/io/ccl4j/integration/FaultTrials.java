@@ -24,10 +24,19 @@ import java.util.stream.IntStream;
  */
 final class FaultTrials {
     private static final int AT_ONCE = Crew.DEVICES / 2;
+    private static final int CUDA_ERROR_UNKNOWN = 999;
+    private static final int NCCL_SYSTEM_ERROR = 2;
 
     /** Strikes the {@code call}-th call on rank 0's device or, if that is 0, every call of the process. */
     record Fault(String function, String effect, int call) {
         static final Fault NONE = new Fault("none", "fail", 1);
+
+        /** CUDA and NCCL have texts only for their own codes. The others tell the trials of a process apart. */
+        int code(int device) {
+            return function.startsWith("cu")
+                    ? CUDA_ERROR_UNKNOWN
+                    : function.startsWith("nccl") ? NCCL_SYSTEM_ERROR : 700 + device;
+        }
 
         private String rules(int device) {
             String rule = function + ":" + effect + (effect.equals("fail") ? ":code=" + code(device) : "");
@@ -51,8 +60,12 @@ final class FaultTrials {
             CallLog log,
             List<CallLog.Resource> alive,
             String output) {
+        Vendor vendor() {
+            return Vendor.of(setup);
+        }
+
         int code() {
-            return FaultTrials.code(device);
+            return fault.code(device);
         }
 
         boolean hasStruck() {
@@ -70,10 +83,6 @@ final class FaultTrials {
     }
 
     private FaultTrials() {}
-
-    private static int code(int device) {
-        return 700 + device;
-    }
 
     static List<Trial> run(Path folder, Setup setup, Duration timeout, List<Fault> faults) throws IOException {
         List<Trial> trials = new ArrayList<>();

@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.DType;
@@ -16,11 +17,13 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Processes that die, leave, stay away or merely pause. */
+@Execution(CONCURRENT)
 class LivenessTest {
     private static final Duration LONG = Duration.ofSeconds(60);
     private static final Duration SHORT = Duration.ofSeconds(2);
@@ -32,7 +35,7 @@ class LivenessTest {
     Path folder;
 
     @ParameterizedTest
-    @CsvSource({"SHARED_MEMORY, 0", "CANN_9, 1"})
+    @CsvSource({"SHARED_MEMORY, 0", "CANN_9, 1", "CUDA, 1"})
     void aPeerThatClosesOrIsKilledIsNamedAndTheOthersFormANewGroup(Setup setup, int victim) {
         try (Crew crew = crew(setup, 3)) {
             loseAPeer(
@@ -46,7 +49,7 @@ class LivenessTest {
 
     @Tag("slow")
     @ParameterizedTest
-    @CsvSource({"SHARED_MEMORY, 1", "TCP, 0", "TCP, 1", "CANN_9, 0", "CANN_8_2, 1"})
+    @CsvSource({"SHARED_MEMORY, 1", "TCP, 0", "TCP, 1", "CANN_9, 0", "CANN_8_2, 1", "CUDA, 0"})
     void anyPeerMayGoOnAnyBackend(Setup setup, int victim) {
         aPeerThatClosesOrIsKilledIsNamedAndTheOthersFormANewGroup(setup, victim);
     }
@@ -92,7 +95,7 @@ class LivenessTest {
 
     @Tag("slow")
     @ParameterizedTest
-    @CsvSource({"SHARED_MEMORY, 2", "TCP, 0", "CANN_8_2, 0"})
+    @CsvSource({"SHARED_MEMORY, 2", "TCP, 0", "CANN_8_2, 0", "CUDA, 2"})
     void anyRankMayStayAwayOnAnyBackend(Setup setup, int absent) {
         stayAway(setup, absent);
     }
@@ -142,7 +145,7 @@ class LivenessTest {
 
     @Tag("slow")
     @ParameterizedTest
-    @EnumSource(names = {"TCP", "CANN_9"})
+    @EnumSource(names = {"TCP", "CANN_9", "CUDA"})
     void aLongGarbageCollectionIsNotADeathOnAnyBackend(Setup setup) {
         pauseARank(setup);
     }

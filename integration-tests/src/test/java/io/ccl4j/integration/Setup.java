@@ -7,18 +7,29 @@ enum Setup {
     SHARED_MEMORY,
     TCP,
     CANN_8_2,
-    CANN_9;
+    CANN_9,
+    CUDA;
 
     Map<String, String> environment() {
         return switch (this) {
             case SHARED_MEMORY -> Map.of("CCL4J_BACKEND", "cpu");
             case TCP -> Map.of("CCL4J_BACKEND", "cpu", "CCL4J_TRANSPORT", "tcp");
-            case CANN_8_2 -> emulated("cann-8.2");
-            case CANN_9 -> emulated("cann-9");
+            case CANN_8_2 -> cann("cann-8.2");
+            case CANN_9 -> cann("cann-9");
+            case CUDA -> Map.of("CCL4J_BACKEND", "nccl", "CCL4J_EMULATE", "1");
         };
     }
 
-    private static Map<String, String> emulated(String profile) {
+    boolean isEmulated() {
+        return this != SHARED_MEMORY && this != TCP;
+    }
+
+    /** HCCL cannot abort, so a peer that goes in the middle of a call may cost the others their devices. */
+    boolean mayLoseDevices() {
+        return this == CANN_8_2 || this == CANN_9;
+    }
+
+    private static Map<String, String> cann(String profile) {
         return Map.of("CCL4J_BACKEND", "hccl", "CCL4J_EMULATE", "1", "CCL4J_EMULATOR_PROFILE", profile);
     }
 }

@@ -2,9 +2,11 @@ package io.ccl4j.integration;
 
 import io.ccl4j.AsyncGroup;
 import io.ccl4j.DType;
+import io.ccl4j.Pending;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
+import io.ccl4j.TensorList;
 import io.ccl4j.Work;
 import io.ccl4j.format.Format;
 import java.util.ArrayList;
@@ -23,6 +25,7 @@ record Turn(Kind kind, Form form, boolean async, int rows, int root, int distanc
     enum Kind {
         SEND,
         BATCH,
+        DESCRIBED,
         BROADCAST,
         SUM,
         AVERAGE,
@@ -37,7 +40,7 @@ record Turn(Kind kind, Form form, boolean async, int rows, int root, int distanc
         BARRIER;
 
         boolean isCollective() {
-            return this != SEND && this != BATCH;
+            return this != SEND && this != BATCH && this != DESCRIBED;
         }
     }
 
@@ -110,6 +113,7 @@ record Turn(Kind kind, Form form, boolean async, int rows, int root, int distanc
             int root = turn.root % size;
             switch (turn.kind) {
                 case SEND -> send(root, (root + turn.distance) % size);
+                case DESCRIBED -> describe(root, (root + turn.distance) % size);
                 case BATCH -> {
                     int from = Math.floorMod(rank - turn.distance, size);
                     work = group.batch()
@@ -177,6 +181,24 @@ record Turn(Kind kind, Form form, boolean async, int rows, int root, int distanc
             } else if (rank == to) {
                 Tensor out = output(1, i -> value(from, i));
                 call(() -> group.recv(out, from), () -> group.async().recv(out, from));
+            }
+        }
+
+        private void describe(int from, int to) {
+            if (from == to) return;
+            if (rank == from) {
+                List<Tensor> in = List.of(input(1), input(2));
+                call(() -> group.sendTensors(in, to), () -> group.async().sendTensors(in, to));
+            } else if (rank == to) {
+                Pending<TensorList> pending = group.async().recvTensors(from);
+                work = pending;
+                if (!turn.async) work.await();
+                checks.add(() -> {
+                    tensors.addAll(pending.result());
+                    if (pending.result().getLast().numel() != 2L * part)
+                        throw new AssertionError(turn + ": wrong size");
+                    pending.result().forEach(tensor -> compare(tensor.toFloatArray(), i -> value(from, i)));
+                });
             }
         }
 

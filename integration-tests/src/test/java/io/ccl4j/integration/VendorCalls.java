@@ -13,13 +13,18 @@ final class VendorCalls {
     static List<String> communicators(CallLog log) {
         Map<String, String> byId = new LinkedHashMap<>();
         for (CallLog.Call call : log.calls()) {
-            if (!call.function().startsWith("HcclCommInit") || call.status() != 0) continue;
+            if (!call.function().matches("(Hccl|nccl)CommInit.*") || !hasSucceeded(call)) continue;
             Map<String, String> arguments = call.arguments();
             byId.put(
                     arguments.get("comm"),
                     arguments.get("nRanks") + " ranks with " + arguments.get("bufferSize") + " MiB");
         }
         return List.copyOf(byId.values());
+    }
+
+    /** A non-blocking call of NCCL returns ncclInProgress. */
+    static boolean hasSucceeded(CallLog.Call call) {
+        return call.status() == 0 || (call.status() == 7 && call.function().startsWith("nccl"));
     }
 
     static List<String> functions(CallLog log) {

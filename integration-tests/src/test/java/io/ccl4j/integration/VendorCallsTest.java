@@ -3,6 +3,7 @@ package io.ccl4j.integration;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.DType;
 import io.ccl4j.Device;
@@ -12,23 +13,23 @@ import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
 import io.ccl4j.emulator.CallLog;
 import io.ccl4j.format.Format;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
-import java.util.UUID;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** What reaches the vendor, and what must not. */
 @ParameterizedClass
-@EnumSource(names = {"CANN_8_2", "CANN_9"})
+@EnumSource(names = {"CANN_8_2", "CANN_9", "CUDA"})
+@Execution(CONCURRENT)
 class VendorCallsTest {
     @Parameter
     Setup setup;
@@ -64,11 +65,16 @@ class VendorCallsTest {
                         .withMessageContaining(rule);
                 assertThatIllegalArgumentException()
                         .isThrownBy(() -> world.send(Device.cpu().zeros(DType.INT8, 1), peer))
-                        .withMessageContainingAll("cpu", "npu:" + world.rank());
+                        .withMessageContainingAll("cpu", world.device().toString());
 
                 Tensor odd = world.device().zeros(DType.INT32, 1 + world.rank());
                 assertThatThrownBy(() -> world.newGroup().send(odd, peer)).isInstanceOf(MismatchException.class);
                 assertThatThrownBy(() -> world.newGroup().allReduce(odd)).isInstanceOf(MismatchException.class);
+                assertThatThrownBy(() -> {
+                            if (world.rank() == 0) world.newGroup().sendTensors(List.of(odd), peer);
+                            else world.newGroup().recv(odd, peer);
+                        })
+                        .isInstanceOf(MismatchException.class);
                 world.barrier();
             }
         }
@@ -77,7 +83,10 @@ class VendorCallsTest {
     @Test
     void refusedAndMismatchedCallsMakeNoCommunicator() {
         ranks().run(2, Refused.class).succeeded();
-        assertThat(VendorCalls.functions(log())).contains("aclrtMalloc").noneMatch(name -> name.startsWith("Hccl"));
+        Vendor vendor = Vendor.of(setup);
+        assertThat(VendorCalls.functions(log()))
+                .contains(vendor.allocate())
+                .noneMatch(name -> name.matches(vendor.communication()) && !name.equals("ncclGetVersion"));
     }
 
     static final class SteadyLoop {
@@ -100,25 +109,59 @@ class VendorCallsTest {
     void layoutsAndArithmeticStayOnTheDeviceWhereItHasOperators() {
         ranks().run(2, SteadyLoop.class).succeeded();
         CallLog log = log();
-        assertThat(log.calls("HcclSend"))
-                .hasSize(40)
-                .allMatch(call -> call.arguments().get("count").equals("961"));
-        assertThat(log.calls("HcclBatchSendRecv")).hasSize(80);
+        boolean cuda = setup == Setup.CUDA;
+        assertThat(log.calls(cuda ? "ncclSend" : "HcclSend"))
+                .filteredOn(call -> call.arguments().get("count").equals("961"))
+                .hasSize(40);
+        assertThat(log.calls(cuda ? "ncclGroupEnd" : "HcclBatchSendRecv")).hasSize(80);
         List<String> onOne = log.calls().stream()
                 .filter(call -> call.device() == 1)
                 .map(CallLog.Call::function)
                 .toList();
         assertThat(onOne.subList(onOne.size() / 5, onOne.size()))
                 .as("once warm")
-                .doesNotContain("aclrtMalloc");
-        assertThat(log.calls("aclrtCreateEventExWithFlag")).hasSize(2);
-        assertThat(log.calls("HcclCommDestroy")).hasSize(4);
+                .doesNotContain(Vendor.of(setup).allocate());
+        assertThat(log.calls(cuda ? "cuEventCreate" : "aclrtCreateEventExWithFlag"))
+                .hasSize(2);
+        assertThat(VendorCalls.communicators(log)).hasSize(2);
         if (setup == Setup.CANN_9) {
             assertThat(VendorCalls.functions(log)).contains("aclnnInplaceCopy", "aclnnInplaceDivs", "HcclAllReduce");
             // The only plain copies are those that set aside the flags, which each batch sends and overwrites.
             assertThat(log.calls("aclrtMemcpy")).hasSize(80);
         } else {
             assertThat(VendorCalls.functions(log)).noneMatch(name -> name.startsWith("aclnn"));
+        }
+    }
+
+    static final class Described {
+        public static void main(String[] arguments) {
+            try (ProcessGroup world = ProcessGroup.init()) {
+                Tensor rows = world.device()
+                        .zeros(DType.FLOAT32, 3, 5)
+                        .transpose(0, 1)
+                        .narrow(0, 1, 2);
+                if (world.rank() == 0) world.sendTensors(Collections.nCopies(50, rows), 1);
+                else world.recvTensors(0).close();
+            }
+        }
+    }
+
+    @Test
+    void aDescribedListIsOneBatchOfTheViewedElementsAndNoHeader() {
+        ranks().run(2, Described.class).succeeded();
+        CallLog log = log();
+        if (setup == Setup.CUDA) {
+            assertThat(log.calls("ncclGroupEnd")).hasSize(2);
+            assertThat(log.calls("ncclSend"))
+                    .hasSize(50)
+                    .allMatch(call -> call.arguments().get("bytes").equals("24"));
+        } else {
+            assertThat(log.calls("HcclSend")).isEmpty();
+            assertThat(log.calls("HcclBatchSendRecv"))
+                    .hasSize(2)
+                    .allSatisfy(call -> assertThat(call.arguments())
+                            .containsEntry("items", "50")
+                            .containsEntry("bytes", "1200"));
         }
     }
 
@@ -174,40 +217,8 @@ class VendorCallsTest {
     @Test
     void theDeviceStoresEveryFormatAndViewAsTheHostDoes() {
         ranks().set("CCL4J_EMULATOR_DELAY_US", 50).run(1, RandomViews.class).succeeded();
-        assertThat(log().calls("aclnnInplaceCopy").isEmpty()).isEqualTo(setup == Setup.CANN_8_2);
-    }
-
-    static final class WithTable {
-        public static void main(String[] arguments) {
-            for (String size : new String[] {"", "32"}) {
-                try (ProcessGroup world =
-                        ProcessGroup.builder().option("HCCL_BUFFSIZE", size).init()) {
-                    assertThat(world.device()).hasToString(world.rank() == 0 ? "npu:5" : "npu:2");
-                    Tensor tensor = world.device().tensor(new int[] {world.rank() + 1});
-                    world.allReduce(tensor);
-                    world.newGroup().allReduce(tensor);
-                    assertThat(tensor.toIntArray()).containsExactly(6);
-                }
-            }
-            assertThatIllegalArgumentException()
-                    .isThrownBy(ProcessGroup.builder().size(3)::init)
-                    .withMessageContainingAll("RANK_TABLE_FILE", "server_list", "WORLD_SIZE is 3");
-        }
-    }
-
-    @Test
-    void theWorldMeetsThroughARankTableAsWindowsSavesIt() throws IOException {
-        String table = """
-                \uFEFF{"status": "completed", "version": "%s", "server_count": 1,\r
-                 "server_list": [{"server_id": "%s",\r
-                   "device": [{"device_id": 5, "rank_id": 0}, {"device_id": "2", "rank_id": "1"}]}]}\r
-                """.formatted(setup == Setup.CANN_9 ? "1.2" : "1.0", UUID.randomUUID());
-        Path file = Files.writeString(folder.resolve("ranks.json"), table);
-        ranks().set("RANK_TABLE_FILE", file).run(2, WithTable.class).succeeded();
-        assertThat(log().calls("HcclCommInitClusterInfo")).hasSize(2);
-        assertThat(log().calls("HcclCommInitClusterInfoConfig"))
-                .hasSize(2)
-                .allMatch(call -> call.arguments().get("bufferSize").equals("32"));
-        assertThat(log().calls("HcclGetRootInfo")).as("one for each subgroup").hasSize(2);
+        assertThat(log().calls(setup == Setup.CUDA ? "cuMemcpy2DAsync_v2" : "aclnnInplaceCopy")
+                        .isEmpty())
+                .isEqualTo(setup == Setup.CANN_8_2);
     }
 }

@@ -3,6 +3,7 @@ package io.ccl4j.integration;
 import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
@@ -15,64 +16,63 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Each vendor call of a whole workload fails or stalls in turn. A clean run's log says which calls there are. */
+@Execution(CONCURRENT)
 class VendorFaultTest {
     private static final Duration TIMEOUT = Duration.ofSeconds(20);
     private static final Duration STALL_TIMEOUT = Duration.ofSeconds(6);
     private static final Duration CLOSE_LIMIT = Duration.ofSeconds(25);
 
-    /** How often these are called depends on timing. */
-    private static final Set<String> POLLS =
-            Set.of("aclrtQueryEventStatus", "aclrtSetCurrentContext", "aclrtSynchronizeStreamWithTimeout");
-
-    /** These have no way to report a failure: their answer is then that of an unknown chip or an old library. */
-    private static final Set<String> QUESTIONS = Set.of("aclrtGetSocName", "HcclGetCommConfigCapability");
-
-    private static final Map<Setup, Trial> CLEAN = new EnumMap<>(Setup.class);
+    private static final Map<Setup, Trial> CLEAN = new ConcurrentHashMap<>();
 
     @TempDir
     Path folder;
 
-    @Test
-    void theFirstCallOfEachFunctionFails() throws IOException {
-        checkFailures(Setup.CANN_9, faults(Setup.CANN_9, ".*", "fail", _ -> IntStream.of(1)));
+    @ParameterizedTest
+    @EnumSource(names = {"CANN_9", "CUDA"})
+    void theFirstCallOfEachFunctionFails(Setup setup) throws IOException {
+        checkFailures(setup, faults(setup, ".*", "fail", _ -> IntStream.of(1)));
     }
 
     @Tag("slow")
     @ParameterizedTest
-    @EnumSource(names = {"CANN_8_2", "CANN_9"})
+    @EnumSource(names = {"CANN_8_2", "CANN_9", "CUDA"})
     void everyCallFails(Setup setup) throws IOException {
         List<Fault> faults = faults(setup, ".*", "fail", calls -> IntStream.rangeClosed(1, calls));
-        faults.removeIf(fault -> POLLS.contains(fault.function()) && fault.call() > 8 && fault.call() % 16 != 0);
+        String polls = Vendor.of(setup).polls();
+        faults.removeIf(
+                fault -> fault.function().matches(polls) && fault.call() > 8 && Integer.bitCount(fault.call()) > 2);
         checkFailures(setup, faults);
     }
 
     @Tag("slow")
-    @Test
-    void everyCallThatConcernsNoDeviceFails() throws IOException {
+    @ParameterizedTest
+    @EnumSource(names = {"CANN_9", "CUDA"})
+    void everyCallThatConcernsNoDeviceFails(Setup setup) throws IOException {
         List<Trial> trials = new ArrayList<>();
-        for (String function : counts(clean(Setup.CANN_9), -1).keySet()) {
-            trials.addAll(FaultTrials.run(folder, Setup.CANN_9, TIMEOUT, List.of(new Fault(function, "fail", 0))));
+        for (String function : counts(clean(setup), -1).keySet()) {
+            trials.addAll(FaultTrials.run(folder, setup, TIMEOUT, List.of(new Fault(function, "fail", 0))));
         }
         checkEach(trials, trial -> {
             assertThat(trial.hasStruck()).isTrue();
             for (Outcome outcome : List.of(trial.victim(), trial.peer())) {
-                if (QUESTIONS.contains(trial.fault().function()))
+                if (trial.fault().function().matches(trial.vendor().questions()))
                     assertThat(outcome.thrown()).isNull();
                 else assertNamesTheCall(outcome.thrown(), trial.fault().function(), trial.code());
             }
@@ -80,13 +80,17 @@ class VendorFaultTest {
     }
 
     @Tag("slow")
-    @Test
-    void runningOutOfMemorySaysSoAndLosesNothing() throws IOException {
-        List<Fault> faults = faults(Setup.CANN_9, "aclrtMalloc", "oom", calls -> IntStream.rangeClosed(1, calls));
-        checkEach(FaultTrials.run(folder, Setup.CANN_9, TIMEOUT, faults), trial -> {
+    @ParameterizedTest
+    @EnumSource(names = {"CANN_9", "CUDA"})
+    void runningOutOfMemorySaysSoAndLosesNothing(Setup setup) throws IOException {
+        Vendor vendor = Vendor.of(setup);
+        List<Fault> faults = faults(setup, vendor.allocate(), "oom", calls -> IntStream.rangeClosed(1, calls));
+        checkEach(FaultTrials.run(folder, setup, TIMEOUT, faults), trial -> {
             if (!trial.hasStruck()) return;
-            assertNamesTheCall(trial.victim().thrown(), "aclrtMalloc", 207001);
-            assertThat(trial.victim().thrown()).hasMessageContaining("out of device memory");
+            assertThat(trial.victim().thrown()).isInstanceOfSatisfying(NativeCallException.class, thrown -> {
+                assertThat(thrown.code()).isEqualTo(vendor.outOfMemory());
+                assertThat(thrown).hasMessageContainingAll(vendor.allocate(), "out of device memory");
+            });
             assertThat(trial.peer().thrown()).isInstanceOf(CclException.class);
             assertThat(trial.victim().lost()).isFalse();
             assertNothingLeaked(trial);
@@ -94,42 +98,48 @@ class VendorFaultTest {
     }
 
     @Tag("slow")
-    @Test
-    void aTaskThatFailsOnTheDeviceIsReportedWithTheVendorsText() throws IOException {
-        String queued = "Hccl(?!Comm|Get).*|aclnn(?!.*WorkspaceSize).*|aclrtRecordEvent";
-        List<Fault> faults = faults(Setup.CANN_9, queued, "fail-task", calls -> IntStream.of(1, calls));
-        checkEach(FaultTrials.run(folder, Setup.CANN_9, TIMEOUT, faults), trial -> {
+    @ParameterizedTest
+    @EnumSource(names = {"CANN_9", "CUDA"})
+    void aTaskThatFailsOnTheDeviceIsReportedWithTheVendorsText(Setup setup) throws IOException {
+        Vendor vendor = Vendor.of(setup);
+        String queued = vendor.transfers() + "|" + vendor.otherTasks();
+        List<Fault> faults = faults(setup, queued, "fail-task", calls -> IntStream.of(1, calls));
+        checkEach(FaultTrials.run(folder, setup, TIMEOUT, faults), trial -> {
+            String function = trial.fault().function();
             assertThat(trial.victim().thrown()).isInstanceOfSatisfying(NativeCallException.class, thrown -> {
-                assertThat(thrown.code()).isEqualTo(507049);
-                assertThat(thrown.detail()).contains(trial.fault().function() + ": injected fault");
+                assertThat(thrown.detail()).contains(textOf(function, "CUDA_ERROR_LAUNCH_FAILED"));
+                if (setup != Setup.CUDA) assertThat(thrown.code()).isEqualTo(507049);
             });
             assertThat(trial.peer().thrown()).isInstanceOf(CclException.class);
+            if (function.startsWith("nccl")) assertThat(trial.victim().lost()).isFalse();
             assertNothingLeaked(trial);
         });
     }
 
-    @Test
-    void aStalledCallOrTaskTimesOutAndLosesTheDevice() throws IOException {
-        checkStalls(Setup.CANN_9, "HcclCommInitRootInfo|HcclCommDestroy|HcclAllReduce");
-    }
-
-    @Tag("slow")
     @ParameterizedTest
-    @EnumSource(names = {"CANN_8_2", "CANN_9"})
-    void eachCallOfHcclStalls(Setup setup) throws IOException {
-        checkStalls(setup, "Hccl.*");
-    }
-
-    private void checkStalls(Setup setup, String functions) throws IOException {
+    @CsvSource({"CANN_9, HcclCommInitRootInfo|HcclCommDestroy|HcclAllReduce", "CUDA, ncclAllReduce|ncclRecv"})
+    void aStalledCallOrTaskTimesOut(Setup setup, String functions) throws IOException {
         List<Fault> faults = faults(setup, functions, "stall", _ -> IntStream.of(1));
-        faults.addAll(faults(setup, "(?!HcclComm|HcclGet)(" + functions + ")", "stall-task", IntStream::of));
+        String queued = "(?=(" + Vendor.of(setup).transfers() + ")$)(" + functions + ")";
+        faults.addAll(faults(setup, queued, "stall-task", IntStream::of));
         checkEach(FaultTrials.run(folder, setup, STALL_TIMEOUT, faults), trial -> {
             assertThat(trial.hasStruck()).isTrue();
-            assertThat(trial.victim().lost()).isTrue();
+            if (isGivingBack(trial.fault()) && setup == Setup.CUDA) return;
+            boolean abortEndsIt =
+                    !setup.mayLoseDevices() && trial.fault().effect().equals("stall-task");
+            assertThat(trial.victim().lost()).isEqualTo(!abortEndsIt);
+            assertNothingLeaked(trial);
             if (isGivingBack(trial.fault())) return;
             assertThat(trial.victim().thrown()).isInstanceOf(CclException.class).hasMessageContaining("timed out");
             assertThat(trial.peer().thrown()).isInstanceOf(CclException.class);
         });
+    }
+
+    @Tag("slow")
+    @ParameterizedTest
+    @EnumSource(names = {"CANN_8_2", "CANN_9", "CUDA"})
+    void eachCallOfTheCommunicationLibraryStalls(Setup setup) throws IOException {
+        aStalledCallOrTaskTimesOut(setup, Vendor.of(setup).communication());
     }
 
     private void checkFailures(Setup setup, List<Fault> faults) throws IOException {
@@ -178,9 +188,15 @@ class VendorFaultTest {
         assertThat(thrown).isInstanceOfSatisfying(NativeCallException.class, call -> {
             assertThat(call.function()).isEqualTo(function);
             assertThat(call.code()).isEqualTo(code);
-            assertThat(call.detail()).contains(function + ": injected fault");
-            assertThat(call).hasMessageContainingAll(function, String.valueOf(code), "injected fault");
+            assertThat(call.detail()).contains(textOf(function, "CUDA_ERROR_UNKNOWN"));
+            assertThat(call).hasMessageContainingAll(function, String.valueOf(code), call.detail());
         });
+    }
+
+    /** CUDA has only a name for each code. NCCL keeps one text for the process, which another trial may have replaced. */
+    private static String textOf(String function, String cudaName) {
+        if (function.startsWith("cu")) return cudaName;
+        return function.startsWith("nccl") ? "NCCL's latest warning: " : function + ": injected fault";
     }
 
     /** Beyond what a clean run keeps, there may be the one thing that the vendor refused to take back. */
@@ -190,35 +206,31 @@ class VendorFaultTest {
         if (!trial.peer().lost()) assertKeepsLittle(trial, trial.peer(), trial.device() + 1, false);
     }
 
-    /** A device keeps a stream for its copies, and the events that were in use at once. */
+    /** A device keeps a stream for its copies, a GPU two, and the events that were in use at once. */
     private static void assertKeepsLittle(Trial trial, Outcome outcome, int device, boolean oneWasRefused) {
         List<Resource.Kind> alive = new ArrayList<>(trial.alive().stream()
                 .filter(resource -> resource.madeBy().device() == device)
                 .map(Resource::kind)
                 .toList());
         List.of(Resource.Kind.STREAM, Resource.Kind.EVENT).forEach(alive::remove);
+        if (trial.setup() == Setup.CUDA) alive.remove(Resource.Kind.STREAM);
         assertThat(alive).as("left on device " + device).hasSizeLessThanOrEqualTo(oneWasRefused ? 1 : 0);
         assertThat(outcome.allocatedBytes()).as("allocated on device " + device).isZero();
     }
 
     private static boolean isGivingBack(Fault fault) {
-        return fault.function().matches(".*(Destroy|Free).*");
+        return fault.function().matches(".*(Destroy|Free|Finalize|Abort).*");
     }
 
     /** The workload reads results back until its end, so a rank that has read them all was already closing. */
     private static boolean struckAfterTheWork(Trial trial) {
-        List<Call> calls = trial.calls();
-        return calls.stream()
-                        .takeWhile(call -> call.status() != trial.code())
-                        .filter(VendorFaultTest::isCopy)
-                        .count()
-                == CLEAN.get(trial.setup()).calls().stream()
-                        .filter(VendorFaultTest::isCopy)
-                        .count();
-    }
-
-    private static boolean isCopy(Call call) {
-        return call.function().equals("aclrtMemcpy");
+        Predicate<Call> isCopy = call -> call.function().equals(trial.vendor().download());
+        long before = trial.calls().stream()
+                .takeWhile(call -> call.status() != trial.code())
+                .filter(isCopy)
+                .count();
+        return before
+                == CLEAN.get(trial.setup()).calls().stream().filter(isCopy).count();
     }
 
     /** {@code choose} picks from the number of calls that a clean run makes. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.ccl4j.CclException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Store;
+import io.ccl4j.Tensor;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -28,6 +29,7 @@ final class Worker implements AutoCloseable {
     static final class Desk {
         ProcessGroup group;
         ProcessGroup subgroup;
+        Tensor tensor;
         int lostDevices;
     }
 

@@ -1,0 +1,44 @@
+package io.ccl4j.integration;
+
+/**
+ * How a vendor spells the calls that tests ask about. All but {@code allocate} and {@code download} are regular expressions.
+ *
+ * @param communication the calls of the communication library
+ * @param transfers those of them that queue a task
+ * @param otherTasks the calls of the runtime that queue one
+ * @param polls how often these are called depends on timing
+ * @param questions these have no way to report a failure: their answer is then that of an unknown chip or an old library
+ */
+record Vendor(
+        String communication,
+        String transfers,
+        String otherTasks,
+        String polls,
+        String questions,
+        String allocate,
+        int outOfMemory,
+        String download) {
+    static final Vendor ASCEND = new Vendor(
+            "Hccl.*",
+            "Hccl(?!Comm|Get).*",
+            "aclnn(?!.*WorkspaceSize).*|aclrtRecordEvent",
+            "aclrtQueryEventStatus|aclrtSetCurrentContext|aclrtSynchronizeStreamWithTimeout",
+            "aclrtGetSocName|HcclGetCommConfigCapability",
+            "aclrtMalloc",
+            207001,
+            "aclrtMemcpy");
+
+    static final Vendor NVIDIA = new Vendor(
+            "nccl.*",
+            "nccl(?!Comm|Get|Group|RedOp).*",
+            "cuEventRecord",
+            "cuEventQuery|cuCtxSetCurrent|cuStreamQuery|ncclCommGetAsyncError",
+            "",
+            "cuMemAlloc_v2",
+            2,
+            "cuMemcpyDtoHAsync_v2");
+
+    static Vendor of(Setup setup) {
+        return setup == Setup.CUDA ? NVIDIA : ASCEND;
+    }
+}
