@@ -21,23 +21,20 @@ public final class HostCopy {
 
     private static final int CACHE_LINE = 64;
 
-    /** The runs in one line of a tile, as measured on FRACTAL_NZ casts. */
-    private static final int LINE = 128;
+    /** Addresses that are a multiple of this apart compete for one set of the first-level cache. */
+    private static final int CACHE_WAY = 4096;
 
-    /** The same for runs that fill their cache lines, and so gain nothing from being revisited. */
-    private static final int WIDE_RUN_LINE = 16;
+    /** The runs in a line of a tile, and its lines. The sizes were measured on FRACTAL_NZ casts. */
+    private record Tile(int runs, long lines) {
+        /** Counts on the cache to keep what one line has half used until the next line comes for the rest. */
+        static final Tile CACHED = new Tile(128, Integer.MAX_VALUE);
+
+        /** Reads a few streams side by side, which the processor prefetches, and writes whole cache lines. */
+        static final Tile STREAMED = new Tile(8, 512);
+    }
 
     /** A shorter line does not repay the call that moves it. */
     private static final int SHORTEST_LINE = 8;
-
-    /** One dimension, with its strides in bytes. */
-    private record Axis(long size, long from, long to) {
-        static final Axis NONE = new Axis(1, 0, 0);
-
-        long longerStride() {
-            return Math.max(from, to);
-        }
-    }
 
     /** The work inside the plain loops, given the byte offsets that they have reached. */
     private interface Body {
@@ -95,19 +92,19 @@ public final class HostCopy {
             return;
         }
         Axis axis = loops.get(depth);
-        for (long i = 0; i < axis.size; i++) loop(depth + 1, from + i * axis.from, to + i * axis.to, body);
+        for (long i = 0; i < axis.size(); i++) loop(depth + 1, from + i * axis.from(), to + i * axis.to(), body);
     }
 
     private Body takeBody(int elementSize) {
         Axis inner = loops.getLast();
-        if (inner.to != elementSize) return takePlane(elementSize);
-        long bytes = inner.size * elementSize;
-        if (inner.from == elementSize) {
+        if (inner.to() != elementSize) return takePlane(elementSize);
+        long bytes = inner.size() * elementSize;
+        if (inner.from() == elementSize) {
             loops.removeLast();
             if (bytes < LONG_RUN && !loops.isEmpty()) return takePlane((int) bytes);
             return (from, to) -> MemorySegment.copy(source, from, target, to, bytes);
         }
-        if (inner.from == 0 && bytes >= LONG_RUN) {
+        if (inner.from() == 0 && bytes >= LONG_RUN) {
             loops.removeLast();
             return (from, to) -> fill(from, to, elementSize, bytes);
         }
@@ -125,42 +122,60 @@ public final class HostCopy {
 
     private Body takePlane(int width) {
         Axis first = loops.removeLast();
-        if (loops.isEmpty()) return tiles(width, first, Axis.NONE);
+        if (loops.isEmpty()) return tiles(width, first, Axis.NONE, Tile.CACHED);
         int densest = densestInSource();
-        if (first.size >= SHORTEST_LINE && first.from <= loops.get(densest).from) return tiles(width, first, Axis.NONE);
+        if (first.size() >= SHORTEST_LINE && first.from() <= loops.get(densest).from()) {
+            return tiles(width, first, Axis.NONE, Tile.CACHED);
+        }
 
-        // Lines follow the nearer neighbours, which share more pages, unless that would make them too short.
         Axis second = loops.remove(densest);
-        boolean alongFirst = Math.min(first.size, second.size) < SHORTEST_LINE
-                ? first.size >= second.size
-                : first.longerStride() <= second.longerStride();
-        return alongFirst ? tiles(width, first, second) : tiles(width, second, first);
+        if (Math.min(first.size(), second.size()) < SHORTEST_LINE) {
+            return first.size() >= second.size()
+                    ? tiles(width, first, second, Tile.CACHED)
+                    : tiles(width, second, first, Tile.CACHED);
+        }
+        // Long lines follow the nearer neighbours, which share more pages. They gain nothing if runs fill their cache
+        // lines, or if the halves that wait all fall into one set.
+        Axis nearer = first.longerStride() <= second.longerStride() ? first : second;
+        if (width >= CACHE_LINE || (width >= CACHE_LINE / 2 && nearer.longerStride() % CACHE_WAY == 0)) {
+            return tiles(width, first, second, Tile.STREAMED);
+        }
+        return tiles(width, nearer, nearer.equals(first) ? second : first, Tile.CACHED);
     }
 
     private int densestInSource() {
         int densest = loops.size() - 1;
         for (int dim = densest - 1; dim >= 0; dim--) {
-            if (loops.get(dim).from < loops.get(densest).from) densest = dim;
+            if (loops.get(dim).from() < loops.get(densest).from()) densest = dim;
         }
         return densest;
     }
 
+    private Body tiles(int width, Axis along, Axis across, Tile tile) {
+        TileKernel kernel = kernel(width);
+        return (from, to) -> {
+            for (long j = 0; j < across.size(); j += tile.lines) {
+                long lines = Math.min(tile.lines, across.size() - j);
+                for (long i = 0; i < along.size(); i += tile.runs) {
+                    int count = (int) Math.min(tile.runs, along.size() - i);
+                    long read = from + i * along.from() + j * across.from();
+                    long write = to + i * along.to() + j * across.to();
+                    kernel.move(source, read, target, write, along, count, across, lines, width);
+                }
+            }
+        };
+    }
+
     /** Kernels take widths that are powers of two. Any other run moves as two such pieces, which overlap. */
-    private Body tiles(int width, Axis line, Axis across) {
+    private TileKernel kernel(int width) {
         int piece = Integer.highestOneBit(width);
         int tail = width - piece;
-        int length = width >= CACHE_LINE ? WIDE_RUN_LINE : LINE;
-        LineKernel kernel = Kernels.select(vectors, piece, source, target);
-        return (from, to) -> {
-            for (long i = 0; i < line.size; i += length) {
-                int count = (int) Math.min(length, line.size - i);
-                for (long j = 0; j < across.size; j++) {
-                    long read = from + i * line.from + j * across.from;
-                    long write = to + i * line.to + j * across.to;
-                    kernel.move(source, read, line.from, target, write, line.to, count, piece);
-                    if (tail > 0)
-                        kernel.move(source, read + tail, line.from, target, write + tail, line.to, count, piece);
-                }
+        TileKernel kernel = Kernels.select(vectors, piece, source, target);
+        if (tail == 0) return kernel;
+        return (in, from, out, to, along, count, across, lines, _) -> {
+            for (long j = 0; j < lines; j++, from += across.from(), to += across.to()) {
+                kernel.move(in, from, out, to, along, count, across, 1, piece);
+                kernel.move(in, from + tail, out, to + tail, along, count, across, 1, piece);
             }
         };
     }

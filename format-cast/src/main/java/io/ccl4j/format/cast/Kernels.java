@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Hands out line kernels, each compiled for one {@link Specialty}.
+ * Hands out tile kernels, each compiled for one {@link Specialty}.
  *
  * <p>Native memory and each type of array have their own segment class. A loop that has met more than two of them makes
  * several virtual calls per access, and runs up to 25 times slower. So each pair of classes gets its own clone of the
@@ -16,12 +16,12 @@ final class Kernels {
     /** Whether this code can see the Vector API. If not, {@link VectorKernel} must never be loaded. */
     static final boolean VECTORS = Clones.seesVectors(Kernels.class);
 
-    private static final Map<Specialty, LineKernel> VECTOR_CLONES = new ConcurrentHashMap<>();
-    private static final Map<Specialty, LineKernel> SCALAR_CLONES = new ConcurrentHashMap<>();
+    private static final Map<Specialty, TileKernel> VECTOR_CLONES = new ConcurrentHashMap<>();
+    private static final Map<Specialty, TileKernel> SCALAR_CLONES = new ConcurrentHashMap<>();
 
     private Kernels() {}
 
-    static LineKernel select(boolean vectors, int width, MemorySegment source, MemorySegment target) {
+    static TileKernel select(boolean vectors, int width, MemorySegment source, MemorySegment target) {
         var specialty = new Specialty(source.getClass(), target.getClass(), width);
         return vectors && VectorKernel.suits(width, source, target)
                 ? VECTOR_CLONES.computeIfAbsent(specialty, key -> cloneFor(key, new VectorKernel()))
@@ -29,8 +29,8 @@ final class Kernels {
     }
 
     /** Returns the original, which is slower but takes any segment, if its class loader will not show its bytes. */
-    private static LineKernel cloneFor(Specialty specialty, LineKernel original) {
-        return Clones.of(MethodHandles.lookup(), LineKernel.class, original.getClass(), specialty)
+    private static TileKernel cloneFor(Specialty specialty, TileKernel original) {
+        return Clones.of(MethodHandles.lookup(), TileKernel.class, original.getClass(), specialty)
                 .orElse(original);
     }
 }

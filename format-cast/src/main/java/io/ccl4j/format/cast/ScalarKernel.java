@@ -9,11 +9,26 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 
 /** Moves runs without the Vector API. Only integers are loaded, so every NaN keeps its bits. */
-final class ScalarKernel implements LineKernel {
+final class ScalarKernel implements TileKernel {
     private static final Specialty SPECIALTY = Specialty.of(MethodHandles.lookup());
 
     @Override
     public void move(
+            MemorySegment source,
+            long from,
+            MemorySegment target,
+            long to,
+            Axis along,
+            int count,
+            Axis across,
+            long lines,
+            int width) {
+        for (long j = 0; j < lines; j++, from += across.from(), to += across.to()) {
+            moveLine(source, from, along.from(), target, to, along.to(), count, width);
+        }
+    }
+
+    private static void moveLine(
             MemorySegment source,
             long from,
             long fromStep,

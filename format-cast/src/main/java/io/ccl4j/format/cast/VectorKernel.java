@@ -8,7 +8,7 @@ import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;
 
 /** Moves the runs of blocked formats in vector registers. The only class that names the Vector API. */
-final class VectorKernel implements LineKernel {
+final class VectorKernel implements TileKernel {
     private static final Specialty SPECIALTY = Specialty.of(MethodHandles.lookup());
 
     /** At most 32 bytes, the narrowest block of the usual formats. */
@@ -44,17 +44,24 @@ final class VectorKernel implements LineKernel {
     public void move(
             MemorySegment source,
             long from,
-            long fromStep,
             MemorySegment target,
             long to,
-            long toStep,
+            Axis along,
             int count,
+            Axis across,
+            long lines,
             int width) {
         source = SPECIALTY.source().cast(source);
         target = SPECIALTY.target().cast(target);
-        for (int i = 0; i < count; i++, from += fromStep, to += toStep) {
-            for (int at = 0; at < SPECIALTY.width(width); at += BYTES) {
-                SPECIES.fromMemorySegment(source, from + at, ORDER).intoMemorySegment(target, to + at, ORDER);
+        long fromStep = along.from();
+        long toStep = along.to();
+        for (long j = 0; j < lines; j++, from += across.from(), to += across.to()) {
+            long read = from;
+            long write = to;
+            for (int i = 0; i < count; i++, read += fromStep, write += toStep) {
+                for (int at = 0; at < SPECIALTY.width(width); at += BYTES) {
+                    SPECIES.fromMemorySegment(source, read + at, ORDER).intoMemorySegment(target, write + at, ORDER);
+                }
             }
         }
     }

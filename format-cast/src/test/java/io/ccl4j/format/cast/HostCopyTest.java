@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -71,6 +72,22 @@ class HostCopyTest {
         for (long width = 1; width <= 260; width++) {
             var copy = new StridedCopy(longs(131, width), longs(width + 3, 1), 0, longs(width + 1, 1), 0);
             assertCopies(copy, 1, Memory.NATIVE, Memory.NATIVE, random);
+        }
+    }
+
+    @Test
+    void streamedTilesCoverTheirRaggedEdges() {
+        var random = new Random(2);
+        for (long width : longs(32, 48, 64, 96)) {
+            long rowStride = 4096 * Math.ceilDiv(515 * width, 4096);
+            long stripStride = rowStride + width;
+            var wide = new StridedCopy(
+                    longs(11, 515, width), longs(rowStride, width, 1), 0, longs(width, 11 * width, 1), 0);
+            var aliased =
+                    new StridedCopy(longs(11, 19, width), longs(4096, width, 1), 0, longs(width, stripStride, 1), 0);
+            for (StridedCopy copy : List.of(wide, wide.reversed(), aliased, aliased.reversed())) {
+                assertCopies(copy, 1, Memory.NATIVE, Memory.NATIVE, random);
+            }
         }
     }
 
