@@ -3,9 +3,11 @@ package io.ccl4j.internal.reduce;
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp.Kind;
 import io.ccl4j.spi.Reducer;
+import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Runs the passes of a reduction, a block at a time. Only the last pass writes the output, so that may be any input.
@@ -24,10 +26,16 @@ record HostReducer(DType type, Kind kind, long factor, boolean vectors) implemen
     private static final ThreadLocal<MemorySegment> BUFFER =
             ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(3 * BLOCK_BYTES, 64));
 
+    /** The size from which the lack of vectors is worth a word in the log. */
+    private static final int WORTH_VECTORS = 16 << 10;
+
+    private static final AtomicBoolean ADVISED = new AtomicBoolean();
+
     @Override
     public void fold(MemorySegment out, List<MemorySegment> inputs) {
         long size = out.byteSize();
         checkSizes(size, inputs);
+        if (!Kernels.VECTORS && size >= WORTH_VECTORS) adviseVectors();
         MemorySegment buffer = BUFFER.get();
         int block = BLOCK_BYTES / Recipe.partialWidth(type, kind) * type.byteSize();
         for (long at = 0; at < size; at += block) {
@@ -36,6 +44,12 @@ record HostReducer(DType type, Kind kind, long factor, boolean vectors) implemen
                 add(input, inputs, out, at, bytes, buffer);
             }
         }
+    }
+
+    private static void adviseVectors() {
+        if (ADVISED.get() || ADVISED.getAndSet(true)) return;
+        System.getLogger("io.ccl4j")
+                .log(Level.INFO, "reductions on the host are faster with --add-modules=jdk.incubator.vector");
     }
 
     /** Runs the pass that adds one input's block. */
