@@ -54,7 +54,7 @@ public final class Compare implements Callable<Integer> {
     @Option(names = "--rounds", paramLabel = "N", description = "How often each contender runs. Default: 3.")
     private @Nullable Integer rounds;
 
-    @Option(names = "--millis", paramLabel = "MS", description = "How long each job is timed. Default: 250.")
+    @Option(names = "--millis", paramLabel = "MS", description = "How long each job is timed. Default: 200.")
     private @Nullable Integer millis;
 
     @Option(names = "-J", paramLabel = "OPTION", description = "An option for each JVM that is measured.")
@@ -84,7 +84,7 @@ public final class Compare implements Callable<Integer> {
         var contenders = new Contenders(prefix("peers"), prefix("gpu.peers"), jvmOptions);
         List<Row> rows = select(Rows.of(contenders, gpus));
         int roundCount = rounds != null ? rounds : quick ? 1 : 3;
-        int time = millis != null ? millis : quick ? 100 : 250;
+        int time = millis != null ? millis : quick ? 100 : 200;
         require(roundCount > 0 && time > 0, "--rounds and --millis must be at least 1");
         require(!publish || (!quick && selection.isEmpty()), "--publish needs a full run of all rows");
         if (list) {

@@ -16,7 +16,7 @@ final class Rows {
     static final String GPU = "gpu";
 
     /** The sections that look for large effects, and so are measured in the first round only. */
-    static final Set<String> ONCE = Set.of("memory", "idle", "scalar");
+    static final Set<String> ONCE = Set.of("growth", "heap", "memory", "idle", "scalar");
 
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;
