@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- A user's project, which PackagingTest builds against the installed artifacts. -->
+<!-- A user's project, which AdoptionTest builds against the installed artifacts. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
 

@@ -51,8 +51,9 @@ final class FreshClone implements AutoCloseable {
 
     /** Runs a line of shell, which must succeed, under a time zone and a umask that are unlikely to be the build's. */
     Ended run(Path folder, String line) throws IOException {
+        String options = System.getenv().getOrDefault("MAVEN_OPTS", "");
         return new Terminal(folder)
-                .set("MAVEN_OPTS", "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dmaven.repo.local=" + repository)
+                .set("MAVEN_OPTS", options + " -XX:TieredStopAtLevel=1 -Dmaven.repo.local=" + repository)
                 .set("TZ", "Pacific/Chatham")
                 .run("bash", "-c", "umask 002; " + line)
                 .succeeded();

@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A newcomer's afternoon, outside the checkout: clone, run the README's first command, install, and start a project. */
 @Tag("slow")
-class PackagingTest {
+class AdoptionTest {
     private static final String VERSION = System.getProperty("ccl4j.version");
 
     @TempDir
@@ -40,7 +40,9 @@ class PackagingTest {
                 .findFirst()
                 .orElseThrow();
         firstCommand = clone.run(clone.path(), command);
-        clone.run(clone.path(), "mvn -B -Dquick -DskipTests -Dmaven.test.skip -Prelease -pl bom,cli -am install");
+        clone.run(
+                clone.path(),
+                "mvn -B -Dquick -DskipTests -Dmaven.test.skip -Prelease -pl '!benchmarks,!integration-tests' install");
     }
 
     @AfterAll
@@ -59,6 +61,8 @@ class PackagingTest {
     @Test
     void anotherFolderTimeAndUmaskGiveTheSameBytes() throws IOException {
         for (String module : modules()) {
+            // The tests do not depend on it, so this build may not have made it.
+            if (module.equals("native-headers")) continue;
             Path built = CHECKOUT.resolve(module + "/target")
                     .resolve(artifact(module, ".jar").getFileName());
             assertThat(Files.mismatch(artifact(module, ".jar"), built))
