@@ -1,5 +1,6 @@
 package io.ccl4j.internal.host;
 
+import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.call.Collective;
 import io.ccl4j.internal.call.Parcel;
 import io.ccl4j.internal.call.PointToPoint;
@@ -202,6 +203,6 @@ public final class HostEngine implements Engine {
     private static MemorySegment bytes(View dense) {
         MemorySegment bytes = dense.segment();
         if (!dense.storage().isConfined()) return bytes;
-        return MemorySegment.ofAddress(bytes.address()).reinterpret(bytes.byteSize());
+        return HostMemory.INSTANCE.at(bytes.address(), bytes.byteSize());
     }
 }

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.tensor;
 
+import java.util.Objects;
 import io.ccl4j.CclException;
 import io.ccl4j.format.cast.HostCopy;
 import io.ccl4j.format.cast.StridedCopy;
@@ -45,7 +46,12 @@ public final class HostMemory implements Memory {
 
     @Override
     public MemorySegment at(long address, long bytes) {
-        return MemorySegment.ofAddress(address).reinterpret(bytes);
+        try {
+    return MemorySegment.ofAddress(address).reinterpret(bytes);
+} catch (IllegalCallerException e) {
+    String module = Objects.requireNonNullElse(HostMemory.class.getModule().getName(), "ALL-UNNAMED");
+    throw new CclException("this needs native access: start the JVM with --enable-native-access=" + module, e);
+}
     }
 
     @Override
@@ -57,7 +63,8 @@ public final class HostMemory implements Memory {
     @Override
     public Exports exports() {
         if (!"Linux".equals(System.getProperty("os.name"))) throw new CclException("sharing memory needs Linux");
-        return HostExports.INSTANCE;
+        var _ = at(0, 0); // names the JVM flag, if it is missing
+return HostExports.INSTANCE;
     }
 
     @Override
