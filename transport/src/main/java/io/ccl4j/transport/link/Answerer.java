@@ -5,13 +5,12 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import java.lang.System.Logger.Level;
-import java.lang.foreign.MemorySegment;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Takes one incoming connection: checks the caller, then hands its frames to the link. Until then no link is touched. */
+/** Takes one incoming connection: checks the caller, then hands the connection to the link. Until then no link is touched. */
 @SuppressWarnings("FutureReturnValueIgnored") // a failed write closes the channel, which is watched
 final class Answerer extends ByteToMessageDecoder {
     private final Endpoint endpoint;
@@ -30,14 +29,8 @@ final class Answerer extends ByteToMessageDecoder {
             in.skipBytes(in.readableBytes());
         } else if (hello == null) {
             if (in.readableBytes() >= Hello.PREAMBLE_BYTES) greet(context, in);
-        } else if (link == null) {
-            if (in.readableBytes() >= Hello.PROOF_BYTES) admit(context, hello, in);
-        } else if (in.readableBytes() >= Frame.BYTES) {
-            MemorySegment bytes = MemorySegment.ofBuffer(in.nioBuffer());
-            Frame frame = Frame.read(bytes, 0);
-            if (bytes.byteSize() < Frame.BYTES + frame.length()) return;
-            in.skipBytes(Frame.BYTES + frame.length());
-            link.onSocketFrame(frame, bytes, Frame.BYTES);
+        } else if (link == null && in.readableBytes() >= Hello.PROOF_BYTES) {
+            admit(context, hello, in);
         }
     }
 
@@ -66,6 +59,13 @@ final class Answerer extends ByteToMessageDecoder {
         endpoint.doorstep().leave(context.channel());
         byte route = file == null ? Hello.USE_SOCKET : Hello.USE_RING;
         context.writeAndFlush(caller.proof(endpoint.secret(), Role.ANSWERER, challenge, route));
+        var wire = (Wire) context.channel();
+        var reader = new SocketReader(wire, in);
+        wire.leaveReadingTo(() -> {
+            theirs.onReadable();
+            reader.standBackIfPolled();
+        });
+        theirs.readFrom(reader);
     }
 
     private static ProtocolViolation refuse(ChannelHandlerContext context, byte why, String what) {

@@ -71,7 +71,7 @@ final class Caller extends ByteToMessageDecoder {
         if (route != Hello.USE_RING) withdrawRing();
         RingFile file = proposed;
         proposed = null;
-        dialer.onAdmitted(context.channel(), file);
+        dialer.onAdmitted((Wire) context.channel(), file);
     }
 
     @Override

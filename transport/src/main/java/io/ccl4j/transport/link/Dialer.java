@@ -1,12 +1,11 @@
 package io.ccl4j.transport.link;
 
 import io.netty.bootstrap.Bootstrap;
-import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelOption;
-import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.util.NetUtil;
 import java.lang.foreign.MemorySegment;
 import java.util.Queue;
@@ -35,7 +34,8 @@ final class Dialer {
     private final Queue<Notice> notices = new ConcurrentLinkedQueue<>();
     private final AtomicInteger unsent = new AtomicInteger();
     private final CompletableFuture<@Nullable Void> ended = new CompletableFuture<>();
-    private @Nullable Channel established;
+    private @Nullable Wire established;
+    private @Nullable SocketLane socket;
     private boolean started;
     private boolean closing;
     private long pauseMillis = 1;
@@ -79,7 +79,7 @@ final class Dialer {
         var address = endpoint.peer(peer).address();
         var connecting = new Bootstrap()
                 .group(endpoint.loop())
-                .channel(NioSocketChannel.class)
+                .channelFactory((ChannelFactory<Wire>) Wire::new)
                 .option(ChannelOption.TCP_NODELAY, true)
                 .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 0)
                 .handler(new Caller(endpoint, peer, this))
@@ -92,9 +92,10 @@ final class Dialer {
     }
 
     /** Both ends have proved themselves. {@code file} is the lane's memory, if it is a ring. */
-    void onAdmitted(Channel channel, @Nullable RingFile file) {
-        established = channel;
-        link.onConnected(file == null ? new SocketLane(channel, link::onRoom) : new Ring.Writer(file.memory()), file);
+    void onAdmitted(Wire wire, @Nullable RingFile file) {
+        established = wire;
+        socket = new SocketLane(wire, link::onRoom);
+        link.onConnected(file == null ? socket : new Ring.Writer(file.memory()), file);
         flush();
     }
 
@@ -110,12 +111,11 @@ final class Dialer {
 
     private void flush() {
         Channel channel = established;
-        if (channel == null) return;
+        if (channel == null || socket == null) return;
         for (Notice next = notices.poll(); next != null; next = notices.poll()) {
-            ByteBuf bytes = SocketLane.encode(channel, next.frame(), next.note(), 0);
+
             int counted = next.frame().kind() == Frame.Kind.FAREWELL ? 0 : 1;
-            // Through the loop's queue, to stay behind the frames that wait there.
-            endpoint.loop().execute(() -> channel.writeAndFlush(bytes).addListener(_ -> unsent.addAndGet(-counted)));
+            socket.post(next.frame(), next.note(), () -> unsent.addAndGet(-counted));
         }
         if (closing) {
             endpoint.loop()

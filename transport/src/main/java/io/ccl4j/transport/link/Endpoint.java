@@ -3,12 +3,12 @@ package io.ccl4j.transport.link;
 import io.ccl4j.transport.Doorstep;
 import io.ccl4j.transport.EventLoops;
 import io.netty.bootstrap.ServerBootstrap;
-import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.FixedRecvByteBufAllocator;
 import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -33,6 +33,7 @@ public final class Endpoint implements AutoCloseable {
     static final String HUNG_UP = "it has closed its group, exited or been killed";
 
     private static final long HANG_UP_SECONDS = 2;
+    private static final int GREETING_BYTES = 256;
 
     /** Where a rank listens, and whether shared memory with it is worth trying. */
     public record Peer(InetSocketAddress address, boolean sameMachine) {}
@@ -66,8 +67,8 @@ public final class Endpoint implements AutoCloseable {
         loop = EventLoops.start("ccl4j-links-" + rank);
         var bound = new ServerBootstrap()
                 .group(loop)
-                .channel(NioServerSocketChannel.class)
-                .childOption(ChannelOption.RECVBUF_ALLOCATOR, new AdaptiveRecvByteBufAllocator(512, 2048, 256 << 10))
+                .channelFactory((ChannelFactory<Wire.Listener>) Wire.Listener::new)
+                .childOption(ChannelOption.RECVBUF_ALLOCATOR, new FixedRecvByteBufAllocator(GREETING_BYTES))
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {

@@ -2,6 +2,7 @@ package io.ccl4j.transport.link;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -25,19 +26,18 @@ final class Link {
     private final Sender sender = new Sender();
     private final Receiver receiver = new Receiver(sender);
     private final FrameHandler dispatcher = this::dispatch;
+    private final FrameHandler socketDispatcher = this::onSocketFrame;
     private final Map<Long, Mailbox> mailboxes = new HashMap<>();
     private final List<RingFile> files = new ArrayList<>();
     private @Nullable Mailbox latest;
     private Ring.@Nullable Reader ring;
+    private @Nullable SocketReader socket;
     private Runnable hangUp = () -> {};
     private int unopened;
     private boolean dialled;
     private boolean answered;
     private @Nullable Failure unreachable;
     private @Nullable Failure lost;
-
-    /** Whether either direction is a ring. Sockets need no polling. */
-    private volatile boolean polled;
 
     Link(Endpoint endpoint, int peer) {
         dialer = new Dialer(endpoint, peer, this);
@@ -86,10 +86,14 @@ final class Link {
 
     /** Stops reading once {@code request} is done, so that the next message can meet its receive and skip a copy. */
     boolean advance(Request request) {
-        if (!polled || looksIdle() || lock.hasQueuedThreads() || !lock.tryLock()) return false;
+        if (looksIdle() || lock.hasQueuedThreads() || !lock.tryLock()) return false;
         try {
             int frames = 0;
             while (frames < FRAMES_PER_TURN && !request.isDone() && readRing()) frames++;
+            if (ring == null && socket != null) {
+                socket.onPoll();
+                if (readSocket()) frames++;
+            }
             return sender.pump() || frames > 0;
         } finally {
             lock.unlock();
@@ -99,7 +103,7 @@ final class Link {
     /** Spares a poll the lock. An answer that is late only delays the work until the next poll. */
     private boolean looksIdle() {
         Ring.Reader reader = ring;
-        return sender.isIdle() && (reader == null || reader.looksEmpty());
+        return sender.isIdle() && (reader == null ? socket == null : reader.looksEmpty());
     }
 
     /** Fails the group's requests, after which none of their memory is touched, and tells the peer. */
@@ -165,6 +169,23 @@ final class Link {
         }
     }
 
+    /** Takes over the connection of the call that it has just answered. */
+    void readFrom(SocketReader reader) {
+        locked(() -> {
+            if (lost == null) socket = reader;
+            else reader.close();
+            readSocket();
+        });
+    }
+
+    void onReadable() {
+        locked(() -> {
+            int reads = 0;
+            while (reads < FRAMES_PER_TURN && readSocket()) reads++;
+        });
+    }
+
+    /** A frame on the socket comes after all that the peer has put in the ring before it. */
     void onSocketFrame(Frame frame, MemorySegment payload, long offset) {
         locked(() -> {
             drainRing();
@@ -230,10 +251,7 @@ final class Link {
 
     private boolean keep(@Nullable RingFile file) {
         if (file != null && lost != null) file.close();
-        if (file != null && lost == null) {
-            files.add(file);
-            polled = true;
-        }
+        if (file != null && lost == null) files.add(file);
         return lost == null;
     }
 
@@ -242,6 +260,15 @@ final class Link {
             return ring != null && ring.poll(dispatcher);
         } catch (ProtocolViolation e) {
             drop(String.valueOf(e.getMessage()));
+            return false;
+        }
+    }
+
+    private boolean readSocket() {
+        try {
+            return socket != null && socket.read(socketDispatcher);
+        } catch (IOException | ProtocolViolation e) {
+            onHangUp(Endpoint.describe(e));
             return false;
         }
     }
@@ -332,7 +359,8 @@ final class Link {
         List.copyOf(mailboxes.values()).forEach(mailbox -> onPeerGone(mailbox, why));
         sender.use(null);
         ring = null;
-        polled = false;
+        if (socket != null) socket.close();
+        socket = null;
         files.forEach(RingFile::close);
         files.clear();
     }
