@@ -23,7 +23,7 @@ import java.util.stream.IntStream;
  * of its own, so a fault that is tied to a device strikes one trial alone.
  */
 final class FaultTrials {
-    private static final int AT_ONCE = Crew.DEVICES / 2;
+    static final int AT_ONCE = Crew.DEVICES / 2;
     private static final int CUDA_ERROR_UNKNOWN = 999;
     private static final int NCCL_SYSTEM_ERROR = 2;
 

@@ -15,6 +15,7 @@ import java.lang.management.MemoryPoolMXBean;
 import java.lang.management.MemoryType;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
@@ -47,7 +48,11 @@ record Footprint(long threads, long descriptors, long mappings, long resident, l
                         "-XX:+AlwaysPreTouch");
     }
 
-    static Footprint of(ProcessGroup group) throws IOException {
+    static Footprint of(ProcessGroup group) throws IOException, InterruptedException {
+        // A close does not wait long for these.
+        for (Thread thread : Thread.getAllStackTraces().keySet()) {
+            if (thread.getName().matches("ccl4j-(nccl|teardown).*")) thread.join(Duration.ofSeconds(30));
+        }
         Device device = group.device();
         device.emptyCache();
         long deviceFree = device.isEmulated() ? new Engine(group).freeBytes() : 0;

@@ -7,7 +7,7 @@ package io.ccl4j.integration;
  * @param transfers those of them that queue a task
  * @param otherTasks the calls of the runtime that queue one
  * @param polls how often these are called depends on timing
- * @param questions these have no way to report a failure: their answer is then that of an unknown chip or an old library
+ * @param questions these only describe the machine, once in a process
  */
 record Vendor(
         String communication,
@@ -33,7 +33,7 @@ record Vendor(
             "nccl(?!Comm|Get|Group|RedOp).*",
             "cuEventRecord",
             "cuEventQuery|cuCtxSetCurrent|cuStreamQuery|ncclCommGetAsyncError",
-            "",
+            "cuDeviceGetName",
             "cuMemAlloc_v2",
             2,
             "cuMemcpyDtoHAsync_v2");

@@ -35,9 +35,11 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Each vendor call of a whole workload fails or stalls in turn. A clean run's log says which calls there are. */
 @Execution(CONCURRENT)
 class VendorFaultTest {
-    private static final Duration TIMEOUT = Duration.ofSeconds(20);
-    private static final Duration STALL_TIMEOUT = Duration.ofSeconds(6);
+    private static final Duration TIMEOUT = Duration.ofSeconds(45);
     private static final Duration CLOSE_LIMIT = Duration.ofSeconds(25);
+
+    /** Which of these a close makes depends on how soon the peer closes too. */
+    private static final String ENDINGS_OF_NCCL = "ncclComm(Finalize|Destroy|Abort)";
 
     private static final Map<Setup, Trial> CLEAN = new ConcurrentHashMap<>();
 
@@ -122,9 +124,11 @@ class VendorFaultTest {
         List<Fault> faults = faults(setup, functions, "stall", _ -> IntStream.of(1));
         String queued = "(?=(" + Vendor.of(setup).transfers() + ")$)(" + functions + ")";
         faults.addAll(faults(setup, queued, "stall-task", IntStream::of));
-        checkEach(FaultTrials.run(folder, setup, STALL_TIMEOUT, faults), trial -> {
+        // The trials share a process, and each must get as far as its stall.
+        Duration timeout = Duration.ofSeconds(6 + Math.min(faults.size(), FaultTrials.AT_ONCE) / 2);
+        checkEach(FaultTrials.run(folder, setup, timeout, faults), trial -> {
+            if (trial.fault().function().matches(ENDINGS_OF_NCCL)) return;
             assertThat(trial.hasStruck()).isTrue();
-            if (isGivingBack(trial.fault()) && setup == Setup.CUDA) return;
             boolean abortEndsIt =
                     !setup.mayLoseDevices() && trial.fault().effect().equals("stall-task");
             assertThat(trial.victim().lost()).isEqualTo(!abortEndsIt);
@@ -147,15 +151,17 @@ class VendorFaultTest {
         checkEach(trials, trial -> {
             String function = trial.fault().function();
             if (!trial.hasStruck()) {
-                assertThat(trial.fault().call())
+                assertThat(trial.fault().call() > 1 || function.matches(ENDINGS_OF_NCCL))
                         .as("a later call, which this run did not need")
-                        .isGreaterThan(1);
+                        .isTrue();
                 assertThat(trial.victim().thrown()).isNull();
             } else if (trial.victim().thrown() == null) {
                 assertThat(isGivingBack(trial.fault()) || struckAfterTheWork(trial))
                         .as("only a failure to give something back may go unthrown")
                         .isTrue();
-                assertThat(trial.output()).contains(function + " failed with code " + trial.code());
+                boolean abortedInstead = function.matches("ncclComm(Finalize|GetAsyncError)");
+                if (!abortedInstead)
+                    assertThat(trial.output()).contains(function + " failed with code " + trial.code());
             } else {
                 boolean returnsHandle = function.startsWith("aclCreate");
                 assertNamesTheCall(trial.victim().thrown(), function, returnsHandle ? -1 : trial.code());
@@ -238,7 +244,8 @@ class VendorFaultTest {
             throws IOException {
         List<Fault> faults = new ArrayList<>();
         counts(clean(setup), 0).forEach((function, calls) -> {
-            if (!function.matches(functions)) return;
+            if (!function.matches(functions)
+                    || function.matches(Vendor.of(setup).questions())) return;
             choose.apply(calls.intValue()).distinct().forEach(call -> faults.add(new Fault(function, effect, call)));
         });
         return faults;

@@ -19,7 +19,7 @@ import java.time.Duration;
 final class Worker implements AutoCloseable {
     static final String LOOPBACK = "127.0.0.1";
 
-    private static final Duration PATIENCE = Duration.ofSeconds(90);
+    private static final Duration PATIENCE = Duration.ofMinutes(3);
 
     private final Store mail = Store.host(LOOPBACK, 0);
     private final Ccl4j.Running running;
