@@ -7,8 +7,6 @@ import com.github.dockerjava.api.command.CreateContainerCmd;
 import com.github.dockerjava.api.model.HostConfig;
 import io.ccl4j.integration.Ccl4j.Ended;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -89,7 +87,8 @@ final class Pod implements AutoCloseable {
         command.add(program);
         command.addAll(List.of(arguments));
         String probe = ContainerRank.class.getName().replace('.', '/') + ".class";
-        int port = freePort();
+        // Ranks on NPUs are in the host's network, where a fixed port might be taken.
+        int port = Crew.freePort();
         for (int rank = 0; rank < size; rank++) {
             GenericContainer<?> container = container(image, command.toArray(String[]::new))
                     .withNetworkMode(onNpus ? "host" : "container:" + holder.getContainerId())
@@ -117,13 +116,6 @@ final class Pod implements AutoCloseable {
                     case NONE -> "none";
                 });
         if (onNpus) Npus.OF_THIS_HOST.passThrough(rank, host);
-    }
-
-    /** Ranks on NPUs are in the host's network, where a fixed port might be taken. */
-    private static int freePort() throws IOException {
-        try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        }
     }
 
     /** Runs a line of shell beside the ranks, and returns what it printed. */

@@ -17,6 +17,9 @@ import java.util.stream.Stream;
 record PublicApi(Path file, Set<String> recorded, SortedSet<String> present) {
     private static final String FILE = "public-api.txt";
 
+    /** Interfaces that ccl4j alone implements, and which may therefore gain abstract methods. */
+    private static final Set<String> NOT_FOR_IMPLEMENTING = Set.of("io.ccl4j.Work", "io.ccl4j.Pending");
+
     /** The API of each module under the root that has one, or once had. */
     static List<PublicApi> ofModulesIn(Path root) throws IOException, ClassNotFoundException {
         List<PublicApi> all = new ArrayList<>();
@@ -67,6 +70,7 @@ record PublicApi(Path file, Set<String> recorded, SortedSet<String> present) {
         Stream<String> demanded = present.stream()
                 .filter(line -> line.contains(" abstract ") && line.contains("(") && !recorded.contains(line))
                 .filter(line -> recorded.contains(line.replaceFirst(": .*", ": " + Signatures.EXTENSIBLE)))
+                .filter(line -> !NOT_FOR_IMPLEMENTING.contains(line.replaceFirst(": .*", "")))
                 .map(line -> "new, and existing implementations lack it: " + line);
         return Stream.concat(gone, demanded).toList();
     }
