@@ -31,8 +31,10 @@ static void all_reduce(void) {
     check((int)cuCtxSetCurrent(&context));
     check((int)ncclAllReduce(values, values, 2, ncclFloat32, ncclSum, &comm, &stream));
     check((int)cuEventRecord(&event, &stream));
-    do status = cuEventQuery(&event);
-    while (status == CUDA_ERROR_NOT_READY);
+    do {
+        check((int)cuCtxSetCurrent(&context));
+        status = cuEventQuery(&event);
+    } while (status == CUDA_ERROR_NOT_READY);
     check((int)status);
 }
 #endif

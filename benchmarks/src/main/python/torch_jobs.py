@@ -1,6 +1,7 @@
 """The jobs of scripts/compare, on PyTorch: torch_jobs.py gloo|nccl RANKS MILLIS JOB..."""
 
 import multiprocessing
+import os
 import statistics
 import sys
 import tempfile
@@ -88,16 +89,10 @@ def cast(direction: str, dtype: str, rows: int, columns: int, millis: int) -> fl
 
 
 def on_gpu(measure: str, size: int, millis: int) -> float:
-    """An all-reduce. Alone that has nothing to do, so one rank gathers."""
-    ranks = dist.get_world_size()
     values = torch.zeros(size // 4, device="cuda")
-    out = torch.zeros_like(values) if ranks == 1 else values
 
     def enqueue() -> None:
-        if ranks == 1:
-            dist.all_gather_into_tensor(out, values)
-        else:
-            dist.all_reduce(values)
+        dist.all_reduce(values)
 
     def complete() -> None:
         enqueue()
@@ -113,7 +108,7 @@ def on_gpu(measure: str, size: int, millis: int) -> float:
     result = micros(windows if measure == "enqueue" else repeated(complete), millis)
     values.fill_(1)
     complete()
-    check((out == ranks).all())
+    check((values == dist.get_world_size()).all())
     if str(Path(sys.prefix).resolve() / "lib" / "libnccl.so") not in Path("/proc/self/maps").read_text():
         raise RuntimeError(f"PyTorch does not use the libnccl in {sys.prefix}, as ccl4j does")
     return result
@@ -136,7 +131,11 @@ def measure(job: str, millis: int) -> float:
 def run_rank(backend: str, rank: int, ranks: int, store: Path, millis: int, jobs: list[str]) -> None:
     torch.set_num_threads(1)
     if backend == "nccl":
-        torch.cuda.set_device(rank)
+        gpus = torch.cuda.device_count()
+        if gpus == 1:
+            # NCCL lets ranks share a GPU if they seem to be on different hosts.
+            os.environ.update(NCCL_HOSTID=f"rank-{rank}", NCCL_IB_DISABLE="1", NCCL_NVLS_ENABLE="0")
+        torch.cuda.set_device(rank % gpus)
     backends = "cpu:gloo,cuda:nccl" if backend == "nccl" else backend
     dist.init_process_group(backends, store.as_uri(), timedelta(minutes=1), ranks, rank)
     for job in jobs:

@@ -46,9 +46,17 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions) {
         return java(whose + " binding", 1, true, HOLLOW);
     }
 
-    Contender ccl4jOnGpus(int ranks) {
-        var environment = Map.of("CCL4J_BACKEND", "nccl", "NCCL_HOME", gpuPeers.toString(), "NCCL_SOCKET_IFNAME", "lo");
-        return java("nccl", ranks, true, environment);
+    /** Two ranks, since one alone never calls NCCL. They may share a GPU if they seem to be on different hosts. */
+    Contender ccl4jOnGpus(int gpus) {
+        Map<String, String> environment = new HashMap<>();
+        environment.put("CCL4J_BACKEND", "nccl");
+        environment.put("NCCL_HOME", gpuPeers.toString());
+        environment.put("NCCL_SOCKET_IFNAME", "lo");
+        if (gpus == 1) {
+            environment.putAll(Map.of("CCL4J_DEVICE", "0", "NCCL_HOSTID", "rank-" + Run.RANK));
+            environment.putAll(Map.of("NCCL_IB_DISABLE", "1", "NCCL_NVLS_ENABLE", "0"));
+        }
+        return java("nccl", 2, true, environment);
     }
 
     Contender vendorCalls(String backend) {

@@ -44,7 +44,7 @@ final class Rows {
         rows.manyRanks();
         rows.vendors();
         rows.casts();
-        rows.gpu(Math.clamp(gpus, 1, 2));
+        rows.gpu(gpus);
         rows.growth();
         rows.heap();
         rows.idle();
@@ -112,11 +112,11 @@ final class Rows {
         }
     }
 
-    private void gpu(int ranks) {
-        Contender ours = all.ccl4jOnGpus(ranks);
-        Contender torch = all.pyTorch("nccl", ranks);
+    private void gpu(int gpus) {
+        Contender ours = all.ccl4jOnGpus(gpus);
+        Contender torch = all.pyTorch("nccl", 2);
         race(GPU, "enqueue", 8, ours, "PyTorch", torch, asFast(3));
-        race(GPU, "complete", 1024 * MIB, ours, "PyTorch", torch, asFast(0.98));
+        race(GPU, "complete", 256 * MIB, ours, "PyTorch", torch, asFast(0.98));
     }
 
     /** Ten times the data may take a quarter more than ten times as long, since less of it stays in the cache. */

@@ -15,6 +15,9 @@ import java.util.Map;
 
 /** Runs a contender once. */
 final class Run {
+    /** Stands for the rank in the value of a contender's variable. */
+    static final String RANK = "{rank}";
+
     private static final Duration LIMIT = Duration.ofMinutes(5);
 
     private Run() {}
@@ -32,7 +35,7 @@ final class Run {
         builder.environment().keySet().removeIf(name -> name.startsWith("CCL4J_"));
         builder.environment().putAll(contender.environment());
 
-        boolean succeeded = run(builder, contender.ranks());
+        boolean succeeded = run(builder, contender);
         Map<String, Double> figures = new HashMap<>();
         for (String line : Files.readAllLines(log)) {
             String[] words = line.split(" ", -1);
@@ -42,12 +45,16 @@ final class Run {
         throw new IOException("%s failed or hung:%n%s".formatted(contender.name(), Files.readString(log)));
     }
 
-    private static boolean run(ProcessBuilder builder, int ranks) throws IOException, InterruptedException {
+    private static boolean run(ProcessBuilder builder, Contender contender) throws IOException, InterruptedException {
+        int ranks = contender.ranks();
         List<Process> processes = new ArrayList<>();
         try (Store store = Store.host("127.0.0.1", 0)) {
             if (ranks == 0) processes.add(builder.start());
             for (int rank = 0; rank < ranks; rank++) {
-                builder.environment().putAll(rankVariables(rank, ranks, store.port()));
+                Map<String, String> variables = builder.environment();
+                variables.putAll(rankVariables(rank, ranks, store.port()));
+                String number = String.valueOf(rank);
+                contender.environment().forEach((name, value) -> variables.put(name, value.replace(RANK, number)));
                 processes.add(builder.start());
             }
             Instant deadline = Instant.now().plus(LIMIT);

@@ -59,7 +59,7 @@ public final class Jobs {
             case "copy", "to-nz", "from-nz" -> cast(job);
             case "hollow" -> hollow(Long.parseLong(job.get(1)));
             case "enqueue" -> enqueue(Long.parseLong(job.get(1)));
-            case "complete" -> time(world.size() == 1 ? "all-gather" : "all-reduce", job.get(1), this::zeros);
+            case "complete" -> time("all-reduce", job.get(1), this::zeros);
             case "binding" -> watch.micros(binding(job.get(1)), warmUp, time);
             case "idle" -> idle();
             case "heap" -> time(job.get(1), job.get(2), this::wrapped);
@@ -99,13 +99,10 @@ public final class Jobs {
         }
     }
 
-    /** The caller's time to enqueue an all-reduce. Alone that has nothing to do, so one rank gathers. */
+    /** The caller's time to enqueue an all-reduce. */
     private double enqueue(long bytes) {
-        try (Tensor in = zeros(bytes / Float.BYTES);
-                Tensor out = zeros(in.numel())) {
-            Supplier<Work> call = world.size() == 1
-                    ? () -> world.async().allGather(out, in)
-                    : () -> world.async().allReduce(in);
+        try (Tensor tensor = zeros(bytes / Float.BYTES)) {
+            Supplier<Work> call = () -> world.async().allReduce(tensor);
             return watch.micros(repeats -> enqueueInWindows(call, repeats), warmUp, time);
         }
     }
