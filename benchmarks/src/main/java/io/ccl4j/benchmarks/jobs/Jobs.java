@@ -10,11 +10,12 @@ import io.ccl4j.cli.bench.Stopwatch;
 import io.ccl4j.cli.bench.Trial;
 import io.ccl4j.cli.bench.Values;
 import java.io.IOException;
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
+import java.util.function.DoubleSupplier;
 import java.util.function.LongFunction;
 import java.util.function.LongUnaryOperator;
 import java.util.function.Supplier;
@@ -24,8 +25,10 @@ import java.util.function.Supplier;
  * {@code result JOB FIGURE}, as the programs of the peers do. Figures are microseconds unless the job says otherwise.
  */
 public final class Jobs {
-    /** Until the JIT compiler is done with a new kind of work. It shares the cores with the ranks. */
-    private static final Duration COMPILING_PER_RANK = Duration.ofMillis(700);
+    /** A warm-up ends when the JIT compiler, which shares the cores with the ranks, has been nearly idle for this long. */
+    private static final Duration SETTLED = Duration.ofMillis(600);
+
+    private static final int MOST_WARM_UPS = 12;
 
     /** The operations that are enqueued between two waits. */
     private static final int WINDOW = 32;
@@ -33,8 +36,6 @@ public final class Jobs {
     private final ProcessGroup world;
     private final Stopwatch watch;
     private final Duration time;
-    private final Set<String> compiled = new HashSet<>();
-    private Duration warmUp = Duration.ZERO;
 
     private Jobs(ProcessGroup world, Duration time) {
         this.world = world;
@@ -54,19 +55,34 @@ public final class Jobs {
 
     private double measure(List<String> job) throws IOException, InterruptedException {
         String kind = job.getFirst();
-        warmUp = compiled.add(kind) ? time.plus(COMPILING_PER_RANK.multipliedBy(world.size())) : time;
+
         return switch (kind) {
             case "copy", "to-nz", "from-nz" -> cast(job);
             case "hollow" -> hollow(Long.parseLong(job.get(1)));
             case "enqueue" -> enqueue(Long.parseLong(job.get(1)));
             case "complete" -> time("all-reduce", job.get(1), this::zeros);
-            case "binding" -> watch.micros(binding(job.get(1)), warmUp, time);
+            case "binding" -> settled(() -> watch.micros(binding(job.get(1)), time, time));
             case "idle" -> idle();
             case "heap" -> time(job.get(1), job.get(2), this::wrapped);
             case "memory" -> extraMemory(job.get(1), job.get(2), this::zeros);
             case "heap-memory" -> extraMemory(job.get(1), job.get(2), this::wrapped);
             default -> time(kind, job.get(1), this::zeros);
         };
+    }
+
+    /** Repeats a measurement until the code that it runs has been compiled, and returns the last figure. */
+    private double settled(DoubleSupplier measurement) {
+        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+        for (int warmUps = 1; ; warmUps++) {
+            long compiled = compiler.getTotalCompilationTime();
+            long end = System.nanoTime() + SETTLED.toNanos();
+            double figure;
+            do {
+                figure = measurement.getAsDouble();
+            } while (largest((double) Math.max(end - System.nanoTime(), 0)) > 0);
+            double busyMillis = largest((double) (compiler.getTotalCompilationTime() - compiled));
+            if (busyMillis < SETTLED.toMillis() / 10.0 || warmUps == MOST_WARM_UPS) return figure;
+        }
     }
 
     private Tensor zeros(long count) {
@@ -85,7 +101,7 @@ public final class Jobs {
     private double time(String name, String bytes, LongFunction<Tensor> zeros) {
         Operation operation = Operation.parse(name);
         try (Trial trial = trial(operation, bytes, zeros)) {
-            double micros = watch.micros(trial::run, warmUp, time);
+            double micros = settled(() -> watch.micros(trial::run, time, time));
             long wrong = trial.check();
             if (wrong > 0) throw new IllegalStateException(name + " left " + wrong + " wrong elements");
             return operation == Operation.PING_PONG ? micros / 2 : micros;
@@ -95,7 +111,7 @@ public final class Jobs {
     /** An all-reduce on libraries that do nothing, and so with no result to check. */
     private double hollow(long bytes) {
         try (Tensor tensor = zeros(bytes / Float.BYTES)) {
-            return watch.micros(() -> world.allReduce(tensor), warmUp, time);
+            return settled(() -> watch.micros(() -> world.allReduce(tensor), time, time));
         }
     }
 
@@ -103,7 +119,7 @@ public final class Jobs {
     private double enqueue(long bytes) {
         try (Tensor tensor = zeros(bytes / Float.BYTES)) {
             Supplier<Work> call = () -> world.async().allReduce(tensor);
-            return watch.micros(repeats -> enqueueInWindows(call, repeats), warmUp, time);
+            return settled(() -> watch.micros(repeats -> enqueueInWindows(call, repeats), time, time));
         }
     }
 
@@ -123,7 +139,7 @@ public final class Jobs {
     private double cast(List<String> job) {
         DType type = DType.valueOf(job.get(1).toUpperCase(Locale.ROOT));
         try (Cast cast = new Cast(job.get(0), type, Integer.parseInt(job.get(2)), Integer.parseInt(job.get(3)))) {
-            double micros = watch.micros(cast::run, warmUp, time);
+            double micros = settled(() -> watch.micros(cast::run, time, time));
             cast.check();
             return micros;
         }

@@ -1,6 +1,5 @@
 package io.ccl4j.internal.host;
 
-import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.call.Collective;
 import io.ccl4j.internal.call.Parcel;
 import io.ccl4j.internal.call.PointToPoint;
@@ -17,6 +16,7 @@ import io.ccl4j.internal.op.Terms;
 import io.ccl4j.internal.op.Turns;
 import io.ccl4j.internal.reduce.Reducers;
 import io.ccl4j.internal.tensor.Copies;
+import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.HostCommunicator;
 import io.ccl4j.spi.Reducer;

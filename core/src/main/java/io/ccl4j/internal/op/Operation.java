@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One operation from start to end. Whoever waits for it drives it, and the {@link Watcher} does when nobody waits. */
 public final class Operation implements Work {
-    private static final VarHandle POLLING = field("polling", boolean.class);
+    private static final VarHandle POLLING = field("polling", int.class);
     private static final VarHandle DRIVERS = field("drivers", int.class);
     private static final Execution NOTHING = Execution.of(Task.done());
     private static final int POLLS_PER_CLOCK = 1024;
@@ -39,7 +39,7 @@ public final class Operation implements Work {
 
     /** Starts out set, since an engine may show the operation to other threads before it has an execution. */
     @SuppressWarnings("UnusedVariable") // used through POLLING
-    private boolean polling = true;
+    private int polling = 1;
 
     private volatile int drivers;
     private volatile boolean done;
@@ -131,7 +131,7 @@ public final class Operation implements Work {
         } catch (RuntimeException | Error e) {
             end(fail(e));
         } finally {
-            POLLING.setRelease(this, false);
+            POLLING.setRelease(this, 0);
         }
     }
 
@@ -159,7 +159,7 @@ public final class Operation implements Work {
     /** Polls once, unless another thread is doing so. The timeout runs from the first poll that reads the clock. */
     Progress advance(boolean readClock) {
         if (done) return Progress.DONE;
-        if (!POLLING.compareAndSet(this, false, true)) return Progress.IDLE;
+        if (!POLLING.compareAndSet(this, 0, 1)) return Progress.IDLE;
         try {
             if (done) return Progress.DONE;
             Progress progress = execution.advance();
@@ -173,7 +173,7 @@ public final class Operation implements Work {
         } catch (RuntimeException | Error e) {
             return end(fail(e));
         } finally {
-            POLLING.setRelease(this, false);
+            POLLING.setRelease(this, 0);
         }
     }
 
@@ -239,11 +239,11 @@ public final class Operation implements Work {
     /** Asks the execution something between two polls. */
     private <T> T exclusively(Supplier<T> question) {
         var idle = new Idle();
-        while (!POLLING.compareAndSet(this, false, true)) idle.pause();
+        while (!POLLING.compareAndSet(this, 0, 1)) idle.pause();
         try {
             return question.get();
         } finally {
-            POLLING.setRelease(this, false);
+            POLLING.setRelease(this, 0);
         }
     }
 

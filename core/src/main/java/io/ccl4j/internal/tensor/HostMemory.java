@@ -1,11 +1,11 @@
 package io.ccl4j.internal.tensor;
 
-import java.util.Objects;
 import io.ccl4j.CclException;
 import io.ccl4j.format.cast.HostCopy;
 import io.ccl4j.format.cast.StridedCopy;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 
 /** The host's memory. Each block has an arena of its own, so a stale segment throws instead of crashing the JVM. */
 public final class HostMemory implements Memory {
@@ -47,11 +47,12 @@ public final class HostMemory implements Memory {
     @Override
     public MemorySegment at(long address, long bytes) {
         try {
-    return MemorySegment.ofAddress(address).reinterpret(bytes);
-} catch (IllegalCallerException e) {
-    String module = Objects.requireNonNullElse(HostMemory.class.getModule().getName(), "ALL-UNNAMED");
-    throw new CclException("this needs native access: start the JVM with --enable-native-access=" + module, e);
-}
+            return MemorySegment.ofAddress(address).reinterpret(bytes);
+        } catch (IllegalCallerException e) {
+            String module =
+                    Objects.requireNonNullElse(HostMemory.class.getModule().getName(), "ALL-UNNAMED");
+            throw new CclException("this needs native access: start the JVM with --enable-native-access=" + module, e);
+        }
     }
 
     @Override
@@ -64,7 +65,7 @@ public final class HostMemory implements Memory {
     public Exports exports() {
         if (!"Linux".equals(System.getProperty("os.name"))) throw new CclException("sharing memory needs Linux");
         var _ = at(0, 0); // names the JVM flag, if it is missing
-return HostExports.INSTANCE;
+        return HostExports.INSTANCE;
     }
 
     @Override
