@@ -36,6 +36,7 @@
     <errorprone.args>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated/.*</errorprone.args>
     <nullaway.packages>io.ccl4j</nullaway.packages>
     <test.jvm.args>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector</test.jvm.args>
+    <excludedGroups>slow</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -240,7 +241,19 @@
         </plugins>
       </build>
     </profile>
-    <!-- -Dall adds the examples that bring a framework with them. -->
+
+    <!-- -Dall adds the tests that are tagged slow, and the examples that bring a framework with them. -->
+    <profile>
+      <id>slow</id>
+      <activation>
+        <property>
+          <name>all</name>
+        </property>
+      </activation>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
     <profile>
       <id>spark</id>
       <activation>

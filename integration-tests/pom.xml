@@ -14,7 +14,6 @@
   <properties>
     <maven.install.skip>true</maven.install.skip>
     <maven.deploy.skip>true</maven.deploy.skip>
-    <excludedGroups>slow</excludedGroups>
   </properties>
 
   <dependencies>
@@ -59,19 +58,6 @@
   </build>
 
   <profiles>
-    <!-- -Dall adds the tests that are tagged slow. -->
-    <profile>
-      <id>all</id>
-      <activation>
-        <property>
-          <name>all</name>
-        </property>
-      </activation>
-      <properties>
-        <excludedGroups/>
-      </properties>
-    </profile>
-
     <!-- For scripts/record-api. -->
     <profile>
       <id>record-api</id>

@@ -11,10 +11,6 @@
   <artifactId>ccl4j-mesh</artifactId>
   <description>Device meshes and sharded tensors.</description>
 
-  <properties>
-    <excludedGroups>slow</excludedGroups>
-  </properties>
-
   <dependencies>
     <dependency>
       <groupId>io.ccl4j</groupId>
@@ -65,19 +61,4 @@
       </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <!-- -Dall adds the tests that are tagged slow. -->
-    <profile>
-      <id>all</id>
-      <activation>
-        <property>
-          <name>all</name>
-        </property>
-      </activation>
-      <properties>
-        <excludedGroups/>
-      </properties>
-    </profile>
-  </profiles>
 </project>
