@@ -1,6 +1,7 @@
 package io.ccl4j.mesh;
 
 import io.ccl4j.DType;
+import io.ccl4j.MismatchException;
 import io.ccl4j.Tensor;
 import io.ccl4j.mesh.Placement.Partial;
 import io.ccl4j.mesh.Placement.Shard;
@@ -23,8 +24,13 @@ import java.util.List;
  * <p>A DTensor owns its local tensor. {@link #distribute}, {@link #redistribute} and {@link #full} always make a new
  * tensor, in the format of the old one, which the caller closes. They are collectives: all ranks of the mesh call them in
  * one order, with the same placements.
+ *
+ * <p>{@link #distribute} and {@code fromLocal} compare the ranks' types, global shapes and placements over host links.
+ * Later calls add no such messages, and so rely on all ranks giving the same arguments.
  */
 public final class DTensor implements AutoCloseable {
+    private static final String DISAGREEMENT = "the ranks describe different tensors";
+
     private final Tensor local;
     private final DeviceMesh mesh;
     private final long[] shape;
@@ -47,11 +53,14 @@ public final class DTensor implements AutoCloseable {
      * Spreads the values of the mesh's first rank, with at most one scatter or broadcast for each mesh dimension. The other
      * ranks give a tensor of the same type and shape, whose values are not read. The tensor may be on any device, and stays
      * the caller's.
+     *
+     * @throws MismatchException if the ranks differ in type, shape or placements; the mesh stays usable
      */
     public static DTensor distribute(Tensor tensor, DeviceMesh mesh, List<Placement> placements) {
         long[] shape = tensor.shape();
         List<Placement> target = check(mesh, tensor.dtype(), shape, placements);
         try (var piece = new Piece(tensor, mesh.device())) {
+            Agreement.require(mesh.groups(), "distribute " + describe(tensor.dtype(), shape, target), DISAGREEMENT);
             new Mover(piece, mesh, shape, Placements.replicated(target.size())).spreadTo(target);
             return new DTensor(piece.take(), mesh, shape, target);
         }
@@ -70,7 +79,8 @@ public final class DTensor implements AutoCloseable {
         for (int meshDim = 0; meshDim < meshShape.length; meshDim++) {
             if (checked.get(meshDim) instanceof Shard(int dim)) shape[dim] *= meshShape[meshDim];
         }
-        return fromLocal(local, mesh, shape, checked);
+        return fromLocalUnchecked(local, mesh, shape, checked)
+                .agreed(DISAGREEMENT + " (for uneven pieces, give fromLocal the global shape)");
     }
 
     /** Like {@link #fromLocal(Tensor, DeviceMesh, long[], List)}. */
@@ -79,13 +89,30 @@ public final class DTensor implements AutoCloseable {
     }
 
     /**
-     * Declares a tensor on the mesh's device to be this rank's {@linkplain LocalSlice slice}. Nothing is copied or sent, so
-     * nothing checks that replicas are equal.
+     * Declares a tensor on the mesh's device to be this rank's {@linkplain LocalSlice slice}. All ranks of the mesh call
+     * this. No values are copied or sent, so nothing checks that replicas are equal.
      *
      * <p>The result takes the tensor over, and closes it. To lend a tensor instead, give a view of it. If this throws, the
      * tensor stays the caller's.
+     *
+     * @throws MismatchException if the ranks differ in type, global shape or placements; the mesh stays usable
      */
     public static DTensor fromLocal(Tensor local, DeviceMesh mesh, long[] globalShape, List<Placement> placements) {
+        return fromLocalUnchecked(local, mesh, globalShape, placements).agreed(DISAGREEMENT);
+    }
+
+    /** Like {@link #fromLocalUnchecked(Tensor, DeviceMesh, long[], List)}. */
+    public static DTensor fromLocalUnchecked(
+            Tensor local, DeviceMesh mesh, long[] globalShape, Placement... placements) {
+        return fromLocalUnchecked(local, mesh, globalShape, List.of(placements));
+    }
+
+    /**
+     * Like {@link #fromLocal(Tensor, DeviceMesh, long[], List)}, but it needs no other rank, and so cannot tell if they
+     * disagree. It suits an operator, whose result's shape and placements follow from those of its operands.
+     */
+    public static DTensor fromLocalUnchecked(
+            Tensor local, DeviceMesh mesh, long[] globalShape, List<Placement> placements) {
         long[] shape = globalShape.clone();
         var result = new DTensor(local, mesh, shape, check(mesh, local.dtype(), shape, placements));
         long[] expected = result.slice().shape();
@@ -165,7 +192,12 @@ public final class DTensor implements AutoCloseable {
     /** Such as {@code FLOAT32[8, 8] as [shard(0)] on mesh [4]}. It needs no other rank, and so has no values. */
     @Override
     public String toString() {
-        return dtype() + Arrays.toString(shape) + " as " + placements + " on " + mesh;
+        return describe(dtype(), shape, placements) + " on " + mesh;
+    }
+
+    private DTensor agreed(String complaint) {
+        Agreement.require(mesh.groups(), "fromLocal " + describe(dtype(), shape, placements), complaint);
+        return this;
     }
 
     private Tensor move(List<Placement> target) {
@@ -174,6 +206,10 @@ public final class DTensor implements AutoCloseable {
             new Mover(piece, mesh, shape, placements).moveTo(target);
             return piece.take();
         }
+    }
+
+    private static String describe(DType type, long[] shape, List<Placement> placements) {
+        return type + Arrays.toString(shape) + " as " + placements;
     }
 
     private static List<Placement> check(DeviceMesh mesh, DType type, long[] shape, List<Placement> placements) {

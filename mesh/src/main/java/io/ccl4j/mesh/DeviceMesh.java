@@ -1,17 +1,13 @@
 package io.ccl4j.mesh;
 
-import io.ccl4j.Codec;
 import io.ccl4j.Device;
 import io.ccl4j.MismatchException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.mesh.internal.Grid;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -60,7 +56,8 @@ public final class DeviceMesh implements AutoCloseable {
     public static DeviceMesh of(ProcessGroup group, List<String> names, int... shape) {
         int[] sizes = resolve(shape, group.size());
         List<String> checked = checkNames(List.copyOf(names), sizes);
-        agree(group, describe(sizes, checked));
+        // Ranks with different shapes would wait for each other in different groups until they time out.
+        Agreement.require(List.of(group), describe(sizes, checked), "the ranks ask for different meshes");
         int[] coordinates = Grid.coordinates(sizes, group.rank());
         List<Axis> axes = new ArrayList<>();
         try {
@@ -187,6 +184,10 @@ public final class DeviceMesh implements AutoCloseable {
         return describe(shape(), names);
     }
 
+    List<ProcessGroup> groups() {
+        return axes.stream().map(Axis::group).toList();
+    }
+
     void checkOpen() {
         if ((owner == null ? this : owner).closed) throw new IllegalStateException(this + " is closed");
     }
@@ -225,24 +226,6 @@ public final class DeviceMesh implements AutoCloseable {
                     + " needs a different name for each of its dimensions, but got " + names);
         }
         return names;
-    }
-
-    /** Ranks with different shapes would wait for each other in different groups until they time out. */
-    private static void agree(ProcessGroup group, String own) {
-        List<String> all = group.objects(Codec.STRING).allGather(own);
-        Map<String, List<Integer>> askers = IntStream.range(0, all.size())
-                .boxed()
-                .collect(Collectors.groupingBy(all::get, LinkedHashMap::new, Collectors.toList()));
-        if (askers.size() == 1) return;
-        List<Integer> odd = askers.values().stream()
-                .filter(ranks -> ranks.size() <= all.size() / 2)
-                .flatMap(List::stream)
-                .toList();
-        throw new MismatchException(
-                askers.entrySet().stream()
-                        .map(asked -> asked.getKey() + " on ranks " + asked.getValue())
-                        .collect(Collectors.joining("; ", "the ranks ask for different meshes: ", "")),
-                odd);
     }
 
     private static String describe(int[] shape, List<String> names) {

@@ -129,7 +129,8 @@ class DTensorTest {
             Global own = Global.arange(1 + world.rank(), 20);
             try (DeviceMesh mesh = DeviceMesh.of(world);
                     Tensor plain = own.on(world.device());
-                    DTensor uneven = DTensor.fromLocal(plain.toFormat(Format.FRACTAL_NZ), mesh, shard(0))) {
+                    DTensor uneven = DTensor.fromLocalUnchecked(
+                            plain.toFormat(Format.FRACTAL_NZ), mesh, new long[] {2 * own.shape()[0], 20}, shard(0))) {
                 assertThatExceptionOfType(MismatchException.class).isThrownBy(uneven::full);
                 own.assertIsHeldBy(uneven.local(), "source");
             }

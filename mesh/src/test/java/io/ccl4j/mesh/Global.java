@@ -94,7 +94,7 @@ public final class Global {
             int scale = op.equals(ReduceOp.AVG) ? others + 1 : 1;
             for (int i = 0; i < local.values.length; i++) local.values[i] = last ? scale * local.values[i] - others : 1;
         }
-        return DTensor.fromLocal(local.on(mesh.device(), type), mesh, shape, placements);
+        return DTensor.fromLocalUnchecked(local.on(mesh.device(), type), mesh, shape, placements);
     }
 
     /** Asserts that this rank holds its slice, or for a partial tensor that the reduction gives all values. */

@@ -70,7 +70,7 @@ public final class ExplicitRedistribution implements AutoCloseable {
         boolean free = steps.stream().allMatch(Step::isFree);
         if (steps.isEmpty() || (free && !scope.options.contains(Option.STRICT))) return;
         String message = "Implicit redistribution occurred for " + operator
-                + " while ExplicitRedistribution was active: it needs " + operand + " as " + target;
+                + " while ExplicitRedistribution was active: " + operand + " has to be redistributed to " + target;
         if (!scope.options.contains(Option.WARN)) throw new CclException(message);
         LOG.log(Level.WARNING, message);
     }

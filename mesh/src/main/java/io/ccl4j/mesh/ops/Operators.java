@@ -90,7 +90,7 @@ public final class Operators {
         List<Placement> placements = tensor.placements().stream()
                 .map(each -> each.equals(one) ? other : each.equals(other) ? one : each)
                 .toList();
-        return DTensor.fromLocal(tensor.local().transpose(first, second), tensor.mesh(), swapped, placements);
+        return DTensor.fromLocalUnchecked(tensor.local().transpose(first, second), tensor.mesh(), swapped, placements);
     }
 
     private DTensor run(Signature signature, List<DTensor> operands, BiConsumer<Tensor, List<Tensor>> kernel) {
@@ -126,7 +126,7 @@ public final class Operators {
             // Each element is a sum of no terms, if there is any element.
             if (in.stream().anyMatch(tensor -> tensor.numel() == 0)) out.fill(0);
             else kernel.accept(Piece.borrow(out), in);
-            return DTensor.fromLocal(out, mesh, shape, placements);
+            return DTensor.fromLocalUnchecked(out, mesh, shape, placements);
         } catch (RuntimeException | Error e) {
             out.close();
             throw e;

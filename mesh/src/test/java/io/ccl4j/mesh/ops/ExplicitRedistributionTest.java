@@ -66,8 +66,8 @@ class ExplicitRedistributionTest {
                     product.assertIsHeldBy(result, "warned");
                 }
                 assertThat(ownWarnings())
-                        .containsExactly(MESSAGE + " while ExplicitRedistribution was active: it needs"
-                                + " FLOAT32[8, 128] as [shard(0)] on mesh [4] as [shard(1)]");
+                        .containsExactly(MESSAGE + " while ExplicitRedistribution was active:"
+                                + " FLOAT32[8, 128] as [shard(0)] on mesh [4] has to be redistributed to [shard(1)]");
             }
         });
     }
