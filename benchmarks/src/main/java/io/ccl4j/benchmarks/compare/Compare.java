@@ -13,7 +13,6 @@ import java.util.Map;
 import java.util.SequencedMap;
 import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -36,9 +35,7 @@ import picocli.CommandLine.Parameters;
         sortOptions = false)
 public final class Compare implements Callable<Integer> {
     private static final Path OUTPUT = Path.of("benchmarks/target/compare");
-    private static final Path PAGE = Path.of("docs/performance.md");
-    private static final Path CHART = Path.of("docs/performance.svg");
-    private static final Pattern PUBLISHED = Pattern.compile("(?s)(?<=<!-- compare -->\n).*(?=<!-- /compare -->)");
+    private static final Page PAGE = new Page(Path.of("docs/performance.md"), Path.of("docs/performance.svg"));
 
     @Parameters(
             paramLabel = "ROWS",
@@ -69,8 +66,6 @@ public final class Compare implements Callable<Integer> {
             description = "Show this message.")
     boolean help;
 
-    private boolean failed;
-
     private Compare() {}
 
     public static void main(String[] args) {
@@ -87,6 +82,7 @@ public final class Compare implements Callable<Integer> {
         int time = millis != null ? millis : quick ? 100 : 200;
         require(roundCount > 0 && time > 0, "--rounds and --millis must be at least 1");
         require(!publish || (!quick && selection.isEmpty()), "--publish needs a full run of all rows");
+        if (publish) PAGE.check();
         if (list) {
             rows.stream().map(Row::name).distinct().forEach(System.out::println);
             return 0;
@@ -94,6 +90,7 @@ public final class Compare implements Callable<Integer> {
 
         Files.createDirectories(OUTPUT);
         List<Map<Figure, Double>> measured = new ArrayList<>();
+        List<Outcome> outcomes = List.of();
         for (int round = 1; round <= roundCount; round++) {
             boolean first = round == 1;
             List<Row> due = rows.stream()
@@ -101,9 +98,10 @@ public final class Compare implements Callable<Integer> {
                     .filter(row -> first || !Rows.ONCE.contains(row.section()))
                     .toList();
             measured.add(measure(due, round, roundCount, time));
+            outcomes = rows.stream().map(row -> Outcome.of(row, measured)).toList();
+            save(outcomes, round);
         }
-        report(rows.stream().map(row -> Outcome.of(row, measured)).toList());
-        return failed ? 1 : 0;
+        return report(outcomes);
     }
 
     private static Path prefix(String property) {
@@ -145,27 +143,25 @@ public final class Compare implements Callable<Integer> {
                         .forEach((job, figure) -> figures.put(contender.figure(job), figure));
             } catch (IOException e) {
                 System.err.println(e.getMessage());
-                failed = true;
+                turn.getValue().forEach(job -> figures.put(contender.figure(job), Outcome.FAILED));
             }
         }
         return figures;
     }
 
-    private void report(List<Outcome> outcomes) throws IOException {
-        String table = Table.of(outcomes);
-        String chart = Chart.of(outcomes);
-        System.out.print(table);
-        Files.writeString(OUTPUT.resolve("table.md"), table);
-        Files.writeString(OUTPUT.resolve("chart.svg"), chart);
-        System.err.printf(
-                "Targets missed: %d. The table, the chart and the logs are in %s.%n",
-                outcomes.stream().filter(Outcome::isMissed).count(), OUTPUT);
-        if (failed) System.err.println("A contender failed: see above." + (publish ? " Nothing was published." : ""));
-        if (failed || !publish) return;
+    /** Runs after every round, so that a run that is stopped keeps what it has measured. */
+    private void save(List<Outcome> outcomes, int finishedRounds) throws IOException {
+        Files.writeString(OUTPUT.resolve("table.md"), Table.of(outcomes));
+        Files.writeString(OUTPUT.resolve("chart.svg"), Chart.of(outcomes));
+        if (publish) PAGE.publish(outcomes, finishedRounds);
+    }
 
-        Matcher place = PUBLISHED.matcher(Files.readString(PAGE));
-        if (!place.find()) throw new IOException(PAGE + " has lost the comments that mark the table's place");
-        Files.writeString(PAGE, place.replaceFirst(Matcher.quoteReplacement("\n" + table + "\n")));
-        Files.writeString(CHART, chart);
+    private static int report(List<Outcome> outcomes) {
+        System.out.print(Table.of(outcomes));
+        long failed = outcomes.stream().filter(each -> each.failures() > 0).count();
+        System.err.printf(
+                "Targets missed: %d. Rows with a failed program: %d. The table, the chart and the logs are in %s.%n",
+                outcomes.stream().filter(Outcome::isMissed).count(), failed, OUTPUT);
+        return failed > 0 ? 1 : 0;
     }
 }

@@ -5,18 +5,27 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.DoubleBinaryOperator;
 
-/** What a row measured: a pair of figures from each round in which both sides ran. There may be none. */
-record Outcome(Row row, List<Pair> pairs) {
+/**
+ * What a row measured: a pair of figures from each round in which both sides ran. There may be none.
+ *
+ * @param failures the rounds in which a side failed
+ */
+record Outcome(Row row, List<Pair> pairs, int failures) {
+    /** The figure of a program that failed. */
+    static final double FAILED = Double.NaN;
+
     record Pair(double ours, double theirs) {}
 
     static Outcome of(Row row, List<Map<Figure, Double>> rounds) {
         Figure other = row.figures().getLast();
-        return new Outcome(
-                row,
-                rounds.stream()
-                        .filter(round -> round.keySet().containsAll(row.figures()))
-                        .map(round -> new Pair(round.getOrDefault(row.ours(), 0.0), round.getOrDefault(other, 0.0)))
-                        .toList());
+        List<Pair> tried = rounds.stream()
+                .filter(round -> round.keySet().containsAll(row.figures()))
+                .map(round -> new Pair(round.getOrDefault(row.ours(), FAILED), round.getOrDefault(other, FAILED)))
+                .toList();
+        List<Pair> pairs = tried.stream()
+                .filter(pair -> !Double.isNaN(pair.ours) && !Double.isNaN(pair.theirs))
+                .toList();
+        return new Outcome(row, pairs, tried.size() - pairs.size());
     }
 
     /** Ratios are taken within a round, where both sides met the same machine, and only then the median. */

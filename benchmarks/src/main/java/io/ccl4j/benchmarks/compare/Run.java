@@ -1,5 +1,7 @@
 package io.ccl4j.benchmarks.compare;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.ccl4j.Store;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -12,6 +14,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 
 /** Runs a contender once. */
 final class Run {
@@ -19,6 +22,7 @@ final class Run {
     static final String RANK = "{rank}";
 
     private static final Duration LIMIT = Duration.ofMinutes(5);
+    private static final Pattern RESULT = Pattern.compile("(?m)result (\\S+) (-?\\d+(?:\\.\\d+)?(?:[eE]-?\\d+)?)$");
 
     private Run() {}
 
@@ -37,12 +41,11 @@ final class Run {
 
         boolean succeeded = run(builder, contender);
         Map<String, Double> figures = new HashMap<>();
-        for (String line : Files.readAllLines(log)) {
-            String[] words = line.split(" ", -1);
-            if (words.length == 3 && words[0].equals("result")) figures.put(words[1], Double.valueOf(words[2]));
-        }
+        // Ranks share the log, so a result may follow another rank's unfinished line.
+        String output = new String(Files.readAllBytes(log), UTF_8);
+        RESULT.matcher(output).results().forEach(line -> figures.put(line.group(1), Double.valueOf(line.group(2))));
         if (succeeded && figures.keySet().containsAll(jobs)) return figures;
-        throw new IOException("%s failed or hung:%n%s".formatted(contender.name(), Files.readString(log)));
+        throw new IOException("%s failed or hung:%n%s".formatted(contender.name(), output));
     }
 
     private static boolean run(ProcessBuilder builder, Contender contender) throws IOException, InterruptedException {

@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ccl4j.benchmarks.compare.Contender.Figure;
 import java.io.ByteArrayInputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import javax.xml.parsers.DocumentBuilderFactory;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class ResultsTest {
     private static final List<Row> ROWS = Rows.of(new Contenders(Path.of("peers"), Path.of("gpu"), List.of()), 0);
@@ -52,6 +54,31 @@ class ResultsTest {
         assertThat(Table.of(List.of(outcome("gpu/enqueue/8B"))))
                 .contains("not run")
                 .doesNotContain("yes");
+    }
+
+    @Test
+    void aFailedRoundIsShownAndLeftOutOfTheMedian() {
+        assertThat(Table.of(List.of(outcome("shm/all-reduce/1MiB", round(10, 20), round(Outcome.FAILED, 90)))))
+                .contains("2x as fast (**failed rounds: 1**)");
+        assertThat(Table.of(List.of(outcome("shm/all-reduce/1MiB", round(10, Outcome.FAILED)))))
+                .contains("**failed**")
+                .doesNotContain("yes");
+    }
+
+    @Test
+    void publishingAgainReplacesTheTableAndNothingElse(@TempDir Path folder) throws Exception {
+        var page = new Page(folder.resolve("page.md"), folder.resolve("chart.svg"));
+        Files.writeString(page.text(), "before\n<!-- compare -->\n<!-- /compare -->\nafter\n");
+
+        page.publish(List.of(outcome("shm/ping-pong/8B", round(4, 1))), 1);
+        page.publish(List.of(outcome("shm/all-reduce/8B", round(1, 2), round(1, 2))), 2);
+
+        assertThat(Files.readString(page.text()))
+                .startsWith("before\n<!-- compare -->\n\nRounds: 2.")
+                .contains("shm/all-reduce/8B")
+                .doesNotContain("ping-pong")
+                .endsWith("|\n\n<!-- /compare -->\nafter\n");
+        assertThat(Files.readString(page.chart())).contains("all-reduce, 8 B");
     }
 
     @Test
