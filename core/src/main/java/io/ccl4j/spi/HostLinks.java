@@ -8,6 +8,8 @@ import java.lang.foreign.MemorySegment;
  *
  * <p>Messages match by peer and tag, in order. A task throws when the type or the length of its message is not the one
  * expected, or when its peer has left. Once the group has failed, no buffer is touched again.
+ *
+ * <p>Only ccl4j implements this interface, which may gain methods.
  */
 public interface HostLinks {
     int rank();

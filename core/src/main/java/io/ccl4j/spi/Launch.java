@@ -2,7 +2,11 @@ package io.ccl4j.spi;
 
 import java.lang.foreign.MemorySegment;
 
-/** Where work is being queued, with memory that stays valid until the stream has passed that work. */
+/**
+ * Where work is being queued, with memory that stays valid until the stream has passed that work.
+ *
+ * <p>Only ccl4j implements this interface, which may gain methods.
+ */
 public interface Launch {
     long stream();
 

@@ -53,6 +53,7 @@ public final class CallLog {
      * @param bytes the size of an allocation, what a communicator reserves on the device, and otherwise 0
      */
     public record Resource(Kind kind, long bytes, Call madeBy) {
+        /** What a resource is. */
         public enum Kind {
             DEVICE_MEMORY,
             PINNED_MEMORY,

@@ -18,7 +18,12 @@ record PublicApi(Path file, Set<String> recorded, SortedSet<String> present) {
     private static final String FILE = "public-api.txt";
 
     /** Interfaces that ccl4j alone implements, and which may therefore gain abstract methods. */
-    private static final Set<String> NOT_FOR_IMPLEMENTING = Set.of("io.ccl4j.Work", "io.ccl4j.Pending");
+    private static final Set<String> NOT_FOR_IMPLEMENTING = Set.of(
+            "io.ccl4j.Work",
+            "io.ccl4j.Pending",
+            "io.ccl4j.OperationRecord",
+            "io.ccl4j.spi.HostLinks",
+            "io.ccl4j.spi.Launch");
 
     /** The API of each module under the root that has one, or once had. */
     static List<PublicApi> ofModulesIn(Path root) throws IOException, ClassNotFoundException {
