@@ -1,6 +1,6 @@
 package io.ccl4j.spi;
 
-import io.ccl4j.NativeCallException;
+import io.ccl4j.CclException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
  * @param deviceCount 0 if it cannot run here
  * @param emulated whether the devices are the emulator's
  * @param findings lines for a person: what was found and where, or how to fix what is missing
- * @param failure the vendor call that failed, if one did
+ * @param failure why a vendor's library that is installed does not work; null if it works, or is not there
  */
 public record Probe(
         int deviceCount,
         boolean emulated,
         List<String> findings,
-        @Nullable NativeCallException failure) {
+        @Nullable CclException failure) {
     public Probe(int deviceCount, boolean emulated, List<String> findings) {
         this(deviceCount, emulated, findings, null);
     }

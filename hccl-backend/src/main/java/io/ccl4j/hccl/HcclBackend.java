@@ -1,5 +1,6 @@
 package io.ccl4j.hccl;
 
+import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
 import io.ccl4j.bindings.Cann;
 import io.ccl4j.bindings.LibraryException;
@@ -49,6 +50,7 @@ public final class HcclBackend implements DeviceBackend {
             return new Probe(devices, cann.isEmulated(), findings);
         } catch (LibraryException e) {
             findings.addAll(String.valueOf(e.getMessage()).lines().toList());
+            if (!e.isAbsent()) return new Probe(0, false, findings, new CclException("a library does not load", e));
         } catch (NativeCallException e) {
             findings.add(e.getMessage());
             findings.add("check the driver with npu-smi info; a container also needs the /dev/davinci* devices");

@@ -1,5 +1,6 @@
 package io.ccl4j.nccl;
 
+import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
 import io.ccl4j.bindings.LibraryException;
 import io.ccl4j.bindings.Nvidia;
@@ -33,6 +34,7 @@ public final class NcclBackend implements DeviceBackend {
             return new Probe(countDevices(findings), nvidia.isEmulated(), findings);
         } catch (LibraryException e) {
             findings.addAll(String.valueOf(e.getMessage()).lines().toList());
+            if (!e.isAbsent()) return new Probe(0, false, findings, new CclException("a library does not load", e));
         } catch (NativeCallException e) {
             findings.add(e.getMessage());
             findings.add("check the driver with nvidia-smi; a container also needs the /dev/nvidia* devices");

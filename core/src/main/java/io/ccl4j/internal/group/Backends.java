@@ -42,12 +42,14 @@ final class Backends {
             Probe probe = PlatformThreads.call(backend::probe);
             if (probe.deviceCount() > 0) return new Choice(backend, probe.deviceCount());
             String reason = "the " + backend.name() + " backend has no device: " + String.join("\n", probe.findings());
-            NativeCallException call = probe.failure();
-            if (call != null && name.isPresent()) {
+            CclException failure = probe.failure();
+            if (name.isPresent() && failure instanceof NativeCallException call) {
                 throw new NativeCallException(reason, call.function(), call.code(), call.detail());
             }
             // A vendor's library is there but does not work, which someone who expects to use it should hear.
-            if (call != null) System.getLogger("io.ccl4j").log(System.Logger.Level.WARNING, reason);
+            if (name.isEmpty() && failure != null) {
+                System.getLogger("io.ccl4j").log(System.Logger.Level.WARNING, reason);
+            }
             reasons.add(reason);
         }
         throw new CclException(String.join("\n", reasons));
