@@ -6,14 +6,12 @@ package io.ccl4j.integration;
  * @param communication the calls of the communication library
  * @param transfers those of them that queue a task
  * @param otherTasks the calls of the runtime that queue one
- * @param polls how often these are called depends on timing
  * @param questions these only describe the machine, once in a process
  */
 record Vendor(
         String communication,
         String transfers,
         String otherTasks,
-        String polls,
         String questions,
         String allocate,
         int outOfMemory,
@@ -22,7 +20,6 @@ record Vendor(
             "Hccl.*",
             "Hccl(?!Comm|Get).*",
             "aclnn(?!.*WorkspaceSize).*|aclrtRecordEvent",
-            "aclrtQueryEventStatus|aclrtSetCurrentContext|aclrtSynchronizeStreamWithTimeout",
             "aclrtGetSocName|HcclGetCommConfigCapability",
             "aclrtMalloc",
             207001,
@@ -32,7 +29,6 @@ record Vendor(
             "nccl.*",
             "nccl(?!Comm|Get|Group|RedOp).*",
             "cuEventRecord",
-            "cuEventQuery|cuCtxSetCurrent|cuStreamQuery|ncclCommGetAsyncError",
             "cuDeviceGetName",
             "cuMemAlloc_v2",
             2,

@@ -38,6 +38,9 @@ class VendorFaultTest {
     private static final Duration TIMEOUT = Duration.ofSeconds(45);
     private static final Duration CLOSE_LIMIT = Duration.ofSeconds(25);
 
+    /** How often these are called depends on timing. */
+    private static final String POLLS = "aclrt(QueryEventStatus|SetCurrentContext|SynchronizeStreamWithTimeout)";
+
     /** Which of these a close makes depends on how soon the peer closes too. */
     private static final String ENDINGS_OF_NCCL = "ncclComm(Finalize|Destroy|Abort)";
 
@@ -57,9 +60,9 @@ class VendorFaultTest {
     @EnumSource(names = {"CANN_8_2", "CANN_9", "CUDA"})
     void everyCallFails(Setup setup) throws IOException {
         List<Fault> faults = faults(setup, ".*", "fail", calls -> IntStream.rangeClosed(1, calls));
-        String polls = Vendor.of(setup).polls();
-        faults.removeIf(
-                fault -> fault.function().matches(polls) && fault.call() > 8 && Integer.bitCount(fault.call()) > 2);
+        // What follows from a failure is the same code on every device, so one profile takes all the later calls.
+        String sampled = setup == Setup.CANN_9 ? POLLS : ".*";
+        faults.removeIf(fault -> fault.function().matches(sampled) && Integer.bitCount(fault.call()) > 1);
         checkFailures(setup, faults);
     }
 
@@ -164,7 +167,9 @@ class VendorFaultTest {
                     assertThat(trial.output()).contains(function + " failed with code " + trial.code());
             } else {
                 boolean returnsHandle = function.startsWith("aclCreate");
-                assertNamesTheCall(trial.victim().thrown(), function, returnsHandle ? -1 : trial.code());
+                RuntimeException thrown = trial.victim().thrown();
+                if (trial.victim().lost() && thrown.getCause() instanceof NativeCallException cause) thrown = cause;
+                assertNamesTheCall(thrown, function, returnsHandle ? -1 : trial.code());
                 if (!struckAfterTheWork(trial))
                     assertThat(trial.peer().thrown()).isInstanceOf(CclException.class);
             }
