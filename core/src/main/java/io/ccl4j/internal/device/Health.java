@@ -1,6 +1,7 @@
 package io.ccl4j.internal.device;
 
 import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.op.Failures;
 import io.ccl4j.internal.op.Operations;
 import java.util.HashSet;
@@ -40,8 +41,11 @@ final class Health {
     }
 
     void lose(String reason, @Nullable Throwable cause) {
-        var lost = new CclException(
-                "device " + device + " is lost: " + reason + ". Only a new process can communicate on it again", cause);
+        String message =
+                "device " + device + " is lost: " + reason + ". Only a new process can communicate on it again";
+        CclException lost = cause instanceof NativeCallException call
+                ? new NativeCallException(message, call.function(), call.code(), call.detail())
+                : new CclException(message, cause);
         List<Operations> affected;
         synchronized (this) {
             if (loss != null) return;
