@@ -19,8 +19,8 @@ final class Chart {
                     new Panel("PyTorch, FRACTAL_NZ casts of 4096 x 11008", "cast/.*x11008", "PyTorch")),
             List.of(
                     new Panel("Gloo, TCP, 2 ranks", "tcp/.*", "Gloo"),
-                    new Panel("Gloo, 4 ranks on one host", "ranks4/.*", "Gloo"),
-                    new Panel("Gloo, 8 ranks on one host", "ranks8/.*", "Gloo")));
+                    new Panel("Gloo, 4 ranks, with ccl4j on shared memory", "ranks4/.*", "Gloo"),
+                    new Panel("Gloo, 8 ranks, with ccl4j on shared memory", "ranks8/.*", "Gloo")));
 
     private static final int COLUMN = 440;
     private static final int MARGIN = 20;
@@ -54,7 +54,7 @@ final class Chart {
     }
 
     private static double speed(Outcome outcome) {
-        return outcome.median((ours, theirs) -> theirs / ours);
+        return outcome.medianRatio((ours, theirs) -> theirs / ours);
     }
 
     private String draw(List<Outcome> shown) {

@@ -28,7 +28,18 @@ record Outcome(Row row, List<Pair> pairs, int failures) {
         return new Outcome(row, pairs, tried.size() - pairs.size());
     }
 
-    /** Ratios are taken within a round, where both sides met the same machine, and only then the median. */
+    /** Results are taken within a round, where both sides met the same machine, and only then the median. */
+    double result() {
+        Target target = row.target();
+        return target.isRatio() ? medianRatio(target.result()) : median(target.result());
+    }
+
+    /** Between two ratios lies their geometric mean, which is the same whichever side is on top. */
+    double medianRatio(DoubleBinaryOperator ofOursAndTheirs) {
+        double[] sorted = sorted(ofOursAndTheirs);
+        return Math.sqrt(sorted[(sorted.length - 1) / 2] * sorted[sorted.length / 2]);
+    }
+
     double median(DoubleBinaryOperator ofOursAndTheirs) {
         double[] sorted = sorted(ofOursAndTheirs);
         return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
@@ -42,7 +53,6 @@ record Outcome(Row row, List<Pair> pairs, int failures) {
     }
 
     boolean isMissed() {
-        return !pairs.isEmpty()
-                && !row.target().isMet().test(median(row.target().result()));
+        return !pairs.isEmpty() && !row.target().isMet().test(result());
     }
 }

@@ -46,7 +46,7 @@ final class Table {
                 row.against(),
                 row.theirs() == null ? "" : number(outcome.median((_, theirs) -> theirs)) + target.unit(),
                 number(outcome.median((ours, _) -> ours)) + target.unit(),
-                number(outcome.median(target.result())) + target.suffix() + failures,
+                number(outcome.result()) + target.suffix() + failures,
                 results.length == 1 ? "" : number(results[0]) + " to " + number(results[results.length - 1]),
                 target.text(),
                 target.text().isEmpty() ? "" : outcome.isMissed() ? "**no**" : "yes");

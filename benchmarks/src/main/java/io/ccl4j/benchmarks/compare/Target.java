@@ -47,6 +47,10 @@ record Target(String text, String unit, DoubleBinaryOperator result, String suff
                 "≤ " + number(most) + unit, unit, (ours, theirs) -> ours - theirs, unit + " more", x -> x <= most);
     }
 
+    boolean isRatio() {
+        return suffix.startsWith("x");
+    }
+
     /** Three significant digits, which is more than a run repeats. */
     static String number(double value) {
         return BigDecimal.valueOf(value)

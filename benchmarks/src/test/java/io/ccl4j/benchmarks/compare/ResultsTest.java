@@ -41,6 +41,14 @@ class ResultsTest {
     }
 
     @Test
+    void aWinAndALossOfTheSameSizeAreATieInBothTheTableAndTheChart() {
+        List<Outcome> outcomes = List.of(outcome("shm/ping-pong/8B", round(1, 4), round(4, 1)));
+
+        assertThat(Table.of(outcomes)).contains("| 1x the time");
+        assertThat(Chart.of(outcomes)).contains(">1.0x<");
+    }
+
+    @Test
     void eachKindOfTargetIsMetOnItsOwnSide() {
         assertThat(outcome("shm/ping-pong/8B", round(3, 2)).isMissed()).isFalse();
         assertThat(outcome("shm/ping-pong/8B", round(3.1, 2)).isMissed()).isTrue();
