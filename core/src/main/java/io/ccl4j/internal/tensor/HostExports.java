@@ -11,7 +11,10 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongFunction;
 
 /**
@@ -23,10 +26,15 @@ import java.util.function.LongFunction;
 final class HostExports implements Exports {
     static final HostExports INSTANCE = new HostExports();
 
+    private record Attachment(long address, AtomicInteger users) {}
+
     private static final int HEADER = 64;
     private static final int IPC_PRIVATE = 0;
     private static final int IPC_RMID = 0;
     private static final int CREATE_FOR_OWNER = 0b1_110_000_000;
+
+    /** The address of each attached segment, by its key. With two addresses, nothing could tell that two views overlap. */
+    private final Map<ByteBuffer, Attachment> attached = new HashMap<>();
 
     private final MethodHandle shmget = function("shmget", JAVA_INT, JAVA_INT, JAVA_LONG, JAVA_INT);
     private final MethodHandle shmat = function("shmat", JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_INT);
@@ -43,20 +51,16 @@ final class HostExports implements Exports {
     @Override
     public LongFunction<byte[]> export(Storage storage, boolean local) {
         return storage.keys(() -> {
-            ByteBuffer key = ByteBuffer.allocate(Integer.BYTES + Long.BYTES);
+            byte[] key = new byte[Integer.BYTES + Long.BYTES];
             storage.moveTo(() -> create(storage.byteSize(), key));
-            return _ -> key.array();
+            return _ -> key;
         });
     }
 
     @Override
-    public Block open(byte[] key, long bytes, boolean local) {
-        ByteBuffer fields = ByteBuffer.wrap(key);
-        long address = call(shmat, fields.getInt(), 0L, 0);
-        if (address != -1 && header(address).get(JAVA_LONG, 0) == fields.getLong()) return block(address, bytes);
-        if (address != -1) call(shmdt, address);
-        throw new CclException(
-                "the peer's memory is out of reach: both ranks must run as one user, and containers must share an IPC namespace");
+    public synchronized Block open(byte[] key, long bytes, boolean local) {
+        Attachment known = attached.get(ByteBuffer.wrap(key));
+        return block(key, known != null ? known.address : attach(key), bytes);
     }
 
     @Override
@@ -64,7 +68,16 @@ final class HostExports implements Exports {
         return Storage.Origin.WRAPPED;
     }
 
-    private Block create(long bytes, ByteBuffer key) {
+    private long attach(byte[] key) {
+        ByteBuffer fields = ByteBuffer.wrap(key);
+        long address = call(shmat, fields.getInt(), 0L, 0);
+        if (address != -1 && header(address).get(JAVA_LONG, 0) == fields.getLong()) return address;
+        if (address != -1) call(shmdt, address);
+        throw new CclException(
+                "the peer's memory is out of reach: both ranks must run as one user, and containers must share an IPC namespace");
+    }
+
+    private Block create(long bytes, byte[] key) {
         int id = (int) call(shmget, IPC_PRIVATE, HEADER + bytes, CREATE_FOR_OWNER);
         long address = id == -1 ? -1 : call(shmat, id, 0L, 0);
         if (id != -1) call(shmctl, id, IPC_RMID, 0L);
@@ -74,16 +87,25 @@ final class HostExports implements Exports {
         }
         long nonce = ThreadLocalRandom.current().nextLong();
         header(address).set(JAVA_LONG, 0, nonce);
-        key.putInt(id).putLong(nonce);
-        return block(address, bytes);
+        ByteBuffer.wrap(key).putInt(id).putLong(nonce);
+        return block(key, address, bytes);
     }
 
     @SuppressWarnings("MustBeClosedChecker") // the block closes it
-    private Block block(long address, long bytes) {
+    private synchronized Block block(byte[] key, long address, long bytes) {
+        ByteBuffer name = ByteBuffer.wrap(key);
+        Attachment attachment = attached.computeIfAbsent(name, _ -> new Attachment(address, new AtomicInteger()));
+        attachment.users.incrementAndGet();
         Arena arena = Arena.ofShared();
         MemorySegment memory =
-                MemorySegment.ofAddress(address + HEADER).reinterpret(bytes, arena, _ -> call(shmdt, address));
+                MemorySegment.ofAddress(address + HEADER).reinterpret(bytes, arena, _ -> detach(name, attachment));
         return new Block(memory, bytes, arena::close);
+    }
+
+    private synchronized void detach(ByteBuffer name, Attachment attachment) {
+        if (attachment.users.decrementAndGet() > 0) return;
+        attached.remove(name);
+        call(shmdt, attachment.address);
     }
 
     private static MemorySegment header(long address) {
