@@ -42,6 +42,9 @@ final class Channel {
     private volatile @Nullable Communicator communicator;
     private volatile long stream;
 
+    /** What a vendor that aborts queued work has reported. It may have done so by itself. */
+    private volatile @Nullable NativeCallException vendorFailure;
+
     /** {@code members} are ranks of the group, in the communicator's order. */
     Channel(Accelerator device, CommunicatorFactory factory, Operations group, List<Integer> members, boolean isPair) {
         this.device = device;
@@ -129,6 +132,7 @@ final class Channel {
     /** A vendor that notices a peer's death does so about when the links do, but cannot say who has died. */
     CclException explain(NativeCallException failure) {
         if (!abortsQueuedWork()) return failure;
+        vendorFailure = failure;
         long deadline = System.nanoTime() + POLL.toNanos();
         try {
             for (var idle = new Idle(); !hasGroupFailed() && deadline - System.nanoTime() > 0; idle.pause()) {
@@ -142,11 +146,14 @@ final class Channel {
     }
 
     /**
-     * Throws if work that has finished may owe that to a peer's abort, which lets it run on with wrong values. A peer
-     * says that it has failed well before it aborts, so work that finishes quickly is above suspicion.
+     * Throws if work that has finished may owe that to an abort, here or at a peer, which lets it run on with wrong values.
+     * A rank fails and says so well before it aborts, so work that finishes quickly is above suspicion.
      */
     void checkFinished(long launchedAt) {
+        NativeCallException failure = vendorFailure;
+        if (failure != null) throw explain(failure);
         if (!abortsQueuedWork() || System.nanoTime() - launchedAt < Teardown.PATIENCE.toNanos() / 2) return;
+        if (hasGroupFailed()) throw new CclException("the group has failed");
         // A sole partner that is simply gone has aborted nothing, and may have done its part. With more, one that
         // this rank has no link to may have given up on it.
         if (members.size() > 2 || peers().hasFailed(members.get(1 - rankOf(peers().rank())))) checkMembers();
