@@ -160,7 +160,6 @@ final class DeviceMemory implements Memory {
     }
 
     private synchronized boolean tryOnStream(View to, View from) {
-
         if (stream == 0) stream = driver.createStream();
         var scratch = new Scratch();
         scratch.keep(to.storage());

@@ -97,9 +97,11 @@ public final class Operation implements Work {
     @Override
     public void awaitOn(long stream) {
         var idle = new Idle();
-        while (advance(true) != Progress.DONE && !exclusively(() -> !done && execution.tryDelay(stream))) {
+        for (Progress progress = advance(true); progress != Progress.DONE; progress = advance(true)) {
+            if (exclusively(() -> !done && execution.tryDelay(stream))) break;
             if (Thread.currentThread().isInterrupted()) throw interrupted();
-            idle.pause();
+            if (progress == Progress.MOVED) idle.reset();
+            else idle.pause();
         }
         if (done) checkSucceeded();
     }
