@@ -54,6 +54,7 @@ struct communicator {
     nccl_plan plan;
     const void *user;    /* the thread whose open group, or running call, has it */
     nccl_launch *launch; /* while the job runs */
+    const void *starter; /* the thread in whose state an old release keeps the latest job, until the next use */
     int polls_left;      /* until a job that has ended is reported as done */
     int queued;          /* tasks */
     emu_mark latest_work;
@@ -91,6 +92,9 @@ void nccl_group_add_ending(communicator *comm);
 
 /* Breaks the communicator's waits, and those of the others in its launch. */
 void nccl_interrupt(communicator *comm);
+
+/* Takes the latest job out of its thread's state, as any use but a poll does. */
+void nccl_collect_job(communicator *comm);
 
 /* The state that a poll reports. */
 int nccl_poll(communicator *comm);

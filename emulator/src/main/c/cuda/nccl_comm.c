@@ -21,6 +21,7 @@ int nccl_find_ready(ncclComm_t handle, communicator **comm) {
     TRY(nccl_find(handle, comm));
     if ((*comm)->launch || (*comm)->polls_left || (!(*comm)->group && !(*comm)->failure))
         return emu_refuse(ncclInvalidArgument, "the communicator has not yet reported that its last call is done");
+    nccl_collect_job(*comm);
     /* The failure may have come since the caller last asked, so this is no violation. */
     return (*comm)->failure ? emu_fail((*comm)->failure, "the communicator has failed, and must be aborted") : 0;
 }

@@ -3,6 +3,8 @@
 
 #include "communicator.h"
 
+#define POLL_COLLECTS_VERSION 22600
+
 struct nccl_launch {
     communicator *first;
     const char *function;
@@ -103,7 +105,24 @@ static void *run_job_apart(void *argument) {
     return NULL;
 }
 
+static void keep_job_in_thread(communicator *first) {
+    int64_t version;
+    if (nccl_version(&version) || version >= POLL_COLLECTS_VERSION) return;
+    for (const communicator *other = nccl_communicators; other; other = other->next) {
+        if (other->starter == &group && !other->failure && !other->aborted)
+            emu_violation("this overwrites the thread's last job, whose communicator has not been used since");
+    }
+    FOR_EACH(comm, first) comm->starter = comm->blocking ? NULL : &group;
+}
+
+void nccl_collect_job(communicator *comm) {
+    if (comm->starter && comm->starter != &group && !comm->failure)
+        emu_violation("the communicator's last job is in the state of another thread, which may have ended");
+    comm->starter = NULL;
+}
+
 static int launch_jobs(communicator *first) {
+    keep_job_in_thread(first);
     nccl_launch *launch = emu_new(sizeof *launch);
     *launch = (nccl_launch){first, emu_function(), first->blocking, .running = 1};
     FOR_EACH(comm, first) {

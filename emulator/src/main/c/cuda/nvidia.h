@@ -46,7 +46,6 @@ CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy);
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *copy);
 
 ncclResult_t ncclCommInitRank(ncclComm_t *comm, int size, ncclUniqueId id, int rank);
-ncclResult_t ncclCommCount(ncclComm_t comm, int *size);
 ncclResult_t ncclCommUserRank(ncclComm_t comm, int *rank);
 
 #endif

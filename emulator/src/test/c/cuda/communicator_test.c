@@ -194,3 +194,17 @@ TEST(an_injected_failure_shows_in_the_state_and_holds_the_stream_until_abort,
     OK(ncclCommAbort(stalled));
     OK(cuStreamQuery(stream));
 }
+
+static void *count_ranks(void *comm) {
+    OK(ncclCommCount(comm, &(int){0}));
+    return NULL;
+}
+
+TEST(an_old_release_keeps_a_job_in_its_thread_until_the_next_use, .env = "CCL4J_EMULATOR_NCCL_VERSION=22501") {
+    ncclComm_t first = join_without_blocking(1, 0), second = join_without_blocking(1, 0);
+    VIOLATION("overwrites the thread's last job");
+    on_other_thread(count_ranks, first);
+    VIOLATION("in the state of another thread");
+    count_ranks(second);
+    on_other_thread(count_ranks, second);
+}

@@ -157,6 +157,40 @@ class NcclAbortTest {
     }
 
     @Test
+    void theJvmDoesNotExitInTheMiddleOfADestroy() throws IOException {
+        Ccl4j launcher = launcher().set("CCL4J_EMULATOR_FAULTS", "ncclComm[DA]*:stall:ms=1500");
+        try (var crew = new Crew(launcher, 2)) {
+            crew.init(LONG);
+            crew.tellAll(desk -> sumOfOnes(desk.group));
+            crew.tellAll(desk -> desk.group.close());
+            crew.finish(crew.ranks());
+        }
+        assertThat(log().injections()).hasSize(2);
+        assertThat(log().alive()).noneMatch(each -> each.kind() == CallLog.Resource.Kind.COMMUNICATOR);
+    }
+
+    @Test
+    void anOldReleaseKeepsNothingInAThreadThatMovesOn() throws IOException {
+        try (var crew = new Crew(launcher().set("CCL4J_EMULATOR_NCCL_VERSION", 22501), 2)) {
+            crew.init(LONG);
+            for (int round = 0; round < 3; round++) {
+                crew.tellAll(desk -> {
+                    try (Tensor sent = desk.group.device().tensor(new int[] {1})) {
+                        desk.group
+                                .exchangeTensors(List.of(sent), 1 - desk.group.rank())
+                                .close();
+                    }
+                    sumOfOnes(desk.group);
+                });
+            }
+            crew.tellAll(desk -> desk.group.close());
+            crew.finish(crew.ranks());
+        }
+        assertThat(log().calls("ncclAllReduce")).hasSize(6);
+        assertThat(log().violations()).isEmpty();
+    }
+
+    @Test
     void ranksWithDifferentReleasesAreToldSoAtInit() {
         Ccl4j launcher = launcher();
         try (var crew = new Crew(launcher, 2)) {

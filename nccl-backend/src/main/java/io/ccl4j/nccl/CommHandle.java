@@ -5,7 +5,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.op.Idle;
-import io.ccl4j.internal.op.PlatformThreads;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -33,12 +32,14 @@ final class CommHandle {
     private final Condition freed = lock.newCondition();
     private final long context = Cuda.ctxGetCurrent();
     private final long freeBefore = Cuda.memGetInfo();
+    private final boolean leavesCallsOpen;
     private final long comm;
     private long reservedBytes;
     private boolean isFreed;
     private volatile boolean abortWanted;
 
-    CommHandle(int size, byte[] id, int rank) {
+    CommHandle(NcclVersion version, int size, byte[] id, int rank) {
+        leavesCallsOpen = !version.isAtLeast(2, 26);
         MemorySegment out = initArguments.allocate(JAVA_LONG);
         comm = Nccl.commInitRankConfig(out, size, id, rank, CommConfig.create(initArguments));
     }
@@ -58,8 +59,13 @@ final class CommHandle {
         lock.lock();
         try {
             checkNotAborted();
-            if (call.test(comm)) return;
-            for (var idle = new Idle(); !Nccl.commGetAsyncError(comm, function); idle.pause()) checkNotAborted();
+            boolean over = call.test(comm);
+            for (var idle = new Idle(); !over && !Nccl.commGetAsyncError(comm, function); idle.pause()) {
+                checkNotAborted();
+            }
+            // Before 2.26 the communicator points into this thread's state until its next use, by when the thread may
+            // have ended or put another call there. Any question counts as that use, except the poll.
+            if (leavesCallsOpen) Nccl.commCount(comm);
         } finally {
             lock.unlock();
         }
@@ -85,7 +91,7 @@ final class CommHandle {
     /** Ends the calls and the kernels of these communicators, and frees them. */
     static void abort(List<CommHandle> handles) {
         handles.forEach(handle -> handle.abortWanted = true);
-        handles.getFirst().aside(() -> abortNow(handles));
+        handles.getFirst().aside(PATIENCE, () -> abortNow(handles));
     }
 
     private static void abortNow(List<CommHandle> handles) {
@@ -117,17 +123,20 @@ final class CommHandle {
 
     /** An abort would be quicker, but drops what NCCL's threads have yet to send for work that has finished here. */
     void destroy() {
-        if (abortWanted) return;
-        boolean finalized;
+        if (!abortWanted) aside(PATIENCE.multipliedBy(2), this::destroyNow);
+    }
+
+    /** One thread does all of it, since an old release keeps the finalize in the state of its thread. */
+    private void destroyNow() {
         lock.lock();
         try {
-            finalized = isFinalizedInTime();
-            isFreed = finalized;
+            if (isFreed) return;
+            isFreed = true;
+            if (isFinalizedInTime()) Nccl.commDestroy(comm);
+            else Nccl.commAbort(comm);
         } finally {
             lock.unlock();
         }
-        if (finalized) aside(() -> Nccl.commDestroy(comm));
-        else abort(List.of(this));
     }
 
     private boolean isFinalizedInTime() {
@@ -149,8 +158,8 @@ final class CommHandle {
      * Freeing a communicator waits for all the work on its GPU, an engine's too, and destroying one may wait for the
      * host's other ranks. Neither means that the device is lost, so after a while it is left to finish alone.
      */
-    private void aside(Runnable free) {
-        Thread thread = PlatformThreads.named("ccl4j-nccl-free").newThread(() -> {
+    private void aside(Duration patience, Runnable free) {
+        Stragglers.run(patience, () -> {
             try {
                 Cuda.ctxSetCurrent(context);
                 free.run();
@@ -158,11 +167,5 @@ final class CommHandle {
                 LOG.log(Level.WARNING, "A communicator was not given back", e);
             }
         });
-        thread.start();
-        try {
-            thread.join(PATIENCE);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
     }
 }

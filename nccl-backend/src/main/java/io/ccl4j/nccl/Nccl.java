@@ -54,6 +54,12 @@ final class Nccl {
         return check(latest, out.get(JAVA_INT, 0));
     }
 
+    static int commCount(long comm) {
+        MemorySegment out = Natives.out();
+        check("ncclCommCount", nccl_h.ncclCommCount(ofAddress(comm), out));
+        return out.get(JAVA_INT, 0);
+    }
+
     static boolean commFinalize(long comm) {
         return check("ncclCommFinalize", nccl_h.ncclCommFinalize(ofAddress(comm)));
     }

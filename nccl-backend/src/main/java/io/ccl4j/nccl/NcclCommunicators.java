@@ -42,7 +42,7 @@ final class NcclCommunicators implements CommunicatorFactory {
 
     @Override
     public Communicator joinGroup(byte[] id, int size, int rank) {
-        return new NcclCommunicator(new CommHandle(size, id, rank));
+        return new NcclCommunicator(new CommHandle(version, size, id, rank));
     }
 
     @Override

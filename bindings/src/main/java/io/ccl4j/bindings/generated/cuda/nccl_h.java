@@ -629,6 +629,67 @@ public class nccl_h extends nccl_h$shared {
         }
     }
 
+    private static class ncclCommCount {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            nccl_h.C_INT,
+            nccl_h.C_POINTER,
+            nccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ncclCommCount");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclCommCount(ncclComm_t comm, int *size)
+     * }
+     */
+    public static FunctionDescriptor ncclCommCount$descriptor() {
+        return ncclCommCount.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclCommCount(ncclComm_t comm, int *size)
+     * }
+     */
+    public static MethodHandle ncclCommCount$handle() {
+        return ncclCommCount.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclCommCount(ncclComm_t comm, int *size)
+     * }
+     */
+    public static MemorySegment ncclCommCount$address() {
+        return ncclCommCount.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ncclResult_t ncclCommCount(ncclComm_t comm, int *size)
+     * }
+     */
+    public static int ncclCommCount(MemorySegment comm, MemorySegment size) {
+        var mh$ = ncclCommCount.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ncclCommCount", comm, size);
+            }
+            return (int)mh$.invokeExact(comm, size);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class ncclCommFinalize {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             nccl_h.C_INT,
