@@ -29,6 +29,7 @@ public final class Operation implements Work {
     private final Ticket ticket;
     private final Scratch held;
     private final Mark after;
+    private final boolean async;
     private Execution execution = NOTHING;
 
     // These belong to the thread that has set `polling`.
@@ -45,7 +46,8 @@ public final class Operation implements Work {
     private volatile boolean done;
     private volatile @Nullable CompletableFuture<@Nullable Void> future;
 
-    Operation(Operations group, Ticket ticket, Scratch held, Mark after) {
+    Operation(Operations group, Ticket ticket, Scratch held, Mark after, boolean async) {
+        this.async = async;
         this.after = after;
         this.group = group;
         this.ticket = ticket;
@@ -143,6 +145,10 @@ public final class Operation implements Work {
 
     boolean hasSucceeded() {
         return done && failure == null;
+    }
+
+    boolean isAsync() {
+        return async;
     }
 
     boolean isDriven() {

@@ -105,7 +105,7 @@ public final class Operations {
             checkUsable();
         }
         recorder.onStart(ticket);
-        var operation = new Operation(this, ticket, held, after);
+        var operation = new Operation(this, ticket, held, after, async);
         operation.start(start);
         if (async || !operation.canAdvanceHere()) watcher.watch(operation);
         if (!async) operation.awaitAsCall();

@@ -33,7 +33,8 @@ public final class Turns {
                 if (ahead != null && !ahead.hasSucceeded()) return help();
                 ahead = null;
                 task = start.get();
-                current.setRelease(operation);
+                // A blocking call polls for itself, and may have memory that no other thread can touch.
+                if (operation.isAsync()) current.setRelease(operation);
             }
             Progress progress = task.advance();
             if (progress == Progress.DONE) leave();
