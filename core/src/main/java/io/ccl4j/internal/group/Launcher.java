@@ -1,13 +1,17 @@
 package io.ccl4j.internal.group;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.toCollection;
 
 import java.io.IOException;
+import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /**
  * The launchers that have their own names for {@code RANK} and the rest, which torchrun and {@code ccl4j run} set.
@@ -27,14 +31,19 @@ enum Launcher {
             return device.isPresent() ? device : other;
         }
 
-        // Hosts may keep the table under different names and save it in different ways, but its numbers are the same.
+        // Hosts may keep the table under different names, and save it in different ways and orders, but the same
+        // numbers occur in it. Dropping NULs makes the digits of UTF-16 adjacent.
         @Override
         Optional<String> job(Options settings) {
             Optional<String> table = settings.get("RANK_TABLE_FILE");
             try {
                 if (table.isEmpty()) return table;
-                return Optional.of(
-                        Files.readString(Path.of(table.get()), ISO_8859_1).replaceAll("\\D", ""));
+                String text = Files.readString(Path.of(table.get()), ISO_8859_1);
+                return Optional.of(Stream.of(text.replace("\0", "").split("\\D+", -1))
+                        .filter(digits -> !digits.isEmpty())
+                        .map(BigInteger::new)
+                        .collect(toCollection(TreeSet::new))
+                        .toString());
             } catch (IOException e) {
                 // The backend that needs the table says what is wrong with it.
                 return Optional.empty();

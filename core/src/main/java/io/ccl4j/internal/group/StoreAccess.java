@@ -44,6 +44,10 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
                         () -> unset(
                                 Options.MASTER_ADDR,
                                 "the address of rank 0's host (mpirun takes -x MASTER_ADDR=...; in a Slurm script, start the ranks with srun)"));
+        // An unknown name is worth waiting for, but a URL, a list or a name with a port will never be known.
+        if (master.matches("[^:]*:[^:]*|.*([/,\\s]|]:).*")) {
+            throw options.invalid(Options.MASTER_ADDR, "one host name or IP address, with no port");
+        }
         int port = options.number(Options.MASTER_PORT, 1, 65535)
                 .orElseThrow(() -> unset(Options.MASTER_PORT, "a port that is free on rank 0's host"));
         boolean external = isExternal(options);

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.group;
 
+import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -8,8 +9,6 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -156,14 +155,20 @@ class LaunchersTest {
 
     @Test
     void aRankTablesPortFollowsFromItsNumbersAlone(@TempDir Path folder) throws IOException {
-        List<String> ports = new ArrayList<>();
-        for (String table : List.of("{\"device_id\":\"0\"}", "{ \"device_id\": 0 }\r\n", "{\"device_id\":\"4\"}")) {
-            Path file = Files.writeString(folder.resolve("copy" + ports.size()), table);
-            ports.add(under("RANK_ID=0 RANK_SIZE=2 RANK_TABLE_FILE=" + file)
-                    .get("MASTER_PORT")
-                    .orElseThrow());
-        }
-        assertThat(ports.getFirst()).isEqualTo(ports.get(1)).isNotEqualTo(ports.get(2));
+        String table = "{\"version\":\"1.0\",\"device_id\":\"12\",\"rank_id\":\"0\"}";
+        Path file = folder.resolve("table.json");
+        String port = portOf(Files.writeString(file, table));
+
+        assertThat(portOf(Files.writeString(file, table, UTF_16))).isEqualTo(port);
+        assertThat(portOf(Files.writeString(file, "{ \"rank_id\": 0, \"device_id\": 12, \"version\": 1 }\r\n")))
+                .isEqualTo(port);
+        assertThat(portOf(Files.writeString(file, table.replace("12", "4")))).isNotEqualTo(port);
+    }
+
+    private static String portOf(Path table) {
+        return under("RANK_ID=0 RANK_SIZE=2 RANK_TABLE_FILE=" + table)
+                .get("MASTER_PORT")
+                .orElseThrow();
     }
 
     @Test
@@ -184,8 +189,12 @@ class LaunchersTest {
     @CsvSource(delimiter = '|', textBlock = """
         mpirun                                | MASTER_ADDR is not set. On every rank, set it to the address of rank 0's host
         RANK=1 WORLD_SIZE=2 MASTER_ADDR=::1   | MASTER_PORT is not set
+        mpirun MASTER_ADDR=127.0.0.1:29500    | MASTER_ADDR must be one host name or IP address, with no port
+        mpirun MASTER_ADDR=[::1]:29500        | MASTER_ADDR must be one host name
+        mpirun MASTER_ADDR=tcp://localhost:1  | MASTER_ADDR must be one host name
+        mpirun MASTER_ADDR=127.0.0.1,::1      | MASTER_ADDR must be one host name
         """)
-    void aMasterThatNoOneNamesIsAskedFor(String environment, String message) {
+    void aMasterThatIsMissingOrMalformedIsAskedFor(String environment, String message) {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> StoreAccess.ofMaster(under(environment), 1, Optional.empty()))
                 .withMessageContaining(message);
