@@ -35,14 +35,15 @@ class AdoptionTest {
     @BeforeAll
     static void cloneRunAndInstall() throws IOException {
         clone = new FreshClone(folder);
-        String command = Files.readAllLines(clone.path().resolve("README.md")).stream()
-                .filter(line -> line.strip().startsWith("scripts/"))
+        firstCommand = clone.run(clone.path(), commandIn("README.md", "scripts/"));
+        clone.run(clone.path(), commandIn("docs/install.md", "mvn install") + " -B");
+    }
+
+    private static String commandIn(String page, String start) throws IOException {
+        return Files.readAllLines(clone.path().resolve(page)).stream()
+                .filter(line -> line.strip().startsWith(start))
                 .findFirst()
                 .orElseThrow();
-        firstCommand = clone.run(clone.path(), command);
-        clone.run(
-                clone.path(),
-                "mvn -B -Dquick -DskipTests -Dmaven.test.skip -Prelease -pl '!benchmarks,!integration-tests' install");
     }
 
     @AfterAll
