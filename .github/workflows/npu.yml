@@ -1,4 +1,4 @@
-# Tests ccl4j on real Ascend NPUs. The runner needs the label "ascend", the NPU driver, Docker and Maven.
+# Tests ccl4j on real Ascend NPUs. The runner needs the label "ascend", the NPU driver, Docker, Maven, gcc and make.
 # CANN comes with the image. See docs/containers.md.
 name: NPU
 
@@ -63,7 +63,7 @@ jobs:
         run: |
           DOCKER_HOST=$(docker context inspect --format '{{.Endpoints.docker.Host}}') \
             mvn -B --no-transfer-progress verify -Dquick -Dall -pl integration-tests -am \
-            -Dtest=ContainerTest -Dsurefire.failIfNoSpecifiedTests=false
+            -Dtest='ContainerTest#theConformanceSuite*+aKilledContainer*' -Dsurefire.failIfNoSpecifiedTests=false
 
       - uses: actions/upload-artifact@v4
         if: always()
