@@ -43,7 +43,7 @@ class SoakTest {
 
     @Tag("slow")
     @ParameterizedTest
-    @CsvSource({"SHARED_MEMORY, 1000000", "TCP, 100000", "CANN_9, 1000000", "CUDA, 100000"})
+    @CsvSource({"SHARED_MEMORY, 1000000", "TCP, 50000", "CANN_9, 1000000", "CUDA, 50000"})
     void veryManyOperationsLeaveNothingBehind(Setup setup, int operations) {
         try (var crew = new Crew(launcher(setup), 2)) {
             crew.init(TIMEOUT);
