@@ -128,7 +128,7 @@ final class Step implements Task {
             Plan planned = Objects.requireNonNull(plan);
             StreamWork work = planned.work;
             Communicator communicator = primitive.partners().isEmpty() ? new Solo(work) : channel.connect();
-            launchedAt = System.nanoTime();
+            if (communicator.abortsQueuedWork()) launchedAt = System.nanoTime();
             planned.staging.pack(work::copy);
             planned.calls.accept(communicator);
             planned.staging.unpack(work::copy);
