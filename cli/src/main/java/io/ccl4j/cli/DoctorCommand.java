@@ -104,9 +104,12 @@ final class DoctorCommand implements Callable<Integer> {
             return false;
         }
         boolean emulated = chosen.get().getValue().emulated();
-        boolean emulatorUnused = options.emulating() && !emulated && named.isEmpty();
-        IO.println("ProcessGroup.init() would choose " + chosen.get().getKey()
-                + (emulated ? ", on the emulator." : emulatorUnused ? ", although the emulator was asked for." : "."));
+        boolean anyBroken = probes.values().stream().anyMatch(probe -> probe.failure() != null);
+        boolean emulatorUnused = options.emulating() && named.isEmpty() && (!emulated || anyBroken);
+        String remark = emulatorUnused
+                ? ", although the emulator was asked for and should serve every vendor's backend."
+                : emulated ? ", on the emulator." : ".";
+        IO.println("ProcessGroup.init() would choose " + chosen.get().getKey() + remark);
         return !emulatorUnused;
     }
 }

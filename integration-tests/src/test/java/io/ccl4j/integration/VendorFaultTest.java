@@ -167,9 +167,7 @@ class VendorFaultTest {
                     assertThat(trial.output()).contains(function + " failed with code " + trial.code());
             } else {
                 boolean returnsHandle = function.startsWith("aclCreate");
-                RuntimeException thrown = trial.victim().thrown();
-                if (trial.victim().lost() && thrown.getCause() instanceof NativeCallException cause) thrown = cause;
-                assertNamesTheCall(thrown, function, returnsHandle ? -1 : trial.code());
+                assertNamesTheCall(trial.victim().thrown(), function, returnsHandle ? -1 : trial.code());
                 if (!struckAfterTheWork(trial))
                     assertThat(trial.peer().thrown()).isInstanceOf(CclException.class);
             }
