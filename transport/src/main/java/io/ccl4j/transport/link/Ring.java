@@ -26,7 +26,10 @@ final class Ring {
     private static final int HEADER = Integer.BYTES;
     private static final int INLINE = HEADER + Frame.BYTES;
     private static final long PAYLOADS = FIRST_SLOT + SLOTS * CACHE_LINE;
-    private static final int CAPACITY = 512 << 10;
+
+    /** A writer is slowed by lines that the reader still caches. Much more, and 8 ranks outgrow Docker's /dev/shm. */
+    private static final int CAPACITY = 1 << 20;
+
     private static final int CHUNK = 32 << 10;
     private static final VarHandle INT = JAVA_INT.varHandle();
     private static final VarHandle LONG = JAVA_LONG.varHandle();
