@@ -20,6 +20,9 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions) {
             "NCCL_HOME", NATIVE.resolve("lib64").toString(),
             "LD_LIBRARY_PATH", NATIVE.resolve("lib64").toString());
 
+    /** While a heap grows, the first touch of its pages costs more than the small calls that fill them. */
+    private static final List<String> SETTLED_HEAP = List.of("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch");
+
     /** The cpu backend. The transport is {@code auto} or {@code tcp}. */
     Contender ccl4j(int ranks, String transport) {
         String link = transport.equals("tcp") ? "TCP" : "shared memory";
@@ -92,6 +95,7 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions) {
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.add("--enable-native-access=ALL-UNNAMED");
         if (vectors) command.add("--add-modules=jdk.incubator.vector");
+        command.addAll(SETTLED_HEAP);
         command.addAll(jvmOptions);
         command.addAll(List.of("-cp", System.getProperty("java.class.path"), Jobs.class.getName()));
         Map<String, String> environment = new HashMap<>(Map.of("CCL4J_BACKEND", "cpu"));

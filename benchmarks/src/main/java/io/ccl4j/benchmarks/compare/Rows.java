@@ -32,7 +32,7 @@ final class Rows {
 
     private Rows(Contenders all) {
         this.all = all;
-        pair = all.ccl4j(2, "auto");
+        pair = all.ccl4j(2, "auto").atItsBest();
         overTcp = all.ccl4j(2, "tcp");
         alone = all.ccl4j(1, "auto");
     }
@@ -53,7 +53,7 @@ final class Rows {
     }
 
     private void sharedMemory() {
-        Contender mpi = all.openMpi("sm");
+        Contender mpi = all.openMpi("sm").atItsBest();
         for (String work : BASICS) {
             for (long size : SIZES)
                 race("shm", work, size, pair, "Open MPI", mpi, size == 8 ? timesTheTime(1.5) : asFast(1.5));
@@ -86,7 +86,7 @@ final class Rows {
         for (String backend : List.of("hccl", "nccl")) {
             Figure plain = all.vendorCalls(backend).figure(job);
             for (String checks : List.of("on", "off")) {
-                Figure ours = all.ccl4jOnHollow(backend, checks).figure(job);
+                Figure ours = all.ccl4jOnHollow(backend, checks).atItsBest().figure(job);
                 add(backend + "/checks-" + checks, ours, "C", plain, microsMore(checks.equals("on") ? 1.5 : 0.5));
             }
         }
@@ -152,7 +152,7 @@ final class Rows {
 
     private void withoutVectors() {
         for (long size : SIZES)
-            race("scalar", "all-reduce", size, all.ccl4jWithoutVectors(), "vectors", pair, Target.NONE);
+            race("scalar", "all-reduce", size, all.ccl4jWithoutVectors().atItsBest(), "vectors", pair, Target.NONE);
         for (String direction : CASTS) {
             String job = direction + ":float16:4096:4096";
             Figure ours = all.ccl4jAloneWithoutVectors().figure(job);

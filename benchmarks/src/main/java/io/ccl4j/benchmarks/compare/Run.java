@@ -31,7 +31,7 @@ final class Run {
             throws IOException, InterruptedException {
         List<String> command = new ArrayList<>(contender.command());
         command.add(String.valueOf(millis));
-        command.addAll(jobs);
+        for (int pass = 0; pass < contender.passes(); pass++) command.addAll(jobs);
         Files.writeString(log, "");
         var builder =
                 new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(Redirect.appendTo(log.toFile()));
@@ -43,7 +43,9 @@ final class Run {
         Map<String, Double> figures = new HashMap<>();
         // Ranks share the log, so a result may follow another rank's unfinished line.
         String output = new String(Files.readAllBytes(log), UTF_8);
-        RESULT.matcher(output).results().forEach(line -> figures.put(line.group(1), Double.valueOf(line.group(2))));
+        RESULT.matcher(output)
+                .results()
+                .forEach(line -> figures.merge(line.group(1), Double.valueOf(line.group(2)), Math::min));
         if (succeeded && figures.keySet().containsAll(jobs)) return figures;
         throw new IOException("%s failed or hung:%n%s".formatted(contender.name(), output));
     }

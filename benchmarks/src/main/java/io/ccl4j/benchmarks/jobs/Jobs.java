@@ -167,6 +167,8 @@ public final class Jobs {
 
     /** The most MiB that a rank takes beside its tensors. This must be the first job of its process. */
     private double extraMemory(String name, String bytes, LongFunction<Tensor> zeros) throws IOException {
+        // The JIT compiler takes tens of MiB while it works, so it does that on a small size first.
+        var _ = time(name, String.valueOf(1 << 20), zeros);
         try (Trial trial = trial(Operation.parse(name), bytes, zeros)) {
             return largest(Usage.peakMebibytes(() -> {
                 for (int i = 0; i < 3; i++) trial.run();
