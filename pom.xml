@@ -36,7 +36,7 @@
     <errorprone.args>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated/.*</errorprone.args>
     <nullaway.packages>io.ccl4j</nullaway.packages>
     <test.jvm.args>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector</test.jvm.args>
-    <excludedGroups>slow</excludedGroups>
+    <excludedGroups>slow,exhaustive</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -251,7 +251,7 @@
         </property>
       </activation>
       <properties>
-        <excludedGroups/>
+        <excludedGroups>exhaustive</excludedGroups>
       </properties>
     </profile>
     <profile>
@@ -280,6 +280,19 @@
       <modules>
         <module>examples/djl</module>
       </modules>
+    </profile>
+
+    <!-- -Dexhaustive excludes no tag. It comes after the profile "slow", so that it wins when both are active. -->
+    <profile>
+      <id>exhaustive</id>
+      <activation>
+        <property>
+          <name>exhaustive</name>
+        </property>
+      </activation>
+      <properties>
+        <excludedGroups/>
+      </properties>
     </profile>
 
     <!-- -Prelease adds the sources and Javadoc JARs. -->

@@ -6,6 +6,7 @@ TEST := src/test/c
 BUILD := target/native
 OUT := target/classes/META-INF/ccl4j/emulator/linux-$(shell uname -m)
 MODE := -O2 -s
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 PROFILES := cann-8.2 cann-9
 RELEASE_cann-8.2 := 82
@@ -40,8 +41,7 @@ libraries: $(PROFILES:%=$(OUT)/%/files) $(OUT)/cuda/files
 
 # The same sources again, under the sanitizers and outside the JAR. ONLY=text picks tests by name.
 test:
-	$(MAKE) run-tests BUILD=target/sanitized OUT=target/sanitized \
-		MODE='-g1 -fsanitize=address,undefined -fno-sanitize-recover=all'
+	$(MAKE) run-tests BUILD=target/sanitized OUT=target/sanitized MODE='-g1 $(SANITIZE)'
 
 run-tests: $(PROFILES:%=run-%) run-cuda
 $(PROFILES:%=run-%): run-%: $(BUILD)/%/sample

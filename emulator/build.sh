@@ -16,8 +16,15 @@ done
 
 if [ "${1:-}" = test ]; then
     mkdir -p target
-    echo 'int main(void) { return 0; }' | ${CC:-cc} -x c -fsanitize=address,undefined -o target/sanitizer-probe - ||
-        fail "its tests need ASan and UBSan. Install them with 'apt-get install gcc' or 'dnf install libasan libubsan'."
+    probe='int main(void) { return 0; }'
+    if ! echo "$probe" | ${CC:-cc} -x c -fsanitize=address,undefined -o target/sanitizer-probe - 2> /dev/null; then
+        advice="'apt-get install gcc' or 'dnf install libasan libubsan'"
+        [ "${CCL4J_TEST_REQUIRE_TOOLS:-}" != 1 ] || fail "its tests need ASan and UBSan. Install them with $advice."
+        left_out="the sanitizers in the emulator's C tests, which need ASan and UBSan: $advice"
+        echo "Left out: $left_out" >&2
+        echo "$left_out" >> "${CCL4J_TEST_LEFT_OUT:-/dev/null}"
+        set -- "$@" SANITIZE=
+    fi
 fi
 
 exec make --silent --no-print-directory --jobs="$(nproc)" "$@"

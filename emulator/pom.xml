@@ -11,6 +11,10 @@
   <artifactId>ccl4j-emulator</artifactId>
   <description>C stand-ins for the vendors' libraries, for tests without the hardware.</description>
 
+  <properties>
+    <native.tests.skip>${skipTests}</native.tests.skip>
+  </properties>
+
   <build>
     <plugins>
       <plugin>
@@ -38,7 +42,7 @@
             </goals>
             <configuration>
               <commandlineArgs>build.sh test</commandlineArgs>
-              <skip>${skipTests}</skip>
+              <skip>${native.tests.skip}</skip>
             </configuration>
           </execution>
         </executions>

@@ -5,9 +5,8 @@
 CACHE=${XDG_CACHE_HOME:-${HOME:-}/.cache}/ccl4j
 CACHED_JDK=$CACHE/jdk
 
-BUILD_TOOLS=(mvn cc make flock)
 # shellcheck disable=SC2034 # read by the scripts that source this one
-TEST_TOOLS=("${BUILD_TOOLS[@]}" shellcheck)
+BUILD_TOOLS=(mvn cc make)
 # shellcheck disable=SC2034 # likewise
 ENGINE_TOOLS=(dockerd docker mmdebstrap)
 

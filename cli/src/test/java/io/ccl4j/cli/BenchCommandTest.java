@@ -7,10 +7,12 @@ import com.google.gson.JsonParser;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class BenchCommandTest {
+    @Tag("slow")
     @Test
     void theEmulatorChecksEveryOperationAndDisownsItsTimings(@TempDir Path folder) throws Exception {
         String command = "bench -n 2 --backend hccl --emulate -J-XX:TieredStopAtLevel=1 -b 1K -e 4K --json out.json";

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
@@ -78,6 +79,7 @@ class RunTest {
                 .containsExactly("[0] 0 cpu null");
     }
 
+    @Tag("slow")
     @ParameterizedTest
     @CsvSource({"--backend cpu, cpu false", "--emulate, hccl true"})
     void ranksMeetThroughTheLaunchersStore(String options, String chosen) throws Exception {
@@ -136,6 +138,7 @@ class RunTest {
         assertThat(folder.resolve("src/util")).isDirectoryNotContaining("glob:**.class");
     }
 
+    @Tag("slow")
     @Test
     void jarsClassesAndLibrariesRun() throws Exception {
         Path source = shell.write(
@@ -177,6 +180,7 @@ class RunTest {
         assertThat(folder.resolve("tmp")).isEmptyDirectory();
     }
 
+    @Tag("slow")
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             -n 2 Missing.java                                   | no such file

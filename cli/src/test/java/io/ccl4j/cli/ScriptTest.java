@@ -11,11 +11,13 @@ import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Isolated;
 
 /** {@code scripts/ccl4j} in a small checkout, with stand-ins for Maven and the JDK that tell how they were called. */
+@Tag("slow")
 @Isolated("a script cannot be run while another thread's new process holds it open for writing")
 class ScriptTest {
     @TempDir

@@ -1,7 +1,9 @@
 package io.ccl4j.conformance;
 
 import io.ccl4j.ProcessGroup;
+import org.junit.jupiter.api.Tag;
 
+@Tag("slow")
 class CpuConformanceTest extends BackendConformance {
     @Override
     protected ProcessGroup.Builder backend(ProcessGroup.Builder builder) {

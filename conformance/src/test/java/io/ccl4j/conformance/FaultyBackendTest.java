@@ -10,6 +10,7 @@ import io.ccl4j.conformance.FaultyBackend.Fault;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.parallel.Execution;
@@ -19,6 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.opentest4j.TestAbortedException;
 
 /** The suite can fail, and says why. */
+@Tag("slow")
 @Execution(CONCURRENT)
 class FaultyBackendTest {
     @ParameterizedTest

@@ -21,6 +21,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.parallel.Execution;
@@ -77,6 +78,7 @@ class RendezvousTest {
         return "ccl4j/" + new String(store.get(ANNOUNCEMENT), UTF_8).split(" ", -1)[3] + "/";
     }
 
+    @Tag("slow")
     @ParameterizedTest
     @CsvSource({
         "first, second, rank 0 has one; rank 1 has another",
@@ -190,6 +192,7 @@ class RendezvousTest {
         }
     }
 
+    @Tag("slow")
     @Test
     void storeRequestsPerRankDoNotGrowWithTheGroupAndNeverHoldTheSecret() throws IOException {
         int few = mostRequests(4);

@@ -61,7 +61,7 @@ class RedistributeTest {
         walkAtRandom(backend, ranks, trials);
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @CsvSource({"cpu, 12, 800", "hccl, 6, 150", "nccl, 6, 150"})
     void manyMorePlacementsDoToo(String backend, int ranks, int trials) {

@@ -25,6 +25,7 @@ import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -143,6 +144,7 @@ class ReducersTest {
         });
     }
 
+    @Tag("slow")
     @Test
     void offsetsPassTwoGibibytes(@TempDir Path folder) throws IOException {
         long size = (1L << 31) + 131;
