@@ -125,7 +125,7 @@ class RendezvousTest {
     void anotherVersionIsRefusedByNameInBothRoles() {
         store.set(ANNOUNCEMENT, line(99, UUID.randomUUID(), "whatever it says"));
         assertThat(failure(sum(unplaced(1, 2).store(store), 1)))
-                .hasMessageContaining("protocol version: rank 0 has version 99; rank 1 has version 2");
+                .hasMessageContaining("protocol version: rank 0 has version 99; rank 1 has version 3");
         store.delete(ANNOUNCEMENT);
 
         var leader = sum(unplaced(0, 2).store(store), 1);

@@ -252,8 +252,11 @@ public final class Group {
     }
 
     private Peers peers(long id, LongSupplier progress) {
-        if (isFake()) return new Peers(job.endpoint().open(id, new int[] {0}, progress), 0, 1);
-        return new Peers(job.endpoint().open(id, members.inWorld(), progress), members.rank(), members.size());
+        if (isFake()) return new Peers(job.endpoint().open(id, new int[] {0}, (_, _) -> 0), 0, 1);
+        return new Peers(
+                job.endpoint().open(id, members.inWorld(), (_, _) -> progress.getAsLong()),
+                members.rank(),
+                members.size());
     }
 
     private void close(long deadline) {

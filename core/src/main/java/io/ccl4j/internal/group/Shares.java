@@ -132,7 +132,7 @@ public final class Shares {
         if (!job.tryHold()) throw new IllegalStateException("the group is closed");
         LinkGroup links = job.endpoint().watch(lease, group.members().inWorld()[peer], onPeerLeft);
         return () -> {
-            links.leave(new byte[0]);
+            links.close();
             job.close();
         };
     }

@@ -75,8 +75,8 @@ public final class Consensus implements Task {
         if (inquiry != null) return inquiry.advance();
         boolean moved = false;
         while (step <= rounds) {
-            if (heard != null) moved |= heard.advance();
-            if (told != null) moved |= told.advance();
+            if (heard != null) moved |= heard.poll();
+            if (told != null) moved |= told.poll();
             if (!isStepOver()) return moved ? Progress.MOVED : Progress.IDLE;
             moved = true;
             step++;

@@ -69,22 +69,22 @@ public final class Peers implements HostLinks {
 
     @Override
     public Task send(MemorySegment buffer, DType type, int to, int tag) {
-        return new Message(links.send(to, tag, code(type), buffer), to, null, 0);
+        return new Message(sendRequest(to, tag, code(type), buffer), to, null, 0);
     }
 
     @Override
     public Task recv(MemorySegment buffer, DType type, int from, int tag) {
-        return new Message(links.receive(from, tag, code(type), buffer), from, type, buffer.byteSize());
+        return new Message(receiveRequest(from, tag, code(type), buffer), from, type, buffer.byteSize());
     }
 
     @Override
     public Task sendPart(MemorySegment buffer, int to, int tag) {
-        return new Message(links.send(to, PARTS + tag, collective, buffer), to, null, 0);
+        return new Message(sendRequest(to, PARTS + tag, collective, buffer), to, null, 0);
     }
 
     @Override
     public Task recvPart(MemorySegment buffer, int from, int tag) {
-        return new Message(links.receive(from, PARTS + tag, collective, buffer), from, null, 0);
+        return new Message(receiveRequest(from, PARTS + tag, collective, buffer), from, null, 0);
     }
 
     /** Marks the parts that follow as those of a collective with these terms. */
@@ -93,46 +93,46 @@ public final class Peers implements HostLinks {
     }
 
     public Message sendObject(byte[] bytes, int to, int tag) {
-        return new Message(links.send(to, USER_OBJECTS + tag, 0, MemorySegment.ofArray(bytes)), to, null, 0);
+        return new Message(sendRequest(to, USER_OBJECTS + tag, 0, MemorySegment.ofArray(bytes)), to, null, 0);
     }
 
     public Message recvObject(int from, int tag) {
-        return new Message(links.receiveBytes(from, USER_OBJECTS + tag, 0, LARGEST_NOTICE), from, null, 0);
+        return new Message(receiveBytesRequest(from, USER_OBJECTS + tag, 0, LARGEST_NOTICE), from, null, 0);
     }
 
     /** Headers take their turn among the tensors with tag 0, so that a plain call that meets one finds out. */
     public Message sendHeader(byte[] bytes, int to) {
-        return new Message(links.send(to, 0, HEADER, MemorySegment.ofArray(bytes)), to, null, 0);
+        return new Message(sendRequest(to, 0, HEADER, MemorySegment.ofArray(bytes)), to, null, 0);
     }
 
     public Message recvHeader(int from) {
-        return new Message(links.receiveBytes(from, 0, HEADER, LARGEST_NOTICE), from, null, 0);
+        return new Message(receiveBytesRequest(from, 0, HEADER, LARGEST_NOTICE), from, null, 0);
     }
 
     /** Sends a tensor that the header with this number has announced. */
     public Task sendCargo(MemorySegment buffer, int to, int number) {
-        return new Message(links.send(to, CARGO + Integer.toUnsignedLong(number), 0, buffer), to, null, 0);
+        return new Message(sendRequest(to, CARGO + Integer.toUnsignedLong(number), 0, buffer), to, null, 0);
     }
 
     public Task recvCargo(MemorySegment buffer, int from, int number) {
-        return new Message(links.receive(from, CARGO + Integer.toUnsignedLong(number), 0, buffer), from, null, 0);
+        return new Message(receiveRequest(from, CARGO + Integer.toUnsignedLong(number), 0, buffer), from, null, 0);
     }
 
     /** Sends for a {@link Consensus}, which reads a refusal as an answer. */
     Request sendSigned(MemorySegment buffer, int to, long signature) {
-        return links.send(to, Topic.CONSENSUS.tag, signature, buffer);
+        return sendRequest(to, Topic.CONSENSUS.tag, signature, buffer);
     }
 
     Request recvSigned(MemorySegment buffer, int from, long signature) {
-        return links.receive(from, Topic.CONSENSUS.tag, signature, buffer);
+        return receiveRequest(from, Topic.CONSENSUS.tag, signature, buffer);
     }
 
     public Message tell(int to, Topic topic, byte[] bytes) {
-        return new Message(links.send(to, topic.tag, 0, MemorySegment.ofArray(bytes)), to, null, 0);
+        return new Message(sendRequest(to, topic.tag, 0, MemorySegment.ofArray(bytes)), to, null, 0);
     }
 
     public Message listen(int from, Topic topic) {
-        return new Message(links.receiveBytes(from, topic.tag, 0, LARGEST_NOTICE), from, null, 0);
+        return new Message(receiveBytesRequest(from, topic.tag, 0, LARGEST_NOTICE), from, null, 0);
     }
 
     /** Throws if the peer is known to have left, unless by a close with all its work done. */
@@ -165,12 +165,14 @@ public final class Peers implements HostLinks {
     }
 
     void callRoll() {
-        links.callRoll();
+        for (int peer = 0; peer < size; peer++) {
+            if (peer != rank) links.ask(peer, LinkGroup.PROGRESS);
+        }
     }
 
     /** A peer's answer to the roll call, or -1. */
     long collectivesEntered(int peer) {
-        return links.progress(peer);
+        return links.answer(peer, LinkGroup.PROGRESS);
     }
 
     /** Stops all messages, and tells the peers that this rank has failed or, without a cause, closed the group. */
@@ -193,11 +195,30 @@ public final class Peers implements HostLinks {
             case Failure.Departed(var note) -> Failures.fromNote(note.duplicate(), peer, rank);
             case Failure.Lost(var reason) ->
                 new PeerLostException("rank " + peer + " is gone: " + reason, List.of(peer));
+            case Failure.Local(var reason, var cause) -> new CclException(reason, List.of(), cause);
             case Failure.Closed() -> new CclException("the group is closed");
             case Failure.Fault(var cause) -> new CclException("the tensor's memory is unusable: " + cause, cause);
             case Failure.Mismatch _ ->
                 new MismatchException("rank " + peer + " is making another kind of call", List.of(rank, peer));
         };
+    }
+
+    private Request sendRequest(int to, long tag, long signature, MemorySegment buffer) {
+        var request = new Request();
+        links.send(request, to, tag, signature, buffer, 0, buffer.byteSize());
+        return request;
+    }
+
+    private Request receiveRequest(int from, long tag, long signature, MemorySegment buffer) {
+        var request = new Request();
+        links.receive(request, from, tag, signature, buffer, 0, buffer.byteSize());
+        return request;
+    }
+
+    private Request receiveBytesRequest(int from, long tag, long signature, int limit) {
+        var request = new Request();
+        links.receiveBytes(request, from, tag, signature, limit);
+        return request;
     }
 
     /** One message on its way. */
@@ -216,7 +237,7 @@ public final class Peers implements HostLinks {
 
         @Override
         public Progress advance() {
-            boolean moved = request.advance();
+            boolean moved = request.poll();
             if (!request.isDone()) return moved ? Progress.MOVED : Progress.IDLE;
             Failure failure = request.failure();
             if (failure == null) return Progress.DONE;

@@ -52,7 +52,7 @@ final class Dialer {
 
     /** Sends a frame on the socket, which the peer reads even when it polls no ring, as soon as there is one. */
     void notify(Frame frame, byte... note) {
-        if (frame.kind() != Frame.Kind.FAREWELL) {
+        if (frame.kind != Frame.Kind.FAREWELL) {
             if (unsent.get() >= MAX_NOTICES) return;
             unsent.incrementAndGet();
         }
@@ -114,7 +114,7 @@ final class Dialer {
         if (channel == null || socket == null) return;
         for (Notice next = notices.poll(); next != null; next = notices.poll()) {
 
-            int counted = next.frame().kind() == Frame.Kind.FAREWELL ? 0 : 1;
+            int counted = next.frame().kind == Frame.Kind.FAREWELL ? 0 : 1;
             socket.post(next.frame(), next.note(), () -> unsent.addAndGet(-counted));
         }
         if (closing) {

@@ -21,13 +21,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's place in a job: the socket that it listens on, and its links. */
 public final class Endpoint implements AutoCloseable {
     /** Of all that ranks say to each other, at init and on links. */
-    public static final int VERSION = 2;
+    public static final int VERSION = 3;
 
     static final System.Logger LOG = System.getLogger("io.ccl4j.transport");
     static final String HUNG_UP = "it has closed its group, exited or been killed";
@@ -103,22 +102,19 @@ public final class Endpoint implements AutoCloseable {
         peers = List.copyOf(everyone);
     }
 
-    /** Opens a group of the given ranks. Every member uses the same id, and no other group ever does.
-     *
-     * @param progress this rank's answer to a roll call, 0 or more; the event loop asks for it
-     */
-    public LinkGroup open(long id, int[] members, LongSupplier progress) {
-        return open(id, members, progress, () -> {});
+    /** Opens a group of the given ranks. Every member uses the same id, and no other group ever does. */
+    public LinkGroup open(long id, int[] members, Responder responder) {
+        return open(id, members, responder, () -> {});
     }
 
     /** Opens a group only to learn when one peer leaves it or the job. {@code onDeparture} runs once, on the event loop. */
     public LinkGroup watch(long id, int peer, Runnable onDeparture) {
-        return open(id, new int[] {Math.min(rank, peer), Math.max(rank, peer)}, () -> 0, onDeparture);
+        return open(id, new int[] {Math.min(rank, peer), Math.max(rank, peer)}, (_, _) -> 0, onDeparture);
     }
 
-    private LinkGroup open(long id, int[] members, LongSupplier progress, Runnable onDeparture) {
+    private LinkGroup open(long id, int[] members, Responder responder, Runnable onDeparture) {
         var mailboxes = new @Nullable Mailbox[members.length];
-        var roster = new Roster(mailboxes, progress, loop, onDeparture);
+        var roster = new Roster(mailboxes, responder, loop, onDeparture);
         for (int i = 0; i < members.length; i++) {
             if (members[i] != rank) mailboxes[i] = link(members[i]).open(id, roster, i);
         }

@@ -1,6 +1,7 @@
 package io.ccl4j.transport.link;
 
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** Why a request ended without its message. */
 public sealed interface Failure {
@@ -15,6 +16,13 @@ public sealed interface Failure {
 
     /** This rank has left the group. */
     record Closed() implements Failure {}
+
+    /**
+     * This rank lacks a resource, such as file descriptors or memory, and no peer is at fault.
+     *
+     * @param reason a whole clause that names the resource and the limit to raise
+     */
+    record Local(String reason, @Nullable Throwable cause) implements Failure {}
 
     /** The request's own memory could not be read or written. */
     record Fault(RuntimeException cause) implements Failure {}

@@ -6,11 +6,12 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The header of what a lane carries, followed there by {@code length} bytes of payload.
+ * The header of what a lane carries, followed there by {@code length} bytes of payload. It is mutable, so that each
+ * reader and writer can use one object for all its frames.
  *
  * <p>Both supported architectures are little-endian, so headers are in native order.
  */
-record Frame(Kind kind, int length, long group, long tag, long size, long signature) {
+final class Frame {
     static final int BYTES = 36;
     static final int MAX_PAYLOAD = 64 << 10;
 
@@ -29,35 +30,47 @@ record Frame(Kind kind, int length, long group, long tag, long size, long signat
         CREDIT,
         /** The writer has left {@code group}, and the payload says why. This kind and the next ones use the socket. */
         FAREWELL,
-        /** Asks how far the reader has come in {@code group}. */
-        ROLL_CALL,
-        /** Answers a roll call with {@code size}. */
-        PRESENT,
+        /** Asks question {@code tag} about {@code group}. {@code signature} is a serial number. */
+        QUESTION,
+        /** Answers a question with {@code size}, and repeats its other fields. */
+        ANSWER,
         /** Member {@code tag} has left {@code group}, when some member had come only as far as {@code size}. */
         DEPARTURE
     }
 
     private static final Kind[] KINDS = Kind.values();
 
-    static Frame control(Kind kind, long tag, long size) {
-        return new Frame(kind, 0, 0, tag, size, 0);
+    Kind kind = Kind.EAGER;
+    int length;
+    long group;
+    long tag;
+    long size;
+    long signature;
+
+    Frame set(Kind kind, int length, long group, long tag, long size, long signature) {
+        if (this.kind != kind) this.kind = kind;
+        this.length = length;
+        this.group = group;
+        this.tag = tag;
+        this.size = size;
+        this.signature = signature;
+        return this;
     }
 
-    static Frame read(MemorySegment memory, long at) {
+    /** Replaces this header with the one in {@code memory}. */
+    Frame read(MemorySegment memory, long at) {
         int word = memory.get(JAVA_INT_UNALIGNED, at);
-        int kind = word & 0xff;
-        int length = word >>> 8;
-        long size = memory.get(JAVA_LONG_UNALIGNED, at + 20);
-        if (kind >= KINDS.length || length > MAX_PAYLOAD || size < 0) {
+        int ordinal = word & 0xff;
+        length = word >>> 8;
+        group = memory.get(JAVA_LONG_UNALIGNED, at + 4);
+        tag = memory.get(JAVA_LONG_UNALIGNED, at + 12);
+        size = memory.get(JAVA_LONG_UNALIGNED, at + 20);
+        signature = memory.get(JAVA_LONG_UNALIGNED, at + 28);
+        if (ordinal >= KINDS.length || length > MAX_PAYLOAD || size < 0) {
             throw new ProtocolViolation("a malformed frame");
         }
-        return new Frame(
-                KINDS[kind],
-                length,
-                memory.get(JAVA_LONG_UNALIGNED, at + 4),
-                memory.get(JAVA_LONG_UNALIGNED, at + 12),
-                size,
-                memory.get(JAVA_LONG_UNALIGNED, at + 28));
+        if (kind != KINDS[ordinal]) kind = KINDS[ordinal];
+        return this;
     }
 
     @SuppressWarnings("EnumOrdinal") // the order of the kinds is part of the protocol

@@ -10,7 +10,6 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** Both directions between this rank and one peer, shared by all their groups, under one lock. */
@@ -22,9 +21,10 @@ final class Link {
 
     final Dialer dialer;
 
-    private final ReentrantLock lock = new ReentrantLock();
+    private final LinkLock lock = new LinkLock();
     private final Sender sender = new Sender();
-    private final Receiver receiver = new Receiver(sender);
+    private final UnexpectedMessages unexpected = new UnexpectedMessages(this::mailbox);
+    private final Receiver receiver = new Receiver(sender, unexpected);
     private final FrameHandler dispatcher = this::dispatch;
     private final FrameHandler socketDispatcher = this::onSocketFrame;
     private final Map<Long, Mailbox> mailboxes = new HashMap<>();
@@ -45,7 +45,7 @@ final class Link {
 
     static void failAll(Collection<Request> requests, @Nullable Mailbox only, Failure why) {
         requests.removeIf(request -> {
-            boolean concerned = only == null || request.mailbox == only;
+            boolean concerned = only == null || request.mailbox() == only;
             if (concerned) request.fail(why);
             return concerned;
         });
@@ -67,15 +67,25 @@ final class Link {
         }
     }
 
-    void post(Request request, boolean send) {
+    void send(Mailbox mailbox, Request request) {
         lock.lock();
         try {
-            Mailbox mailbox = request.mailbox;
             Failure gone = mailbox.peerGone != null ? mailbox.peerGone : unreachable;
             if (mailbox.closed) request.fail(new Failure.Closed());
-            else if (!send) receiver.post(request);
             else if (gone != null) request.fail(gone);
             else sender.add(request);
+            dial();
+            sender.pump();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void receive(Mailbox mailbox, Request request) {
+        lock.lock();
+        try {
+            if (mailbox.closed) request.fail(new Failure.Closed());
+            else receiver.post(mailbox, request);
             // A receiver dials too: it has to answer offers, and to learn that the peer has left.
             dial();
             sender.pump();
@@ -84,9 +94,21 @@ final class Link {
         }
     }
 
+    void refresh() {
+        lock.lock();
+        try {
+            drainRing();
+            boolean more = true;
+            while (more) more = readSocket();
+            sender.pump();
+        } finally {
+            lock.unlock();
+        }
+    }
+
     /** Stops reading once {@code request} is done, so that the next message can meet its receive and skip a copy. */
-    boolean advance(Request request) {
-        if (looksIdle() || lock.hasQueuedThreads() || !lock.tryLock()) return false;
+    boolean poll(Request request) {
+        if (looksIdle() || !lock.tryLock()) return false;
         try {
             int frames = 0;
             while (frames < FRAMES_PER_TURN && !request.isDone() && readRing()) frames++;
@@ -114,22 +136,22 @@ final class Link {
             receiver.discard(mailbox);
             retire(mailbox);
             if (lost != null) return;
-            dialer.notify(new Frame(Frame.Kind.FAREWELL, note.length, mailbox.group, 0, 0, 0), note);
+            dialer.notify(new Frame().set(Frame.Kind.FAREWELL, note.length, mailbox.group, 0, 0, 0), note);
             if (answered) dial();
         });
     }
 
-    void callRoll(Mailbox mailbox) {
-        mailbox.peerProgress = -1;
-        locked(() -> notifyNow(Frame.Kind.ROLL_CALL, mailbox.group, 0));
+    void ask(Mailbox mailbox, long question) {
+        long serial = mailbox.questions.ask(question);
+        locked(() -> notifyNow(new Frame().set(Frame.Kind.QUESTION, 0, mailbox.group, question, 0, serial)));
     }
 
     /** Passes news on, but makes no link for it. */
     void spread(Mailbox mailbox, Departure departure) {
         locked(() -> {
             if (!dialled || mailbox.closed || mailbox.peerGone != null) return;
-            dialer.notify(new Frame(
-                    Frame.Kind.DEPARTURE, 0, mailbox.group, departure.member(), departure.leastProgress(), 0));
+            dialer.notify(new Frame()
+                    .set(Frame.Kind.DEPARTURE, 0, mailbox.group, departure.member(), departure.leastProgress(), 0));
         });
     }
 
@@ -139,7 +161,11 @@ final class Link {
     }
 
     void close() {
-        locked(() -> lose(new Failure.Closed()));
+        locked(() -> {
+            lose(new Failure.Closed());
+            mailboxes.values().forEach(receiver::discard);
+            unexpected.free();
+        });
     }
 
     // What the event loop calls.
@@ -243,9 +269,9 @@ final class Link {
         dialer.start();
     }
 
-    private void notifyNow(Frame.Kind kind, long group, long value) {
+    private void notifyNow(Frame frame) {
         if (lost != null) return;
-        dialer.notify(new Frame(kind, 0, group, 0, value, 0));
+        dialer.notify(frame);
         dial();
     }
 
@@ -279,32 +305,35 @@ final class Link {
     }
 
     private void dispatch(Frame frame, MemorySegment payload, long offset) {
-        switch (frame.kind()) {
-            case EAGER -> receiver.onEager(mailbox(frame.group()), frame, payload, offset);
-            case BODY -> {
-                receiver.onBody(frame);
-                receiver.onPayload(payload, offset, frame.length());
+        switch (frame.kind) {
+            case EAGER -> receiver.onEager(mailbox(frame.group), frame, payload, offset);
+            case BODY -> receiver.onBody(frame, payload, offset);
+            case MORE -> receiver.onMore(frame, payload, offset);
+            case OFFER -> receiver.onOffer(mailbox(frame.group), frame);
+            case ACCEPT -> sender.onAccept(frame.tag);
+            case CREDIT -> sender.onCredit(frame.size);
+            case QUESTION -> onQuestion(frame);
+            case ANSWER -> {
+                Mailbox asked = mailboxes.get(frame.group);
+                if (asked != null) asked.questions.onAnswer(frame.tag, frame.signature, frame.size);
             }
-            case MORE -> receiver.onPayload(payload, offset, frame.length());
-            case OFFER -> receiver.onOffer(mailbox(frame.group()), frame);
-            case ACCEPT -> sender.onAccept(frame.tag());
-            case CREDIT -> sender.onCredit(frame.size());
-            case ROLL_CALL ->
-                notifyNow(Frame.Kind.PRESENT, frame.group(), roster(frame).progress());
-            case PRESENT -> {
-                Mailbox asked = mailboxes.get(frame.group());
-                if (asked != null) asked.peerProgress = frame.size();
-            }
-            case DEPARTURE -> roster(frame).onDeparture(frame.tag(), frame.size());
+            case DEPARTURE -> roster(frame).onDeparture(frame.tag, frame.size);
             case FAREWELL -> {
-                byte[] note = payload.asSlice(offset, frame.length()).toArray(JAVA_BYTE);
-                onPeerGone(mailbox(frame.group()), new Failure.Departed(ByteBuffer.wrap(note)));
+                byte[] note = payload.asSlice(offset, frame.length).toArray(JAVA_BYTE);
+                onPeerGone(mailbox(frame.group), new Failure.Departed(ByteBuffer.wrap(note)));
             }
         }
     }
 
+    private void onQuestion(Frame frame) {
+        Mailbox mailbox = mailboxes.get(frame.group);
+        if (mailbox != null && mailbox.closed) return;
+        long answer = mailbox == null ? 0 : roster(frame).answer(mailbox.member, frame.tag);
+        notifyNow(new Frame().set(Frame.Kind.ANSWER, 0, frame.group, frame.tag, answer, frame.signature));
+    }
+
     private Roster roster(Frame frame) {
-        Mailbox mailbox = mailboxes.get(frame.group());
+        Mailbox mailbox = mailboxes.get(frame.group);
         return mailbox == null || mailbox.roster == null ? Roster.UNOPENED : mailbox.roster;
     }
 

@@ -12,28 +12,40 @@ import org.jspecify.annotations.Nullable;
  * call, and no call blocks.
  */
 public final class LinkGroup {
-    private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
+    /** The question of how far a member has come. Its answer is what {@link Departure#leastProgress()} compares. */
+    public static final long PROGRESS = 0;
 
     private final @Nullable Mailbox[] mailboxes;
     private final Roster roster;
     private final AtomicBoolean left = new AtomicBoolean();
+    volatile boolean established;
 
     LinkGroup(@Nullable Mailbox[] mailboxes, Roster roster) {
         this.roster = roster;
         this.mailboxes = mailboxes;
     }
 
-    public Request send(int to, long tag, long signature, MemorySegment message) {
-        return post(new Request(mailbox(to), tag, signature, message, -1), true);
+    /** Starts to send {@code length} bytes at {@code offset}. The request must be new or done. */
+    public void send(
+            Request request, int to, long tag, long signature, MemorySegment memory, long offset, long length) {
+        Mailbox mailbox = mailbox(to);
+        request.start(mailbox, tag, signature, memory, offset, length);
+        mailbox.link.send(mailbox, request);
     }
 
-    public Request receive(int from, long tag, long signature, MemorySegment message) {
-        return post(new Request(mailbox(from), tag, signature, message, -1), false);
+    /** Starts to receive exactly {@code length} bytes at {@code offset}. The request must be new or done. */
+    public void receive(
+            Request request, int from, long tag, long signature, MemorySegment memory, long offset, long length) {
+        Mailbox mailbox = mailbox(from);
+        request.start(mailbox, tag, signature, memory, offset, length);
+        mailbox.link.receive(mailbox, request);
     }
 
-    /** Receives a message of any size up to {@code limit}, for {@link Request#bytes()}. */
-    public Request receiveBytes(int from, long tag, long signature, int limit) {
-        return post(new Request(mailbox(from), tag, signature, NOTHING, limit), false);
+    /** Starts to receive a message of any size up to {@code limit}, for {@link Request#bytes()}. */
+    public void receiveBytes(Request request, int from, long tag, long signature, int limit) {
+        Mailbox mailbox = mailbox(from);
+        request.start(mailbox, tag, signature, limit);
+        mailbox.link.receive(mailbox, request);
     }
 
     /** Why a peer is no longer in the group, or null while it is, as far as is known. */
@@ -51,16 +63,34 @@ public final class LinkGroup {
         mailbox(peer).link.probe();
     }
 
-    /** Asks every peer how far it has come. A peer answers whatever its own threads are doing. */
-    public void callRoll() {
-        for (Mailbox mailbox : mailboxes) {
-            if (mailbox != null) mailbox.link.callRoll(mailbox);
-        }
+    /**
+     * Asks a peer's {@link Responder} a question, which the peer answers whatever its own threads are doing. The peer
+     * first reads the frames that this rank has already written. A peer that has not opened the group yet answers 0.
+     * A peer that has left gives no answer, and {@link #absence} says so.
+     */
+    public void ask(int peer, long question) {
+        Mailbox mailbox = mailbox(peer);
+        mailbox.link.ask(mailbox, question);
     }
 
-    /** A peer's answer to {@link #callRoll()}, or -1 if it has given none. */
-    public long progress(int peer) {
-        return mailbox(peer).peerProgress;
+    /** The peer's answer to the latest asking of a question, or -1 while there is none. */
+    public long answer(int peer, long question) {
+        return mailbox(peer).questions.answer(question);
+    }
+
+    /** Reads, on this thread and without blocking, whatever a peer has already written to its ring and its socket. */
+    public void refresh(int peer) {
+        mailbox(peer).link.refresh();
+    }
+
+    /** Records that every member is known to have opened the group. */
+    public void markEstablished() {
+        established = true;
+    }
+
+    /** Leaves with an empty note, unless this rank has left already, and forgets the group. */
+    public void close() {
+        leave(new byte[0]);
     }
 
     /** Fails this group's requests, after which their memory is not touched, and gives the peers the note. */
@@ -76,10 +106,5 @@ public final class LinkGroup {
         Mailbox mailbox = mailboxes[peer];
         if (mailbox == null) throw new IllegalArgumentException("a rank has no link to itself");
         return mailbox;
-    }
-
-    private static Request post(Request request, boolean send) {
-        request.mailbox.link.post(request, send);
-        return request;
     }
 }

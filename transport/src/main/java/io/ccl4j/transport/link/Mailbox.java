@@ -1,15 +1,16 @@
 package io.ccl4j.transport.link;
 
-import java.util.ArrayDeque;
-import java.util.Iterator;
 import org.jspecify.annotations.Nullable;
 
-/** What one group has waiting on one link. Messages with equal tags match in order. Guarded by the link's lock. */
+/** The state of one group on one link. Messages with equal tags match in order. Guarded by the link's lock. */
 final class Mailbox {
     final Link link;
     final long group;
-    final ArrayDeque<Request> posted = new ArrayDeque<>();
-    final ArrayDeque<Arrival> arrived = new ArrayDeque<>();
+    final Questions questions = new Questions();
+
+    // The ends of this mailbox's chain in the link's UnexpectedMessages.
+    long firstUnexpected = UnexpectedMessages.NONE;
+    long lastUnexpected = UnexpectedMessages.NONE;
 
     /** Whether this rank has left the group. */
     boolean closed;
@@ -24,38 +25,45 @@ final class Mailbox {
     /** The peer's rank in the group. */
     int member;
 
-    /** The peer's answer to a roll call, or -1. */
-    volatile long peerProgress = -1;
+    // The ends of the chain of receives that wait for their messages.
+    private @Nullable Request firstPosted;
+    private @Nullable Request lastPosted;
 
     Mailbox(Link link, long group) {
         this.link = link;
         this.group = group;
     }
 
-    @Nullable
-    Request takeReceive(long tag) {
-        Request first = posted.peekFirst();
-        if (first == null || first.tag == tag) return posted.pollFirst();
-        for (Iterator<Request> each = posted.iterator(); each.hasNext(); ) {
-            Request request = each.next();
-            if (request.tag == tag) {
-                each.remove();
-                return request;
-            }
-        }
-        return null;
+    void post(Request receive) {
+        if (lastPosted == null) firstPosted = receive;
+        else lastPosted.next = receive;
+        lastPosted = receive;
     }
 
+    /** Removes and returns the oldest posted receive with this tag, or null. */
     @Nullable
-    Arrival takeArrival(long tag) {
-        if (arrived.isEmpty()) return null;
-        for (Iterator<Arrival> each = arrived.iterator(); each.hasNext(); ) {
-            Arrival arrival = each.next();
-            if (arrival.header.tag() == tag) {
-                each.remove();
-                return arrival;
-            }
+    Request takePosted(long tag) {
+        Request previous = null;
+        Request receive = firstPosted;
+        while (receive != null && receive.tag != tag) {
+            previous = receive;
+            receive = receive.next;
         }
-        return null;
+        if (receive == null) return null;
+        Request next = receive.next;
+        if (previous == null) firstPosted = next;
+        else previous.next = next;
+        if (next == null) lastPosted = previous;
+        else receive.next = null;
+        return receive;
+    }
+
+    void failPosted(Failure why) {
+        lastPosted = null;
+        for (Request receive = firstPosted; receive != null; receive = firstPosted) {
+            firstPosted = receive.next;
+            receive.next = null;
+            receive.fail(why);
+        }
     }
 }

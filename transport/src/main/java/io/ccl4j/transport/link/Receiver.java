@@ -1,6 +1,7 @@
 package io.ccl4j.transport.link;
 
-import io.ccl4j.transport.link.Frame.Kind;
+import static io.ccl4j.transport.link.UnexpectedMessages.NONE;
+
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -8,125 +9,140 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The receiving half of a link: matches messages with receives and fills them. Guarded by the link's lock. */
+/** The receiving half of a link, which matches messages with receives and fills them. Guarded by the link's lock. */
 final class Receiver {
-    /** The most offers that wait for their receive. */
+    /** The most offers that may wait for their receives. */
     static final int MAX_OFFERS = 1 << 20;
 
     private final Sender sender;
+    private final UnexpectedMessages unexpected;
+
+    /** The receives that have accepted an offer and wait for its body, by the offer's number. */
     private final Map<Long, Request> accepted = new HashMap<>();
 
-    /** Receives whose sender stopped in mid-message, as it does on leaving a group. Its farewell fails them. */
-    private final List<Request> cutShort = new ArrayList<>();
+    /** Receives whose sender stopped in mid-message, as it does on leaving a group. Its LEAVE frame fails them. */
+    private final List<Request> truncated = new ArrayList<>();
 
     private long offers;
     private int waitingOffers;
     private long owedCredit;
+
+    /** The cost of the eager messages that wait for their receives. */
     private long buffered;
 
-    // The message that is arriving goes to one of these two. With neither, it is dropped.
+    // The rest of the message that is arriving goes to a receive, or to an unexpected message, or else is dropped.
     private @Nullable Request filling;
-    private @Nullable Arrival buffering;
+    private long buffering = NONE;
     private long remaining;
 
-    Receiver(Sender sender) {
+    Receiver(Sender sender, UnexpectedMessages unexpected) {
         this.sender = sender;
+        this.unexpected = unexpected;
     }
 
-    void post(Request request) {
-        Mailbox mailbox = request.mailbox;
-        Arrival arrival = mailbox.takeArrival(request.tag);
+    void post(Mailbox mailbox, Request receive) {
+        long message = unexpected.take(mailbox, receive.tag);
         Failure gone = mailbox.peerGone;
-        if (gone != null && (arrival == null || !arrival.isWhole())) {
-            if (arrival != null) forget(arrival);
-            request.fail(gone);
-        } else if (arrival == null) {
-            mailbox.posted.add(request);
-        } else if (arrival.offer != 0) {
-            forget(arrival);
-            accept(request, arrival.header, arrival.offer);
-        } else {
-            if (request.admit(arrival.header.size(), arrival.header.signature())) {
-                request.accept(arrival.buffer, 0, arrival.filled);
-                if (arrival == buffering) filling = request;
-            }
-            forget(arrival);
+        if (message != NONE) match(receive, message, gone);
+        else if (gone != null) receive.fail(gone);
+        else mailbox.post(receive);
+    }
+
+    private void match(Request receive, long message, @Nullable Failure gone) {
+        long size = unexpected.size(message);
+        long offer = unexpected.offer(message);
+        if (gone != null && !unexpected.isComplete(message)) {
+            receive.fail(gone);
+        } else if (offer != 0) {
+            acceptOffer(receive, size, unexpected.signature(message), offer);
+        } else if (receive.prepareFor(size, unexpected.signature(message)) && unexpected.copyTo(receive, message)) {
+            if (message == buffering) filling = receive;
+            else truncated.add(receive);
         }
+        release(message);
     }
 
     void onEager(Mailbox mailbox, Frame frame, MemorySegment payload, long offset) {
-        if (frame.size() > Sender.EAGER_LIMIT) throw new ProtocolViolation("a large message unasked");
-        begin(frame.size(), null);
-        Request request = mailbox.takeReceive(frame.tag());
-        if (request == null && !mailbox.closed) {
-            buffered += Sender.cost(frame.size());
-            if (buffered > Sender.WINDOW) throw new ProtocolViolation("more than its credit");
-            buffering = new Arrival(frame, 0);
-            mailbox.arrived.add(buffering);
+        long size = frame.size;
+        if (size > Sender.EAGER_LIMIT) throw new ProtocolViolation("a large message unasked");
+        if (frame.length > size) throw new ProtocolViolation("more bytes than it announced");
+        if (remaining != 0) abandonMessage();
+        remaining = size - frame.length;
+        Request receive = mailbox.takePosted(frame.tag);
+        if (receive != null) {
+            returnCredit(size);
+            if (receive.prepareFor(size, frame.signature) && receive.fill(payload, offset, frame.length)) {
+                filling = receive;
+            }
+        } else if (mailbox.closed) {
+            returnCredit(size);
         } else {
-            giveCredit(frame.size());
+            buffered += Sender.cost(size);
+            if (buffered > Sender.WINDOW) throw new ProtocolViolation("more than its credit");
+            long message = unexpected.add(mailbox, frame, 0);
+            unexpected.fill(message, payload, offset, frame.length);
+            if (remaining != 0) buffering = message;
         }
-        if (request != null && request.admit(frame.size(), frame.signature())) {
-            if (frame.length() == frame.size()) request.accept(payload, offset, frame.length());
-            else filling = request;
-        }
-        onPayload(payload, offset, frame.length());
     }
 
     void onOffer(Mailbox mailbox, Frame frame) {
+        abandonMessage();
         offers++;
-        Request request = mailbox.takeReceive(frame.tag());
-        if (request != null) {
-            accept(request, frame, offers);
+        Request receive = mailbox.takePosted(frame.tag);
+        if (receive != null) {
+            acceptOffer(receive, frame.size, frame.signature, offers);
         } else if (!mailbox.closed) {
             if (++waitingOffers > MAX_OFFERS) {
                 throw new ProtocolViolation("over " + MAX_OFFERS + " messages that no receive has asked for");
             }
-            mailbox.arrived.add(new Arrival(frame, offers));
+            unexpected.add(mailbox, frame, offers);
         }
     }
 
-    void onBody(Frame frame) {
-        Request request = accepted.remove(frame.tag());
-        begin(request == null ? frame.size() : request.size(), request);
+    void onBody(Frame frame, MemorySegment payload, long offset) {
+        abandonMessage();
+        filling = accepted.remove(frame.tag);
+        remaining = filling == null ? frame.size : filling.size;
+        onMore(frame, payload, offset);
     }
 
-    void onPayload(MemorySegment payload, long offset, int length) {
-        if (length > remaining) throw new ProtocolViolation("more bytes than it announced");
-        remaining -= length;
+    void onMore(Frame frame, MemorySegment payload, long offset) {
+        if (frame.length > remaining) throw new ProtocolViolation("more bytes than it announced");
+        remaining -= frame.length;
         if (filling != null) {
-            filling.accept(payload, offset, length);
-        } else if (buffering != null) {
-            MemorySegment.copy(payload, offset, buffering.buffer, buffering.filled, length);
-            buffering.filled += length;
+            if (!filling.fill(payload, offset, frame.length)) filling = null;
+        } else if (buffering != NONE) {
+            unexpected.fill(buffering, payload, offset, frame.length);
+            if (remaining == 0) buffering = NONE;
         }
-        if (remaining == 0) begin(0, null);
     }
 
-    private void begin(long size, @Nullable Request request) {
-        if (filling != null && !filling.isDone()) cutShort.add(filling);
-        remaining = size;
-        filling = request;
-        buffering = null;
+    /** A new message has begun, so the rest of an unfinished one will never come. */
+    private void abandonMessage() {
+        if (filling != null) truncated.add(filling);
+        filling = null;
+        buffering = NONE;
+        remaining = 0;
     }
 
-    private void accept(Request request, Frame header, long offer) {
-        if (!request.admit(header.size(), header.signature())) return;
-        accepted.put(offer, request);
-        sender.add(Frame.control(Kind.ACCEPT, offer, 0));
+    private void acceptOffer(Request receive, long size, long signature, long offer) {
+        if (!receive.prepareFor(size, signature)) return;
+        accepted.put(offer, receive);
+        sender.accept(offer);
     }
 
-    private void forget(Arrival arrival) {
-        if (arrival.offer != 0) {
+    /** Accounts for an unexpected message that has been taken. */
+    private void release(long message) {
+        if (unexpected.offer(message) != 0) {
             waitingOffers--;
             return;
         }
-        if (arrival == buffering) buffering = null;
-        buffered -= Sender.cost(arrival.header.size());
-        giveCredit(arrival.header.size());
+        if (message == buffering) buffering = NONE;
+        buffered -= Sender.cost(unexpected.size(message));
+        returnCredit(unexpected.size(message));
     }
 
-    private void giveCredit(long size) {
+    private void returnCredit(long size) {
         owedCredit += Sender.cost(size);
         if (owedCredit >= Sender.WINDOW / 4) {
             sender.grant(owedCredit);
@@ -134,17 +150,20 @@ final class Receiver {
         }
     }
 
-    /** Fails a mailbox's receives. What has arrived whole stays. */
+    /** Fails a mailbox's receives. Its unexpected messages stay. */
     void fail(Mailbox mailbox, Failure why) {
-        Link.failAll(mailbox.posted, mailbox, why);
+        mailbox.failPosted(why);
         Link.failAll(accepted.values(), mailbox, why);
-        Link.failAll(cutShort, mailbox, why);
-        if (filling != null && filling.mailbox == mailbox) filling.fail(why);
+        Link.failAll(truncated, mailbox, why);
+        Request receive = filling;
+        if (receive != null && receive.mailbox() == mailbox) {
+            filling = null;
+            receive.fail(why);
+        }
     }
 
-    /** Drops what has arrived for a mailbox. */
+    /** Drops a mailbox's unexpected messages. */
     void discard(Mailbox mailbox) {
-        mailbox.arrived.forEach(this::forget);
-        mailbox.arrived.clear();
+        while (mailbox.firstUnexpected != NONE) release(unexpected.takeOldest(mailbox));
     }
 }

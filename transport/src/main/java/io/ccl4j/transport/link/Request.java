@@ -1,94 +1,164 @@
 package io.ccl4j.transport.link;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** One send or receive. Its memory is in use until it is done. */
-public final class Request {
-    final Mailbox mailbox;
-    final long tag;
-    final long signature;
+/**
+ * One send or receive, which {@link LinkGroup} starts. Its memory is in use until it is done. The link holds no
+ * reference to a request that is done, so the owner can start the same object again.
+ */
+public class Request {
+    private static final int FIXED_SIZE = -1;
+    private static final byte[] NO_BYTES = {};
+    private static final VarHandle ACTIVE = activeField();
 
-    /** For a receive of any size, the largest that it takes. Otherwise -1. */
-    private final int limit;
+    // While the request is active, these fields are guarded by the lock of its link.
+    long tag;
+    long size;
 
-    // These belong to whoever holds the link's lock.
-    MemorySegment memory;
+    /** How many bytes have been sent or received. */
     long position;
+
+    /** For a send, the number of the offer that announced it, or 0. */
     long offer;
+
+    /** For a send, how many frames the writer had accepted once it had accepted this message's last one. */
     long lastFrame;
+
+    /** For a posted receive, the next one in its mailbox. */
+    @Nullable
+    Request next;
+
+    private @Nullable Mailbox mailbox;
+    private @Nullable MemorySegment memory;
+    private long offset;
+    private long signature;
+
+    /** For a receive of any size, the largest size that it takes. */
+    private int limit = FIXED_SIZE;
+
+    private byte[] bytes = NO_BYTES;
     private @Nullable Failure failure;
 
-    private volatile boolean done;
+    /** Cleared by a release store, which publishes the message and the failure. */
+    private boolean active;
 
-    Request(Mailbox mailbox, long tag, long signature, MemorySegment memory, int limit) {
-        this.mailbox = mailbox;
-        this.tag = tag;
-        this.signature = signature;
-        this.memory = memory;
-        this.limit = limit;
+    /** Makes an idle request. Like MPI's null request, it counts as done. */
+    public Request() {}
+
+    private static VarHandle activeField() {
+        try {
+            return MethodHandles.lookup().findVarHandle(Request.class, "active", boolean.class);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("Request has no field named active", e);
+        }
     }
 
-    /** Moves the link's frames without blocking, and tells whether any moved. */
-    public boolean advance() {
-        return !done && mailbox.link.advance(this);
+    /** Reads and writes the link's frames without blocking, and tells whether there were any. */
+    public final boolean poll() {
+        return !isDone() && mailbox().link.poll(this);
     }
 
-    public long signature() {
+    /** Whether the request has succeeded or failed, or was never started. */
+    public final boolean isDone() {
+        return !(boolean) ACTIVE.getAcquire(this);
+    }
+
+    /** Why the request failed, or null if it succeeded or is not done. */
+    public final @Nullable Failure failure() {
+        return isDone() ? failure : null;
+    }
+
+    /** The rank, in the group, of the other end of the latest send or receive. */
+    public final int peer() {
+        return mailbox().member;
+    }
+
+    public final long signature() {
         return signature;
     }
 
-    /** Whether it has succeeded or failed. */
-    public boolean isDone() {
-        return done;
+    /** The message that {@link LinkGroup#receiveBytes} has received. The array is the caller's to keep. */
+    public final byte[] bytes() {
+        return bytes;
     }
 
-    /** Why it failed; null if it succeeded or is not done. */
-    public @Nullable Failure failure() {
-        return done ? failure : null;
+    final void start(Mailbox mailbox, long tag, long signature, MemorySegment memory, long offset, long size) {
+        start(mailbox, tag, signature, FIXED_SIZE);
+        this.memory = memory;
+        this.offset = offset;
+        this.size = size;
     }
 
-    /** A copy of the message, once it has arrived. */
-    public byte[] bytes() {
-        return memory.toArray(JAVA_BYTE);
+    final void start(Mailbox mailbox, long tag, long signature, int limit) {
+        if (active) throw new IllegalStateException("the request is still in progress");
+        if (this.limit != FIXED_SIZE) bytes = NO_BYTES;
+        // Each of these tests saves the collector's write barrier when a request is used again in the same way.
+        if (this.mailbox != mailbox) this.mailbox = mailbox;
+        if (failure != null) failure = null;
+        this.tag = tag;
+        this.signature = signature;
+        this.limit = limit;
+        position = 0;
+        offer = 0;
+        active = true;
     }
 
-    long size() {
-        return memory.byteSize();
+    final Mailbox mailbox() {
+        return Objects.requireNonNull(mailbox, "the request was never started");
     }
 
-    /** Prepares to receive a message, or fails if this is not the receive for it. */
-    boolean admit(long size, long theirSignature) {
-        if (theirSignature != signature || (limit < 0 ? size != size() : size > limit)) {
-            fail(new Failure.Mismatch(size, theirSignature));
+    final MemorySegment memory() {
+        return Objects.requireNonNull(memory);
+    }
+
+    /** The place in {@link #memory()} of the next byte to send or receive. */
+    final long cursor() {
+        return offset + position;
+    }
+
+    /** Prepares to receive a message. Fails the request, and returns false, if the message does not fit it. */
+    final boolean prepareFor(long messageSize, long messageSignature) {
+        if (messageSignature != signature || (limit == FIXED_SIZE ? messageSize != size : messageSize > limit)) {
+            fail(new Failure.Mismatch(messageSize, messageSignature));
             return false;
         }
-        if (limit >= 0) memory = MemorySegment.ofArray(new byte[(int) size]);
+        if (limit != FIXED_SIZE) {
+            bytes = new byte[(int) messageSize];
+            memory = MemorySegment.ofArray(bytes);
+            offset = 0;
+            size = messageSize;
+        }
         return true;
     }
 
-    /** Takes the next piece of the message. */
-    void accept(MemorySegment piece, long offset, long length) {
-        if (done) return;
+    /** Copies in the next piece of the message. Returns true if the request is still active and expects more. */
+    final boolean fill(MemorySegment source, long sourceOffset, long length) {
         try {
-            if (length > 0) MemorySegment.copy(piece, offset, memory, position, length);
+            if (length > 0) MemorySegment.copy(source, sourceOffset, memory(), cursor(), length);
         } catch (RuntimeException e) {
             fail(new Failure.Fault(e));
-            return;
+            return false;
         }
         position += length;
-        if (position == size()) succeed();
+        if (position < size) return true;
+        succeed();
+        return false;
     }
 
-    void succeed() {
-        done = true;
+    /** The link must not touch the request afterwards, since its owner may start it again at once. */
+    final void succeed() {
+        memory = null;
+        ACTIVE.setRelease(this, false);
     }
 
-    void fail(Failure why) {
-        if (done) return;
+    /** The link must not touch the request afterwards. */
+    final void fail(Failure why) {
         failure = why;
-        done = true;
+        memory = null;
+        ACTIVE.setRelease(this, false);
     }
 }

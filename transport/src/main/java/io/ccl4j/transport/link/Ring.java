@@ -75,7 +75,7 @@ final class Ring {
 
         @Override
         public boolean offer(Frame frame, MemorySegment source, long offset) {
-            int length = frame.length();
+            int length = frame.length;
             boolean inline = isInline(length);
             long end = inline ? bytes : place(bytes, length) + length;
             if (slots == slotLimit || end > byteLimit) {
@@ -104,6 +104,7 @@ final class Ring {
     }
 
     static final class Reader {
+        private final Frame frame = new Frame();
         private final MemorySegment memory;
         private long slots;
         private long bytes;
@@ -126,13 +127,13 @@ final class Ring {
         boolean poll(FrameHandler handler) {
             long slot = slot(slots);
             if ((int) INT.getAcquire(memory, slot) != (int) (slots + 1)) return false;
-            Frame frame = Frame.read(memory, slot + HEADER);
-            if (isInline(frame.length())) {
+            frame.read(memory, slot + HEADER);
+            if (isInline(frame.length)) {
                 handler.onFrame(frame, memory, slot + INLINE);
             } else {
-                long start = place(bytes, frame.length());
+                long start = place(bytes, frame.length);
                 handler.onFrame(frame, memory, payload(start));
-                bytes = start + frame.length();
+                bytes = start + frame.length;
                 LONG.setRelease(memory, BYTES_READ, bytes);
             }
             LONG.setRelease(memory, SLOTS_READ, ++slots);

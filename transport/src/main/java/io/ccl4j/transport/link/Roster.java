@@ -2,7 +2,6 @@ package io.ccl4j.transport.link;
 
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,23 +12,23 @@ import org.jspecify.annotations.Nullable;
  */
 final class Roster {
     /** Stands for a group that this rank is not in yet, or any more. */
-    static final Roster UNOPENED = new Roster(new Mailbox[0], () -> 0, Runnable::run, () -> {});
+    static final Roster UNOPENED = new Roster(new Mailbox[0], (_, _) -> 0, Runnable::run, () -> {});
 
     private final @Nullable Mailbox[] mailboxes;
-    private final LongSupplier progress;
+    private final Responder responder;
     private final Executor loop;
     private final Runnable onFirstDeparture;
     private volatile @Nullable Departure departure;
 
-    Roster(@Nullable Mailbox[] mailboxes, LongSupplier progress, Executor loop, Runnable onFirstDeparture) {
+    Roster(@Nullable Mailbox[] mailboxes, Responder responder, Executor loop, Runnable onFirstDeparture) {
         this.onFirstDeparture = onFirstDeparture;
         this.mailboxes = mailboxes;
-        this.progress = progress;
+        this.responder = responder;
         this.loop = loop;
     }
 
-    long progress() {
-        return progress.getAsLong();
+    long answer(int member, long question) {
+        return Math.max(0, responder.answer(member, question));
     }
 
     @Nullable
@@ -40,7 +39,7 @@ final class Roster {
     /** Called under one link's lock, so the others are told from the event loop. */
     void onDeparture(long member, long leastProgress) {
         if (member < 0 || member >= mailboxes.length) return;
-        var news = new Departure((int) member, Math.min(leastProgress, progress()));
+        var news = new Departure((int) member, Math.min(leastProgress, answer(-1, LinkGroup.PROGRESS)));
         try {
             loop.execute(() -> spread(news));
         } catch (RejectedExecutionException closing) {

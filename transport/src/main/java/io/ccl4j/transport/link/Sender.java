@@ -29,12 +29,14 @@ final class Sender {
         ALL
     }
 
-    private final ArrayDeque<Frame> controls = new ArrayDeque<>();
+    private final Frame frame = new Frame();
+    private final ArrayDeque<Long> accepts = new ArrayDeque<>();
     private final ArrayDeque<Request> queue = new ArrayDeque<>();
     private final Map<Long, Request> offered = new HashMap<>();
     private final ArrayDeque<Request> unsecured = new ArrayDeque<>();
     private @Nullable Lane lane;
     private long credit = WINDOW;
+    private long unsentCredit;
     private long offers;
 
     /** What an eager message costs its receiver to keep. */
@@ -52,15 +54,14 @@ final class Sender {
         if (to == null || !queue.isEmpty() || writeNext(to, request) != Written.ALL) queue.add(request);
     }
 
-    void add(Frame control) {
-        controls.add(control);
+    /** Asks the peer for the body of one of its offers. */
+    void accept(long offer) {
+        accepts.add(offer);
     }
 
-    /** Grants add up in one frame, so that they cannot pile up for a peer that does not read. */
+    /** Gives credit back to the peer. Grants add up in one frame, so they cannot pile up. */
     void grant(long bytes) {
-        boolean waiting = !controls.isEmpty() && controls.getLast().kind() == Kind.CREDIT;
-        long earlier = waiting ? controls.removeLast().size() : 0;
-        controls.add(Frame.control(Kind.CREDIT, 0, earlier + bytes));
+        unsentCredit += bytes;
     }
 
     void onCredit(long bytes) {
@@ -78,7 +79,8 @@ final class Sender {
         Lane to = lane;
         if (to == null || isIdle()) return false;
         long before = to.taken();
-        while (!controls.isEmpty() && to.offer(controls.getFirst(), NOTHING, 0)) controls.removeFirst();
+        while (!accepts.isEmpty() && writeControl(to, Kind.ACCEPT, accepts.getFirst(), 0)) accepts.removeFirst();
+        if (unsentCredit > 0 && writeControl(to, Kind.CREDIT, 0, unsentCredit)) unsentCredit = 0;
         for (int frames = 0; frames < FRAMES_PER_TURN && !queue.isEmpty(); frames++) {
             Written written = writeNext(to, queue.getFirst());
             if (written == Written.NONE) break;
@@ -90,17 +92,21 @@ final class Sender {
 
     /** Whether {@link #pump()} has nothing to do. Without the lock, the answer may be late. */
     boolean isIdle() {
-        return queue.isEmpty() && controls.isEmpty() && unsecured.isEmpty();
+        return queue.isEmpty() && accepts.isEmpty() && unsentCredit == 0 && unsecured.isEmpty();
+    }
+
+    private boolean writeControl(Lane to, Kind kind, long tag, long size) {
+        return to.offer(frame.set(kind, 0, 0, tag, size, 0), NOTHING, 0);
     }
 
     private Written writeNext(Lane to, Request request) {
-        long size = request.size();
+        long size = request.size;
         Kind kind = nextKind(request);
         int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(), size - request.position);
         long tag = kind == Kind.BODY ? request.offer : request.tag;
-        var frame = new Frame(kind, length, request.mailbox.group, tag, size, request.signature);
+        frame.set(kind, length, request.mailbox().group, tag, size, request.signature());
         try {
-            if (!to.offer(frame, request.memory, request.position)) return Written.NONE;
+            if (!to.offer(frame, request.memory(), request.cursor())) return Written.NONE;
         } catch (RuntimeException e) {
             request.fail(new Failure.Fault(e));
             return Written.ALL;
@@ -122,7 +128,7 @@ final class Sender {
     private Kind nextKind(Request request) {
         if (request.position > 0) return Kind.MORE;
         if (request.offer != 0) return Kind.BODY;
-        return request.size() <= EAGER_LIMIT && cost(request.size()) <= credit ? Kind.EAGER : Kind.OFFER;
+        return request.size <= EAGER_LIMIT && cost(request.size) <= credit ? Kind.EAGER : Kind.OFFER;
     }
 
     /** A send succeeds only once it would survive this process, since a program may exit right after it. */

@@ -38,11 +38,11 @@ final class SocketLane implements Lane {
     @Override
     public synchronized boolean offer(Frame frame, MemorySegment payload, long offset) {
         if (backlog > 0) return false;
-        MemorySegment body = payload.asSlice(offset, frame.length());
-        int copied = frame.length() < COPIED || !body.isNative() ? frame.length() : 0;
+        MemorySegment body = payload.asSlice(offset, frame.length);
+        int copied = frame.length < COPIED || !body.isNative() ? frame.length : 0;
         ByteBuf head = encode(frame, body, copied);
         try {
-            if (copied == frame.length()) write(head.nioBuffer());
+            if (copied == frame.length) write(head.nioBuffer());
             else write(head.nioBuffer(), body.asByteBuffer());
         } finally {
             head.release();
@@ -54,7 +54,7 @@ final class SocketLane implements Lane {
 
     /** Sends a frame that is no part of the lane's order and cannot be refused, and then runs {@code onSent}. */
     synchronized void post(Frame frame, MemorySegment payload, Runnable onSent) {
-        defer(encode(frame, payload, frame.length()), onSent);
+        defer(encode(frame, payload, frame.length), onSent);
     }
 
     @Override

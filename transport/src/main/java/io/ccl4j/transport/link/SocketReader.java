@@ -15,6 +15,7 @@ final class SocketReader {
     private static final int LARGEST = 256 << 10;
     private static final long STAND_BACK_MILLIS = 5;
 
+    private final Frame frame = new Frame();
     private final Wire wire;
     private final ByteBuf buffer;
     private boolean closed;
@@ -40,11 +41,11 @@ final class SocketReader {
         MemorySegment memory = MemorySegment.ofBuffer(buffer.nioBuffer());
         int at = 0;
         while (memory.byteSize() - at >= Frame.BYTES) {
-            Frame frame = Frame.read(memory, at);
-            if (memory.byteSize() - at < Frame.BYTES + frame.length()) break;
+            frame.read(memory, at);
+            if (memory.byteSize() - at < Frame.BYTES + frame.length) break;
             handler.onFrame(frame, memory, at + Frame.BYTES);
             if (closed) return true;
-            at += Frame.BYTES + frame.length();
+            at += Frame.BYTES + frame.length;
         }
         if (!buffer.skipBytes(at).isReadable()) buffer.clear();
         if (bytes < 0) throw new EOFException();

@@ -58,13 +58,14 @@ class FrameFuzzTest {
         var random = new Random(overRing ? 1 : 2);
         int dropped = 0;
         for (int peer = 1; peer <= ROUNDS; peer++) {
-            LinkGroup group = endpoint.open(0, new int[] {0, peer}, () -> 0);
+            LinkGroup group = endpoint.open(0, new int[] {0, peer}, (_, _) -> 0);
             byte[] guarded = new byte[24];
             Arrays.fill(guarded, (byte) 7);
             List<Request> receives = List.of(
-                    group.receive(1, 1, 0, MemorySegment.ofArray(guarded).asSlice(8, 8)),
-                    group.receiveBytes(1, 2, 0, 25),
-                    group.receive(1, 777, 0, MemorySegment.ofArray(new byte[1])));
+                    Requests.receive(
+                            group, 1, 1, 0, MemorySegment.ofArray(guarded).asSlice(8, 8)),
+                    Requests.receiveBytes(group, 1, 2, 0, 25),
+                    Requests.receive(group, 1, 777, 0, MemorySegment.ofArray(new byte[1])));
             Link link = endpoint.link(peer);
             if (overRing) fuzzRing(link, receives.getLast(), random);
             else fuzzSocket(link, random);
@@ -83,7 +84,7 @@ class FrameFuzzTest {
         for (int i = 0; i < 20; i++) writer.offer(frame(random), PAYLOAD, 0);
         for (int i = 0; i < 3; i++) file.memory().set(JAVA_BYTE, random.nextInt(1400), (byte) random.nextInt());
         link.onCall(file, () -> {});
-        for (int i = 0; i < 20; i++) waiting.advance();
+        for (int i = 0; i < 20; i++) waiting.poll();
     }
 
     private static void fuzzSocket(Link link, Random random) {
@@ -92,7 +93,7 @@ class FrameFuzzTest {
             for (int i = 0; i < 20; i++) {
                 frame(random).write(header, 0);
                 if (random.nextInt(8) == 0) header.set(JAVA_BYTE, random.nextInt(Frame.BYTES), (byte) random.nextInt());
-                link.onSocketFrame(Frame.read(header, 0), PAYLOAD, 0);
+                link.onSocketFrame(new Frame().read(header, 0), PAYLOAD, 0);
             }
         } catch (ProtocolViolation e) {
             link.onHangUp(e.getMessage());
@@ -103,7 +104,7 @@ class FrameFuzzTest {
         Kind kind = List.of(Kind.values()).get(random.nextInt(Kind.values().length));
         long size = edge(random);
         int length = random.nextBoolean() ? 0 : Math.clamp(random.nextBoolean() ? size : edge(random), 0, 65_536);
-        return new Frame(kind, length, random.nextInt(3), edge(random), size, random.nextInt(8) / 7);
+        return new Frame().set(kind, length, random.nextInt(3), edge(random), size, random.nextInt(8) / 7);
     }
 
     private static long edge(Random random) {
@@ -112,27 +113,28 @@ class FrameFuzzTest {
 
     @Test
     void offersAreKeptUpToTheLimitAndAReceiveMakesRoom() {
-        LinkGroup group = endpoint.open(0, new int[] {0, 1}, () -> 0);
-        var offer = new Frame(Kind.OFFER, 0, 0, 0, 8, 0);
+        LinkGroup group = endpoint.open(0, new int[] {0, 1}, (_, _) -> 0);
+        var offer = new Frame().set(Kind.OFFER, 0, 0, 0, 8, 0);
         for (int i = 0; i < 1_048_576; i++) deliver(offer);
-        group.receiveBytes(1, 0, 0, 8);
+        Requests.receiveBytes(group, 1, 0, 0, 8);
         deliver(offer);
         assertThatThrownBy(() -> deliver(offer)).hasMessageContaining("over 1048576 messages");
     }
 
     @Test
     void unknownGroupsAreKeptUpToTheLimitAndOpeningOneMakesRoom() {
-        for (int group = 0; group < 1024; group++) deliver(new Frame(Kind.FAREWELL, 0, group, 0, 0, 0));
-        endpoint.open(5, new int[] {0, 1}, () -> 0);
-        deliver(new Frame(Kind.OFFER, 0, 1024, 0, 0, 0));
-        assertThatThrownBy(() -> deliver(new Frame(Kind.OFFER, 0, 1025, 0, 0, 0)))
+        for (int group = 0; group < 1024; group++) deliver(new Frame().set(Kind.FAREWELL, 0, group, 0, 0, 0));
+        endpoint.open(5, new int[] {0, 1}, (_, _) -> 0);
+        deliver(new Frame().set(Kind.OFFER, 0, 1024, 0, 0, 0));
+        assertThatThrownBy(() -> deliver(new Frame().set(Kind.OFFER, 0, 1025, 0, 0, 0)))
                 .hasMessageContaining("over 1024 unknown groups");
     }
 
     @Test
     void creditIsNeitherOverdrawnNorInvented() {
-        assertThatThrownBy(() -> deliver(Frame.control(Kind.CREDIT, 0, 1))).hasMessageContaining("did not owe");
-        var eager = new Frame(Kind.EAGER, 0, 0, 0, 256 << 10, 0);
+        assertThatThrownBy(() -> deliver(new Frame().set(Kind.CREDIT, 0, 0, 0, 1, 0)))
+                .hasMessageContaining("did not owe");
+        var eager = new Frame().set(Kind.EAGER, 0, 0, 0, 256 << 10, 0);
         for (int i = 0; i < 15; i++) deliver(eager);
         assertThatThrownBy(() -> deliver(eager)).hasMessageContaining("more than its credit");
     }

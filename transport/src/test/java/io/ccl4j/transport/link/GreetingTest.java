@@ -151,7 +151,7 @@ class GreetingTest {
     @Test
     void aMalformedFrameEndsTheLinkWithItsReason() throws IOException {
         Endpoint host = endpoint(0, Secret.NONE);
-        LinkGroup group = host.open(0, BOTH, () -> 0);
+        LinkGroup group = host.open(0, BOTH, (_, _) -> 0);
         Socket member = connect(host);
         member.getOutputStream().write(hello(UUID.randomUUID()).array());
         member.getOutputStream().write(Arrays.copyOf(new byte[] {Hello.USE_SOCKET}, 33));
@@ -217,13 +217,14 @@ class GreetingTest {
         Endpoint member = endpoint(1, Secret.of(SECRET));
         host.introduce(List.of(new Endpoint.Peer(host.address(), true), new Endpoint.Peer(member.address(), true)));
         assertThat(finish(call(member, host.address())).failure()).isNull();
-        assertThat(finish(host.open(0, BOTH, () -> 0).receiveBytes(1, 0, 0, 8)).bytes())
+        assertThat(finish(Requests.receiveBytes(host.open(0, BOTH, (_, _) -> 0), 1, 0, 0, 8))
+                        .bytes())
                 .containsExactly(42);
     }
 
     private static Request call(Endpoint caller, InetSocketAddress host) {
         caller.introduce(List.of(new Endpoint.Peer(host, true), new Endpoint.Peer(caller.address(), true)));
-        return caller.open(0, BOTH, () -> 0).send(0, 0, 0, MemorySegment.ofArray(new byte[] {42}));
+        return Requests.send(caller.open(0, BOTH, (_, _) -> 0), 0, 0, 0, MemorySegment.ofArray(new byte[] {42}));
     }
 
     private static String reason(Request request) {
@@ -232,7 +233,7 @@ class GreetingTest {
 
     private static Request finish(Request request) {
         while (!request.isDone()) {
-            if (!request.advance()) pause();
+            if (!request.poll()) pause();
         }
         return request;
     }

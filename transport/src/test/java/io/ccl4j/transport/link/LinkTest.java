@@ -59,8 +59,8 @@ class LinkTest {
         var peers = List.of(new Endpoint.Peer(first.address(), true), new Endpoint.Peer(second.address(), true));
         first.introduce(peers);
         second.introduce(peers);
-        zero = first.open(0, BOTH, () -> 3);
-        one = second.open(0, BOTH, () -> 7);
+        zero = first.open(0, BOTH, (_, _) -> 3);
+        one = second.open(0, BOTH, (_, _) -> 7);
     }
 
     private Path ringFolder(String own) throws IOException {
@@ -110,12 +110,12 @@ class LinkTest {
         List<Request> sends = new ArrayList<>();
         List<Integer> order = new ArrayList<>();
         for (int tag = 0; tag < messages.size(); tag++) {
-            sends.add(zero.send(1, tag, 0, MemorySegment.ofArray(messages.get(tag))));
+            sends.add(Requests.send(zero, 1, tag, 0, MemorySegment.ofArray(messages.get(tag))));
             order.add(tag);
         }
         Collections.shuffle(order, random);
         for (int tag : order) {
-            Request receive = one.receiveBytes(0, tag, 0, 1 << 20);
+            Request receive = Requests.receiveBytes(one, 0, tag, 0, 1 << 20);
             until(receive::isDone, receive, sends);
             assertThat(Arrays.equals(receive.bytes(), messages.get(tag))).isTrue();
         }
@@ -129,11 +129,12 @@ class LinkTest {
         for (int tag : new int[] {1, 2, 3}) {
             threads.add(Thread.ofPlatform()
                     .start(() -> IntStream.range(0, 2000)
-                            .forEach(i -> finish(zero.send(1, tag, 0, MemorySegment.ofArray(new int[] {i}))))));
+                            .forEach(i ->
+                                    finish(Requests.send(zero, 1, tag, 0, MemorySegment.ofArray(new int[] {i}))))));
             threads.add(Thread.ofPlatform()
                     .start(() -> IntStream.range(0, 2000).forEach(i -> {
                         int[] value = {-1};
-                        finish(one.receive(0, tag, 0, MemorySegment.ofArray(value)));
+                        finish(Requests.receive(one, 0, tag, 0, MemorySegment.ofArray(value)));
                         if (value[0] != i) wrong.add(i);
                     })));
         }
@@ -144,11 +145,13 @@ class LinkTest {
     @Test
     void writesNothingIntoAReceiveOfAnotherSizeOrSignature() {
         byte[] target = new byte[8];
-        finish(zero.send(1, 0, 5, MemorySegment.ofArray(random(6))));
-        finish(zero.send(1, 0, 4, MemorySegment.ofArray(random(8))));
-        assertThat(finish(one.receive(0, 0, 5, MemorySegment.ofArray(target))).failure())
+        finish(Requests.send(zero, 1, 0, 5, MemorySegment.ofArray(random(6))));
+        finish(Requests.send(zero, 1, 0, 4, MemorySegment.ofArray(random(8))));
+        assertThat(finish(Requests.receive(one, 0, 0, 5, MemorySegment.ofArray(target)))
+                        .failure())
                 .isEqualTo(new Failure.Mismatch(6, 5));
-        assertThat(finish(one.receive(0, 0, 5, MemorySegment.ofArray(target))).failure())
+        assertThat(finish(Requests.receive(one, 0, 0, 5, MemorySegment.ofArray(target)))
+                        .failure())
                 .isEqualTo(new Failure.Mismatch(8, 4));
         assertThat(target).containsOnly(0);
     }
@@ -156,28 +159,29 @@ class LinkTest {
     @Test
     void deliversWhatAPeerSentBeforeItLeft() {
         byte[] message = random(100_000);
-        finish(zero.send(1, 0, 0, MemorySegment.ofArray(message)));
+        finish(Requests.send(zero, 1, 0, 0, MemorySegment.ofArray(message)));
         first.close();
         until(() -> one.absence(0) != null, null, List.of());
-        assertThat(finish(one.receiveBytes(0, 0, 0, 1 << 20)).bytes()).isEqualTo(message);
-        assertThat(finish(one.receiveBytes(0, 0, 0, 1 << 20)).failure()).isInstanceOf(Failure.Lost.class);
+        assertThat(finish(Requests.receiveBytes(one, 0, 0, 0, 1 << 20)).bytes()).isEqualTo(message);
+        assertThat(finish(Requests.receiveBytes(one, 0, 0, 0, 1 << 20)).failure())
+                .isInstanceOf(Failure.Lost.class);
     }
 
     @Test
     void failsAReceiveFromAPeerThatLeftBeforeAnyLinkWasMade() {
         first.close();
-        assertThat(finish(one.receiveBytes(0, 0, 0, 8)).failure()).isInstanceOf(Failure.Lost.class);
+        assertThat(finish(Requests.receiveBytes(one, 0, 0, 0, 8)).failure()).isInstanceOf(Failure.Lost.class);
     }
 
     @Test
     void leavingOneGroupInMidMessageSparesTheOthers() {
-        LinkGroup leaver = first.open(1, BOTH, () -> 0);
-        LinkGroup stayer = second.open(1, BOTH, () -> 0);
+        LinkGroup leaver = first.open(1, BOTH, (_, _) -> 0);
+        LinkGroup stayer = second.open(1, BOTH, (_, _) -> 0);
         byte[] target = new byte[64 << 20];
         byte[] source = new byte[target.length];
         Arrays.fill(source, (byte) 1);
-        Request send = leaver.send(1, 0, 0, MemorySegment.ofArray(source));
-        Request receive = stayer.receive(0, 0, 0, MemorySegment.ofArray(target));
+        Request send = Requests.send(leaver, 1, 0, 0, MemorySegment.ofArray(source));
+        Request receive = Requests.receive(stayer, 0, 0, 0, MemorySegment.ofArray(target));
         until(() -> target[0] == 1, receive, List.of(send));
         leaver.leave(new byte[] {42});
         transfer(zero, one, random(1 << 20));
@@ -193,7 +197,7 @@ class LinkTest {
     @Test
     void tellsAPeerThatCallsLaterWhyItLeft() {
         zero.leave(new byte[] {1, 2});
-        assertThat(finish(one.receiveBytes(0, 0, 0, 8)).failure())
+        assertThat(finish(Requests.receiveBytes(one, 0, 0, 0, 8)).failure())
                 .isEqualTo(new Failure.Departed(ByteBuffer.wrap(new byte[] {1, 2})));
     }
 
@@ -203,15 +207,75 @@ class LinkTest {
         try (Arena arena = Arena.ofShared()) {
             freed = arena.allocate(100);
         }
-        assertThat(finish(zero.send(1, 0, 0, freed)).failure()).isInstanceOf(Failure.Fault.class);
+        assertThat(finish(Requests.send(zero, 1, 0, 0, freed)).failure()).isInstanceOf(Failure.Fault.class);
         transfer(zero, one, random(100));
     }
 
     @Test
-    void answersARollCallWithoutBeingPolled() {
-        zero.callRoll();
-        until(() -> zero.progress(1) >= 0, null, List.of());
-        assertThat(zero.progress(1)).isEqualTo(7);
+    void answersTwoQuestionsWithoutBeingPolled() {
+        LinkGroup asker = first.open(1, BOTH, (_, _) -> 0);
+        second.open(1, BOTH, (member, question) -> 100 + 10 * question + member);
+        assertThat(asker.answer(1, 2)).isEqualTo(-1);
+        asker.ask(1, 2);
+        asker.ask(1, 3);
+        until(() -> asker.answer(1, 2) >= 0 && asker.answer(1, 3) >= 0, null, List.of());
+        assertThat(List.of(asker.answer(1, 2), asker.answer(1, 3))).containsExactly(120L, 130L);
+    }
+
+    @Test
+    void aRankThatHasNotOpenedTheGroupAnswersZero() {
+        LinkGroup early = first.open(1, BOTH, (_, _) -> 5);
+        early.ask(1, LinkGroup.PROGRESS);
+        until(() -> early.answer(1, LinkGroup.PROGRESS) >= 0, null, List.of());
+        assertThat(early.answer(1, LinkGroup.PROGRESS)).isZero();
+    }
+
+    @Test
+    void refreshReadsWhatThePeerHasWritten() {
+        transfer(zero, one, random(8));
+        Request receive = Requests.receiveBytes(one, 0, 0, 0, 8);
+        finish(Requests.send(zero, 1, 0, 0, MemorySegment.ofArray(random(8))));
+        one.refresh(0);
+        if (route == Route.RING) assertThat(receive.isDone()).isTrue();
+        assertThat(finish(receive).bytes()).isEqualTo(random(8));
+    }
+
+    @Test
+    void reusedRequestsMoveSlicesAndMakeNoGarbageOverARing() throws ReflectiveOperationException {
+        var send = new Request();
+        var receive = new Request();
+        var early = new Request();
+        long[] words = new long[3];
+        MemorySegment memory = MemorySegment.ofArray(words);
+        int rounds = 40_000;
+        long allocated = 0;
+        for (int round = -rounds; round < rounds; round++) {
+            if (round == 0) allocated = -allocatedBytes();
+            words[0] = round;
+            // The message with tag 1 is read before its receive is posted.
+            for (int tag = 1; tag <= 2; tag++) {
+                zero.send(send, 1, tag, 0, memory, 0, 8);
+                while (!send.isDone()) send.poll();
+            }
+            one.receive(receive, 0, 2, 0, memory, 8, 8);
+            while (!receive.isDone()) receive.poll();
+            one.receive(early, 0, 1, 0, memory, 16, 8);
+            if (words[1] != round || words[2] != round) throw new AssertionError("wrong value in round " + round);
+            if (round % 1000 == 0) zero.refresh(1);
+        }
+        allocated += allocatedBytes();
+        assertThat(List.of(send.peer(), receive.peer())).containsExactly(1, 0);
+        if (route == Route.RING) assertThat(allocated).isLessThan(rounds);
+    }
+
+    /** By reflection, since the module under test does not read the management modules. */
+    private static long allocatedBytes() throws ReflectiveOperationException {
+        Object threads = Class.forName("java.lang.management.ManagementFactory")
+                .getMethod("getThreadMXBean")
+                .invoke(null);
+        return (long) Class.forName("com.sun.management.ThreadMXBean")
+                .getMethod("getCurrentThreadAllocatedBytes")
+                .invoke(threads);
     }
 
     private List<String> mappings() throws IOException {
@@ -223,8 +287,8 @@ class LinkTest {
     private void transfer(LinkGroup from, LinkGroup to, byte[] message) {
         int sender = from.equals(zero) ? 0 : 1;
         byte[] target = new byte[message.length];
-        Request send = from.send(1 - sender, 9, 0, MemorySegment.ofArray(message));
-        Request receive = to.receive(sender, 9, 0, MemorySegment.ofArray(target));
+        Request send = Requests.send(from, 1 - sender, 9, 0, MemorySegment.ofArray(message));
+        Request receive = Requests.receive(to, sender, 9, 0, MemorySegment.ofArray(target));
         until(() -> send.isDone() && receive.isDone(), receive, List.of(send));
         assertThat(send.failure()).isNull();
         assertThat(receive.failure()).isNull();
@@ -242,8 +306,8 @@ class LinkTest {
     private static void until(BooleanSupplier condition, Request request, List<Request> others) {
         while (!condition.getAsBoolean()) {
             assertThat(Thread.currentThread().isInterrupted()).as("timed out").isFalse();
-            if (request != null) request.advance();
-            others.forEach(Request::advance);
+            if (request != null) request.poll();
+            others.forEach(Request::poll);
             Thread.yield();
         }
     }

@@ -1,0 +1,178 @@
+package io.ccl4j.transport.link;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The messages that have arrived on one link before their receives. Guarded by the link's lock.
+ *
+ * <p>They are kept in native memory, so they make no garbage and need room in neither the heap nor the JVM's direct
+ * memory. Each message is a record of a header and, for an eager message, the payload. A record is named by its offset,
+ * which is valid until the next {@link #add}. Records are appended to one buffer, and those of a mailbox are chained in
+ * order of arrival. When the buffer is full, the records that are still wanted slide to its front.
+ */
+final class UnexpectedMessages {
+    static final long NONE = -1;
+
+    // The fields of a record's header.
+    private static final long NEXT = 0;
+    private static final long GROUP = 8;
+    private static final long TAG = 16;
+    private static final long SIZE = 24;
+    private static final long SIGNATURE = 32;
+    private static final long OFFER = 40;
+    private static final long FILLED = 48;
+    private static final long PAYLOAD = 56;
+
+    /** The value of {@link #NEXT} in a record that has been taken. */
+    private static final long TAKEN = -2;
+
+    private static final long SMALLEST_BUFFER = 4 << 10;
+
+    private final LongFunction<Mailbox> mailboxes;
+    private @Nullable Arena arena;
+    private MemorySegment buffer = MemorySegment.NULL;
+    private long end;
+    private long liveBytes;
+
+    /** {@code mailboxes} finds the mailbox of a group that has a message here. */
+    UnexpectedMessages(LongFunction<Mailbox> mailboxes) {
+        this.mailboxes = mailboxes;
+    }
+
+    /**
+     * Adds the message that a frame starts or announces, as yet without payload.
+     *
+     * @param offer the number of the offer, or 0 for an eager message
+     */
+    long add(Mailbox mailbox, Frame frame, long offer) {
+        long bytes = recordBytes(frame.size, offer);
+        if (liveBytes == 0) end = 0;
+        if (end + bytes > buffer.byteSize()) makeRoom(bytes);
+        long message = end;
+        end += bytes;
+        liveBytes += bytes;
+        set(message, GROUP, mailbox.group);
+        set(message, TAG, frame.tag);
+        set(message, SIZE, frame.size);
+        set(message, SIGNATURE, frame.signature);
+        set(message, OFFER, offer);
+        set(message, FILLED, 0);
+        chain(mailbox, message);
+        return message;
+    }
+
+    /** Appends the next piece of an eager message's payload. */
+    void fill(long message, MemorySegment source, long offset, long length) {
+        long filled = get(message, FILLED);
+        MemorySegment.copy(source, offset, buffer, message + PAYLOAD + filled, length);
+        set(message, FILLED, filled + length);
+    }
+
+    /** Removes a mailbox's oldest message with this tag, and returns it or {@link #NONE}. It stays readable. */
+    long take(Mailbox mailbox, long tag) {
+        long previous = NONE;
+        for (long message = mailbox.firstUnexpected; message != NONE; message = get(message, NEXT)) {
+            if (get(message, TAG) == tag) return remove(mailbox, previous, message);
+            previous = message;
+        }
+        return NONE;
+    }
+
+    /** Removes a mailbox's oldest message, and returns it or {@link #NONE}. It stays readable. */
+    long takeOldest(Mailbox mailbox) {
+        return mailbox.firstUnexpected == NONE ? NONE : remove(mailbox, NONE, mailbox.firstUnexpected);
+    }
+
+    long size(long message) {
+        return get(message, SIZE);
+    }
+
+    long signature(long message) {
+        return get(message, SIGNATURE);
+    }
+
+    /** The number of the offer, or 0 for an eager message. */
+    long offer(long message) {
+        return get(message, OFFER);
+    }
+
+    /** Whether the message can be received without anything more from its sender. */
+    boolean isComplete(long message) {
+        return offer(message) == 0 && get(message, FILLED) == size(message);
+    }
+
+    /** Gives a receive as much of the payload as has arrived. Returns true if the receive expects more. */
+    boolean copyTo(Request receive, long message) {
+        return receive.fill(buffer, message + PAYLOAD, get(message, FILLED));
+    }
+
+    /** Frees the buffer. No mailbox may have a message left. */
+    void free() {
+        if (arena != null) arena.close();
+        arena = null;
+        buffer = MemorySegment.NULL;
+        end = 0;
+    }
+
+    private long remove(Mailbox mailbox, long previous, long message) {
+        long next = get(message, NEXT);
+        if (previous == NONE) mailbox.firstUnexpected = next;
+        else set(previous, NEXT, next);
+        if (next == NONE) mailbox.lastUnexpected = previous;
+        set(message, NEXT, TAKEN);
+        liveBytes -= recordBytes(size(message), offer(message));
+        return message;
+    }
+
+    private void chain(Mailbox mailbox, long message) {
+        set(message, NEXT, NONE);
+        if (mailbox.firstUnexpected == NONE) mailbox.firstUnexpected = message;
+        else set(mailbox.lastUnexpected, NEXT, message);
+        mailbox.lastUnexpected = message;
+    }
+
+    /** Leaves at least half of the buffer free, so that on average a byte is moved no more than once. */
+    private void makeRoom(long bytes) {
+        long wanted = Math.max(SMALLEST_BUFFER, 2 * (liveBytes + bytes));
+        if (wanted > buffer.byteSize()) grow(Long.highestOneBit(wanted - 1) << 1);
+        long kept = 0;
+        for (long message = 0, length; message < end; message += length) {
+            length = recordBytes(size(message), offer(message));
+            if (get(message, NEXT) == TAKEN) continue;
+            Mailbox mailbox = mailboxes.apply(get(message, GROUP));
+            // A mailbox's oldest record comes first in the buffer too, and starts its chain afresh.
+            if (mailbox.firstUnexpected == message) mailbox.firstUnexpected = NONE;
+            if (kept != message) MemorySegment.copy(buffer, message, buffer, kept, length);
+            chain(mailbox, kept);
+            kept += length;
+        }
+        end = kept;
+    }
+
+    @SuppressWarnings("MustBeClosedChecker") // the next grow() or free() closes the arena
+    private void grow(long capacity) {
+        Arena larger = Arena.ofShared();
+        MemorySegment copy = larger.allocate(capacity, Long.BYTES);
+        MemorySegment.copy(buffer, 0, copy, 0, end);
+        if (arena != null) arena.close();
+        arena = larger;
+        buffer = copy;
+    }
+
+    private static long recordBytes(long size, long offer) {
+        return PAYLOAD + (offer == 0 ? (size + Long.BYTES - 1) & -Long.BYTES : 0);
+    }
+
+    private long get(long message, long field) {
+        return buffer.get(JAVA_LONG, message + field);
+    }
+
+    private void set(long message, long field, long value) {
+        buffer.set(JAVA_LONG, message + field, value);
+    }
+}
