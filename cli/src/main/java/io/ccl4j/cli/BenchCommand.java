@@ -3,7 +3,7 @@ package io.ccl4j.cli;
 import io.ccl4j.Store;
 import io.ccl4j.cli.bench.BenchOptions;
 import io.ccl4j.cli.bench.BenchRank;
-import io.ccl4j.cli.bench.Lines;
+import io.ccl4j.cli.bench.ReportPipe;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,7 +20,7 @@ import picocli.CommandLine.Mixin;
         abbreviateSynopsis = true)
 final class BenchCommand implements Callable<Integer> {
     @Mixin
-    private Launcher launcher = new Launcher();
+    private RankLauncher launcher = new RankLauncher();
 
     @Mixin
     private BenchOptions options = new BenchOptions();
@@ -36,12 +36,12 @@ final class BenchCommand implements Callable<Integer> {
         var program =
                 new Program(BenchRank.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()), null);
         try (StopSignal signal = new StopSignal();
-                Store store = Launcher.hostStore()) {
+                Store store = RankLauncher.hostStore()) {
             List<String> arguments = new ArrayList<>(options.arguments());
             arguments.add("--report-port=" + store.port());
             var ended = new AtomicBoolean();
             CompletableFuture<?> printed = CompletableFuture.runAsync(
-                    () -> new Lines(store).follow(System.out::println, ended::get),
+                    () -> new ReportPipe(store).follow(System.out::println, ended::get),
                     Thread.ofPlatform().daemon()::start);
             try {
                 return launcher.run(program, arguments, _ -> Map.of(), store, signal);

@@ -2,8 +2,8 @@ package io.ccl4j.cli;
 
 import io.ccl4j.Store;
 import io.ccl4j.conformance.RankMain;
-import io.ccl4j.conformance.run.Plan;
-import io.ccl4j.conformance.run.Report;
+import io.ccl4j.conformance.run.SuitePlan;
+import io.ccl4j.conformance.run.SuiteReport;
 import io.ccl4j.conformance.run.Violations;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
         abbreviateSynopsis = true)
 final class ConformanceCommand implements Callable<Integer> {
     @Mixin
-    private Launcher launcher = new Launcher();
+    private RankLauncher launcher = new RankLauncher();
 
     @Option(names = "--full", description = "Run every combination and the slow cases, and not a sample.")
     private boolean full;
@@ -43,15 +43,15 @@ final class ConformanceCommand implements Callable<Integer> {
             names = "--timeout",
             paramLabel = "SECONDS",
             description = "The limit for each operation. Default: ${DEFAULT-VALUE}.")
-    private int timeout = Plan.DEFAULT_TIMEOUT_SECONDS;
+    private int timeout = SuitePlan.DEFAULT_TIMEOUT_SECONDS;
 
     @Option(names = "--report", paramLabel = "FILE", description = "The JUnit XML. Default: ${DEFAULT-VALUE}.")
-    private Path xml = Path.of(Report.DEFAULT_FILE);
+    private Path xml = Path.of(SuiteReport.DEFAULT_FILE);
 
     @Override
     public Integer call() throws IOException {
         launcher.check(ClassPath.of());
-        Plan plan = plan();
+        SuitePlan plan = plan();
         if (list) {
             plan.names().forEach(System.out::println);
             return 0;
@@ -59,9 +59,9 @@ final class ConformanceCommand implements Callable<Integer> {
         var program = new Program(RankMain.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()), null);
         try (StopSignal signal = new StopSignal();
                 TemporaryFolder logs = new TemporaryFolder("ccl4j-conformance-");
-                Store store = Launcher.hostStore()) {
+                Store store = RankLauncher.hostStore()) {
             var ended = new AtomicBoolean();
-            CompletableFuture<Boolean> passed = new Report(plan, store, System.out, xml).follow(ended::get);
+            CompletableFuture<Boolean> passed = new SuiteReport(plan, store, System.out, xml).follow(ended::get);
             int status;
             try {
                 status = launcher.run(program, arguments(), rank -> emulatorLog(logs.path(), rank), store, signal);
@@ -72,9 +72,9 @@ final class ConformanceCommand implements Callable<Integer> {
         }
     }
 
-    private Plan plan() {
+    private SuitePlan plan() {
         try {
-            return new Plan(launcher.size(), full, filter, exclude, Duration.ofSeconds(timeout));
+            return new SuitePlan(launcher.size(), full, filter, exclude, Duration.ofSeconds(timeout));
         } catch (IllegalArgumentException e) {
             throw new UsageException(String.valueOf(e.getMessage()), e);
         }

@@ -35,13 +35,13 @@ public final class Main {
     }
 
     /** Writes a message of the command's own, as opposed to a rank's. */
-    static void say(String message) {
+    static void printMessage(String message) {
         System.err.println("ccl4j: " + message);
     }
 
     private static int explainSyntax(ParameterException e) {
         CommandLine command = e.getCommandLine();
-        say(String.valueOf(e.getMessage()));
+        printMessage(String.valueOf(e.getMessage()));
         if (command.getParent() == null) command.usage(System.err);
         else System.err.printf("See 'ccl4j %s --help'.%n", command.getCommandName());
         return ExitCode.USAGE;
@@ -49,8 +49,8 @@ public final class Main {
 
     private static int explainFailure(Exception e, CommandLine command, ParseResult parsed) throws Exception {
         switch (e) {
-            case UsageException _, CclException _ -> say(String.valueOf(e.getMessage()));
-            case IOException _ -> say(e.toString());
+            case UsageException _, CclException _ -> printMessage(String.valueOf(e.getMessage()));
+            case IOException _ -> printMessage(e.toString());
             default -> throw e;
         }
         return e instanceof UsageException ? ExitCode.USAGE : ExitCode.SOFTWARE;

@@ -16,7 +16,7 @@ import picocli.CommandLine.Parameters;
         abbreviateSynopsis = true)
 final class RunCommand implements Callable<Integer> {
     @Mixin
-    private Launcher launcher = new Launcher();
+    private RankLauncher launcher = new RankLauncher();
 
     @Parameters(index = "0", paramLabel = "PROGRAM", description = "Program.java, app.jar or a class name.")
     private String programName = "";
@@ -29,7 +29,7 @@ final class RunCommand implements Callable<Integer> {
         launcher.check(Program.jarOf(programName));
         try (StopSignal signal = new StopSignal();
                 Program program = Program.prepare(programName, launcher.libraries(), launcher.jvmOptions());
-                Store store = Launcher.hostStore()) {
+                Store store = RankLauncher.hostStore()) {
             return launcher.run(program, arguments, _ -> Map.of(), store, signal);
         }
     }

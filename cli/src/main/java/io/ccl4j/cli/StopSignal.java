@@ -6,7 +6,7 @@ import java.util.concurrent.TimeUnit;
 /** Reports SIGINT, SIGTERM and SIGHUP, and holds back the JVM's exit until its owner has cleaned up and closed it. */
 final class StopSignal implements AutoCloseable {
     /** Cleaning up can hang, for one on an output pipe that nobody reads. */
-    private static final long PATIENCE_SECONDS = 15;
+    private static final long CLEANUP_TIMEOUT_SECONDS = 15;
 
     private final CompletableFuture<Boolean> received = new CompletableFuture<>();
     private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
@@ -14,7 +14,8 @@ final class StopSignal implements AutoCloseable {
     StopSignal() {
         Runtime.getRuntime().addShutdownHook(Thread.ofPlatform().unstarted(() -> {
             received.complete(true);
-            closed.completeOnTimeout(false, PATIENCE_SECONDS, TimeUnit.SECONDS).join();
+            closed.completeOnTimeout(false, CLEANUP_TIMEOUT_SECONDS, TimeUnit.SECONDS)
+                    .join();
         }));
     }
 

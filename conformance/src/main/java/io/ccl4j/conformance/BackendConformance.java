@@ -1,7 +1,7 @@
 package io.ccl4j.conformance;
 
 import io.ccl4j.ProcessGroup;
-import io.ccl4j.conformance.run.Plan;
+import io.ccl4j.conformance.run.SuitePlan;
 import io.ccl4j.conformance.run.ThreadRun;
 import java.time.Duration;
 import java.util.stream.Stream;
@@ -44,14 +44,14 @@ public abstract class BackendConformance {
 
     /** The limit for each operation, in whole seconds. */
     protected Duration timeout() {
-        return Duration.ofSeconds(Plan.DEFAULT_TIMEOUT_SECONDS);
+        return Duration.ofSeconds(SuitePlan.DEFAULT_TIMEOUT_SECONDS);
     }
 
     /** One test for each case. */
     @TestFactory
     @SuppressWarnings("exports") // a subclass reads JUnit anyway, and the command must not need it
     public final Stream<DynamicTest> conformance() {
-        var plan = new Plan(ranks(), full(), filter(), "", timeout());
+        var plan = new SuitePlan(ranks(), full(), filter(), "", timeout());
         var threads = new ThreadRun(plan, this::backend);
         return plan.names().stream()
                 .map(name -> DynamicTest.dynamicTest(name, () -> threads.run(name, Assumptions::abort)));

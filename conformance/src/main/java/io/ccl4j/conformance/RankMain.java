@@ -2,10 +2,10 @@ package io.ccl4j.conformance;
 
 import io.ccl4j.CclException;
 import io.ccl4j.Store;
-import io.ccl4j.conformance.run.Plan;
 import io.ccl4j.conformance.run.ProcessRun;
-import io.ccl4j.conformance.run.ProcessRun.Outcome;
-import io.ccl4j.conformance.run.Report;
+import io.ccl4j.conformance.run.ProcessRun.RunStatus;
+import io.ccl4j.conformance.run.SuitePlan;
+import io.ccl4j.conformance.run.SuiteReport;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -27,8 +27,8 @@ public final class RankMain {
     private boolean full;
     private String filter = "";
     private String exclude = "";
-    private int timeout = Plan.DEFAULT_TIMEOUT_SECONDS;
-    private Path report = Path.of(Report.DEFAULT_FILE);
+    private int timeout = SuitePlan.DEFAULT_TIMEOUT_SECONDS;
+    private Path report = Path.of(SuiteReport.DEFAULT_FILE);
 
     /** The launcher reads the verdicts from its store and reports them, so a rank fails only if the run breaks off. */
     private boolean supervised;
@@ -64,12 +64,12 @@ public final class RankMain {
     private boolean run() throws IOException {
         int size = number("WORLD_SIZE", required("WORLD_SIZE"));
         int rank = number("RANK", required("RANK"));
-        var plan = new Plan(size, full, filter, exclude, Duration.ofSeconds(timeout));
+        var plan = new SuitePlan(size, full, filter, exclude, Duration.ofSeconds(timeout));
         if (rank < 0 || rank >= size) throw new IllegalArgumentException("RANK must be from 0 to " + (size - 1));
         try (Store store = openStore(rank)) {
             var run = new ProcessRun(plan, store, rank);
-            if (supervised) return run.run() != Outcome.BROKEN_OFF;
-            return (rank == 0 ? run.runAndReport(report) : run.run()) == Outcome.PASSED;
+            if (supervised) return run.run() != RunStatus.ABORTED;
+            return (rank == 0 ? run.runAndReport(report) : run.run()) == RunStatus.PASSED;
         }
     }
 

@@ -30,7 +30,7 @@ record Broadcast(HostLinks links, int root) {
     Task alongChain(MemorySegment buffer) {
         int place = place();
         return Task.pipeline(Math.ceilDiv(buffer.byteSize(), CHUNK), CHUNKS_IN_FLIGHT, index -> {
-            MemorySegment chunk = Exchange.chunk(buffer, index, CHUNK);
+            MemorySegment chunk = DirectExchange.chunk(buffer, index, CHUNK);
             int tag = (int) (index % CHUNKS_IN_FLIGHT);
             Task arrival = place == 0 ? Task.done() : links.recvPart(chunk, rankAt(place - 1), tag);
             return place == links.size() - 1

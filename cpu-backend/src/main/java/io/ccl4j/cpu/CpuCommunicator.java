@@ -55,11 +55,11 @@ final class CpuCommunicator implements HostCommunicator {
     @Override
     public Task allReduce(MemorySegment buffer, Reducer reducer) {
         if (!isSmall(buffer.byteSize() * size)) {
-            return new ScatteredFold(links, workspace, shares(buffer), reducer).toAll();
+            return new DirectReduceScatter(links, workspace, shares(buffer), reducer).toAll();
         }
         List<MemorySegment> values = new ArrayList<>(size);
         Task gathering = size > FEW
-                ? Bruck.gather(links, workspace, Collections.nCopies(size, buffer), buffer, values)
+                ? BruckAllGather.gather(links, workspace, Collections.nCopies(size, buffer), buffer, values)
                 : gatherDirectly(buffer, values);
         return gathering.thenRun(() -> reducer.fold(buffer, values));
     }
@@ -67,7 +67,7 @@ final class CpuCommunicator implements HostCommunicator {
     @Override
     public Task reduce(MemorySegment buffer, Reducer reducer, int root) {
         if (size > 2 && buffer.byteSize() > SMALL) {
-            return new ScatteredFold(links, workspace, shares(buffer), reducer).toRoot(root);
+            return new DirectReduceScatter(links, workspace, shares(buffer), reducer).toRoot(root);
         }
         List<MemorySegment> allForRoot = new ArrayList<>(Collections.nCopies(size, buffer.asSlice(0, 0)));
         allForRoot.set(root, buffer);
@@ -81,19 +81,19 @@ final class CpuCommunicator implements HostCommunicator {
             return allToAll(out, Collections.nCopies(size, in));
         }
         List<MemorySegment> parts = new ArrayList<>(size);
-        return Bruck.gather(links, workspace, out, in, parts).thenRun(() -> {
+        return BruckAllGather.gather(links, workspace, out, in, parts).thenRun(() -> {
             for (int i = 0; i < size; i++) out.get(i).copyFrom(parts.get(i));
         });
     }
 
     @Override
     public Task reduceScatter(MemorySegment out, List<MemorySegment> in, Reducer reducer) {
-        return new ScatteredFold(links, workspace, in, reducer).into(out);
+        return new DirectReduceScatter(links, workspace, in, reducer).into(out);
     }
 
     @Override
     public Task allToAll(List<MemorySegment> out, List<MemorySegment> in) {
-        Task messages = Exchange.start(links, out::get, in::get, 0);
+        Task messages = DirectExchange.start(links, out::get, in::get, 0);
         out.get(rank).copyFrom(in.get(rank));
         return messages;
     }
@@ -116,14 +116,14 @@ final class CpuCommunicator implements HostCommunicator {
         long bytes = own.byteSize();
         MemorySegment room = workspace.atLeast(bytes * size);
         for (int i = 0; i < size; i++) values.add(i == rank ? own : room.asSlice(i * bytes, bytes));
-        return Exchange.start(links, values::get, _ -> own, 0);
+        return DirectExchange.start(links, values::get, _ -> own, 0);
     }
 
     /** Cuts a buffer on cache lines into a share for each rank. The last ones may be empty. */
     private List<MemorySegment> shares(MemorySegment buffer) {
         long each = Math.ceilDiv(buffer.byteSize(), size * 64L) * 64;
         List<MemorySegment> shares = new ArrayList<>(size);
-        for (int i = 0; i < size; i++) shares.add(Exchange.chunk(buffer, i, each));
+        for (int i = 0; i < size; i++) shares.add(DirectExchange.chunk(buffer, i, each));
         return shares;
     }
 }

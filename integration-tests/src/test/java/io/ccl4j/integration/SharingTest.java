@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 import io.ccl4j.Device;
 import io.ccl4j.Tensor;
 import io.ccl4j.conformance.RankMain;
-import io.ccl4j.conformance.run.Plan;
+import io.ccl4j.conformance.run.SuitePlan;
 import io.ccl4j.conformance.run.ThreadRun;
 import io.ccl4j.emulator.CallLog;
 import io.ccl4j.integration.Ccl4j.Running;
@@ -60,7 +60,7 @@ class SharingTest {
     void ranksInOneJvmShareToo(Setup setup) {
         try (var worker = new Worker(new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_LOG", folder.resolve("calls")))) {
             worker.tell(_ -> {
-                        var plan = new Plan(3, false, "^share:", "", TIMEOUT);
+                        var plan = new SuitePlan(3, false, "^share:", "", TIMEOUT);
                         plan.names().forEach(name -> new ThreadRun(plan, _ -> {}).run(name, Assertions::fail));
                     })
                     .get();

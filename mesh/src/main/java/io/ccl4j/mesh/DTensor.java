@@ -5,9 +5,9 @@ import io.ccl4j.MismatchException;
 import io.ccl4j.Tensor;
 import io.ccl4j.mesh.Placement.Partial;
 import io.ccl4j.mesh.Placement.Shard;
-import io.ccl4j.mesh.internal.Mover;
-import io.ccl4j.mesh.internal.Piece;
 import io.ccl4j.mesh.internal.Placements;
+import io.ccl4j.mesh.internal.Redistributor;
+import io.ccl4j.mesh.internal.WorkingTensor;
 import java.util.Arrays;
 import java.util.List;
 
@@ -59,9 +59,9 @@ public final class DTensor implements AutoCloseable {
     public static DTensor distribute(Tensor tensor, DeviceMesh mesh, List<Placement> placements) {
         long[] shape = tensor.shape();
         List<Placement> target = check(mesh, tensor.dtype(), shape, placements);
-        try (var piece = new Piece(tensor, mesh.device())) {
+        try (var piece = new WorkingTensor(tensor, mesh.device())) {
             Agreement.require(mesh.groups(), "distribute " + describe(tensor.dtype(), shape, target), DISAGREEMENT);
-            new Mover(piece, mesh, shape, Placements.replicated(target.size())).spreadTo(target);
+            new Redistributor(piece, mesh, shape, Placements.replicated(target.size())).spreadTo(target);
             return new DTensor(piece.take(), mesh, shape, target);
         }
     }
@@ -153,7 +153,7 @@ public final class DTensor implements AutoCloseable {
     /** A view of this rank's piece, which may be written. Closing it frees nothing, and closing this tensor invalidates it. */
     public Tensor local() {
         if (closed) throw new IllegalStateException("the DTensor is closed");
-        return Piece.borrow(local);
+        return WorkingTensor.borrow(local);
     }
 
     /** The global tensor, on every rank. */
@@ -202,8 +202,8 @@ public final class DTensor implements AutoCloseable {
 
     private Tensor move(List<Placement> target) {
         mesh.checkOpen();
-        try (var piece = new Piece(local(), mesh.device())) {
-            new Mover(piece, mesh, shape, placements).moveTo(target);
+        try (var piece = new WorkingTensor(local(), mesh.device())) {
+            new Redistributor(piece, mesh, shape, placements).moveTo(target);
             return piece.take();
         }
     }

@@ -11,8 +11,8 @@ import io.ccl4j.Device;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.format.Format;
-import io.ccl4j.mesh.internal.Route;
-import io.ccl4j.mesh.internal.Step;
+import io.ccl4j.mesh.internal.PlacementChange;
+import io.ccl4j.mesh.internal.RedistributionPlanner;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -71,12 +71,12 @@ class RedistributeTest {
     @Test
     void whatShrinksThePieceComesFirst() {
         int[] mesh = {2, 2};
-        assertThat(Route.between(mesh, List.of(partial(), replicate()), List.of(replicate(), shard(0))))
-                .extracting(Step::kind)
-                .containsExactly(Step.Kind.SLICE, Step.Kind.ALL_REDUCE);
-        assertThat(Route.between(mesh, List.of(partial(), shard(0)), List.of(shard(1), replicate())))
-                .extracting(Step::kind)
-                .containsExactly(Step.Kind.REDUCE_SCATTER, Step.Kind.ALL_GATHER);
+        assertThat(RedistributionPlanner.between(mesh, List.of(partial(), replicate()), List.of(replicate(), shard(0))))
+                .extracting(PlacementChange::kind)
+                .containsExactly(PlacementChange.Kind.SLICE, PlacementChange.Kind.ALL_REDUCE);
+        assertThat(RedistributionPlanner.between(mesh, List.of(partial(), shard(0)), List.of(shard(1), replicate())))
+                .extracting(PlacementChange::kind)
+                .containsExactly(PlacementChange.Kind.REDUCE_SCATTER, PlacementChange.Kind.ALL_GATHER);
     }
 
     @Test

@@ -5,10 +5,10 @@ import io.ccl4j.ProcessGroup;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
-import io.ccl4j.cli.bench.Operation;
+import io.ccl4j.cli.bench.BenchOperation;
+import io.ccl4j.cli.bench.CheckValues;
 import io.ccl4j.cli.bench.Stopwatch;
-import io.ccl4j.cli.bench.Trial;
-import io.ccl4j.cli.bench.Values;
+import io.ccl4j.cli.bench.Workload;
 import java.io.IOException;
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
@@ -93,18 +93,19 @@ public final class Jobs {
         return world.device().wrap(new float[Math.toIntExact(count)]).fill(0);
     }
 
-    private Trial trial(Operation operation, String bytes, LongFunction<Tensor> zeros) {
+    private Workload workload(BenchOperation operation, String bytes, LongFunction<Tensor> zeros) {
         long count = Long.parseLong(bytes) / Float.BYTES / operation.parts(world.size());
-        return new Trial(world, operation, new Values(DType.FLOAT32, ReduceOp.SUM, world.size()), 0, count, zeros);
+        return new Workload(
+                world, operation, new CheckValues(DType.FLOAT32, ReduceOp.SUM, world.size()), 0, count, zeros);
     }
 
     private double time(String name, String bytes, LongFunction<Tensor> zeros) {
-        Operation operation = Operation.parse(name);
-        try (Trial trial = trial(operation, bytes, zeros)) {
-            double micros = settled(() -> watch.micros(trial::run, time, time));
-            long wrong = trial.check();
+        BenchOperation operation = BenchOperation.parse(name);
+        try (Workload workload = workload(operation, bytes, zeros)) {
+            double micros = settled(() -> watch.micros(workload::run, time, time));
+            long wrong = workload.check();
             if (wrong > 0) throw new IllegalStateException(name + " left " + wrong + " wrong elements");
-            return operation == Operation.PING_PONG ? micros / 2 : micros;
+            return operation == BenchOperation.PING_PONG ? micros / 2 : micros;
         }
     }
 
@@ -169,9 +170,9 @@ public final class Jobs {
     private double extraMemory(String name, String bytes, LongFunction<Tensor> zeros) throws IOException {
         // The JIT compiler takes tens of MiB while it works, so it does that on a small size first.
         var _ = time(name, String.valueOf(1 << 20), zeros);
-        try (Trial trial = trial(Operation.parse(name), bytes, zeros)) {
+        try (Workload workload = workload(BenchOperation.parse(name), bytes, zeros)) {
             return largest(Usage.peakMebibytes(() -> {
-                for (int i = 0; i < 3; i++) trial.run();
+                for (int i = 0; i < 3; i++) workload.run();
             }));
         }
     }

@@ -97,20 +97,24 @@ public final class BenchOptions {
         return json;
     }
 
-    Plan plan(int ranks) {
+    BenchPlan plan(int ranks) {
         if (root < 0 || root >= ranks) {
             throw new IllegalArgumentException("--root must be from 0 to %d, not %d".formatted(ranks - 1, root));
         }
         if (millis < 0) throw new IllegalArgumentException("--millis must not be negative");
-        return new Plan(operations(ranks), sizes(), Values.of(dtype, op, ranks), root, Duration.ofMillis(millis));
+        return new BenchPlan(
+                operations(ranks), sizes(), CheckValues.of(dtype, op, ranks), root, Duration.ofMillis(millis));
     }
 
-    private List<Operation> operations(int ranks) {
-        List<Operation> chosen = new ArrayList<>(
+    private List<BenchOperation> operations(int ranks) {
+        List<BenchOperation> chosen = new ArrayList<>(
                 operations.isEmpty()
-                        ? List.of(Operation.values())
-                        : operations.stream().map(Operation::parse).distinct().toList());
-        if (ranks == 1 && chosen.remove(Operation.PING_PONG) && !operations.isEmpty()) {
+                        ? List.of(BenchOperation.values())
+                        : operations.stream()
+                                .map(BenchOperation::parse)
+                                .distinct()
+                                .toList());
+        if (ranks == 1 && chosen.remove(BenchOperation.PING_PONG) && !operations.isEmpty()) {
             throw new IllegalArgumentException("ping-pong needs at least 2 ranks");
         }
         return chosen;

@@ -20,7 +20,7 @@ import picocli.CommandLine.Option;
 @Command(name = "BenchRank", mixinStandardHelpOptions = true, abbreviateSynopsis = true, sortOptions = false)
 public final class BenchRank implements Callable<Integer> {
     /** The JIT compiler needs longer for an operation's first size than the caches do for each. */
-    private static final int FIRST_WARM_UP = 10;
+    private static final int FIRST_WARM_UP_FACTOR = 10;
 
     @Mixin
     private BenchOptions options = new BenchOptions();
@@ -41,7 +41,7 @@ public final class BenchRank implements Callable<Integer> {
             options.check(world.size());
             if (reportPort == null) return run(world, System.out::println);
             try (Store store = Store.connect("127.0.0.1", reportPort)) {
-                return run(world, new Lines(store)::write);
+                return run(world, new ReportPipe(store)::write);
             }
         } catch (CclException | IllegalArgumentException | IOException e) {
             System.err.println("ccl4j: " + (e instanceof IOException ? e : e.getMessage()));
@@ -50,27 +50,27 @@ public final class BenchRank implements Callable<Integer> {
     }
 
     private int run(ProcessGroup world, Consumer<String> out) throws IOException {
-        Report report = measure(world, options.plan(world.size()), out);
+        BenchReport report = measure(world, options.plan(world.size()), out);
         if (world.rank() != 0) return ExitCode.OK;
         Path json = options.json();
         if (json != null) Files.writeString(json, report.json());
         return report.wrong() == 0 ? ExitCode.OK : ExitCode.SOFTWARE;
     }
 
-    static Report measure(ProcessGroup world, Plan plan, Consumer<String> out) {
-        var report = new Report(world, plan, out);
+    static BenchReport measure(ProcessGroup world, BenchPlan plan, Consumer<String> out) {
+        var report = new BenchReport(world, plan, out);
         var watch = new Stopwatch(world);
         Duration time = world.device().isEmulated() ? Duration.ZERO : plan.time();
         report.begin();
-        for (Operation operation : plan.operations()) {
+        for (BenchOperation operation : plan.operations()) {
             report.begin(operation);
-            Duration warmUp = time.multipliedBy(FIRST_WARM_UP);
+            Duration warmUp = time.multipliedBy(FIRST_WARM_UP_FACTOR);
             for (long count : plan.counts(operation)) {
-                try (Trial trial = new Trial(world, plan, operation, count)) {
-                    double micros = watch.micros(trial::run, warmUp, time);
+                try (Workload workload = new Workload(world, plan, operation, count)) {
+                    double micros = watch.micros(workload::run, warmUp, time);
                     // The check comes last, so that it takes the same path as the runs that were timed.
-                    long wrong = watch.gather(trial.check()).stream().reduce(0L, Long::sum);
-                    report.add(operation, count, operation == Operation.PING_PONG ? micros / 2 : micros, wrong);
+                    long wrong = watch.gather(workload.check()).stream().reduce(0L, Long::sum);
+                    report.add(operation, count, operation == BenchOperation.PING_PONG ? micros / 2 : micros, wrong);
                 }
                 warmUp = time;
             }

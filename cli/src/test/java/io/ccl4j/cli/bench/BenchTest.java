@@ -23,18 +23,18 @@ class BenchTest {
     @ParameterizedTest
     @CsvSource({"1, -d float32", "2, -d int8 -o product", "3, -d bfloat16 -o avg -r 2", "3, -d uint32 -o min"})
     void theCheckFailsUntilTheOperationHasRun(int ranks, String line) {
-        Plan plan = options(line).plan(ranks);
+        BenchPlan plan = options(line).plan(ranks);
         LocalRanks.run(ranks, builder -> builder.backend("cpu"), world -> {
             var watch = new Stopwatch(world);
-            for (Operation operation : plan.operations()) {
-                try (Trial trial = new Trial(world, plan, operation, 100)) {
-                    trial.load();
-                    boolean idle = operation == Operation.BARRIER || (ranks == 1 && operation.inPlace());
-                    assertThat(watch.gather(trial.wrong()).stream().allMatch(wrong -> wrong == 0))
+            for (BenchOperation operation : plan.operations()) {
+                try (Workload workload = new Workload(world, plan, operation, 100)) {
+                    workload.load();
+                    boolean idle = operation == BenchOperation.BARRIER || (ranks == 1 && operation.inPlace());
+                    assertThat(watch.gather(workload.wrong()).stream().allMatch(wrong -> wrong == 0))
                             .as("%s looks done", operation)
                             .isEqualTo(idle);
-                    trial.run();
-                    assertThat(trial.wrong()).as("%s", operation).isZero();
+                    workload.run();
+                    assertThat(workload.wrong()).as("%s", operation).isZero();
                 }
             }
         });
@@ -42,7 +42,7 @@ class BenchTest {
 
     @Test
     void sizesAndBandwidthsAreThoseOfNcclTests() {
-        Plan plan = options("-b 4K -e 4K --millis 0 all-reduce all-gather reduce-scatter all-to-all broadcast")
+        BenchPlan plan = options("-b 4K -e 4K --millis 0 all-reduce all-gather reduce-scatter all-to-all broadcast")
                 .plan(4);
         Map<String, Double> factors = Map.of(
                 "all-reduce", 1.5, "all-gather", 0.75, "reduce-scatter", 0.75, "all-to-all", 0.75, "broadcast", 1.0);
@@ -68,7 +68,8 @@ class BenchTest {
         assertThat(options("-b 1k -e 1MiB -f 32").plan(2).sizes()).containsExactly(1024L, 32768L, 1048576L);
         assertThat(options("-b 1G").plan(2).sizes()).containsExactly(1L << 30);
         assertThat(options("-e 4").plan(2).sizes()).containsExactly(4L);
-        assertThat(options("-b 1 -e 64").plan(4).counts(Operation.ALL_GATHER)).isEqualTo(List.of(1L, 4L));
+        assertThat(options("-b 1 -e 64").plan(4).counts(BenchOperation.ALL_GATHER))
+                .isEqualTo(List.of(1L, 4L));
     }
 
     @ParameterizedTest

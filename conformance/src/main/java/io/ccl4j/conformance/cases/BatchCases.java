@@ -2,19 +2,19 @@ package io.ccl4j.conformance.cases;
 
 import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.INT32;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.Batch;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.reference.Data;
-import io.ccl4j.conformance.reference.Form;
+import io.ccl4j.conformance.reference.TensorData;
+import io.ccl4j.conformance.reference.TensorLayout;
 import java.util.List;
 
 /** Sends and receives that do not wait for each other. */
 final class BatchCases {
     private static final String TOPIC = "batch";
-    private static final List<Form> FORMS = List.of(PLAIN, NZ, Form.OFFSET, Form.TRANSPOSED);
+    private static final List<TensorLayout> LAYOUTS = List.of(PLAIN, NZ, TensorLayout.OFFSET, TensorLayout.TRANSPOSED);
 
     private BatchCases() {}
 
@@ -29,12 +29,12 @@ final class BatchCases {
                 Case.on(4, TOPIC, "a new group's first exchange needs no other rank", BatchCases::idleRanks));
     }
 
-    private static void toItself(Rank rank) {
-        for (Form from : FORMS) {
-            for (Form to : FORMS) {
+    private static void toItself(RankContext rank) {
+        for (TensorLayout from : LAYOUTS) {
+            for (TensorLayout to : LAYOUTS) {
                 rank.step("from " + from + " to " + to, () -> {
-                    Data first = rank.random(0, FLOAT32, 5, 19);
-                    Data second = rank.random(1, FLOAT32, 5, 19);
+                    TensorData first = rank.random(0, FLOAT32, 5, 19);
+                    TensorData second = rank.random(1, FLOAT32, 5, 19);
                     rank.group()
                             .batch()
                             .recv(rank.output(first, to), 0, 1)
@@ -48,14 +48,14 @@ final class BatchCases {
         }
     }
 
-    private static void inPlace(Rank rank) {
+    private static void inPlace(RankContext rank) {
         int next = (rank.id() + 1) % rank.size();
         int previous = Math.floorMod(rank.id() - 1, rank.size());
-        for (Form form : FORMS) {
-            long rows = form.equals(PLAIN) ? 30_011 : 5;
-            rank.step(form, () -> {
+        for (TensorLayout layout : LAYOUTS) {
+            long rows = layout.equals(PLAIN) ? 30_011 : 5;
+            rank.step(layout, () -> {
                 Tensor tensor = rank.inPlace(
-                        rank.random(rank.id(), FLOAT32, rows, 19), rank.random(previous, FLOAT32, rows, 19), form);
+                        rank.random(rank.id(), FLOAT32, rows, 19), rank.random(previous, FLOAT32, rows, 19), layout);
                 rank.group()
                         .batch()
                         .recv(tensor, previous)
@@ -67,7 +67,7 @@ final class BatchCases {
     }
 
     /** Each rank starts at a different peer, and the sizes differ by pair and direction. */
-    private static void withAll(Rank rank) {
+    private static void withAll(RankContext rank) {
         Batch batch = rank.group().batch();
         for (int i = 0; i < rank.size(); i++) {
             int peer = (rank.id() + i) % rank.size();
@@ -77,24 +77,24 @@ final class BatchCases {
         batch.submit().await();
     }
 
-    private static Data message(Rank rank, int from, int to) {
+    private static TensorData message(RankContext rank, int from, int to) {
         return rank.random(from * rank.size() + to, INT32, (2 * from + to) % 5 * 10_007L);
     }
 
-    private static void again(Rank rank) {
+    private static void again(RankContext rank) {
         if (rank.id() == 0) rank.group().batch().submit().await();
         int peer = 1 - rank.id();
-        Tensor in = rank.tensor(Data.zeros(INT32, 2), PLAIN);
-        Tensor out = rank.tensor(Data.zeros(INT32, 2), PLAIN);
+        Tensor in = rank.tensor(TensorData.zeros(INT32, 2), PLAIN);
+        Tensor out = rank.tensor(TensorData.zeros(INT32, 2), PLAIN);
         Batch batch = rank.group().batch().send(in, peer).recv(out, peer);
         for (int round = 1; round <= 3; round++) {
             in.fill(10 * round + rank.id());
             batch.submit().await();
-            Data.of(INT32, 10 * round + peer, 10 * round + peer).check(PLAIN.read(out));
+            TensorData.of(INT32, 10 * round + peer, 10 * round + peer).check(PLAIN.read(out));
         }
     }
 
-    private static void idleRanks(Rank rank) {
+    private static void idleRanks(RankContext rank) {
         if (rank.id() % 2 == 1) {
             int peer = 4 - rank.id();
             rank.group()
@@ -104,6 +104,6 @@ final class BatchCases {
                     .submit()
                     .await();
         }
-        Probes.stillWorks(rank, rank.group());
+        Fixtures.stillWorks(rank, rank.group());
     }
 }

@@ -12,7 +12,7 @@ import java.util.Map;
  */
 public record Case(
         String topic,
-        String promise,
+        String description,
         int ranks,
         boolean takesAll,
         boolean slow,
@@ -22,27 +22,27 @@ public record Case(
     /** One rank's part. It fails by throwing. */
     @FunctionalInterface
     public interface Body {
-        void run(Rank rank) throws Exception;
+        void run(RankContext rank) throws Exception;
     }
 
     /** A case for exactly this many ranks. */
-    static Case on(int ranks, String topic, String promise, Body body) {
-        return new Case(topic, promise, ranks, false, false, Map.of(), body);
+    static Case on(int ranks, String topic, String description, Body body) {
+        return new Case(topic, description, ranks, false, false, Map.of(), body);
     }
 
     /** A case for all the ranks there are. */
-    static Case onAll(int atLeast, String topic, String promise, Body body) {
-        return new Case(topic, promise, atLeast, true, false, Map.of(), body);
+    static Case onAll(int atLeast, String topic, String description, Body body) {
+        return new Case(topic, description, atLeast, true, false, Map.of(), body);
     }
 
     Case with(String option, String value) {
         Map<String, String> more = new HashMap<>(options);
         more.put(option, value);
-        return new Case(topic, promise, ranks, takesAll, slow, Map.copyOf(more), body);
+        return new Case(topic, description, ranks, takesAll, slow, Map.copyOf(more), body);
     }
 
     Case asSlow() {
-        return new Case(topic, promise, ranks, takesAll, true, options, body);
+        return new Case(topic, description, ranks, takesAll, true, options, body);
     }
 
     /** Makes a few MiB more than a communicator's buffer holds. */
@@ -51,7 +51,7 @@ public record Case(
     }
 
     public String name() {
-        return topic + ": " + promise;
+        return topic + ": " + description;
     }
 
     public boolean appliesTo(int worldSize) {

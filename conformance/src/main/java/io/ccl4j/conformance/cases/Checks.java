@@ -22,7 +22,7 @@ final class Checks {
     }
 
     /** Returns the exception, whose message must have all these words. */
-    static <T extends Exception> T fails(Class<T> type, Rank.Action action, String... words) {
+    static <T extends Exception> T fails(Class<T> type, RankContext.Action action, String... words) {
         try {
             action.run();
         } catch (Exception e) {
@@ -34,7 +34,7 @@ final class Checks {
     }
 
     /** The call must throw for a bad argument. */
-    static void refused(Rank.Action action, String... words) {
+    static void refused(RankContext.Action action, String... words) {
         fails(IllegalArgumentException.class, action, words);
     }
 

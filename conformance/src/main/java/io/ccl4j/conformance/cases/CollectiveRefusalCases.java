@@ -6,8 +6,8 @@ import static io.ccl4j.conformance.cases.Checks.OFFSET_RULE;
 import static io.ccl4j.conformance.cases.Checks.fails;
 import static io.ccl4j.conformance.cases.Checks.refused;
 import static io.ccl4j.conformance.cases.RefusalCases.refusal;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.DType;
 import io.ccl4j.ProcessGroup;
@@ -27,7 +27,7 @@ final class CollectiveRefusalCases {
                 onOneRank("a slice of a FRACTAL_NZ tensor in any collective", CollectiveRefusalCases::offsetRule),
                 onOneRank("a closed tensor in any collective", CollectiveRefusalCases::closed),
                 onOneRank("a root out of range", CollectiveRefusalCases::roots),
-                onOneRank("tensors that do not fit each other", CollectiveRefusalCases::misfits),
+                onOneRank("tensors that do not fit each other", CollectiveRefusalCases::wrongShapes),
                 onOneRank("splits that do not fit", CollectiveRefusalCases::splits),
                 onOneRank("a reduction that means nothing for the type", CollectiveRefusalCases::reductions));
     }
@@ -39,16 +39,16 @@ final class CollectiveRefusalCases {
         });
     }
 
-    private static Tensor tensor(Rank rank, DType type, long... shape) {
+    private static Tensor tensor(RankContext rank, DType type, long... shape) {
         return rank.input(rank.random(0, type, shape), PLAIN);
     }
 
-    private static void offsetRule(Rank rank) {
+    private static void offsetRule(RankContext rank) {
         Tensor blocked = rank.input(rank.random(0, FLOAT32, 62, 5), NZ);
         inEveryPlace(rank, blocked.narrow(0, 31, 2), blocked.narrow(0, 31, 4), call -> refused(call, OFFSET_RULE));
     }
 
-    private static void closed(Rank rank) {
+    private static void closed(RankContext rank) {
         Tensor one = rank.device().zeros(FLOAT32, 2, 5);
         Tensor both = rank.device().zeros(FLOAT32, 4, 5);
         one.close();
@@ -57,14 +57,15 @@ final class CollectiveRefusalCases {
     }
 
     /** Tries a bad 2x5 piece, or a bad 4x5 whole, as each argument of each collective. */
-    private static void inEveryPlace(Rank rank, Tensor badOne, Tensor badBoth, Consumer<Rank.Action> expect) {
+    private static void inEveryPlace(
+            RankContext rank, Tensor badOne, Tensor badBoth, Consumer<RankContext.Action> expect) {
         ProcessGroup g = rank.group();
         Tensor one = tensor(rank, FLOAT32, 2, 5);
         Tensor both = tensor(rank, FLOAT32, 4, 5);
         List<Tensor> list = List.of(tensor(rank, FLOAT32, 2, 5), tensor(rank, FLOAT32, 2, 5));
         List<Tensor> badList = List.of(tensor(rank, FLOAT32, 2, 5), badOne);
         long[] rows = {2, 2};
-        List<Rank.Action> calls = List.of(
+        List<RankContext.Action> calls = List.of(
                 () -> g.broadcast(badOne, 0),
                 () -> g.broadcast(badOne, 1),
                 () -> g.allReduce(badOne),
@@ -91,12 +92,12 @@ final class CollectiveRefusalCases {
                 () -> g.allToAll(badList, list),
                 () -> g.allToAll(list, badList));
         for (int i = 0; i < calls.size(); i++) {
-            Rank.Action call = calls.get(i);
+            RankContext.Action call = calls.get(i);
             rank.step("call " + i, () -> expect.accept(call));
         }
     }
 
-    private static void roots(Rank rank) {
+    private static void roots(RankContext rank) {
         ProcessGroup g = rank.group();
         Tensor one = tensor(rank, FLOAT32, 3);
         for (int root : List.of(-1, 2, Integer.MAX_VALUE)) {
@@ -108,7 +109,7 @@ final class CollectiveRefusalCases {
         }
     }
 
-    private static void misfits(Rank rank) {
+    private static void wrongShapes(RankContext rank) {
         ProcessGroup g = rank.group();
         Tensor three = tensor(rank, FLOAT32, 3);
         Tensor other = tensor(rank, FLOAT32, 3);
@@ -123,7 +124,7 @@ final class CollectiveRefusalCases {
         }
         List<Tensor> good = List.of(three, tensor(rank, FLOAT32, 3));
         for (List<Tensor> list : List.of(
-                List.<Tensor>of(), List.of(other), List.of(other, four), List.of(ints, other), Probes.rows(other))) {
+                List.<Tensor>of(), List.of(other), List.of(other, four), List.of(ints, other), Fixtures.rows(other))) {
             refused(() -> g.allGather(list, three));
             refused(() -> g.gather(list, three, 1));
             refused(() -> g.scatter(three, list, 1));
@@ -134,7 +135,7 @@ final class CollectiveRefusalCases {
         refused(() -> g.allReduce(List.of(three, ints)), "FLOAT32", "INT32");
     }
 
-    private static void splits(Rank rank) {
+    private static void splits(RankContext rank) {
         Tensor out = tensor(rank, FLOAT32, 4, 5);
         Tensor in = tensor(rank, FLOAT32, 4, 5);
         long[] good = {2, 2};
@@ -145,10 +146,10 @@ final class CollectiveRefusalCases {
         }
     }
 
-    private static void reductions(Rank rank) {
+    private static void reductions(RankContext rank) {
         List<ReduceOp> ops = new ArrayList<>(Reduction.OPS);
         ops.add(ReduceOp.premulSum(0.5));
-        for (DType type : Probes.TYPES) {
+        for (DType type : Fixtures.TYPES) {
             Tensor one = tensor(rank, type, 3);
             Tensor both = tensor(rank, type, 6);
             Tensor empty = tensor(rank, type, 0);

@@ -5,8 +5,8 @@ import static io.ccl4j.DType.INT32;
 import static io.ccl4j.conformance.cases.Checks.blames;
 import static io.ccl4j.conformance.cases.Checks.check;
 import static io.ccl4j.conformance.cases.Checks.fails;
-import static io.ccl4j.conformance.reference.Form.OFFSET;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.OFFSET;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
@@ -15,7 +15,7 @@ import io.ccl4j.MismatchException;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.TensorData;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -25,16 +25,24 @@ final class FailureCases {
     private static final String TOPIC = "failure";
 
     /** It must also cover the making of the group, on a busy machine. */
-    private static final Map<String, String> IMPATIENT = Map.of("CCL4J_TIMEOUT", "2");
+    private static final Map<String, String> SHORT_TIMEOUT = Map.of("CCL4J_TIMEOUT", "2");
 
     private FailureCases() {}
 
     static List<Case> all() {
         return List.of(
-                Case.on(2, TOPIC, "a receive that is too short names both counts", rank -> misfit(rank, FLOAT32, 4)),
-                Case.on(2, TOPIC, "a receive that is too long names both counts", rank -> misfit(rank, FLOAT32, 8)),
-                Case.on(2, TOPIC, "an empty receive is checked too", rank -> misfit(rank, FLOAT32, 0)),
-                Case.on(2, TOPIC, "a receive of another type names both types", rank -> misfit(rank, INT32, 6)),
+                Case.on(
+                        2,
+                        TOPIC,
+                        "a receive that is too short names both counts",
+                        rank -> mismatchedRecv(rank, FLOAT32, 4)),
+                Case.on(
+                        2,
+                        TOPIC,
+                        "a receive that is too long names both counts",
+                        rank -> mismatchedRecv(rank, FLOAT32, 8)),
+                Case.on(2, TOPIC, "an empty receive is checked too", rank -> mismatchedRecv(rank, FLOAT32, 0)),
+                Case.on(2, TOPIC, "a receive of another type names both types", rank -> mismatchedRecv(rank, INT32, 6)),
                 Case.on(2, TOPIC, "a receive from a rank that has left names it", FailureCases::left),
                 Case.on(2, TOPIC, "a receive that nobody answers times out", FailureCases::unanswered)
                         .withSmallBuffers(),
@@ -45,7 +53,7 @@ final class FailureCases {
                 Case.on(3, TOPIC, "monitoredBarrier names an absent rank 0", rank -> absent(rank, 0)));
     }
 
-    private static void misfit(Rank rank, DType type, int count) {
+    private static void mismatchedRecv(RankContext rank, DType type, int count) {
         try (ProcessGroup doomed = rank.group().newGroup()) {
             if (rank.id() == 0) {
                 try {
@@ -54,69 +62,69 @@ final class FailureCases {
                     // A backend that buffers the message does not hear of its fate.
                 }
             } else {
-                Tensor target = rank.tensor(Data.zeros(type, count), OFFSET);
+                Tensor target = rank.tensor(TensorData.zeros(type, count), OFFSET);
                 String[] words = {"rank 0", "6 ", count + " ", "FLOAT32", type.name()};
                 CclException e = fails(MismatchException.class, () -> doomed.recv(target, 0), words);
                 check(e.ranks().contains(0), "ranks() should have the peer, but is " + e.ranks());
                 var _ = OFFSET.read(target);
                 hasFailed(doomed, target);
             }
-            rank.meet();
+            rank.storeBarrier();
         }
-        Probes.stillWorks(rank, rank.group());
+        Fixtures.stillWorks(rank, rank.group());
     }
 
-    private static void left(Rank rank) {
+    private static void left(RankContext rank) {
         try (ProcessGroup doomed = rank.group().newGroup()) {
-            Data data = rank.random(0, INT32, 5);
-            Probes.pass(rank, doomed, data, 1, 0);
+            TensorData data = rank.random(0, INT32, 5);
+            Fixtures.pass(rank, doomed, data, 1, 0);
             if (rank.id() == 0) {
                 blames(fails(PeerLostException.class, () -> doomed.recv(rank.tensor(data, PLAIN), 1), "rank 1"), 1);
             }
         }
-        Probes.stillWorks(rank, rank.group());
+        Fixtures.stillWorks(rank, rank.group());
     }
 
-    private static void unanswered(Rank rank) {
-        rank.meet();
-        try (ProcessGroup doomed = rank.group().newGroup(IMPATIENT)) {
+    private static void unanswered(RankContext rank) {
+        rank.storeBarrier();
+        try (ProcessGroup doomed = rank.group().newGroup(SHORT_TIMEOUT)) {
             if (rank.id() == 0) {
-                Tensor target = rank.tensor(Data.zeros(INT32, 5), PLAIN);
+                Tensor target = rank.tensor(TensorData.zeros(INT32, 5), PLAIN);
                 blames(fails(CclTimeoutException.class, () -> doomed.recv(target, 1), "recv", "rank 1"), 1);
                 hasFailed(doomed, target);
             }
-            rank.meet();
+            rank.storeBarrier();
         }
-        Probes.stillWorks(rank, rank.group());
+        Fixtures.stillWorks(rank, rank.group());
     }
 
-    private static void neverEntered(Rank rank) {
-        rank.meet();
-        try (ProcessGroup doomed = rank.group().newGroup(IMPATIENT)) {
-            Tensor tensor = rank.tensor(Data.zeros(FLOAT32, 5), PLAIN);
+    private static void neverEntered(RankContext rank) {
+        rank.storeBarrier();
+        try (ProcessGroup doomed = rank.group().newGroup(SHORT_TIMEOUT)) {
+            Tensor tensor = rank.tensor(TensorData.zeros(FLOAT32, 5), PLAIN);
             if (rank.id() != 2) blames(fails(CclTimeoutException.class, () -> doomed.allReduce(tensor), "rank 2"), 2);
-            rank.meet();
+            rank.storeBarrier();
         }
-        Probes.stillWorks(rank, rank.group());
+        Fixtures.stillWorks(rank, rank.group());
     }
 
-    private static void leftCollective(Rank rank) {
+    private static void leftCollective(RankContext rank) {
         try (ProcessGroup doomed = rank.group().newGroup()) {
-            Probes.sum(rank, doomed);
-            Tensor tensor = rank.tensor(Data.zeros(FLOAT32, 5), PLAIN);
+            Fixtures.sum(rank, doomed);
+            Tensor tensor = rank.tensor(TensorData.zeros(FLOAT32, 5), PLAIN);
             if (rank.id() != 1) blames(fails(PeerLostException.class, () -> doomed.allReduce(tensor), "rank 1"), 1);
         }
-        Probes.stillWorks(rank, rank.group());
+        Fixtures.stillWorks(rank, rank.group());
     }
 
-    private static void absent(Rank rank, Integer... absent) {
+    private static void absent(RankContext rank, Integer... absent) {
         try (ProcessGroup doomed = rank.group().newGroup()) {
             if (!List.of(absent).contains(rank.id())) {
                 blames(fails(CclTimeoutException.class, () -> doomed.monitoredBarrier(Duration.ofSeconds(2))), absent);
             }
-            rank.meet();
+            rank.storeBarrier();
         }
-        Probes.stillWorks(rank, rank.group());
+        Fixtures.stillWorks(rank, rank.group());
     }
 
     private static void hasFailed(ProcessGroup group, Tensor tensor) {

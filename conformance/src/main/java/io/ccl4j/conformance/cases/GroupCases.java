@@ -5,11 +5,11 @@ import static io.ccl4j.conformance.cases.Checks.check;
 import static io.ccl4j.conformance.cases.Checks.equal;
 import static io.ccl4j.conformance.cases.Checks.fails;
 import static io.ccl4j.conformance.cases.Checks.refused;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.Device;
 import io.ccl4j.ProcessGroup;
-import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.TensorData;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -31,17 +31,19 @@ final class GroupCases {
                         .withSmallBuffers());
     }
 
-    private static void overlapping(Rank rank) {
+    private static void overlapping(RankContext rank) {
         if (rank.id() <= 1) sumOfRanks(rank, 1, 0, 1);
         if (rank.id() >= 1) sumOfRanks(rank, 3, 1, 2);
     }
 
     /** The group stays open, for its parent to close. */
-    private static void sumOfRanks(Rank rank, int sum, int... members) {
-        rank.group().newGroup(members).allReduce(rank.inPlace(Data.of(INT32, rank.id()), Data.of(INT32, sum), PLAIN));
+    private static void sumOfRanks(RankContext rank, int sum, int... members) {
+        rank.group()
+                .newGroup(members)
+                .allReduce(rank.inPlace(TensorData.of(INT32, rank.id()), TensorData.of(INT32, sum), PLAIN));
     }
 
-    private static void split(Rank rank) {
+    private static void split(RankContext rank) {
         int id = rank.id();
         int[] sameParity = IntStream.range(0, rank.size())
                 .filter(other -> other % 2 == id % 2)
@@ -58,7 +60,7 @@ final class GroupCases {
         }
     }
 
-    private static void nested(Rank rank) {
+    private static void nested(RankContext rank) {
         if (rank.id() == 1) return;
         ProcessGroup outer = rank.group().newGroup(3, 0, 2);
         hasMembers(rank, outer, rank.id(), 3, 0, 2);
@@ -71,29 +73,30 @@ final class GroupCases {
     }
 
     /** By what the group says, and by what its ranks say when they gather their numbers in the parent. */
-    private static void hasMembers(Rank rank, ProcessGroup group, int inParent, int... members) {
+    private static void hasMembers(RankContext rank, ProcessGroup group, int inParent, int... members) {
         List<Integer> expected = IntStream.of(members).boxed().toList();
         equal("parentRanks()", IntStream.of(group.parentRanks()).boxed().toList(), expected);
         equal("rank()", group.rank(), expected.indexOf(inParent));
-        Data all = Data.of(INT32, IntStream.of(members).asDoubleStream().toArray());
-        group.allGather(rank.output(all, PLAIN), rank.input(Data.of(INT32, inParent), PLAIN));
+        TensorData all =
+                TensorData.of(INT32, IntStream.of(members).asDoubleStream().toArray());
+        group.allGather(rank.output(all, PLAIN), rank.input(TensorData.of(INT32, inParent), PLAIN));
     }
 
-    private static void badMembers(Rank rank) {
+    private static void badMembers(RankContext rank) {
         ProcessGroup group = rank.group();
         refused(() -> group.newGroup(rank.id(), 2));
         refused(() -> group.newGroup(rank.id(), -1));
         refused(() -> group.newGroup(0, 1, 1));
         refused(() -> group.newGroup(1 - rank.id()));
-        Probes.stillWorks(rank, group);
+        Fixtures.stillWorks(rank, group);
     }
 
-    private static void twelve(Rank rank) {
+    private static void twelve(RankContext rank) {
         List<ProcessGroup> groups =
                 IntStream.range(0, 12).mapToObj(_ -> rank.group().newGroup()).toList();
         List<ProcessGroup> used = List.of(groups.get(3), groups.get(7));
-        used.forEach(group -> Probes.sum(rank, group));
-        Probes.pass(rank, used.getLast(), rank.random(0, INT32, 9), 0, 1);
+        used.forEach(group -> Fixtures.sum(rank, group));
+        Fixtures.pass(rank, used.getLast(), rank.random(0, INT32, 9), 0, 1);
         for (ProcessGroup group : groups) {
             if (!used.contains(group)) equal("reservedBytes() of an unused group", group.reservedBytes(), 0L);
             group.close();
@@ -102,12 +105,12 @@ final class GroupCases {
     }
 
     /** A backend for host memory may need none at all. */
-    private static void reserved(Rank rank) {
+    private static void reserved(RankContext rank) {
         boolean onDevice = !rank.device().equals(Device.cpu());
         ProcessGroup group = rank.group().newGroup();
         equal("reservedBytes() before first use", group.reservedBytes(), 0L);
 
-        Probes.pass(rank, group, rank.random(0, INT32, 9), 0, 1);
+        Fixtures.pass(rank, group, rank.random(0, INT32, 9), 0, 1);
         if (rank.id() == 2) {
             equal("reservedBytes() of a rank that has done nothing", group.reservedBytes(), 0L);
         } else {
@@ -118,7 +121,7 @@ final class GroupCases {
         }
 
         long before = group.reservedBytes();
-        Probes.sum(rank, group);
+        Fixtures.sum(rank, group);
         check(!onDevice || group.reservedBytes() > before, "a collective has reserved nothing");
         equal("the parent's reservedBytes()", rank.group().reservedBytes(), 0L);
         group.close();

@@ -26,8 +26,8 @@ final class HugeCases {
                         rank -> rank.step("in turn", () -> chain(rank))));
     }
 
-    private static Case huge(String promise, Case.Body body) {
-        return Case.on(2, TOPIC, promise, rank -> {
+    private static Case huge(String description, Case.Body body) {
+        return Case.on(2, TOPIC, description, rank -> {
                     try {
                         body.run(rank);
                     } finally {
@@ -38,7 +38,7 @@ final class HugeCases {
     }
 
     /** Toward rank 1, a small piece lies past 2^31 in the output. Toward rank 0, one lies past it in the input. */
-    private static void allToAll(Rank rank, int from) {
+    private static void allToAll(RankContext rank, int from) {
         int id = rank.id();
         long[] inSplits = {SMALL, SMALL};
         long[] outSplits = {SMALL, SMALL};
@@ -54,7 +54,7 @@ final class HugeCases {
         }
     }
 
-    private static void chain(Rank rank) {
+    private static void chain(RankContext rank) {
         Tensor tensor = rank.own(rank.device().zeros(INT8, BIG));
         if (rank.id() == 0) {
             mark(tensor, 10);

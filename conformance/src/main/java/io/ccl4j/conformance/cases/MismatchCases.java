@@ -12,8 +12,8 @@ import io.ccl4j.MismatchException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.cases.Trial.Arrangement;
-import io.ccl4j.conformance.cases.Trial.Load;
+import io.ccl4j.conformance.cases.CallSpec.Arrangement;
+import io.ccl4j.conformance.cases.CallSpec.TensorSpec;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -42,11 +42,11 @@ final class MismatchCases {
     private static Case mismatch(String what, Case.Body body) {
         return Case.on(3, TOPIC, what, rank -> {
             body.run(rank);
-            Probes.stillWorks(rank, rank.group());
+            Fixtures.stillWorks(rank, rank.group());
         });
     }
 
-    private static MismatchException provoke(Rank rank, int odd, Call call, String... words) {
+    private static MismatchException provokeMismatch(RankContext rank, int odd, Call call, String... words) {
         try (ProcessGroup doomed = rank.group().newGroup()) {
             MismatchException e = fails(MismatchException.class, () -> call.make(doomed, rank.id() == odd), words);
             check(doomed.failure().isPresent(), "failure() is empty after a mismatch");
@@ -55,21 +55,21 @@ final class MismatchCases {
     }
 
     /** The odd rank is the last, and then the first, whose word must count for no more than another's. */
-    private static void expect(Rank rank, String name, Call call, String... words) {
+    private static void expect(RankContext rank, String name, Call call, String... words) {
         for (int odd : List.of(2, 0)) {
             rank.step(name + " on rank " + odd, () -> {
-                MismatchException e = provoke(rank, odd, call, words);
+                MismatchException e = provokeMismatch(rank, odd, call, words);
                 Checks.mentions(e, "rank " + odd);
                 blames(e, odd);
             });
         }
     }
 
-    private static Tensor zeros(Rank rank, DType type, long count) {
+    private static Tensor zeros(RankContext rank, DType type, long count) {
         return rank.own(rank.device().zeros(type, count));
     }
 
-    private static void types(Rank rank) {
+    private static void types(RankContext rank) {
         for (DType type : List.of(BFLOAT16, INT32)) {
             Call call = (g, odd) -> g.allReduce(zeros(rank, odd ? type : FLOAT32, 8));
             expect(rank, type.name(), call, "allReduce", "FLOAT32", type.name());
@@ -77,24 +77,24 @@ final class MismatchCases {
         expect(rank, "empty", (g, odd) -> g.allReduce(zeros(rank, odd ? INT32 : FLOAT32, 0)), "FLOAT32", "INT32");
     }
 
-    private static void anyCollective(Rank rank) {
-        Load usual = Load.plain(FLOAT32, 8);
-        for (Collective collective : Collective.ALL) {
-            for (Load other : List.of(Load.plain(INT32, 8), Load.plain(FLOAT32, 9))) {
+    private static void anyCollective(RankContext rank) {
+        TensorSpec usual = TensorSpec.plain(FLOAT32, 8);
+        for (CollectiveSpec collective : CollectiveSpec.ALL) {
+            for (TensorSpec other : List.of(TensorSpec.plain(INT32, 8), TensorSpec.plain(FLOAT32, 9))) {
                 int odd = other.type() == INT32 ? 0 : 2;
-                var trial = new Trial(1, rank.id() == odd ? other : usual, Arrangement.JOINED, false);
+                var spec = new CallSpec(1, rank.id() == odd ? other : usual, Arrangement.JOINED, false);
                 rank.step(collective.name() + " with another " + (odd == 0 ? "type" : "count"), () -> {
-                    Collective.Call call = collective.prepare().apply(rank, trial);
+                    CollectiveSpec.Call call = collective.prepare().apply(rank, spec);
                     rank.expectNothing();
                     MismatchException e =
-                            provoke(rank, odd, (g, _) -> call.blocking().accept(g), collective.name());
+                            provokeMismatch(rank, odd, (g, _) -> call.blocking().accept(g), collective.name());
                     check(e.ranks().contains(odd), "ranks() should have " + odd + ": " + e);
                 });
             }
         }
     }
 
-    private static void counts(Rank rank) {
+    private static void counts(RankContext rank) {
         for (int count : List.of(0, 7, 1_000_003)) {
             Call call = (g, odd) -> g.allReduce(zeros(rank, FLOAT32, odd ? count : 8));
             expect(rank, count + " elements", call, "8", String.valueOf(count));
@@ -107,7 +107,7 @@ final class MismatchCases {
                         .await());
     }
 
-    private static void operations(Rank rank) {
+    private static void operations(RankContext rank) {
         Tensor tensor = zeros(rank, FLOAT32, 8);
         expect(
                 rank,
@@ -129,7 +129,7 @@ final class MismatchCases {
                 "reduce");
     }
 
-    private static void roots(Rank rank) {
+    private static void roots(RankContext rank) {
         Tensor one = zeros(rank, FLOAT32, 8);
         Tensor all = zeros(rank, FLOAT32, 24);
         expect(rank, "broadcast", (g, odd) -> g.broadcast(one, odd ? g.rank() : 1), "root");
@@ -138,7 +138,7 @@ final class MismatchCases {
         expect(rank, "scatter", (g, odd) -> g.scatter(one, all, odd ? g.rank() : 1), "root");
     }
 
-    private static void reductions(Rank rank) {
+    private static void reductions(RankContext rank) {
         Tensor tensor = zeros(rank, FLOAT32, 8);
         expect(rank, "MAX", (g, odd) -> g.allReduce(tensor, odd ? ReduceOp.MAX : ReduceOp.SUM), "MAX", "SUM");
         expect(rank, "AVG", (g, odd) -> g.reduce(tensor, 1, odd ? ReduceOp.AVG : ReduceOp.SUM), "AVG", "SUM");
@@ -146,7 +146,7 @@ final class MismatchCases {
     }
 
     /** Rank 2 is wrong about what the others have, but not about the total. Its counterparts may be named too. */
-    private static void splits(Rank rank) {
+    private static void splits(RankContext rank) {
         long[] even = {2, 2, 2};
         long[] sizes = rank.id() == 2 ? new long[] {1, 3, 2} : even;
         List<Tensor> list =
@@ -165,7 +165,7 @@ final class MismatchCases {
         for (int i = 0; i < calls.size(); i++) {
             Call call = calls.get(i);
             rank.step("call " + i, () -> {
-                MismatchException e = provoke(rank, 2, call);
+                MismatchException e = provokeMismatch(rank, 2, call);
                 check(e.ranks().contains(2), "ranks() should have 2: " + e);
             });
         }

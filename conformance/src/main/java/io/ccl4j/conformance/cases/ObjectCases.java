@@ -4,14 +4,14 @@ import static io.ccl4j.DType.INT32;
 import static io.ccl4j.conformance.cases.Checks.check;
 import static io.ccl4j.conformance.cases.Checks.equal;
 import static io.ccl4j.conformance.cases.Checks.refused;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.Codec;
 import io.ccl4j.DType;
 import io.ccl4j.ObjectGroup;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.TensorData;
 import java.math.BigInteger;
 import java.util.Arrays;
 import java.util.List;
@@ -40,7 +40,7 @@ final class ObjectCases {
     }
 
     private static byte[] bytes(int seed, int count) {
-        return Data.random(seed, DType.INT8, count).bytes();
+        return TensorData.random(seed, DType.INT8, count).bytes();
     }
 
     private static <T> Case ofValues(String what, Codec<T> codec, IntFunction<T> ofRank) {
@@ -61,7 +61,7 @@ final class ObjectCases {
                     objects.send(objects.recv(root), root, 4);
                 }
             }
-            Probes.stillWorks(rank, rank.group());
+            Fixtures.stillWorks(rank, rank.group());
         });
     }
 
@@ -72,7 +72,7 @@ final class ObjectCases {
         }
     }
 
-    private static void limit(Rank rank) {
+    private static void limit(RankContext rank) {
         ObjectGroup<byte[]> objects = rank.group().objects(Codec.BYTES);
         byte[] most = bytes(0, ObjectGroup.MAX_BYTES);
         if (rank.id() == 0) {
@@ -87,19 +87,19 @@ final class ObjectCases {
         same("broadcast", List.of(objects.broadcast(rank.id() == 0 ? most : null, 0)), List.of(most));
     }
 
-    private static void subgroupRoot(Rank rank) {
+    private static void subgroupRoot(RankContext rank) {
         if (rank.id() < 2) return;
         try (ProcessGroup pair = rank.group().newGroup(2, 3)) {
             ObjectGroup<String> objects = pair.objects(Codec.STRING);
             List<String> values = rank.id() == 3 ? List.of("for 2", "for 3") : List.of();
             equal("the object", objects.scatter(values, 1), "for " + rank.id());
-            Tensor out = rank.output(Data.of(INT32, rank.id()), PLAIN);
-            List<Tensor> in = rank.id() == 3 ? Probes.rows(rank.input(Data.of(INT32, 2, 3), PLAIN)) : List.of();
+            Tensor out = rank.output(TensorData.of(INT32, rank.id()), PLAIN);
+            List<Tensor> in = rank.id() == 3 ? Fixtures.rows(rank.input(TensorData.of(INT32, 2, 3), PLAIN)) : List.of();
             pair.scatter(out, in, 1);
 
             refused(() -> objects.scatter(values, 3), "[2, 3]");
             refused(() -> pair.scatter(out, in, 3), "[2, 3]");
-            Probes.stillWorks(rank, pair);
+            Fixtures.stillWorks(rank, pair);
         }
     }
 }

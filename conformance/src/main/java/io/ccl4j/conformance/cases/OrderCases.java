@@ -3,9 +3,9 @@ package io.ccl4j.conformance.cases;
 import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.INT32;
 import static io.ccl4j.conformance.cases.Checks.fails;
-import static io.ccl4j.conformance.cases.Probes.HEAD_START;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.cases.Fixtures.HEAD_START;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.AsyncGroup;
 import io.ccl4j.CclTimeoutException;
@@ -13,11 +13,11 @@ import io.ccl4j.ProcessGroup;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
-import io.ccl4j.conformance.cases.Trial.Arrangement;
-import io.ccl4j.conformance.cases.Trial.Load;
-import io.ccl4j.conformance.reference.Data;
-import io.ccl4j.conformance.reference.Form;
+import io.ccl4j.conformance.cases.CallSpec.Arrangement;
+import io.ccl4j.conformance.cases.CallSpec.TensorSpec;
 import io.ccl4j.conformance.reference.Reduction;
+import io.ccl4j.conformance.reference.TensorData;
+import io.ccl4j.conformance.reference.TensorLayout;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -56,72 +56,72 @@ final class OrderCases {
                 Case.on(4, TOPIC, "an allGather of 3x0x5 leaves the ranks in step", OrderCases::emptyGather));
     }
 
-    private static void holdsBack(Rank rank, int late, Consumer<ProcessGroup> barrier) throws Exception {
+    private static void holdsBack(RankContext rank, int late, Consumer<ProcessGroup> barrier) throws Exception {
         var call = new FutureTask<>(() -> barrier.accept(rank.group()), "");
         if (rank.id() != late) {
             Thread.ofPlatform().daemon().start(call);
             fails(TimeoutException.class, () -> call.get(HEAD_START.toMillis(), TimeUnit.MILLISECONDS));
         }
-        rank.meet();
+        rank.storeBarrier();
         if (rank.id() == late) call.run();
         call.get();
     }
 
-    private static void manyBarriers(Rank rank) {
+    private static void manyBarriers(RankContext rank) {
         for (int i = 0; i < 20; i++) {
             rank.group().barrier();
             rank.group().monitoredBarrier(rank.group().timeout());
         }
-        Probes.stillWorks(rank, rank.group());
+        Fixtures.stillWorks(rank, rank.group());
     }
 
-    private static void lateRank(Rank rank) {
+    private static void lateRank(RankContext rank) {
         var sum = new Reduction(rank.seed(0), ReduceOp.SUM, INT32, rank.size(), 9, false);
         Tensor tensor = rank.inPlace(sum.input(rank.id(), 0, 9), sum.result(0, 9), PLAIN);
-        if (rank.id() == 1) rank.meet();
+        if (rank.id() == 1) rank.storeBarrier();
         Work work = rank.group().async().allReduce(tensor);
         if (rank.id() != 1) {
             fails(CclTimeoutException.class, () -> work.await(HEAD_START));
-            rank.meet();
+            rank.storeBarrier();
         }
         work.await();
     }
 
     /** Rank 0 starts once the others have submitted everything, so what they pack too early is stale. */
-    private static void chain(Rank rank) {
+    private static void chain(RankContext rank) {
         AsyncGroup async = rank.group().async();
         int size = rank.size();
-        for (Form form : List.of(PLAIN, NZ, Form.TRANSPOSED)) {
-            rank.step(form, () -> {
+        for (TensorLayout layout : List.of(PLAIN, NZ, TensorLayout.TRANSPOSED)) {
+            rank.step(layout, () -> {
                 var xor = new Reduction(rank.seed(0), ReduceOp.BXOR, INT32, size, 5 * 19, false);
-                Data result = xor.result(0, 5, 19);
-                Data copies = Data.concat(Collections.nCopies(size, result));
-                Tensor reduced = rank.inPlace(xor.input(rank.id(), 0, 5, 19), result, form);
-                Tensor gathered = rank.output(copies, form);
-                Tensor exchanged = rank.output(copies, form);
-                Tensor greatest = rank.output(result, form);
-                if (rank.id() == 0) rank.meet();
+                TensorData result = xor.result(0, 5, 19);
+                TensorData copies = TensorData.concat(Collections.nCopies(size, result));
+                Tensor reduced = rank.inPlace(xor.input(rank.id(), 0, 5, 19), result, layout);
+                Tensor gathered = rank.output(copies, layout);
+                Tensor exchanged = rank.output(copies, layout);
+                Tensor greatest = rank.output(result, layout);
+                if (rank.id() == 0) rank.storeBarrier();
                 List<Work> works = List.of(
                         async.allReduce(reduced, ReduceOp.BXOR),
                         async.allGather(gathered, reduced),
                         async.allToAll(exchanged, gathered),
                         async.reduceScatter(greatest, exchanged, ReduceOp.MAX));
-                if (rank.id() != 0) rank.meet();
-                rank.group().scatter(rank.output(result, form), exchanged, size - 1);
+                if (rank.id() != 0) rank.storeBarrier();
+                rank.group().scatter(rank.output(result, layout), exchanged, size - 1);
                 works.forEach(Work::await);
             });
         }
     }
 
-    private static void allAtOnce(Rank rank) {
+    private static void allAtOnce(RankContext rank) {
         List<Work> works = new ArrayList<>();
-        for (Collective collective : Collective.ALL) {
+        for (CollectiveSpec collective : CollectiveSpec.ALL) {
             for (Arrangement arrangement : collective.arrangements()) {
-                Load load = Load.plain(FLOAT32, works.size() % 3 == 0 ? 40_009 : 5);
-                var trial = new Trial(works.size(), load, arrangement, true);
+                TensorSpec load = TensorSpec.plain(FLOAT32, works.size() % 3 == 0 ? 40_009 : 5);
+                var spec = new CallSpec(works.size(), load, arrangement, true);
                 works.add(collective
                         .prepare()
-                        .apply(rank, trial)
+                        .apply(rank, spec)
                         .async()
                         .apply(rank.group().async()));
             }
@@ -129,37 +129,37 @@ final class OrderCases {
         works.reversed().forEach(Work::await);
     }
 
-    private static void mixed(Rank rank) {
-        for (Collective collective : Collective.ALL) {
-            var trial = new Trial(1, Load.plain(INT32, 5), Arrangement.JOINED, true);
+    private static void mixed(RankContext rank) {
+        for (CollectiveSpec collective : CollectiveSpec.ALL) {
+            var spec = new CallSpec(1, TensorSpec.plain(INT32, 5), Arrangement.JOINED, true);
             rank.step(collective.name(), () -> {
-                Collective.Call call = collective.prepare().apply(rank, trial);
+                CollectiveSpec.Call call = collective.prepare().apply(rank, spec);
                 if (rank.id() % 2 == 0) call.async().apply(rank.group().async()).await();
                 else call.blocking().accept(rank.group());
-                Probes.shift(rank, rank.group());
+                Fixtures.shift(rank, rank.group());
             });
         }
     }
 
-    private static void twoGroups(Rank rank) {
+    private static void twoGroups(RankContext rank) {
         try (ProcessGroup twin = rank.group().newGroup()) {
             List<Work> works = new ArrayList<>();
-            for (Collective collective : Collective.ALL) {
+            for (CollectiveSpec collective : CollectiveSpec.ALL) {
                 for (ProcessGroup group : List.of(rank.group(), twin)) {
-                    var trial = new Trial(works.size(), Load.plain(INT32, 5003), Arrangement.JOINED, true);
-                    works.add(collective.prepare().apply(rank, trial).async().apply(group.async()));
+                    var spec = new CallSpec(works.size(), TensorSpec.plain(INT32, 5003), Arrangement.JOINED, true);
+                    works.add(collective.prepare().apply(rank, spec).async().apply(group.async()));
                 }
             }
             works.forEach(Work::await);
         }
     }
 
-    private static void emptyGather(Rank rank) {
-        Data empty = Data.zeros(FLOAT32, 3, 0, 5);
+    private static void emptyGather(RankContext rank) {
+        TensorData empty = TensorData.zeros(FLOAT32, 3, 0, 5);
         List<Tensor> out =
                 IntStream.range(0, 4).mapToObj(_ -> rank.output(empty, PLAIN)).toList();
         rank.group().allGather(out, rank.input(empty, PLAIN));
         out.forEach(each -> Checks.equal("the shape", Arrays.toString(each.shape()), "[3, 0, 5]"));
-        Probes.sum(rank, rank.group());
+        Fixtures.sum(rank, rank.group());
     }
 }

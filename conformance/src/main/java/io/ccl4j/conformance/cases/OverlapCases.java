@@ -1,13 +1,13 @@
 package io.ccl4j.conformance.cases;
 
 import static io.ccl4j.DType.INT32;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.reference.Data;
-import io.ccl4j.conformance.reference.Form;
 import io.ccl4j.conformance.reference.Reduction;
+import io.ccl4j.conformance.reference.TensorData;
+import io.ccl4j.conformance.reference.TensorLayout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -18,19 +18,19 @@ final class OverlapCases {
     private static final String TOPIC = "in place";
 
     /** The row is the rank's own, where a backend may have nothing to do, or the next one, where it must take care. */
-    private record Overlap(Rank rank, int columns, int row, Form form) {
-        Data piece(int key) {
+    private record Overlap(RankContext rank, int columns, int row, TensorLayout layout) {
+        TensorData piece(int key) {
             return rank.random(key, INT32, 1, columns);
         }
 
-        List<Data> pieces(IntFunction<Data> ofRank) {
+        List<TensorData> pieces(IntFunction<TensorData> ofRank) {
             return IntStream.range(0, rank.size()).mapToObj(ofRank).toList();
         }
 
-        Data withRow(List<Data> rows, Data replacement) {
-            List<Data> changed = new ArrayList<>(rows);
+        TensorData withRow(List<TensorData> rows, TensorData replacement) {
+            List<TensorData> changed = new ArrayList<>(rows);
             changed.set(row, replacement);
-            return Data.concat(changed);
+            return TensorData.concat(changed);
         }
 
         Tensor rowOf(Tensor matrix) {
@@ -39,7 +39,7 @@ final class OverlapCases {
     }
 
     private interface Check {
-        void run(Rank rank, Overlap overlap);
+        void run(RankContext rank, Overlap overlap);
     }
 
     private OverlapCases() {}
@@ -53,53 +53,55 @@ final class OverlapCases {
                 overlapping("allToAll of one tensor, or of its rows", OverlapCases::allToAll));
     }
 
-    private static Case overlapping(String promise, Check check) {
-        return Case.onAll(1, TOPIC, promise, rank -> {
+    private static Case overlapping(String description, Check check) {
+        return Case.onAll(1, TOPIC, description, rank -> {
             for (int columns : List.of(7, (700_000 / rank.size()) | 1)) {
                 for (int shift = 0; shift < 2; shift++) {
-                    for (Form form : columns < 100 ? List.of(PLAIN, Form.TRANSPOSED) : List.of(PLAIN)) {
-                        var overlap = new Overlap(rank, columns, (rank.id() + shift) % rank.size(), form);
-                        rank.step(columns + " columns, " + form + ", shift " + shift, () -> check.run(rank, overlap));
+                    for (TensorLayout layout :
+                            columns < 100 ? List.of(PLAIN, TensorLayout.TRANSPOSED) : List.of(PLAIN)) {
+                        var overlap = new Overlap(rank, columns, (rank.id() + shift) % rank.size(), layout);
+                        rank.step(columns + " columns, " + layout + ", shift " + shift, () -> check.run(rank, overlap));
                     }
                 }
             }
         });
     }
 
-    private static void gathering(Rank rank, Overlap at, boolean toAll) {
+    private static void gathering(RankContext rank, Overlap at, boolean toAll) {
         int root = rank.size() - 1;
-        List<Data> pieces = at.pieces(at::piece);
-        Data before = at.withRow(at.pieces(from -> pieces.get(from).decoy()), pieces.get(rank.id()));
-        Tensor matrix = rank.inPlace(before, toAll || rank.id() == root ? Data.concat(pieces) : before, at.form);
+        List<TensorData> pieces = at.pieces(at::piece);
+        TensorData before = at.withRow(at.pieces(from -> pieces.get(from).poison()), pieces.get(rank.id()));
+        Tensor matrix =
+                rank.inPlace(before, toAll || rank.id() == root ? TensorData.concat(pieces) : before, at.layout);
         if (toAll) rank.group().allGather(matrix, at.rowOf(matrix));
         else rank.group().gather(matrix, at.rowOf(matrix), root);
     }
 
-    private static void scatter(Rank rank, Overlap at) {
+    private static void scatter(RankContext rank, Overlap at) {
         int root = rank.size() - 1;
-        List<Data> before =
-                at.pieces(to -> rank.id() == root ? at.piece(to) : at.piece(to).decoy());
-        Tensor matrix = rank.inPlace(Data.concat(before), at.withRow(before, at.piece(rank.id())), at.form);
+        List<TensorData> before =
+                at.pieces(to -> rank.id() == root ? at.piece(to) : at.piece(to).poison());
+        Tensor matrix = rank.inPlace(TensorData.concat(before), at.withRow(before, at.piece(rank.id())), at.layout);
         rank.group().scatter(at.rowOf(matrix), matrix, root);
     }
 
-    private static void reduceScatter(Rank rank, Overlap at) {
+    private static void reduceScatter(RankContext rank, Overlap at) {
         long columns = at.columns;
         var sum = new Reduction(rank.seed(0), ReduceOp.SUM, INT32, rank.size(), columns * rank.size(), false);
-        List<Data> before = at.pieces(to -> sum.input(rank.id(), to * columns, 1, columns));
-        Data after = at.withRow(before, sum.result(rank.id() * columns, 1, columns));
-        Tensor matrix = rank.inPlace(Data.concat(before), after, at.form);
+        List<TensorData> before = at.pieces(to -> sum.input(rank.id(), to * columns, 1, columns));
+        TensorData after = at.withRow(before, sum.result(rank.id() * columns, 1, columns));
+        Tensor matrix = rank.inPlace(TensorData.concat(before), after, at.layout);
         rank.group().reduceScatter(at.rowOf(matrix), matrix);
     }
 
-    private static void allToAll(Rank rank, Overlap at) {
-        Data before = Data.concat(at.pieces(to -> at.piece(rank.id() * rank.size() + to)));
-        List<Data> after = at.pieces(from -> at.piece(from * rank.size() + rank.id()));
+    private static void allToAll(RankContext rank, Overlap at) {
+        TensorData before = TensorData.concat(at.pieces(to -> at.piece(rank.id() * rank.size() + to)));
+        List<TensorData> after = at.pieces(from -> at.piece(from * rank.size() + rank.id()));
         if (at.row == rank.id()) {
-            Tensor matrix = rank.inPlace(before, Data.concat(after), at.form);
+            Tensor matrix = rank.inPlace(before, TensorData.concat(after), at.layout);
             rank.group().allToAll(matrix, matrix);
         } else {
-            List<Tensor> rows = Probes.rows(rank.inPlace(before, Data.concat(after.reversed()), at.form));
+            List<Tensor> rows = Fixtures.rows(rank.inPlace(before, TensorData.concat(after.reversed()), at.layout));
             rank.group().allToAll(rows.reversed(), rows);
         }
     }

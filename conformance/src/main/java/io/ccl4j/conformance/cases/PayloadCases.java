@@ -4,17 +4,17 @@ import static io.ccl4j.DType.BOOL;
 import static io.ccl4j.DType.FLOAT16;
 import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.INT8;
-import static io.ccl4j.conformance.cases.Probes.TYPES;
-import static io.ccl4j.conformance.cases.Probes.WIDTHS;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.cases.Fixtures.TYPES;
+import static io.ccl4j.conformance.cases.Fixtures.WIDTHS;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.Batch;
 import io.ccl4j.DType;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.reference.Data;
-import io.ccl4j.conformance.reference.Form;
+import io.ccl4j.conformance.reference.TensorData;
+import io.ccl4j.conformance.reference.TensorLayout;
 import io.ccl4j.format.Format;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -29,8 +29,8 @@ final class PayloadCases {
     private static final List<DType> CORE = List.of(FLOAT32, FLOAT16, INT8, BOOL);
 
     @SuppressWarnings("ArrayRecordComponent") // never compared
-    private record Payload(DType type, Form from, Form to, long... shape) {
-        Data data(Rank rank, int key) {
+    private record Payload(DType type, TensorLayout from, TensorLayout to, long... shape) {
+        TensorData data(RankContext rank, int key) {
             return rank.random(key, type, shape);
         }
 
@@ -42,7 +42,7 @@ final class PayloadCases {
 
     /** The payloads depend on whether the depth is full. */
     private record Kind(String name, Function<Boolean, Stream<Payload>> payloads) {
-        List<Payload> of(Rank rank) {
+        List<Payload> of(RankContext rank) {
             return payloads.apply(rank.full()).toList();
         }
     }
@@ -70,12 +70,12 @@ final class PayloadCases {
         return cases;
     }
 
-    private static Stream<Payload> eitherSide(Form form, List<DType> types, long... shape) {
+    private static Stream<Payload> eitherSide(TensorLayout layout, List<DType> types, long... shape) {
         return types.stream()
                 .flatMap(type -> Stream.of(
-                        new Payload(type, form, PLAIN, shape),
-                        new Payload(type, PLAIN, form, shape),
-                        new Payload(type, form, form, shape)));
+                        new Payload(type, layout, PLAIN, shape),
+                        new Payload(type, PLAIN, layout, shape),
+                        new Payload(type, layout, layout, shape)));
     }
 
     private static Stream<Payload> large(boolean full) {
@@ -86,12 +86,13 @@ final class PayloadCases {
 
     private static Stream<Payload> formats(boolean full) {
         return Stream.of(Format.values())
-                .flatMap(format ->
-                        eitherSide(Form.of(format), full ? TYPES : List.of(INT8, FLOAT32), Form.shapeFor(format)));
+                .flatMap(format -> eitherSide(
+                        TensorLayout.of(format), full ? TYPES : List.of(INT8, FLOAT32), TensorLayout.shapeFor(format)));
     }
 
     private static Stream<Payload> views(boolean full) {
-        List<Form> forms = Stream.concat(Form.VIEWS.stream(), Stream.of(NZ)).toList();
+        List<TensorLayout> forms =
+                Stream.concat(TensorLayout.VIEWS.stream(), Stream.of(NZ)).toList();
         return (full ? WIDTHS : List.of(FLOAT16))
                 .stream()
                         .flatMap(type -> forms.stream()
@@ -104,8 +105,8 @@ final class PayloadCases {
                         new Payload(type, PLAIN, PLAIN, 0),
                         new Payload(type, PLAIN, PLAIN),
                         new Payload(type, NZ, NZ, 3, 0, 5),
-                        new Payload(type, Form.OFFSET, Form.SPACED),
-                        new Payload(type, Form.TRANSPOSED, Form.OFFSET, 0, 4),
+                        new Payload(type, TensorLayout.OFFSET, TensorLayout.SPACED),
+                        new Payload(type, TensorLayout.TRANSPOSED, TensorLayout.OFFSET, 0, 4),
                         new Payload(type, PLAIN, PLAIN, 1)));
     }
 
@@ -113,13 +114,13 @@ final class PayloadCases {
         return IntStream.rangeClosed(1, full ? 23 : 17)
                 .flatMap(power -> IntStream.of((1 << power) - 1, 1 << power, (1 << power) + 1))
                 .distinct()
-                .mapToObj(count -> new Payload(INT8, PLAIN, count < 1 << 18 ? Form.OFFSET : PLAIN, count));
+                .mapToObj(count -> new Payload(INT8, PLAIN, count < 1 << 18 ? TensorLayout.OFFSET : PLAIN, count));
     }
 
-    private static void alone(Rank rank, List<Payload> payloads) {
+    private static void alone(RankContext rank, List<Payload> payloads) {
         for (Payload payload : payloads) {
             rank.step(payload, () -> {
-                Data data = payload.data(rank, 0);
+                TensorData data = payload.data(rank, 0);
                 if (rank.id() == 1) rank.group().send(rank.input(data, payload.from), 0);
                 else rank.group().recv(rank.output(data, payload.to), 1);
             });
@@ -127,7 +128,7 @@ final class PayloadCases {
     }
 
     /** On a subgroup of ranks 0 and 1, with a tag, waiting on the work. */
-    private static void listed(Rank rank, List<Payload> payloads) {
+    private static void listed(RankContext rank, List<Payload> payloads) {
         if (rank.id() > 1) return;
         try (ProcessGroup pair = rank.group().newGroup(0, 1)) {
             inThrees(rank, payloads, some -> {
@@ -138,7 +139,7 @@ final class PayloadCases {
         }
     }
 
-    private static void ring(Rank rank, List<Payload> payloads) {
+    private static void ring(RankContext rank, List<Payload> payloads) {
         int next = (rank.id() + 1) % rank.size();
         int previous = Math.floorMod(rank.id() - 1, rank.size());
         inThrees(rank, payloads, some -> {
@@ -148,20 +149,20 @@ final class PayloadCases {
         });
     }
 
-    private static void inThrees(Rank rank, List<Payload> payloads, Consumer<List<Payload>> action) {
+    private static void inThrees(RankContext rank, List<Payload> payloads, Consumer<List<Payload>> action) {
         for (int i = 0; i < payloads.size(); i += 3) {
             List<Payload> some = payloads.subList(i, Math.min(i + 3, payloads.size()));
             rank.step(some, () -> action.accept(some));
         }
     }
 
-    private static List<Tensor> inputs(Rank rank, List<Payload> some, int sender) {
+    private static List<Tensor> inputs(RankContext rank, List<Payload> some, int sender) {
         return IntStream.range(0, some.size())
                 .mapToObj(i -> rank.input(some.get(i).data(rank, 3 * sender + i), some.get(i).from))
                 .toList();
     }
 
-    private static List<Tensor> outputs(Rank rank, List<Payload> some, int sender) {
+    private static List<Tensor> outputs(RankContext rank, List<Payload> some, int sender) {
         return IntStream.range(0, some.size())
                 .mapToObj(i -> rank.output(some.get(i).data(rank, 3 * sender + i), some.get(i).to))
                 .toList();

@@ -6,14 +6,14 @@ import static io.ccl4j.DType.INT32;
 import static io.ccl4j.DType.INT8;
 import static io.ccl4j.DType.UINT8;
 import static io.ccl4j.conformance.cases.Checks.refused;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.DType;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.reference.Data;
 import io.ccl4j.conformance.reference.Reduction;
+import io.ccl4j.conformance.reference.TensorData;
 import java.util.List;
 
 /** The rules of reductions, mostly on values that can be checked by eye. */
@@ -36,10 +36,10 @@ final class ReductionCases {
     }
 
     /** Rank r gives row r, and the last row is the answer. */
-    private static void expect(Rank rank, ReduceOp op, DType type, double[]... rows) {
+    private static void expect(RankContext rank, ReduceOp op, DType type, double[]... rows) {
         rank.step(op + " of " + type, () -> {
-            Data own = Data.of(type, rows[rank.id()]);
-            rank.group().allReduce(rank.inPlace(own, Data.of(type, rows[rank.size()]), PLAIN), op);
+            TensorData own = TensorData.of(type, rows[rank.id()]);
+            rank.group().allReduce(rank.inPlace(own, TensorData.of(type, rows[rank.size()]), PLAIN), op);
         });
     }
 
@@ -47,11 +47,11 @@ final class ReductionCases {
         return values;
     }
 
-    private static void bools(Rank rank) {
+    private static void bools(RankContext rank) {
         double[] a = row(1, 1, 0, 0);
         double[] b = row(1, 0, 1, 0);
         double[] c = row(1, 0, 0, 0);
-        refused(() -> rank.group().allReduce(rank.input(Data.of(BOOL, a), PLAIN), ReduceOp.AVG), "AVG", "BOOL");
+        refused(() -> rank.group().allReduce(rank.input(TensorData.of(BOOL, a), PLAIN), ReduceOp.AVG), "AVG", "BOOL");
         for (ReduceOp or : List.of(ReduceOp.SUM, ReduceOp.MAX, ReduceOp.BOR)) {
             expect(rank, or, BOOL, a, b, c, row(1, 1, 1, 0));
         }
@@ -61,15 +61,15 @@ final class ReductionCases {
         expect(rank, ReduceOp.BXOR, BOOL, a, b, row(1, 1, 0, 0), row(1, 0, 1, 0));
     }
 
-    private static void wrapping(Rank rank) {
+    private static void wrapping(RankContext rank) {
         expect(rank, ReduceOp.SUM, INT8, row(100, -100), row(100, -100), row(1, -1), row(-55, 55));
         expect(rank, ReduceOp.SUM, UINT8, row(200), row(100), row(1), row(45));
         expect(rank, ReduceOp.SUM, INT32, row(Integer.MAX_VALUE), row(1), row(0), row(Integer.MIN_VALUE));
         expect(rank, ReduceOp.PRODUCT, INT8, row(16, -7), row(16, 7), row(3, 7), row(0, -87));
     }
 
-    private static void unsigned(Rank rank) {
-        for (DType type : Probes.TYPES) {
+    private static void unsigned(RankContext rank) {
+        for (DType type : Fixtures.TYPES) {
             if (!type.isInteger()) continue;
             // As an unsigned value, -1 is the greatest.
             boolean unsigned = type.name().startsWith("U");
@@ -78,13 +78,13 @@ final class ReductionCases {
         }
     }
 
-    private static void average(Rank rank) {
+    private static void average(RankContext rank) {
         expect(rank, ReduceOp.AVG, INT8, row(127, -7, 7), row(127, 0, 0), row(125, -1, 1), row(126, -2, 2));
         expect(rank, ReduceOp.AVG, UINT8, row(255), row(255), row(254), row(254));
         expect(rank, ReduceOp.AVG, INT32, row(2e9, -2e9), row(2e9, -2e9), row(2, -2), row(1333333334, -1333333334));
     }
 
-    private static void infinities(Rank rank) {
+    private static void infinities(RankContext rank) {
         double inf = Double.POSITIVE_INFINITY;
         for (DType type : List.of(DType.FLOAT16, DType.BFLOAT16, FLOAT32, DType.FLOAT64, DType.FLOAT8_E5M2)) {
             expect(rank, ReduceOp.SUM, type, row(inf, 1), row(1, -inf), row(inf, 2), row(inf, -inf));
@@ -93,19 +93,19 @@ final class ReductionCases {
         }
     }
 
-    private static void alone(Rank rank) {
+    private static void alone(RankContext rank) {
         expect(rank, ReduceOp.premulSum(2), FLOAT32, row(1.5), row(3));
     }
 
-    private static void factors(Rank rank) {
-        for (DType type : Probes.TYPES) {
+    private static void factors(RankContext rank) {
+        for (DType type : Fixtures.TYPES) {
             ReduceOp op = ReduceOp.premulSum(type.isInteger() ? -3 : -0.3);
             if (type != BOOL) generated(rank, op, type, 67, false);
         }
     }
 
-    private static void nans(Rank rank) {
-        for (DType type : Probes.TYPES) {
+    private static void nans(RankContext rank) {
+        for (DType type : Fixtures.TYPES) {
             if (type == BOOL || type.isInteger()) continue;
             for (ReduceOp op : Reduction.OPS) {
                 if (Reduction.isDefined(op, type)) generated(rank, op, type, 131, true);
@@ -113,24 +113,24 @@ final class ReductionCases {
         }
     }
 
-    private static void generated(Rank rank, ReduceOp op, DType type, int count, boolean nans) {
+    private static void generated(RankContext rank, ReduceOp op, DType type, int count, boolean nans) {
         rank.step(op + " of " + type, () -> {
             var reduction = new Reduction(rank.seed(0), op, type, rank.size(), count, nans);
-            Data own = reduction.input(rank.id(), 0, count);
+            TensorData own = reduction.input(rank.id(), 0, count);
             rank.group().allReduce(rank.inPlace(own, rank.shared(reduction.answer(0, count)), PLAIN), op);
         });
     }
 
-    private static void byDefault(Rank rank) {
+    private static void byDefault(RankContext rank) {
         ProcessGroup group = rank.group();
         int size = rank.size();
         var sum = new Reduction(rank.seed(0), ReduceOp.SUM, INT32, size, size, false);
-        Data own = sum.input(rank.id(), 0, size);
-        Data all = sum.result(0, size);
-        Data atRoot = rank.id() == 0 ? all : own;
-        Data piece = sum.result(rank.id(), 1);
+        TensorData own = sum.input(rank.id(), 0, size);
+        TensorData all = sum.result(0, size);
+        TensorData atRoot = rank.id() == 0 ? all : own;
+        TensorData piece = sum.result(rank.id(), 1);
         Tensor whole = rank.input(own, PLAIN);
-        List<Tensor> pieces = Probes.rows(whole);
+        List<Tensor> pieces = Fixtures.rows(whole);
         group.allReduce(rank.inPlace(own, all, PLAIN));
         group.allReduce(List.of(rank.inPlace(own, all, PLAIN)));
         group.reduce(rank.inPlace(own, atRoot, PLAIN), 0);

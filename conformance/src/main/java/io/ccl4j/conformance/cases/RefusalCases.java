@@ -5,13 +5,13 @@ import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.conformance.cases.Checks.OFFSET_RULE;
 import static io.ccl4j.conformance.cases.Checks.fails;
 import static io.ccl4j.conformance.cases.Checks.refused;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.Device;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.TensorData;
 import io.ccl4j.format.Format;
 import java.util.List;
 
@@ -34,15 +34,15 @@ final class RefusalCases {
     static Case refusal(String what, Case.Body body) {
         return Case.on(2, TOPIC, what, rank -> {
                     body.run(rank);
-                    Probes.stillWorks(rank, rank.group());
+                    Fixtures.stillWorks(rank, rank.group());
                 })
                 .withSmallBuffers();
     }
 
-    private static void offsetRule(Rank rank) {
+    private static void offsetRule(RankContext rank) {
         ProcessGroup group = rank.group();
         int peer = 1 - rank.id();
-        Data data = rank.random(0, FLOAT32, 62, 961);
+        TensorData data = rank.random(0, FLOAT32, 62, 961);
         Tensor rows = rank.input(data, NZ).narrow(0, 31, 31);
         refused(() -> group.send(rows, peer), OFFSET_RULE);
         refused(() -> group.recv(rows, peer), OFFSET_RULE);
@@ -50,21 +50,21 @@ final class RefusalCases {
         refused(() -> group.async().recv(List.of(rows), peer, 1), OFFSET_RULE);
         Checks.equal("reservedBytes() after the refusals", group.reservedBytes(), 0L);
 
-        Data upper = rank.random(1, FLOAT32, 31, 961);
-        Data lower = data.slice(31 * 961, 31, 961);
+        TensorData upper = rank.random(1, FLOAT32, 31, 961);
+        TensorData lower = data.slice(31 * 961, 31, 961);
         if (rank.id() == 1) {
             group.send(rank.input(data, PLAIN).narrow(0, 31, 31), 0);
         } else {
-            Data before = Data.concat(List.of(upper, lower.decoy()));
-            Tensor plain = rank.inPlace(before, Data.concat(List.of(upper, lower)), PLAIN);
+            TensorData before = TensorData.concat(List.of(upper, lower.poison()));
+            Tensor plain = rank.inPlace(before, TensorData.concat(List.of(upper, lower)), PLAIN);
             group.recv(plain.narrow(0, 31, 31), 1);
         }
     }
 
     /** The batch's first entry has the slice's size, so that the receive would take it if it had gone out. */
-    private static void slice(Rank rank) {
+    private static void slice(RankContext rank) {
         ProcessGroup group = rank.group();
-        Data data = rank.random(0, FLOAT16, 4, 32, 48);
+        TensorData data = rank.random(0, FLOAT16, 4, 32, 48);
         if (rank.id() == 1) {
             group.recv(rank.output(data.slice(2 * 32 * 48, 32, 48), PLAIN), 0);
             return;
@@ -77,7 +77,7 @@ final class RefusalCases {
         group.send(rank.own(weight.toFormat(Format.ND)).select(0, 2), 1);
     }
 
-    private static void outOfRange(Rank rank) {
+    private static void outOfRange(RankContext rank) {
         ProcessGroup group = rank.group();
         Tensor tensor = rank.input(rank.random(0, FLOAT32, 4), PLAIN);
         for (int peer : List.of(-1, 2, Integer.MAX_VALUE)) {
@@ -92,7 +92,7 @@ final class RefusalCases {
         refused(() -> group.send(List.of(), 1 - rank.id()), "empty");
     }
 
-    private static void closed(Rank rank) {
+    private static void closed(RankContext rank) {
         ProcessGroup group = rank.group();
         int peer = 1 - rank.id();
         Tensor open = rank.input(rank.random(0, FLOAT32, 4), PLAIN);
@@ -109,7 +109,7 @@ final class RefusalCases {
         fails(IllegalStateException.class, () -> gone.send(open, peer), "closed");
     }
 
-    private static void foreign(Rank rank) {
+    private static void foreign(RankContext rank) {
         refused(() -> rank.device().zeros(FLOAT32, 1L << 32, 1L << 32), "overflow");
         refused(() -> rank.device().empty(FLOAT32, 1L << 62), "overflow");
         // A backend for host memory has no other device to offer.
@@ -125,7 +125,7 @@ final class RefusalCases {
                 rank.device().toString());
     }
 
-    private static void contradiction(Rank rank) {
+    private static void contradiction(RankContext rank) {
         ProcessGroup group = rank.group();
         int self = rank.id();
         Tensor four = rank.input(rank.random(0, FLOAT32, 4), PLAIN);

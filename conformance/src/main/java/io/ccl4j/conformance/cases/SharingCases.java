@@ -5,15 +5,15 @@ import static io.ccl4j.DType.INT32;
 import static io.ccl4j.conformance.cases.Checks.equal;
 import static io.ccl4j.conformance.cases.Checks.fails;
 import static io.ccl4j.conformance.cases.Checks.refused;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.CclException;
 import io.ccl4j.Codec;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
-import io.ccl4j.conformance.reference.Data;
-import io.ccl4j.conformance.reference.Form;
+import io.ccl4j.conformance.reference.TensorData;
+import io.ccl4j.conformance.reference.TensorLayout;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -34,18 +34,18 @@ final class SharingCases {
     }
 
     /** Ranks on different hosts cannot share, nor can some devices. They must say so, and leave the group usable. */
-    private static Case sharing(int ranks, String promise, Case.Body body) {
-        return Case.on(ranks, TOPIC, promise, rank -> {
+    private static Case sharing(int ranks, String description, Case.Body body) {
+        return Case.on(ranks, TOPIC, description, rank -> {
             List<String> refusals = rank.group().objects(Codec.STRING).allGather(refusal(rank));
             if (refusals.stream().allMatch(String::isEmpty)) body.run(rank);
             else rank.notApplicable(refusals.stream().max(String::compareTo).orElseThrow());
-            Probes.stillWorks(rank, rank.group());
+            Fixtures.stillWorks(rank, rank.group());
         });
     }
 
     /** Shares with every other rank, and returns why that was refused, or nothing. */
-    private static String refusal(Rank rank) {
-        Tensor tensor = rank.tensor(Data.of(INT32, rank.id()), PLAIN);
+    private static String refusal(RankContext rank) {
+        Tensor tensor = rank.tensor(TensorData.of(INT32, rank.id()), PLAIN);
         String reason = "";
         for (int peer = 0; peer < rank.size(); peer++) {
             if (peer == rank.id()) continue;
@@ -61,14 +61,15 @@ final class SharingCases {
         return reason;
     }
 
-    private static void overwrite(Rank rank) {
+    private static void overwrite(RankContext rank) {
         int peer = 1 - rank.id();
         for (int round = 1; round <= 2; round++) {
             rank.step("round " + round, () -> {
-                rank.group().share(rank.inPlace(Data.of(INT32, rank.id()), Data.of(INT32, peer), PLAIN), peer);
+                rank.group()
+                        .share(rank.inPlace(TensorData.of(INT32, rank.id()), TensorData.of(INT32, peer), PLAIN), peer);
                 try (Tensor theirs = rank.group().openShared(peer)) {
                     equal("the device", theirs.device(), rank.device());
-                    Probes.holds(theirs, Data.of(INT32, peer), 1);
+                    Fixtures.holds(theirs, TensorData.of(INT32, peer), 1);
                     theirs.fill(rank.id());
                     rank.group().barrier();
                 }
@@ -76,18 +77,19 @@ final class SharingCases {
         }
     }
 
-    private static void views(Rank rank) {
-        for (Form form : Stream.concat(Form.VIEWS.stream(), Stream.of(NZ)).toList()) {
-            rank.step(form, () -> {
-                Data before = rank.random(0, FLOAT32, 2, 5, 19);
-                Data after = rank.random(1, FLOAT32, 2, 5, 19);
+    private static void views(RankContext rank) {
+        for (TensorLayout layout :
+                Stream.concat(TensorLayout.VIEWS.stream(), Stream.of(NZ)).toList()) {
+            rank.step(layout, () -> {
+                TensorData before = rank.random(0, FLOAT32, 2, 5, 19);
+                TensorData after = rank.random(1, FLOAT32, 2, 5, 19);
                 if (rank.id() == 0) {
-                    rank.group().share(rank.inPlace(before, after, form), 1);
+                    rank.group().share(rank.inPlace(before, after, layout), 1);
                 } else {
-                    Tensor twin = rank.input(after, form);
+                    Tensor twin = rank.input(after, layout);
                     try (Tensor theirs = rank.group().openShared(0)) {
                         equal("the format", theirs.format(), twin.format());
-                        Probes.holds(theirs, before, twin.strides());
+                        Fixtures.holds(theirs, before, twin.strides());
                         theirs.copyFrom(twin);
                     }
                 }
@@ -96,41 +98,41 @@ final class SharingCases {
         }
     }
 
-    private static void inOrder(Rank rank) {
-        Data data = rank.random(0, INT32, 4, 3);
+    private static void inOrder(RankContext rank) {
+        TensorData data = rank.random(0, INT32, 4, 3);
         if (rank.id() == 0) {
-            Tensor whole =
-                    rank.inPlace(data, Data.concat(List.of(data.slice(0, 3, 3), Data.zeros(INT32, 1, 3))), PLAIN);
-            List.of(whole, rank.input(Data.zeros(INT32, 0), PLAIN), whole.select(0, 3))
+            Tensor whole = rank.inPlace(
+                    data, TensorData.concat(List.of(data.slice(0, 3, 3), TensorData.zeros(INT32, 1, 3))), PLAIN);
+            List.of(whole, rank.input(TensorData.zeros(INT32, 0), PLAIN), whole.select(0, 3))
                     .forEach(each -> rank.group().share(each, 1));
-            rank.meet();
+            rank.storeBarrier();
         } else {
             // All three calls have returned before the first is answered.
-            rank.meet();
+            rank.storeBarrier();
             Tensor whole = rank.own(rank.group().openShared(0));
             equal("the size of the second", rank.own(rank.group().openShared(0)).numel(), 0L);
             try (Tensor row = rank.group().openShared(0)) {
-                Probes.holds(row, data.slice(9, 3), 1);
+                Fixtures.holds(row, data.slice(9, 3), 1);
                 row.fill(0);
             }
-            Probes.holds(whole.select(0, 3), Data.zeros(INT32, 3), 1);
+            Fixtures.holds(whole.select(0, 3), TensorData.zeros(INT32, 3), 1);
         }
         rank.group().barrier();
     }
 
-    private static void inOperations(Rank rank) {
+    private static void inOperations(RankContext rank) {
         int peer = 1 - rank.id();
-        Tensor mine = rank.inPlace(Data.of(INT32, 1 + rank.id(), 10), Data.of(INT32, 3, 20), PLAIN);
+        Tensor mine = rank.inPlace(TensorData.of(INT32, 1 + rank.id(), 10), TensorData.of(INT32, 3, 20), PLAIN);
         rank.group().share(mine, peer);
         try (Tensor theirs = rank.group().openShared(peer)) {
-            rank.group().allGather(rank.output(Data.of(INT32, 2, 10, 1, 10), PLAIN), theirs);
+            rank.group().allGather(rank.output(TensorData.of(INT32, 2, 10, 1, 10), PLAIN), theirs);
             rank.group().allReduce(theirs);
             rank.group().barrier();
         }
     }
 
-    private static void outlives(Rank rank) {
-        Data data = rank.random(0, INT32, 50_021);
+    private static void outlives(RankContext rank) {
+        TensorData data = rank.random(0, INT32, 50_021);
         ProcessGroup lender = rank.group().newGroup();
         if (rank.id() == 0) {
             try (lender;
@@ -139,34 +141,34 @@ final class SharingCases {
                 lender.share(tensor, 2);
             }
             for (int importer = 1; importer <= 2; importer++) {
-                for (int i = 0; i < 4; i++) rank.tensor(data.decoy(), PLAIN);
+                for (int i = 0; i < 4; i++) rank.tensor(data.poison(), PLAIN);
                 rank.device().emptyCache();
-                rank.meet();
-                rank.meet();
+                rank.storeBarrier();
+                rank.storeBarrier();
             }
             return;
         }
         Tensor theirs = rank.own(lender.openShared(0));
         lender.close();
         for (int importer = 1; importer <= 2; importer++) {
-            rank.meet();
+            rank.storeBarrier();
             if (rank.id() == importer) {
-                Probes.holds(theirs, data, 1);
+                Fixtures.holds(theirs, data, 1);
                 theirs.close();
                 fails(IllegalStateException.class, theirs::toRawBytes, "closed");
             }
-            rank.meet();
+            rank.storeBarrier();
         }
     }
 
-    private static void refusals(Rank rank) {
+    private static void refusals(RankContext rank) {
         ProcessGroup group = rank.group();
         int peer = 1 - rank.id();
         Tensor tensor = rank.input(rank.random(0, INT32, 4), PLAIN);
         Tensor wrapped = rank.own(rank.device().wrapAddress(tensor.address(), INT32, tensor.shape(), () -> {}));
         refused(() -> group.share(wrapped, peer), "wrapped");
         for (int nobody : List.of(-1, rank.id(), 2)) {
-            refused(() -> group.share(rank.tensor(Data.zeros(INT32, 4), PLAIN), nobody));
+            refused(() -> group.share(rank.tensor(TensorData.zeros(INT32, 4), PLAIN), nobody));
             refused(() -> group.openShared(nobody));
         }
         wrapped.close();

@@ -7,20 +7,20 @@ import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.FLOAT64;
 import static io.ccl4j.DType.INT32;
 import static io.ccl4j.DType.INT8;
-import static io.ccl4j.conformance.cases.Probes.TYPES;
-import static io.ccl4j.conformance.cases.Probes.WIDTHS;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.OFFSET;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
-import static io.ccl4j.conformance.reference.Form.SPACED;
-import static io.ccl4j.conformance.reference.Form.TRANSPOSED;
+import static io.ccl4j.conformance.cases.Fixtures.TYPES;
+import static io.ccl4j.conformance.cases.Fixtures.WIDTHS;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.OFFSET;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.SPACED;
+import static io.ccl4j.conformance.reference.TensorLayout.TRANSPOSED;
 
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
-import io.ccl4j.conformance.cases.Trial.Arrangement;
-import io.ccl4j.conformance.cases.Trial.Load;
-import io.ccl4j.conformance.reference.Form;
+import io.ccl4j.conformance.cases.CallSpec.Arrangement;
+import io.ccl4j.conformance.cases.CallSpec.TensorSpec;
 import io.ccl4j.conformance.reference.Reduction;
+import io.ccl4j.conformance.reference.TensorLayout;
 import io.ccl4j.format.Format;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,16 +34,19 @@ import java.util.stream.Stream;
  * meets every arrangement; at quick depth the arrangements take turns.
  */
 final class Sweeps {
-    private static final List<Form> FORMS = List.of(PLAIN, OFFSET, SPACED, TRANSPOSED, NZ);
+    private static final List<TensorLayout> LAYOUTS = List.of(PLAIN, OFFSET, SPACED, TRANSPOSED, NZ);
 
-    private final Collective collective;
+    private final CollectiveSpec collective;
 
-    private Sweeps(Collective collective) {
+    private Sweeps(CollectiveSpec collective) {
         this.collective = collective;
     }
 
     static List<Case> all() {
-        return Collective.ALL.stream().map(Sweeps::new).flatMap(Sweeps::cases).toList();
+        return CollectiveSpec.ALL.stream()
+                .map(Sweeps::new)
+                .flatMap(Sweeps::cases)
+                .toList();
     }
 
     private Stream<Case> cases() {
@@ -59,36 +62,37 @@ final class Sweeps {
                 sweep("random combinations on groups of each size", this::groupSizes));
     }
 
-    private Case sweep(String promise, Case.Body body) {
-        return Case.onAll(1, collective.name(), promise, body);
+    private Case sweep(String description, Case.Body body) {
+        return Case.onAll(1, collective.name(), description, body);
     }
 
-    private void arrangements(Rank rank) {
+    private void arrangements(RankContext rank) {
         int number = 0;
         for (Arrangement arrangement : collective.arrangements()) {
             for (boolean async : List.of(false, true)) {
                 for (int root = 0; root < rank.size(); root++, number++) {
-                    collective.run(rank, new Trial(number, Load.plain(FLOAT32, 2, 3), arrangement, async));
+                    collective.run(rank, new CallSpec(number, TensorSpec.plain(FLOAT32, 2, 3), arrangement, async));
                 }
             }
         }
     }
 
     /** Large tensors take other algorithms, and so other kernels. */
-    private void types(Rank rank) {
-        run(rank, rank.full(), TYPES.stream().flatMap(type -> withEachOp(Load.plain(type, 67))));
+    private void types(RankContext rank) {
+        run(rank, rank.full(), TYPES.stream().flatMap(type -> withEachOp(TensorSpec.plain(type, 67))));
         if (!rank.full()) return;
         run(rank, false, TYPES.stream().flatMap(type -> withEachOp(plainOf(rank, type, 80_000))));
     }
 
-    private void formats(Rank rank) {
-        List<Load> loads = new ArrayList<>();
+    private void formats(RankContext rank) {
+        List<TensorSpec> tensorSpecs = new ArrayList<>();
         for (Format format : Format.values()) {
-            Form form = Form.of(format);
+            TensorLayout layout = TensorLayout.of(format);
             for (DType type : WIDTHS) {
-                Load load = Load.plain(type, Form.shapeFor(format));
-                loads.add(loads.size() % 5 < 2 ? load.between(form, form) : load.between(form, PLAIN));
-                loads.add(load.between(PLAIN, form));
+                TensorSpec tensors = TensorSpec.plain(type, TensorLayout.shapeFor(format));
+                tensorSpecs.add(
+                        tensorSpecs.size() % 5 < 2 ? tensors.between(layout, layout) : tensors.between(layout, PLAIN));
+                tensorSpecs.add(tensors.between(PLAIN, layout));
             }
         }
         // Each format has 12 loads, so a step of 11 takes another one from each.
@@ -96,29 +100,31 @@ final class Sweeps {
         run(
                 rank,
                 false,
-                IntStream.range(0, loads.size()).filter(i -> i % step == 0).mapToObj(loads::get));
-        run(rank, true, Stream.of(Load.plain(FLOAT16, 31, 31).between(NZ, NZ)));
+                IntStream.range(0, tensorSpecs.size())
+                        .filter(i -> i % step == 0)
+                        .mapToObj(tensorSpecs::get));
+        run(rank, true, Stream.of(TensorSpec.plain(FLOAT16, 31, 31).between(NZ, NZ)));
     }
 
-    private void views(Rank rank) {
-        Load load = Load.plain(FLOAT32, 2, 5, 3);
-        run(rank, rank.full(), FORMS.stream().flatMap(from -> FORMS.stream().map(to -> load.between(from, to))));
+    private void views(RankContext rank) {
+        TensorSpec tensors = TensorSpec.plain(FLOAT32, 2, 5, 3);
+        run(rank, rank.full(), LAYOUTS.stream().flatMap(from -> LAYOUTS.stream().map(to -> tensors.between(from, to))));
     }
 
-    private void degenerate(Rank rank) {
+    private void degenerate(RankContext rank) {
         run(
                 rank,
                 true,
                 Stream.of(
-                        Load.plain(FLOAT32, 0).with(ReduceOp.AVG),
-                        Load.plain(FLOAT32),
-                        Load.plain(BOOL, 3, 0, 5).between(NZ, TRANSPOSED),
-                        Load.plain(DType.INT64).between(OFFSET, SPACED).with(ReduceOp.BOR),
-                        Load.plain(INT8, 0, 4).between(OFFSET, NZ),
-                        Load.plain(INT8, 1)));
+                        TensorSpec.plain(FLOAT32, 0).with(ReduceOp.AVG),
+                        TensorSpec.plain(FLOAT32),
+                        TensorSpec.plain(BOOL, 3, 0, 5).between(NZ, TRANSPOSED),
+                        TensorSpec.plain(DType.INT64).between(OFFSET, SPACED).with(ReduceOp.BOR),
+                        TensorSpec.plain(INT8, 0, 4).between(OFFSET, NZ),
+                        TensorSpec.plain(INT8, 1)));
     }
 
-    private void sizes(Rank rank) {
+    private void sizes(RankContext rank) {
         int most = (1 << 20) / piecesOn(rank);
         LongStream counts = IntStream.rangeClosed(1, 20)
                 .mapToLong(power -> 1L << power)
@@ -126,71 +132,71 @@ final class Sweeps {
                 .flatMap(count -> rank.full()
                         ? LongStream.of(count - 1, count, count + 1)
                         : LongStream.of(count + Long.numberOfTrailingZeros(count) % 3 - 1));
-        run(rank, false, counts.mapToObj(count -> Load.plain(count % 2 == 0 ? INT32 : FLOAT32, count)));
+        run(rank, false, counts.mapToObj(count -> TensorSpec.plain(count % 2 == 0 ? INT32 : FLOAT32, count)));
     }
 
-    private void large(Rank rank) {
+    private void large(RankContext rank) {
         int bytes = 5 << 20;
         run(rank, rank.full(), Stream.of(plainOf(rank, FLOAT32, bytes)));
         int rows = bytes / 2 / 961 / piecesOn(rank);
-        Stream<Load> loads = Stream.of(
+        Stream<TensorSpec> tensorSpecs = Stream.of(
                 plainOf(rank, INT8, bytes).with(ReduceOp.MAX),
                 plainOf(rank, BFLOAT16, bytes).with(ReduceOp.AVG),
-                Load.plain(FLOAT16, rows, 961).between(NZ, TRANSPOSED),
+                TensorSpec.plain(FLOAT16, rows, 961).between(NZ, TRANSPOSED),
                 plainOf(rank, INT32, bytes).with(ReduceOp.BXOR).between(OFFSET, SPACED),
                 plainOf(rank, FLOAT64, 4 * bytes).with(ReduceOp.premulSum(0.3)));
-        run(rank, false, loads.limit(rank.full() ? Long.MAX_VALUE : 2));
+        run(rank, false, tensorSpecs.limit(rank.full() ? Long.MAX_VALUE : 2));
     }
 
     /** The groups take the last ranks, in reverse, so that no rank has the number that it has in the world. */
-    private void groupSizes(Rank rank) {
+    private void groupSizes(RankContext rank) {
         int all = rank.size();
         for (int size = 1; size <= all; size = size < 8 || size == all ? size + 1 : Math.min(2 * size - 1, all)) {
-            rank.meet();
+            rank.storeBarrier();
             if (rank.id() < all - size) continue;
             int[] members = IntStream.range(0, size).map(i -> all - 1 - i).toArray();
             rank.within(rank.group().newGroup(members), () -> {
                 var random = new SplittableRandom(rank.seed(collective.name().hashCode() + all));
-                run(rank, false, Stream.generate(() -> randomLoad(random)).limit(rank.full() ? 30 : 6));
+                run(rank, false, Stream.generate(() -> randomTensors(random)).limit(rank.full() ? 30 : 6));
             });
         }
     }
 
-    private Load randomLoad(SplittableRandom random) {
+    private TensorSpec randomTensors(SplittableRandom random) {
         long rows = random.nextInt(1, 1 << random.nextInt(1, 9));
-        Load load = Load.plain(pick(random, TYPES), rows, random.nextInt(1, 70))
-                .between(pick(random, FORMS), pick(random, FORMS));
-        return pick(random, withEachOp(load).toList());
+        TensorSpec tensors = TensorSpec.plain(pick(random, TYPES), rows, random.nextInt(1, 70))
+                .between(pick(random, LAYOUTS), pick(random, LAYOUTS));
+        return pick(random, withEachOp(tensors).toList());
     }
 
     private static <T> T pick(SplittableRandom random, List<T> choices) {
         return choices.get(random.nextInt(choices.size()));
     }
 
-    private Stream<Load> withEachOp(Load load) {
-        if (!collective.reduces()) return Stream.of(load);
+    private Stream<TensorSpec> withEachOp(TensorSpec tensors) {
+        if (!collective.reduces()) return Stream.of(tensors);
         return Reduction.OPS.stream()
-                .filter(op -> Reduction.isDefined(op, load.type()))
-                .map(load::with);
+                .filter(op -> Reduction.isDefined(op, tensors.type()))
+                .map(tensors::with);
     }
 
     /** An odd number of elements, which make about so many bytes on each rank. */
-    private Load plainOf(Rank rank, DType type, int bytes) {
-        return Load.plain(type, (bytes / type.byteSize() / piecesOn(rank)) | 1);
+    private TensorSpec plainOf(RankContext rank, DType type, int bytes) {
+        return TensorSpec.plain(type, (bytes / type.byteSize() / piecesOn(rank)) | 1);
     }
 
-    private int piecesOn(Rank rank) {
+    private int piecesOn(RankContext rank) {
         return collective.perRank() ? rank.size() : 1;
     }
 
-    private void run(Rank rank, boolean inEveryArrangement, Stream<Load> loads) {
+    private void run(RankContext rank, boolean inEveryArrangement, Stream<TensorSpec> tensorSpecs) {
         int number = 0;
-        for (Load load : loads.toList()) {
+        for (TensorSpec tensors : tensorSpecs.toList()) {
             List<Arrangement> fitting =
-                    collective.arrangements().stream().filter(load::fits).toList();
+                    collective.arrangements().stream().filter(tensors::fits).toList();
             int count = fitting.size();
             for (Arrangement each : inEveryArrangement ? fitting : List.of(fitting.get(number % count))) {
-                collective.run(rank, new Trial(number, load, each, number / count % 2 == 1));
+                collective.run(rank, new CallSpec(number, tensors, each, number / count % 2 == 1));
                 number++;
             }
         }

@@ -4,8 +4,8 @@ import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.INT32;
 import static io.ccl4j.conformance.cases.Checks.check;
 import static io.ccl4j.conformance.cases.Checks.mentions;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.AsyncGroup;
 import io.ccl4j.CclException;
@@ -14,7 +14,7 @@ import io.ccl4j.DType;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
-import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.TensorData;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -40,38 +40,39 @@ final class TransferCases {
                 Case.on(2, TOPIC, "groups with the same members keep their messages apart", TransferCases::twins));
     }
 
-    private static void transposed(Rank rank) {
+    private static void transposed(RankContext rank) {
         if (rank.id() == 0) {
-            Tensor matrix = rank.input(Data.of(INT32, 0, 1, 2, 3, 4, 5).reshape(2, 3), PLAIN);
+            Tensor matrix = rank.input(TensorData.of(INT32, 0, 1, 2, 3, 4, 5).reshape(2, 3), PLAIN);
             rank.group().send(matrix.transpose(0, 1), 1);
         } else {
-            rank.group().recv(rank.output(Data.of(INT32, 0, 3, 1, 4, 2, 5).reshape(3, 2), PLAIN), 0);
+            rank.group().recv(rank.output(TensorData.of(INT32, 0, 3, 1, 4, 2, 5).reshape(3, 2), PLAIN), 0);
         }
     }
 
-    private static void otherShape(Rank rank) {
-        Data data = rank.random(0, FLOAT32, 18, 35);
+    private static void otherShape(RankContext rank) {
+        TensorData data = rank.random(0, FLOAT32, 18, 35);
         if (rank.id() == 0) rank.group().send(rank.input(data, NZ), 1);
         else rank.group().recv(rank.output(data.reshape(2, 21, 15), NZ), 0);
     }
 
-    private static void firstRows(Rank rank) {
-        Data sent = rank.random(0, FLOAT32, 40, 21);
-        Data kept = rank.random(1, FLOAT32, 23, 21);
-        Data rows = sent.slice(0, 17, 21);
+    private static void firstRows(RankContext rank) {
+        TensorData sent = rank.random(0, FLOAT32, 40, 21);
+        TensorData kept = rank.random(1, FLOAT32, 23, 21);
+        TensorData rows = sent.slice(0, 17, 21);
         if (rank.id() == 0) {
             rank.group().send(rank.input(sent, NZ).narrow(0, 0, 17), 1);
         } else {
-            Tensor whole = rank.inPlace(Data.concat(List.of(rows.decoy(), kept)), Data.concat(List.of(rows, kept)), NZ);
+            Tensor whole = rank.inPlace(
+                    TensorData.concat(List.of(rows.poison(), kept)), TensorData.concat(List.of(rows, kept)), NZ);
             rank.group().recv(whole.narrow(0, 0, 17), 0);
         }
     }
 
-    private static void inOrder(Rank rank) {
+    private static void inOrder(RankContext rank) {
         AsyncGroup async = rank.group().async();
         List<Work> works = new ArrayList<>();
         for (int i = 0; i < 40; i++) {
-            Data data = rank.random(i, INT32, i % 8 == 0 ? 100_003 : 5);
+            TensorData data = rank.random(i, INT32, i % 8 == 0 ? 100_003 : 5);
             works.add(
                     rank.id() == 0
                             ? async.send(rank.input(data, PLAIN), 1, Integer.MAX_VALUE)
@@ -80,9 +81,9 @@ final class TransferCases {
         works.reversed().forEach(Work::await);
     }
 
-    private static void listAndSingles(Rank rank) {
-        Data first = rank.random(0, INT32, 3);
-        Data second = rank.random(1, FLOAT32, 4, 4);
+    private static void listAndSingles(RankContext rank) {
+        TensorData first = rank.random(0, INT32, 3);
+        TensorData second = rank.random(1, FLOAT32, 4, 4);
         if (rank.id() == 0) {
             rank.group().send(List.of(rank.input(first, PLAIN), rank.input(second, NZ)), 1);
             rank.group().recv(List.of(rank.output(second, PLAIN), rank.output(first, PLAIN)), 1, 5);
@@ -94,13 +95,13 @@ final class TransferCases {
         }
     }
 
-    private static void tags(Rank rank) {
+    private static void tags(RankContext rank) {
         AsyncGroup async = rank.group().async();
-        Data sevens = Data.of(INT32, 7, 7, 7, 7);
-        Data nines = Data.of(INT32, 9, 9, 9, 9);
+        TensorData sevens = TensorData.of(INT32, 7, 7, 7, 7);
+        TensorData nines = TensorData.of(INT32, 9, 9, 9, 9);
         boolean sends = rank.id() == 0;
-        Tensor ten = rank.tensor(sends ? sevens : sevens.decoy(), PLAIN);
-        Tensor twenty = rank.tensor(sends ? nines : nines.decoy(), PLAIN);
+        Tensor ten = rank.tensor(sends ? sevens : sevens.poison(), PLAIN);
+        Tensor twenty = rank.tensor(sends ? nines : nines.poison(), PLAIN);
         try {
             Work first = sends ? async.send(ten, 1, 10) : async.recv(twenty, 0, 20);
             Work second = sends ? async.send(twenty, 1, 20) : async.recv(ten, 0, 10);
@@ -114,16 +115,16 @@ final class TransferCases {
         }
     }
 
-    private static void headToHead(Rank rank) {
+    private static void headToHead(RankContext rank) {
         int peer = 1 - rank.id();
-        Data expected = rank.random(peer, DType.INT8, 64 << 20);
+        TensorData expected = rank.random(peer, DType.INT8, 64 << 20);
         Tensor in = rank.tensor(rank.random(rank.id(), DType.INT8, 64 << 20), PLAIN);
         Tensor out = rank.own(rank.device().zeros(DType.INT8, 64 << 20));
         // Rank 1 starts only once the call of rank 0 has returned, and neither receives before both have.
-        if (rank.id() == 1) rank.meet();
+        if (rank.id() == 1) rank.storeBarrier();
         Work send = rank.group().async().send(in, peer);
-        if (rank.id() == 0) rank.meet();
-        rank.meet();
+        if (rank.id() == 0) rank.storeBarrier();
+        rank.storeBarrier();
         try {
             Work receive = rank.group().async().recv(out, peer);
             send.await();
@@ -135,35 +136,35 @@ final class TransferCases {
     }
 
     /** A backend may say, without waiting for the timeout, that it neither buffers nor overtakes. The cpu backend does both. */
-    private static void acceptLimit(Rank rank, CclException e, String advice) {
+    private static void acceptLimit(RankContext rank, CclException e, String advice) {
         if (e instanceof CclTimeoutException || rank.group().backend().equals("cpu")) throw e;
         mentions(e, advice);
     }
 
-    private static void everyPair(Rank rank) {
+    private static void everyPair(RankContext rank) {
         for (int from = 0; from < rank.size(); from++) {
             for (int to = 0; to < rank.size(); to++) {
-                Data data = rank.random(from * rank.size() + to, INT32, 9);
-                if (from != to) Probes.pass(rank, rank.group(), data, from, to);
+                TensorData data = rank.random(from * rank.size() + to, INT32, 9);
+                if (from != to) Fixtures.pass(rank, rank.group(), data, from, to);
             }
         }
     }
 
-    private static void renumbered(Rank rank) {
+    private static void renumbered(RankContext rank) {
         if (rank.id() == 1) return;
         try (ProcessGroup pair = rank.group().newGroup(2, 0)) {
-            Data data = rank.random(0, INT32, 9);
+            TensorData data = rank.random(0, INT32, 9);
             if (rank.id() == 2) pair.send(rank.input(data, PLAIN), 1);
             else pair.recv(rank.output(data, PLAIN), 0);
         }
     }
 
-    private static void twins(Rank rank) {
+    private static void twins(RankContext rank) {
         try (ProcessGroup twin = rank.group().newGroup()) {
             List<Work> works = new ArrayList<>();
             for (int i = 0; i < 6; i++) {
                 AsyncGroup async = (i % 2 == 0 ? twin : rank.group()).async();
-                Data data = rank.random(i, INT32, 9);
+                TensorData data = rank.random(i, INT32, 9);
                 works.add(
                         rank.id() == 0
                                 ? async.send(rank.input(data, PLAIN), 1)

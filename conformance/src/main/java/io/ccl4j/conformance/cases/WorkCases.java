@@ -4,15 +4,15 @@ import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.INT32;
 import static io.ccl4j.conformance.cases.Checks.check;
 import static io.ccl4j.conformance.cases.Checks.fails;
-import static io.ccl4j.conformance.cases.Probes.HEAD_START;
-import static io.ccl4j.conformance.reference.Form.NZ;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.cases.Fixtures.HEAD_START;
+import static io.ccl4j.conformance.reference.TensorLayout.NZ;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.AsyncGroup;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
-import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.TensorData;
 import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -30,28 +30,36 @@ final class WorkCases {
                 Case.on(2, TOPIC, "a tensor may be overwritten once its send returns", WorkCases::reuse),
                 Case.on(2, TOPIC, "it finishes with nobody waiting for it", WorkCases::unattended),
                 Case.on(2, TOPIC, "a pool thread and a virtual thread can call", WorkCases::otherThreads),
-                Case.on(2, TOPIC, "an input that is closed in flight keeps its values", rank -> letGo(rank, true)),
-                Case.on(2, TOPIC, "an input that is dropped in flight keeps its values", rank -> letGo(rank, false)));
+                Case.on(
+                        2,
+                        TOPIC,
+                        "an input that is closed in flight keeps its values",
+                        rank -> dropReferences(rank, true)),
+                Case.on(
+                        2,
+                        TOPIC,
+                        "an input that is dropped in flight keeps its values",
+                        rank -> dropReferences(rank, false)));
     }
 
-    private static void notBeforeTheSend(Rank rank) {
-        Data data = rank.random(0, FLOAT32, 5, 19);
+    private static void notBeforeTheSend(RankContext rank) {
+        TensorData data = rank.random(0, FLOAT32, 5, 19);
         if (rank.id() == 1) {
-            rank.meet();
+            rank.storeBarrier();
             rank.group().send(rank.input(data, PLAIN), 0);
             return;
         }
         Work work = rank.group().async().recv(rank.output(data, NZ), 1);
         fails(CclTimeoutException.class, () -> work.await(HEAD_START));
         check(!work.isDone(), "the receive is done, although nothing has been sent");
-        rank.meet();
+        rank.storeBarrier();
         work.await();
         check(work.isDone(), "the receive is not done after await()");
     }
 
-    private static void reuse(Rank rank) throws InterruptedException {
+    private static void reuse(RankContext rank) throws InterruptedException {
         for (int count : List.of(3, 2_000_003)) {
-            Data data = rank.random(count, INT32, count);
+            TensorData data = rank.random(count, INT32, count);
             if (rank.id() == 0) {
                 Tensor tensor = rank.tensor(data, PLAIN);
                 rank.group().send(tensor, 1);
@@ -64,20 +72,20 @@ final class WorkCases {
         }
     }
 
-    private static void unattended(Rank rank) throws Exception {
+    private static void unattended(RankContext rank) throws Exception {
         AsyncGroup async = rank.group().async();
-        Data data = rank.random(0, FLOAT32, 1031, 517);
+        TensorData data = rank.random(0, FLOAT32, 1031, 517);
         Work work = rank.id() == 0 ? async.send(rank.input(data, NZ), 1) : async.recv(rank.output(data, NZ), 0);
         work.toFuture().get(2 * rank.group().timeout().toMillis(), TimeUnit.MILLISECONDS);
         check(work.isDone(), "the future is complete, but the work is not done");
     }
 
-    private static void otherThreads(Rank rank) throws Exception {
+    private static void otherThreads(RankContext rank) throws Exception {
         for (Thread.Builder kind : List.of(Thread.ofPlatform().daemon(), Thread.ofVirtual())) {
             try (ExecutorService pool = Executors.newSingleThreadExecutor(kind.factory())) {
                 for (int from = 0; from < 2; from++) {
                     int root = from;
-                    Data data = rank.random(root, FLOAT32, 5, 19);
+                    TensorData data = rank.random(root, FLOAT32, 5, 19);
                     Tensor tensor = rank.id() == root ? rank.input(data, NZ) : rank.output(data, NZ);
                     pool.submit(() -> rank.group().broadcast(tensor, root)).get();
                     Tensor back = rank.id() == root ? rank.output(data, NZ) : tensor;
@@ -91,23 +99,23 @@ final class WorkCases {
         }
     }
 
-    private static void letGo(Rank rank, boolean closes) throws InterruptedException {
-        List<Data> pieces = List.of(rank.random(0, INT32, 50_021), rank.random(1, INT32, 50_021));
-        Tensor out = rank.output(Data.concat(pieces), PLAIN);
+    private static void dropReferences(RankContext rank, boolean closes) throws InterruptedException {
+        List<TensorData> pieces = List.of(rank.random(0, INT32, 50_021), rank.random(1, INT32, 50_021));
+        Tensor out = rank.output(TensorData.concat(pieces), PLAIN);
         if (rank.id() == 0) {
-            startAndLetGo(rank, out, pieces.getFirst(), closes);
+            startAndDropReferences(rank, out, pieces.getFirst(), closes);
             System.gc();
             Thread.sleep(HEAD_START);
-            for (int i = 0; i < 8; i++) rank.tensor(pieces.getFirst().decoy(), PLAIN);
+            for (int i = 0; i < 8; i++) rank.tensor(pieces.getFirst().poison(), PLAIN);
         }
-        rank.meet();
+        rank.storeBarrier();
         if (rank.id() == 1) rank.group().allGather(out, rank.input(pieces.getLast(), PLAIN));
         // Collectives run in order, so the dropped one is over after this.
         rank.group().barrier();
     }
 
     /** A method of its own, so that no frame keeps the input or the work reachable. */
-    private static void startAndLetGo(Rank rank, Tensor out, Data data, boolean closes) {
+    private static void startAndDropReferences(RankContext rank, Tensor out, TensorData data, boolean closes) {
         Tensor in = rank.device().fromRawBytes(data.type(), data.bytes());
         var _ = rank.group().async().allGather(out, in);
         if (closes) in.close();

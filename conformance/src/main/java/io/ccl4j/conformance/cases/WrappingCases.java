@@ -6,13 +6,13 @@ import static io.ccl4j.conformance.cases.Checks.check;
 import static io.ccl4j.conformance.cases.Checks.equal;
 import static io.ccl4j.conformance.cases.Checks.fails;
 import static io.ccl4j.conformance.cases.Checks.refused;
-import static io.ccl4j.conformance.cases.Probes.HEAD_START;
-import static io.ccl4j.conformance.reference.Form.OFFSET;
-import static io.ccl4j.conformance.reference.Form.PLAIN;
+import static io.ccl4j.conformance.cases.Fixtures.HEAD_START;
+import static io.ccl4j.conformance.reference.TensorLayout.OFFSET;
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
-import io.ccl4j.conformance.reference.Data;
+import io.ccl4j.conformance.reference.TensorData;
 import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -31,19 +31,19 @@ final class WrappingCases {
                 Case.on(1, TOPIC, "a bad address or shape is refused, and not released", WrappingCases::refusals));
     }
 
-    private static Tensor wrap(Rank rank, Tensor engines, Semaphore releases) {
+    private static Tensor wrap(RankContext rank, Tensor engines, Semaphore releases) {
         return rank.device().wrapAddress(engines.address(), engines.dtype(), engines.shape(), releases::release);
     }
 
-    private static void inPlace(Rank rank) {
+    private static void inPlace(RankContext rank) {
         var releases = new Semaphore(0);
-        Data data = rank.random(0, FLOAT32, 5, 19);
-        Tensor engines = rank.inPlace(rank.id() == 0 ? data : data.decoy(), data, OFFSET);
+        TensorData data = rank.random(0, FLOAT32, 5, 19);
+        Tensor engines = rank.inPlace(rank.id() == 0 ? data : data.poison(), data, OFFSET);
         Tensor wrapped = wrap(rank, engines, releases);
         equal("address()", wrapped.address(), engines.address());
         equal("the address of a row", wrapped.select(0, 2).address(), engines.address() + 2 * 19 * Float.BYTES);
         rank.group().broadcast(wrapped.transpose(0, 1), 0);
-        Probes.holds(wrapped, data, 19, 1);
+        Fixtures.holds(wrapped, data, 19, 1);
 
         wrapped.select(0, 2).close();
         equal("the number of releases while it is open", releases.availablePermits(), 0);
@@ -53,11 +53,11 @@ final class WrappingCases {
         fails(IllegalStateException.class, wrapped::address, "closed");
     }
 
-    private static void afterTheLast(Rank rank) throws InterruptedException {
-        Data data = rank.random(0, INT32, 100_003);
+    private static void afterTheLast(RankContext rank) throws InterruptedException {
+        TensorData data = rank.random(0, INT32, 100_003);
         if (rank.id() == 1) {
             for (int i = 0; i < 2; i++) {
-                rank.meet();
+                rank.storeBarrier();
                 rank.group().broadcast(rank.output(data, PLAIN), 0);
             }
             return;
@@ -72,7 +72,7 @@ final class WrappingCases {
         for (Work work : works) {
             boolean released = releases.tryAcquire(HEAD_START.toMillis(), TimeUnit.MILLISECONDS);
             check(!released, "the memory was released while an operation needed it");
-            rank.meet();
+            rank.storeBarrier();
             work.await();
         }
         check(releases.tryAcquire(rank.group().timeout().toSeconds(), TimeUnit.SECONDS), "onRelease has not run");
@@ -80,7 +80,7 @@ final class WrappingCases {
         check(!releases.tryAcquire(HEAD_START.toMillis(), TimeUnit.MILLISECONDS), "onRelease has run twice");
     }
 
-    private static void forgotten(Rank rank) throws InterruptedException {
+    private static void forgotten(RankContext rank) throws InterruptedException {
         var releases = new Semaphore(0);
         Tensor engines = rank.input(rank.random(0, INT32, 4), PLAIN);
         equal("numel()", wrap(rank, engines, releases).numel(), 4L);
@@ -91,7 +91,7 @@ final class WrappingCases {
         } while (!releases.tryAcquire(HEAD_START.toMillis(), TimeUnit.MILLISECONDS));
     }
 
-    private static void refusals(Rank rank) {
+    private static void refusals(RankContext rank) {
         var releases = new Semaphore(0);
         long address = rank.input(rank.random(0, INT32, 4), PLAIN).address();
         refused(() -> rank.device().wrapAddress(0, INT32, new long[] {4}, releases::release), "address");

@@ -32,10 +32,10 @@ public final class Reduction {
     private final int ranks;
     private final int period;
     private final SplittableRandom random;
-    private final List<Data> inputs;
-    private final Data rounded;
+    private final List<TensorData> inputs;
+    private final TensorData rounded;
     private final double[] exact;
-    private final double[] slack;
+    private final double[] tolerances;
 
     /** For tensors of up to {@code count} elements. With {@code nans}, the ranks take turns to give a NaN. */
     public Reduction(long seed, ReduceOp op, DType type, int ranks, long count, boolean nans) {
@@ -44,12 +44,14 @@ public final class Reduction {
         this.ranks = ranks;
         period = Math.clamp(count, 1, PERIOD);
         random = new SplittableRandom(seed);
-        inputs = Stream.generate(() -> Data.zeros(type, period)).limit(ranks).toList();
-        rounded = Data.zeros(type, period);
+        inputs = Stream.generate(() -> TensorData.zeros(type, period))
+                .limit(ranks)
+                .toList();
+        rounded = TensorData.zeros(type, period);
         exact = new double[period * parts()];
-        slack = new double[exact.length];
+        tolerances = new double[exact.length];
         for (int n = 0; n < exact.length; n++) {
-            if (isWhole()) drawWhole(n);
+            if (isIntegral()) drawIntegral(n);
             else drawReal(n, nans && n % 3 == 0 ? n / 3 % ranks : -1);
         }
     }
@@ -65,48 +67,48 @@ public final class Reduction {
     }
 
     /** A rank's elements from {@code first} on. */
-    public Data input(int rank, long first, long... shape) {
+    public TensorData input(int rank, long first, long... shape) {
         return tile(inputs.get(rank), first, shape);
     }
 
     /** The result's elements from {@code first} on. For bools and integers, these very bits are the answer. */
-    public Data result(long first, long... shape) {
+    public TensorData result(long first, long... shape) {
         return tile(rounded, first, shape);
     }
 
     /** Like {@link #result}, with the tolerance of floating-point types. */
-    public Answer answer(long first, long... shape) {
-        if (isWhole()) return result(first, shape);
-        return new Answer() {
+    public Expected answer(long first, long... shape) {
+        if (isIntegral()) return result(first, shape);
+        return new Expected() {
             @Override
-            public Data decoy() {
-                return result(first, shape).decoy();
+            public TensorData poison() {
+                return result(first, shape).poison();
             }
 
             @Override
-            public void check(Data actual) {
+            public void check(TensorData actual) {
                 checkNear(actual, first);
             }
         };
     }
 
-    private void checkNear(Data actual, long first) {
-        Floats floats = Floats.of(type);
+    private void checkNear(TensorData actual, long first) {
+        FloatEncoding floats = FloatEncoding.of(type);
         for (int i = 0, numbers = actual.count() * parts(); i < numbers; i++) {
             long bits = actual.part(i);
             if (i >= exact.length && bits == actual.part(i - exact.length)) continue;
             int n = (int) ((first * parts() + i) % exact.length);
             double value = floats.decode(bits);
-            if (Double.isNaN(exact[n]) ? Double.isNaN(value) : Math.abs(value - exact[n]) <= slack[n]) continue;
+            if (Double.isNaN(exact[n]) ? Double.isNaN(value) : Math.abs(value - exact[n]) <= tolerances[n]) continue;
             List<Double> terms =
                     inputs.stream().map(input -> floats.decode(input.part(n))).toList();
             throw new AssertionError("element %d of %d is %s, but the %s of %s is %s, give or take %s"
-                    .formatted(i / parts(), actual.count(), value, op, terms, exact[n], slack[n]));
+                    .formatted(i / parts(), actual.count(), value, op, terms, exact[n], tolerances[n]));
         }
     }
 
-    private void drawWhole(int n) {
-        long[] values = LongStream.generate(this::wholeValue).limit(ranks).toArray();
+    private void drawIntegral(int n) {
+        long[] values = LongStream.generate(this::integralValue).limit(ranks).toArray();
         for (int rank = 0; rank < ranks; rank++) inputs.get(rank).setPart(n, values[rank]);
         long result = LongStream.of(values).reduce(this::combine).orElseThrow();
         if (op.kind() == ReduceOp.Kind.AVG) result = isSigned() ? result / ranks : Long.divideUnsigned(result, ranks);
@@ -114,7 +116,7 @@ public final class Reduction {
     }
 
     /** Widened to 64 bits. The odds are tilted so that many ranks do not drive every result to all zeros or all ones. */
-    private long wholeValue() {
+    private long integralValue() {
         long rare = -1;
         for (int odds = ranks; odds > 0; odds /= 2) rare &= random.nextLong();
         boolean bool = type == DType.BOOL;
@@ -149,17 +151,17 @@ public final class Reduction {
      * identity that even FP8 stays in range, and sometimes one alone, whose absence no tolerance can hide.
      */
     private void drawReal(int n, int rankWithNan) {
-        Floats floats = Floats.of(type);
+        FloatEncoding floats = FloatEncoding.of(type);
         boolean product = op.kind() == ReduceOp.Kind.PRODUCT;
         boolean selects = op.kind() == ReduceOp.Kind.MIN || op.kind() == ReduceOp.Kind.MAX;
-        boolean tame = n % 2 == 0 && !selects;
-        int givers = selects ? ranks : Math.min(ranks, tame ? 3 - n / 2 % 3 : product ? 4 : 8);
-        int firstGiver = random.nextInt(ranks);
+        boolean roundsNowhere = n % 2 == 0 && !selects;
+        int contributors = selects ? ranks : Math.min(ranks, roundsNowhere ? 3 - n / 2 % 3 : product ? 4 : 8);
+        int firstContributor = random.nextInt(ranks);
         double result = 0;
         double magnitude = 0;
         for (int rank = 0; rank < ranks; rank++) {
-            double drawn = tame ? 1 + random.nextInt(2) : random.nextDouble(0.5, 2);
-            if (Math.floorMod(rank - firstGiver, ranks) >= givers) drawn = product ? 1 : 0;
+            double drawn = roundsNowhere ? 1 + random.nextInt(2) : random.nextDouble(0.5, 2);
+            if (Math.floorMod(rank - firstContributor, ranks) >= contributors) drawn = product ? 1 : 0;
             long bits = floats.encode(rank == rankWithNan ? Double.NaN : random.nextBoolean() ? drawn : -drawn);
             inputs.get(rank).setPart(n, bits);
             double term = floats.decode(bits) * op.factor() / (op.kind() == ReduceOp.Kind.AVG ? ranks : 1);
@@ -168,7 +170,7 @@ public final class Reduction {
         }
         boolean scalesExactly = op.kind() != ReduceOp.Kind.AVG && (op.factor() == 1 || op.factor() == 2);
         exact[n] = result;
-        slack[n] = selects || (tame && scalesExactly) ? 0 : floats.tolerance(givers + 2, magnitude);
+        tolerances[n] = selects || (roundsNowhere && scalesExactly) ? 0 : floats.tolerance(contributors + 2, magnitude);
         rounded.setPart(n, floats.encode(result));
     }
 
@@ -181,8 +183,8 @@ public final class Reduction {
         };
     }
 
-    private Data tile(Data pattern, long first, long[] shape) {
-        Data data = Data.zeros(type, shape);
+    private TensorData tile(TensorData pattern, long first, long[] shape) {
+        TensorData data = TensorData.zeros(type, shape);
         int from = (int) (first % period) * type.byteSize();
         for (int to = 0; to < data.bytes().length; from = 0) {
             int length = Math.min(pattern.bytes().length - from, data.bytes().length - to);
@@ -196,7 +198,7 @@ public final class Reduction {
         return type.isComplex() ? 2 : 1;
     }
 
-    private boolean isWhole() {
+    private boolean isIntegral() {
         return type == DType.BOOL || type.isInteger();
     }
 

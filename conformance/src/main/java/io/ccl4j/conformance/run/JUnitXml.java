@@ -1,6 +1,6 @@
 package io.ccl4j.conformance.run;
 
-import io.ccl4j.conformance.run.Result.Status;
+import io.ccl4j.conformance.run.CaseResult.Status;
 import java.io.IOException;
 import java.io.Writer;
 import java.nio.file.Files;
@@ -16,7 +16,7 @@ import javax.xml.stream.XMLStreamWriter;
 final class JUnitXml {
     private JUnitXml() {}
 
-    static void write(Path file, String title, List<Result> results) throws IOException {
+    static void write(Path file, String title, List<CaseResult> results) throws IOException {
         try (Writer text = Files.newBufferedWriter(file)) {
             XMLStreamWriter xml = XMLOutputFactory.newDefaultFactory().createXMLStreamWriter(text);
             xml.writeStartDocument("UTF-8", "1.0");
@@ -24,12 +24,12 @@ final class JUnitXml {
             xml.writeStartElement("testsuite");
             xml.writeAttribute("name", title);
             xml.writeAttribute("tests", String.valueOf(results.size()));
-            xml.writeAttribute("failures", String.valueOf(Result.count(results, Status.FAILED)));
-            xml.writeAttribute("errors", String.valueOf(Result.count(results, Status.NOT_RUN)));
-            xml.writeAttribute("skipped", String.valueOf(Result.count(results, Status.NOT_APPLICABLE)));
+            xml.writeAttribute("failures", String.valueOf(CaseResult.count(results, Status.FAILED)));
+            xml.writeAttribute("errors", String.valueOf(CaseResult.count(results, Status.NOT_RUN)));
+            xml.writeAttribute("skipped", String.valueOf(CaseResult.count(results, Status.NOT_APPLICABLE)));
             xml.writeAttribute(
-                    "time", seconds(results.stream().map(Result::time).reduce(Duration.ZERO, Duration::plus)));
-            for (Result result : results) writeCase(xml, result);
+                    "time", seconds(results.stream().map(CaseResult::time).reduce(Duration.ZERO, Duration::plus)));
+            for (CaseResult result : results) writeCase(xml, result);
             xml.writeCharacters("\n");
             xml.writeEndDocument();
             xml.close();
@@ -39,11 +39,11 @@ final class JUnitXml {
         }
     }
 
-    private static void writeCase(XMLStreamWriter xml, Result result) throws XMLStreamException {
+    private static void writeCase(XMLStreamWriter xml, CaseResult result) throws XMLStreamException {
         xml.writeCharacters("\n  ");
         xml.writeStartElement("testcase");
         xml.writeAttribute("classname", result.topic());
-        xml.writeAttribute("name", result.promise());
+        xml.writeAttribute("name", result.description());
         xml.writeAttribute("time", seconds(result.time()));
         switch (result.status()) {
             case PASSED -> {}
@@ -54,7 +54,7 @@ final class JUnitXml {
         xml.writeEndElement();
     }
 
-    private static void writeReason(XMLStreamWriter xml, String element, Result result) throws XMLStreamException {
+    private static void writeReason(XMLStreamWriter xml, String element, CaseResult result) throws XMLStreamException {
         xml.writeStartElement(element);
         xml.writeAttribute("message", legal(result.reason().lines().findFirst().orElse("")));
         xml.writeCharacters(legal((result.reason() + "\n" + result.trace()).strip()));

@@ -13,35 +13,35 @@ import java.util.concurrent.atomic.AtomicReference;
 /** One process's part in a run of the whole plan. */
 public final class ProcessRun {
     /** How a run ended. */
-    public enum Outcome {
+    public enum RunStatus {
         PASSED,
         FAILED,
         /** Some cases were not run. */
-        BROKEN_OFF
+        ABORTED
     }
 
-    private final Plan plan;
+    private final SuitePlan plan;
     private final Store store;
     private final int rank;
-    private final Board board;
+    private final ResultStore resultStore;
 
-    public ProcessRun(Plan plan, Store store, int rank) {
+    public ProcessRun(SuitePlan plan, Store store, int rank) {
         this.plan = plan;
         this.store = store;
         this.rank = rank;
-        this.board = Board.join(store, plan.ranks(), plan.timeout());
+        this.resultStore = ResultStore.join(store, plan.ranks(), plan.timeout());
     }
 
     /** Takes part while another process reports. */
-    public Outcome run() {
-        Outcome outcome = examine();
-        if (outcome != Outcome.BROKEN_OFF) board.depart(rank);
-        return outcome;
+    public RunStatus run() {
+        RunStatus status = runAllSteps();
+        if (status != RunStatus.ABORTED) resultStore.leave(rank);
+        return status;
     }
 
     /** Takes part, prints the table and writes the XML. */
-    public Outcome runAndReport(Path xml) throws IOException {
-        var report = new Report(plan, board, System.out, xml);
+    public RunStatus runAndReport(Path xml) throws IOException {
+        var report = new SuiteReport(plan, resultStore, System.out, xml);
         var ended = new AtomicBoolean();
         CompletableFuture<Boolean> reported = report.follow(ended::get);
         try {
@@ -52,11 +52,11 @@ public final class ProcessRun {
         }
     }
 
-    private Outcome examine() {
+    private RunStatus runAllSteps() {
         var violations = new Violations();
-        var examiner = new Examiner(plan, board, rank, violations);
+        var runner = new CaseRunner(plan, resultStore, rank, violations);
         var joined = new AtomicReference<ProcessGroup>();
-        List<Verdict> joining = examiner.step(Board.JOINING, () -> {
+        List<RankResult> joining = runner.step(ResultStore.JOINING, () -> {
             ProcessGroup world = ProcessGroup.builder()
                     .store(store)
                     .timeout(plan.timeout().multipliedBy(4))
@@ -66,19 +66,19 @@ public final class ProcessRun {
             return world.backend() + (world.device().isEmulated() ? " (emulated)" : "");
         });
         ProcessGroup world = joined.get();
-        if (world == null || !Board.allPassed(joining)) return Outcome.BROKEN_OFF;
+        if (world == null || !ResultStore.allPassed(joining)) return RunStatus.ABORTED;
 
         boolean passed = true;
-        for (Case subject : plan.cases()) {
-            if (!subject.appliesTo(plan.ranks())) continue;
-            List<Verdict> verdicts = examiner.examine(subject, world);
-            if (Board.anyLost(verdicts)) return Outcome.BROKEN_OFF;
-            passed &= Board.allPassed(verdicts);
+        for (Case testCase : plan.cases()) {
+            if (!testCase.appliesTo(plan.ranks())) continue;
+            List<RankResult> rankResults = runner.runCase(testCase, world);
+            if (ResultStore.anyLost(rankResults)) return RunStatus.ABORTED;
+            passed &= ResultStore.allPassed(rankResults);
         }
-        List<Verdict> leaving = examiner.step(Board.LEAVING, () -> {
+        List<RankResult> leaving = runner.step(ResultStore.LEAVING, () -> {
             world.close();
             return "";
         });
-        return passed && Board.allPassed(leaving) ? Outcome.PASSED : Outcome.FAILED;
+        return passed && ResultStore.allPassed(leaving) ? RunStatus.PASSED : RunStatus.FAILED;
     }
 }

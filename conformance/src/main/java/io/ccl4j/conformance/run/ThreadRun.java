@@ -9,10 +9,10 @@ import java.util.function.Consumer;
 
 /** Runs single cases with ranks as threads of this JVM, each in a world of its own. */
 public final class ThreadRun {
-    private final Plan plan;
+    private final SuitePlan plan;
     private final Consumer<ProcessGroup.Builder> settings;
 
-    public ThreadRun(Plan plan, Consumer<ProcessGroup.Builder> settings) {
+    public ThreadRun(SuitePlan plan, Consumer<ProcessGroup.Builder> settings) {
         this.plan = plan;
         this.settings = settings;
     }
@@ -23,27 +23,28 @@ public final class ThreadRun {
      * @throws AssertionError if the case fails
      */
     public void run(String name, Consumer<String> notApplicable) {
-        Case subject = plan.cases().stream()
+        Case testCase = plan.cases().stream()
                 .filter(each -> each.name().equals(name))
                 .findFirst()
                 .orElseThrow();
-        if (subject.appliesTo(plan.ranks())) run(subject, notApplicable);
-        else notApplicable.accept(Result.notApplicable(subject).reason());
+        if (testCase.appliesTo(plan.ranks())) run(testCase, notApplicable);
+        else notApplicable.accept(CaseResult.notApplicable(testCase).reason());
     }
 
-    private void run(Case subject, Consumer<String> notApplicable) {
-        int size = subject.groupSize(plan.ranks());
+    private void run(Case testCase, Consumer<String> notApplicable) {
+        int size = testCase.groupSize(plan.ranks());
         try (Store store = Store.host(InetAddress.getLoopbackAddress().getHostAddress(), 0)) {
-            var board = new Board(store, size, plan.timeout());
+            var resultStore = new ResultStore(store, size, plan.timeout());
             LocalRanks.run(
                     size,
                     builder -> settings.accept(builder.timeout(plan.timeout().multipliedBy(2))),
-                    world -> new Examiner(plan, board, world.rank(), new Violations()).examine(subject, world));
-            Result result =
-                    Result.of(subject.topic(), subject.promise(), size, board.collect(subject.name(), () -> true));
-            if (result.status() == Result.Status.NOT_APPLICABLE) {
+                    world ->
+                            new CaseRunner(plan, resultStore, world.rank(), new Violations()).runCase(testCase, world));
+            CaseResult result = CaseResult.of(
+                    testCase.topic(), testCase.description(), size, resultStore.collect(testCase.name(), () -> true));
+            if (result.status() == CaseResult.Status.NOT_APPLICABLE) {
                 notApplicable.accept(result.reason());
-            } else if (result.status() != Result.Status.PASSED) {
+            } else if (result.status() != CaseResult.Status.PASSED) {
                 throw new AssertionError(result.name() + "\n" + result.reason() + "\n" + result.trace());
             }
         }

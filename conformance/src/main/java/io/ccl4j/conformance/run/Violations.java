@@ -14,7 +14,7 @@ public final class Violations {
     /** The variable that names the log. */
     public static final String LOG = "CCL4J_EMULATOR_LOG";
 
-    private final String mark =
+    private final String linePrefix =
             "ccl4j-emulator: VIOLATION pid=" + ProcessHandle.current().pid() + " ";
     private final File log;
     private long read;
@@ -47,8 +47,8 @@ public final class Violations {
         read += wholeLines.length();
         List<String> found = wholeLines
                 .lines()
-                .filter(line -> line.startsWith(mark))
-                .map(line -> line.substring(mark.length()))
+                .filter(line -> line.startsWith(linePrefix))
+                .map(line -> line.substring(linePrefix.length()))
                 .limit(5)
                 .toList();
         if (!found.isEmpty()) throw new AssertionError("the emulator saw a violation: " + String.join("; ", found));

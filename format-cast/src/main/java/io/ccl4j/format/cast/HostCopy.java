@@ -61,7 +61,7 @@ public final class HostCopy {
      * @throws IndexOutOfBoundsException before anything is written, if the copy reaches outside a segment
      */
     public static void run(StridedCopy copy, int elementSize, MemorySegment source, MemorySegment target) {
-        run(copy, elementSize, source, target, Kernels.VECTORS);
+        run(copy, elementSize, source, target, TileKernels.VECTORS);
     }
 
     static void run(StridedCopy copy, int elementSize, MemorySegment source, MemorySegment target, boolean vectors) {
@@ -170,7 +170,7 @@ public final class HostCopy {
     private TileKernel kernel(int width) {
         int piece = Integer.highestOneBit(width);
         int tail = width - piece;
-        TileKernel kernel = Kernels.select(vectors, piece, source, target);
+        TileKernel kernel = TileKernels.select(vectors, piece, source, target);
         if (tail == 0) return kernel;
         return (in, from, out, to, along, count, across, lines, _) -> {
             for (long j = 0; j < lines; j++, from += across.from(), to += across.to()) {

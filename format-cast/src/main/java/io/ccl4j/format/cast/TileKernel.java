@@ -2,7 +2,7 @@ package io.ccl4j.format.cast;
 
 import java.lang.foreign.MemorySegment;
 
-/** The two innermost loops of a host copy. {@link Kernels} clones its implementations, so they keep no state. */
+/** The two innermost loops of a host copy. {@link TileKernels} clones its implementations, so they keep no state. */
 interface TileKernel {
     /**
      * Moves {@code lines} lines, which lie {@code across} from each other. Each has {@code count} runs {@code along}

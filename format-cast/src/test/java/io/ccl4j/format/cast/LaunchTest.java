@@ -30,7 +30,7 @@ class LaunchTest {
                 HostCopy.run(copy, 4, matrix, MemorySegment.ofArray(strips));
             }
             Class<?> kernel =
-                    Kernels.select(Kernels.VECTORS, 64, matrix, matrix).getClass();
+                    TileKernels.select(TileKernels.VECTORS, 64, matrix, matrix).getClass();
             System.out.println(kernel.getName());
             System.out.println("cloned " + kernel.isHidden() + ", in a module "
                     + kernel.getModule().isNamed());
@@ -40,10 +40,10 @@ class LaunchTest {
 
     @ParameterizedTest
     @CsvSource({
-        "false, false, ScalarKernel",
-        "false, true, VectorKernel",
-        "true, false, ScalarKernel",
-        "true, true, VectorKernel"
+        "false, false, ScalarTileKernel",
+        "false, true, VectorTileKernel",
+        "true, false, ScalarTileKernel",
+        "true, true, VectorTileKernel"
     })
     void theKernelFollowsWhatTheJvmOffers(boolean modulePath, boolean vectors, String kernel, @TempDir Path folder)
             throws Exception {

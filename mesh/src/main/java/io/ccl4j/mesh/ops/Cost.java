@@ -3,8 +3,8 @@ package io.ccl4j.mesh.ops;
 import io.ccl4j.mesh.Placement;
 import io.ccl4j.mesh.Placement.Partial;
 import io.ccl4j.mesh.Placement.Shard;
-import io.ccl4j.mesh.internal.Route;
-import io.ccl4j.mesh.internal.Step;
+import io.ccl4j.mesh.internal.PlacementChange;
+import io.ccl4j.mesh.internal.RedistributionPlanner;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -12,21 +12,21 @@ import java.util.List;
 /**
  * What a plan costs, the weightiest part first. It follows from global shapes alone, so all ranks choose alike.
  *
- * @param unfree the steps that would be collectives if every mesh dimension had several ranks
+ * @param nonLocalSteps the steps that would be collectives if every mesh dimension had several ranks
  * @param elements about how many a rank sends
  */
-record Cost(int collectives, int unfree, double elements, int steps) implements Comparable<Cost> {
+record Cost(int collectives, int nonLocalSteps, double elements, int steps) implements Comparable<Cost> {
     static final Cost NONE = new Cost(0, 0, 0, 0);
 
     private static final Comparator<Cost> ORDER = Comparator.comparingInt(Cost::collectives)
-            .thenComparingInt(Cost::unfree)
+            .thenComparingInt(Cost::nonLocalSteps)
             .thenComparingDouble(Cost::elements)
             .thenComparingInt(Cost::steps);
 
     static Cost ofMove(int[] meshShape, long[] shape, List<Placement> from, List<Placement> to) {
         List<Placement> current = new ArrayList<>(from);
         Cost cost = NONE;
-        for (Step step : Route.between(meshShape, from, to)) {
+        for (PlacementChange step : RedistributionPlanner.between(meshShape, from, to)) {
             int ranks = meshShape[step.meshDim()];
             double share = localElements(meshShape, shape, current) / ranks;
             double sent = (ranks - 1)
@@ -36,7 +36,7 @@ record Cost(int collectives, int unfree, double elements, int steps) implements 
                         case ALL_REDUCE -> 2 * share;
                         case ALL_GATHER -> ranks * share;
                     };
-            cost = cost.plus(new Cost(step.isFree() || ranks == 1 ? 0 : 1, step.isFree() ? 0 : 1, sent, 1));
+            cost = cost.plus(new Cost(step.isLocal() || ranks == 1 ? 0 : 1, step.isLocal() ? 0 : 1, sent, 1));
             current.set(step.meshDim(), step.to());
         }
         return cost;
@@ -54,7 +54,10 @@ record Cost(int collectives, int unfree, double elements, int steps) implements 
 
     Cost plus(Cost other) {
         return new Cost(
-                collectives + other.collectives, unfree + other.unfree, elements + other.elements, steps + other.steps);
+                collectives + other.collectives,
+                nonLocalSteps + other.nonLocalSteps,
+                elements + other.elements,
+                steps + other.steps);
     }
 
     @Override

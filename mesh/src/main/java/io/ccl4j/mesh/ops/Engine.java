@@ -16,7 +16,7 @@ public interface Engine {
      * Floating-point types are computed in float64, and integers wrap. It takes neither bools nor complex numbers.
      */
     static Engine host() {
-        return HostEngine.INSTANCE;
+        return ReferenceEngine.INSTANCE;
     }
 
     /** Whether it computes in this type. Operators refuse other types before they send anything. */

@@ -3,8 +3,8 @@ package io.ccl4j.mesh.ops;
 import io.ccl4j.CclException;
 import io.ccl4j.mesh.DTensor;
 import io.ccl4j.mesh.Placement;
-import io.ccl4j.mesh.internal.Route;
-import io.ccl4j.mesh.internal.Step;
+import io.ccl4j.mesh.internal.PlacementChange;
+import io.ccl4j.mesh.internal.RedistributionPlanner;
 import java.lang.System.Logger.Level;
 import java.util.List;
 import java.util.Set;
@@ -66,8 +66,9 @@ public final class ExplicitRedistribution implements AutoCloseable {
     static void check(String operator, DTensor operand, List<Placement> target) {
         ExplicitRedistribution scope = innermost();
         if (scope == null || scope.options.contains(Option.DISABLED)) return;
-        List<Step> steps = Route.between(operand.mesh().shape(), operand.placements(), target);
-        boolean free = steps.stream().allMatch(Step::isFree);
+        List<PlacementChange> steps =
+                RedistributionPlanner.between(operand.mesh().shape(), operand.placements(), target);
+        boolean free = steps.stream().allMatch(PlacementChange::isLocal);
         if (steps.isEmpty() || (free && !scope.options.contains(Option.STRICT))) return;
         String message = "Implicit redistribution occurred for " + operator
                 + " while ExplicitRedistribution was active: " + operand + " has to be redistributed to " + target;

@@ -6,9 +6,9 @@ import io.ccl4j.mesh.DTensor;
 import io.ccl4j.mesh.DeviceMesh;
 import io.ccl4j.mesh.LocalSlice;
 import io.ccl4j.mesh.Placement;
-import io.ccl4j.mesh.internal.Mover;
-import io.ccl4j.mesh.internal.Piece;
 import io.ccl4j.mesh.internal.Placements;
+import io.ccl4j.mesh.internal.Redistributor;
+import io.ccl4j.mesh.internal.WorkingTensor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -46,7 +46,7 @@ public final class Operators {
     /** Multiplies {@code [..., m, k]} by {@code [..., k, n]} into {@code [..., m, n]}, broadcasting the leading dimensions. */
     public DTensor matmul(DTensor a, DTensor b) {
         return run(
-                Signature.matmul(a.shape(), b.shape()),
+                OperatorSignature.matmul(a.shape(), b.shape()),
                 List.of(a, b),
                 (out, in) -> engine.matmul(out, in.get(0), in.get(1)));
     }
@@ -54,7 +54,9 @@ public final class Operators {
     /** Adds element by element, with broadcasting. */
     public DTensor add(DTensor a, DTensor b) {
         return run(
-                Signature.add(a.shape(), b.shape()), List.of(a, b), (out, in) -> engine.add(out, in.get(0), in.get(1)));
+                OperatorSignature.add(a.shape(), b.shape()),
+                List.of(a, b),
+                (out, in) -> engine.add(out, in.get(0), in.get(1)));
     }
 
     /** Sums over these dimensions, or over all if none is given. The result lacks them, and has the tensor's type. */
@@ -67,7 +69,7 @@ public final class Operators {
             throw new IllegalArgumentException(
                     "cannot sum over " + Arrays.toString(dims) + ": a dimension is repeated");
         }
-        return run(Signature.sum(shape, summed), List.of(tensor), (out, in) -> {
+        return run(OperatorSignature.sum(shape, summed), List.of(tensor), (out, in) -> {
             long[] kept = in.getFirst().shape();
             for (int dim : summed) kept[dim] = 1;
             engine.sum(out.view(kept), in.getFirst());
@@ -93,23 +95,23 @@ public final class Operators {
         return DTensor.fromLocalUnchecked(tensor.local().transpose(first, second), tensor.mesh(), swapped, placements);
     }
 
-    private DTensor run(Signature signature, List<DTensor> operands, BiConsumer<Tensor, List<Tensor>> kernel) {
+    private DTensor run(OperatorSignature signature, List<DTensor> operands, BiConsumer<Tensor, List<Tensor>> kernel) {
         check(signature.name(), operands);
         DeviceMesh mesh = operands.getFirst().mesh();
-        Plan plan = Planner.cheapest(signature, operands);
-        List<Piece> pieces = new ArrayList<>();
+        MeshStrategy plan = StrategySearch.cheapest(signature, operands);
+        List<WorkingTensor> pieces = new ArrayList<>();
         try {
-            for (DTensor operand : operands) pieces.add(new Piece(operand.local(), mesh.device()));
+            for (DTensor operand : operands) pieces.add(new WorkingTensor(operand.local(), mesh.device()));
             for (int i = 0; i < operands.size(); i++) {
                 ExplicitRedistribution.check(signature.name(), operands.get(i), plan.input(i));
             }
             for (int i = 0; i < operands.size(); i++) {
                 DTensor operand = operands.get(i);
-                new Mover(pieces.get(i), mesh, operand.shape(), operand.placements()).moveTo(plan.input(i));
+                new Redistributor(pieces.get(i), mesh, operand.shape(), operand.placements()).moveTo(plan.input(i));
             }
             return compute(mesh, signature.shape(), plan.output(), pieces, kernel);
         } finally {
-            pieces.forEach(Piece::close);
+            pieces.forEach(WorkingTensor::close);
         }
     }
 
@@ -117,15 +119,15 @@ public final class Operators {
             DeviceMesh mesh,
             long[] shape,
             List<Placement> placements,
-            List<Piece> pieces,
+            List<WorkingTensor> pieces,
             BiConsumer<Tensor, List<Tensor>> kernel) {
-        List<Tensor> in = pieces.stream().map(Piece::current).toList();
+        List<Tensor> in = pieces.stream().map(WorkingTensor::current).toList();
         LocalSlice slice = LocalSlice.of(shape, mesh.shape(), mesh.rank(), placements);
         Tensor out = mesh.device().empty(in.getFirst().dtype(), slice.shape());
         try {
             // Each element is a sum of no terms, if there is any element.
             if (in.stream().anyMatch(tensor -> tensor.numel() == 0)) out.fill(0);
-            else kernel.accept(Piece.borrow(out), in);
+            else kernel.accept(WorkingTensor.borrow(out), in);
             return DTensor.fromLocalUnchecked(out, mesh, shape, placements);
         } catch (RuntimeException | Error e) {
             out.close();

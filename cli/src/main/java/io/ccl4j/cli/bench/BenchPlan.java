@@ -1,0 +1,14 @@
+package io.ccl4j.cli.bench;
+
+import java.time.Duration;
+import java.util.List;
+
+/** Checked options: the operations, the sizes in bytes, and the time to give to each size. */
+record BenchPlan(List<BenchOperation> operations, List<Long> sizes, CheckValues values, int root, Duration time) {
+    /** The elements in one part at each size. Sizes are rounded down to whole parts, but never to nothing. */
+    List<Long> counts(BenchOperation operation) {
+        if (operation == BenchOperation.BARRIER) return List.of(0L);
+        long unit = (long) operation.parts(values.ranks()) * values.type().byteSize();
+        return sizes.stream().map(size -> Math.max(1, size / unit)).distinct().toList();
+    }
+}

@@ -1,0 +1,72 @@
+package io.ccl4j.conformance.cases;
+
+import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
+
+import io.ccl4j.DType;
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.Tensor;
+import io.ccl4j.conformance.reference.TensorData;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.LongStream;
+
+/** Values and small operations that many cases are built from. */
+final class Fixtures {
+    /** Gives a wrong backend the time to show it. A right one passes however long this takes. */
+    static final Duration HEAD_START = Duration.ofMillis(100);
+
+    static final List<DType> TYPES = List.of(DType.values());
+
+    /** One type for each element size, which is all that casts and packing tell apart, and bool. */
+    static final List<DType> WIDTHS =
+            List.of(DType.BOOL, DType.INT8, DType.FLOAT16, DType.FLOAT32, DType.INT64, DType.COMPLEX128);
+
+    private Fixtures() {}
+
+    /** This rank's part, if it has one, in a message from one rank of a group to another. */
+    static void pass(RankContext rank, ProcessGroup group, TensorData data, int from, int to) {
+        if (group.rank() == from) group.send(rank.input(data, PLAIN), to);
+        if (group.rank() == to) group.recv(rank.output(data, PLAIN), from);
+    }
+
+    /** Shows that a group is usable, that its ranks are in step, and that no stray message waits in it. */
+    static void stillWorks(RankContext rank, ProcessGroup group) {
+        rank.step("afterwards", () -> {
+            sum(rank, group);
+            shift(rank, group);
+        });
+    }
+
+    /** A view of each index of dimension 0, which it keeps. */
+    static List<Tensor> rows(Tensor tensor) {
+        return LongStream.range(0, tensor.shape()[0])
+                .mapToObj(row -> tensor.narrow(0, row, 1))
+                .toList();
+    }
+
+    /** Checks a tensor that the suite has not made. */
+    static void holds(Tensor tensor, TensorData data, long... strides) {
+        TensorData actual = TensorData.of(tensor);
+        Checks.equal("the type and shape", actual.toString(), data.toString());
+        Checks.equal("strides()", Arrays.toString(tensor.strides()), Arrays.toString(strides));
+        data.check(actual);
+    }
+
+    /** All-reduces one float. */
+    static void sum(RankContext rank, ProcessGroup group) {
+        int size = group.size();
+        TensorData total = TensorData.of(DType.FLOAT32, size * (size + 1) / 2.0);
+        group.allReduce(rank.inPlace(TensorData.of(DType.FLOAT32, group.rank() + 1), total, PLAIN));
+    }
+
+    /** Every rank sends to the next, in one batch. */
+    static void shift(RankContext rank, ProcessGroup group) {
+        int previous = Math.floorMod(group.rank() - 1, group.size());
+        group.batch()
+                .send(rank.input(rank.random(group.rank(), DType.INT32, 11), PLAIN), (group.rank() + 1) % group.size())
+                .recv(rank.output(rank.random(previous, DType.INT32, 11), PLAIN), previous)
+                .submit()
+                .await();
+    }
+}

@@ -1,0 +1,114 @@
+package io.ccl4j.conformance.run;
+
+import io.ccl4j.ProcessGroup;
+import io.ccl4j.conformance.cases.Case;
+import io.ccl4j.conformance.cases.RankContext;
+import io.ccl4j.spi.Backend;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.ServiceLoader;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+
+/** Takes one rank through the steps of a run. Each step has a thread of its own, so that even a stuck one gets a verdict. */
+final class CaseRunner {
+    /** How many times the timeout of an operation a step may take in all. */
+    private static final int TIMEOUT_FACTOR = 6;
+
+    private static final int SLOW_TIMEOUT_FACTOR = 30;
+
+    private final SuitePlan plan;
+    private final ResultStore resultStore;
+    private final int rank;
+    private final Violations violations;
+
+    CaseRunner(SuitePlan plan, ResultStore resultStore, int rank, Violations violations) {
+        this.plan = plan;
+        this.resultStore = resultStore;
+        this.rank = rank;
+        this.violations = violations;
+    }
+
+    /** Runs a case, and returns the verdicts of all ranks. A pass has a summary only if the case does not apply. */
+    List<RankResult> runCase(Case testCase, ProcessGroup world) {
+        return step(testCase.name(), testCase.slow() ? SLOW_TIMEOUT_FACTOR : TIMEOUT_FACTOR, () -> {
+            int members = testCase.groupSize(world.size());
+            return rank < members ? runOnGroup(testCase, world, members) : "";
+        });
+    }
+
+    /** Runs something else. What it returns is the summary of a pass. */
+    List<RankResult> step(String name, Callable<String> action) {
+        return step(name, TIMEOUT_FACTOR, action);
+    }
+
+    private List<RankResult> step(String name, int timeoutFactor, Callable<String> action) {
+        resultStore.post(name, rank, runWithTimeout(plan.timeout().multipliedBy(timeoutFactor), action));
+        return resultStore.collect(name, () -> false);
+    }
+
+    private String runOnGroup(Case testCase, ProcessGroup world, int members) throws Exception {
+        ResultStore.StoreBarrier barrier = resultStore.barrier(testCase.name(), rank, members);
+        try (ProcessGroup group = world.newGroup(
+                options(testCase, world.backend()), IntStream.range(0, members).toArray())) {
+            violations.checkVisible(group.device());
+            return new RankContext(group, plan.full(), barrier).run(testCase.body());
+        } catch (Exception | Error e) {
+            barrier.abort();
+            throw e;
+        }
+    }
+
+    private Map<String, String> options(Case testCase, String backend) {
+        Map<String, String> options = new HashMap<>(testCase.options());
+        options.keySet()
+                .retainAll(ServiceLoader.load(Backend.class).stream()
+                        .map(ServiceLoader.Provider::get)
+                        .filter(each -> each.name().equals(backend))
+                        .findFirst()
+                        .map(Backend::options)
+                        .orElse(Set.of()));
+        options.put(
+                "CCL4J_TIMEOUT", String.valueOf(plan.timeout().toSeconds() * (testCase.slow() ? TIMEOUT_FACTOR : 1)));
+        return options;
+    }
+
+    private RankResult runWithTimeout(Duration limit, Callable<String> action) {
+        var task = new FutureTask<>(() -> {
+            try (AutoCloseable _ = violations::checkNone) {
+                return action.call();
+            }
+        });
+        long start = System.nanoTime();
+        Thread thread = Thread.ofPlatform().daemon().name("conformance-" + rank).start(task);
+        while (since(start).compareTo(limit) < 0) {
+            try {
+                String summary = task.get(ResultStore.HEARTBEAT_INTERVAL.toMillis(), TimeUnit.MILLISECONDS);
+                return new RankResult(RankResult.Kind.PASSED, since(start), summary, "");
+            } catch (ExecutionException e) {
+                return RankResult.of(e.getCause() == null ? e : e.getCause(), since(start));
+            } catch (TimeoutException _) {
+                resultStore.heartbeat(rank);
+            } catch (InterruptedException _) {
+                Thread.currentThread().interrupt();
+                break;
+            }
+        }
+        var stuck = new AssertionError("still running after " + since(start).toSeconds() + " s");
+        stuck.setStackTrace(thread.getStackTrace());
+        thread.interrupt();
+        RankResult where = RankResult.of(stuck, since(start));
+        return new RankResult(RankResult.Kind.LOST, where.time(), where.summary(), where.trace());
+    }
+
+    private static Duration since(long start) {
+        return Duration.ofNanos(System.nanoTime() - start);
+    }
+}
