@@ -34,6 +34,7 @@ class AdoptionTest {
 
     @BeforeAll
     static void cloneRunAndInstall() throws IOException {
+        Tools.require(new Terminal(folder).run("sh", "-c", "command -v git").status() == 0, "git: apt-get install git");
         clone = new FreshClone(folder);
         firstCommand = clone.run(clone.path(), commandIn("README.md", "scripts/"));
         clone.run(clone.path(), commandIn("docs/install.md", "mvn install") + " -B");

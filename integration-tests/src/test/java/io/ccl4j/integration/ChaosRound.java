@@ -6,15 +6,13 @@ import io.ccl4j.CclException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import java.io.Serializable;
-import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.util.Deque;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** What the ranks do in one round of chaos. All draw the same operations from the seed. */
 record ChaosRound(long seed, Mishap mishap, int victim) implements Serializable {
-    private static final int MOST_IN_FLIGHT = 4;
     private static final int SCALE = 15;
 
     enum Mishap {
@@ -42,29 +40,15 @@ record ChaosRound(long seed, Mishap mishap, int victim) implements Serializable 
 
     private Worker.Failure runUntilFailure(ProcessGroup group) {
         var random = new SplittableRandom(seed);
-        int turnsToMismatch = random.nextInt(30);
+        var turnsToMismatch = new AtomicInteger(random.nextInt(30));
         boolean misbehaves = mishap == Mishap.MISMATCH && group.rank() == victim;
-        Deque<Turn.Play> plays = new ArrayDeque<>();
-        try {
-            while (true) {
-                Turn turn = Turn.random(random, group.size(), SCALE);
-                if (misbehaves && turn.kind().isCollective() && turnsToMismatch-- == 0) {
-                    turn = turn.mismatched(seed % 2 == 0);
-                }
-                plays.add(turn.on(group));
-                plays.getLast().start();
-                for (int keep = random.nextInt(MOST_IN_FLIGHT); plays.size() > keep; ) check(plays.remove());
-            }
-        } catch (CclException e) {
-            return new Worker.Failure(e, System.nanoTime());
-        } finally {
-            plays.forEach(Turn.Play::close);
-        }
-    }
-
-    private static void check(Turn.Play play) {
-        try (play) {
-            play.check();
+        try (var workload = new RandomWorkload(random, SCALE)) {
+            RuntimeException thrown = workload.runUntilFailure(group, turn -> {
+                boolean isDue = misbehaves && turn.kind().isCollective() && turnsToMismatch.getAndDecrement() == 0;
+                return isDue ? turn.mismatched(seed % 2 == 0) : turn;
+            });
+            if (thrown instanceof CclException failure) return new Worker.Failure(failure, System.nanoTime());
+            throw thrown;
         }
     }
 

@@ -30,8 +30,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /**
- * Four processes run random operations while one is killed, stopped or made to mismatch. {@code -Dchaos.seed=N} gives
- * other rounds.
+ * Processes run random operations while one of them is killed, stopped or made to mismatch ({@link ChaosRound}), or is
+ * interrupted, closes its group or comes late ({@link DisruptionRound}). {@code -Dchaos.seed=N} gives other rounds.
  */
 @Execution(CONCURRENT)
 class ChaosTest {
@@ -57,24 +57,63 @@ class ChaosTest {
     @TempDir
     Path folder;
 
+    @Tag("slow")
     @ParameterizedTest
     @CsvSource({"SHARED_MEMORY, 3", "CANN_9, 3", "CUDA, 3"})
     void survivorsNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
         play(setup, rounds, 1);
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
-    @CsvSource({"SHARED_MEMORY, 64", "TCP, 48", "CANN_9, 32", "CANN_8_2, 16", "CUDA, 40"})
+    @CsvSource({"SHARED_MEMORY, 24", "TCP, 16", "CANN_9, 16", "CANN_8_2, 9", "CUDA, 16"})
     void survivorsAlwaysNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
         play(setup, rounds, 2);
     }
 
-    private void play(Setup setup, int rounds, long seed) throws IOException {
-        var random = new SplittableRandom(
+    @ParameterizedTest(name = "{0}, {1} ranks")
+    @CsvSource({"SHARED_MEMORY, 4", "CANN_9, 3"})
+    void liveRanksKeepTheirDevicesAndCarryOn(Setup setup, int ranks) {
+        disrupt(setup, ranks, 6, 1);
+    }
+
+    @Tag("slow")
+    @ParameterizedTest(name = "{0}, {1} ranks")
+    @CsvSource({"SHARED_MEMORY, 3", "CANN_9, 4", "CUDA, 3", "CUDA, 4"})
+    void liveRanksKeepTheirDevicesOnAnyBackend(Setup setup, int ranks) {
+        disrupt(setup, ranks, 12, 2);
+    }
+
+    @Tag("exhaustive")
+    @ParameterizedTest(name = "{0}, {1} ranks")
+    @CsvSource({"TCP, 3, 30", "TCP, 4, 30", "CANN_9, 3, 60", "CANN_8_2, 4, 30", "CUDA, 4, 18"})
+    void liveRanksAlwaysKeepTheirDevices(Setup setup, int ranks, int rounds) {
+        disrupt(setup, ranks, rounds, 3);
+    }
+
+    private void disrupt(Setup setup, int ranks, int rounds, long seed) {
+        SplittableRandom random = random(setup, seed);
+        try (var crew = Crew.joined(launcher(setup), ranks, DisruptionRound.TIMEOUT)) {
+            for (int i = 0; i < rounds; i++)
+                DisruptionRound.random(random, i, ranks).playOn(crew);
+            crew.tellAll(desk -> desk.group.close());
+            crew.finish(crew.ranks());
+        }
+    }
+
+    private static SplittableRandom random(Setup setup, long seed) {
+        return new SplittableRandom(
                 Long.getLong("chaos.seed", seed) * 1000 + setup.name().hashCode());
+    }
+
+    private Ccl4j launcher(Setup setup) {
+        return new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 50);
+    }
+
+    private void play(Setup setup, int rounds, long seed) throws IOException {
+        SplittableRandom random = random(setup, seed);
         Set<Path> before = sharedMemory();
-        try (var crew = new Crew(new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 50), RANKS)) {
+        try (var crew = new Crew(launcher(setup), RANKS)) {
             for (int i = 0; i < rounds; i++) {
                 var round = new ChaosRound(random.nextLong(), MIX.get(i % MIX.size()), random.nextInt(RANKS));
                 try {

@@ -25,6 +25,18 @@ final class Crew implements AutoCloseable {
         for (int rank = 0; rank < size; rank++) workers.add(new Worker(launcher));
     }
 
+    /** A crew whose ranks have already joined a world. */
+    static Crew joined(Ccl4j launcher, int size, Duration timeout) {
+        var crew = new Crew(launcher, size);
+        try {
+            crew.init(timeout);
+            return crew;
+        } catch (RuntimeException | AssertionError e) {
+            crew.close();
+            throw e;
+        }
+    }
+
     Worker rank(int rank) {
         return workers.get(rank);
     }

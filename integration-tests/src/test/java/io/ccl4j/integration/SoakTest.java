@@ -22,7 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Nothing grows with the number of operations, or of groups that have come and gone. */
+/** Nothing grows with the number of operations, or of groups that have come and gone, however they ended. */
 @Execution(CONCURRENT)
 class SoakTest {
     private static final Duration TIMEOUT = Duration.ofSeconds(60);
@@ -64,10 +64,47 @@ class SoakTest {
             series(crew, LEGS - 1, () -> cycle(crew, 200 / LEGS, _ -> {})).forEach(SoakTest::assertFlat);
             crew.finish(crew.ranks());
         }
-        // A device keeps its streams for copies, and the events that were in use at once.
-        if (setup.isEmulated()) {
-            assertThat(CallLog.read(calls).alive()).hasSizeLessThan(20).allMatch(resource -> resource.bytes() == 0);
+        if (setup.isEmulated()) assertKeepsOnlyStreamsAndEvents(calls, 2);
+    }
+
+    @Tag("slow")
+    @ParameterizedTest(name = "{0}, {1} ranks")
+    @CsvSource({"SHARED_MEMORY, 4", "CANN_9, 3", "CUDA, 3"})
+    void interruptedClosedAndTimedOutGroupsLeaveNothingBehind(Setup setup, int ranks) {
+        disruptedGroups(setup, ranks, 1, 6).forEach(Footprint::assertBounded);
+    }
+
+    @Tag("exhaustive")
+    @ParameterizedTest(name = "{0}, {1} ranks")
+    @CsvSource({"SHARED_MEMORY, 3", "TCP, 4", "CANN_9, 4", "CUDA, 4"})
+    void manyInterruptedClosedAndTimedOutGroupsLeaveNothingBehind(Setup setup, int ranks) {
+        disruptedGroups(setup, ranks, LEGS - 1, 18).forEach(SoakTest::assertFlat);
+    }
+
+    /** The world stays open throughout, so whatever a subgroup leaves in it or in its links adds up. */
+    private List<List<Footprint>> disruptedGroups(Setup setup, int ranks, int moreLegs, int roundsPerLeg) {
+        Path calls = folder.resolve("calls");
+        var random = new SplittableRandom(Long.getLong("chaos.seed", ranks));
+        List<List<Footprint>> footprints;
+        try (var crew = Crew.joined(launcher(setup).set("CCL4J_EMULATOR_LOG", calls), ranks, DisruptionRound.TIMEOUT)) {
+            footprints = series(crew, moreLegs, () -> {
+                for (int i = 0; i < roundsPerLeg; i++)
+                    DisruptionRound.random(random, i, ranks).playOn(crew);
+            });
+            crew.tellAll(desk -> {
+                desk.group.device().emptyCache();
+                assertThat(desk.group.device().allocatedBytes()).isZero();
+                desk.group.close();
+            });
+            crew.finish(crew.ranks());
         }
+        if (setup.isEmulated()) assertKeepsOnlyStreamsAndEvents(calls, ranks);
+        return footprints;
+    }
+
+    /** A device keeps its streams for copies, and the events that were in use at once. */
+    private static void assertKeepsOnlyStreamsAndEvents(Path calls, int ranks) {
+        assertThat(CallLog.read(calls).alive()).hasSizeLessThan(10 * ranks).allMatch(resource -> resource.bytes() == 0);
     }
 
     private Ccl4j launcher(Setup setup) {
@@ -76,7 +113,8 @@ class SoakTest {
 
     /** For each rank, its footprint after a first leg and after each of so many more. */
     private static List<List<Footprint>> series(Crew crew, int more, Runnable leg) {
-        List<List<Footprint>> ofRanks = List.of(new ArrayList<>(), new ArrayList<>());
+        List<List<Footprint>> ofRanks = new ArrayList<>();
+        crew.ranks().forEach(_ -> ofRanks.add(new ArrayList<>()));
         for (int i = 0; i <= more; i++) {
             leg.run();
             List<Footprint> now = crew.on(crew.ranks(), worker -> worker.ask(desk -> Footprint.of(desk.group)));

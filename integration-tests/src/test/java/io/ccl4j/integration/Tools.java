@@ -1,7 +1,10 @@
 package io.ccl4j.integration;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import org.junit.jupiter.api.Assumptions;
 
 /** What becomes of a test whose outside program is missing. */
@@ -24,6 +27,18 @@ final class Tools {
         if ("1".equals(System.getenv("CCL4J_TEST_REQUIRE_TOOLS"))) throw new AssertionError(message);
         // Surefire counts a skipped test, but does not print the reason.
         System.err.println("Skipped. " + message);
+        reportLeftOut("the tests that need " + whatToInstall.lines().findFirst().orElseThrow());
         Assumptions.abort(message);
+    }
+
+    /** {@code scripts/test} prints the lines of this file when it ends. */
+    private static void reportLeftOut(String what) {
+        String file = System.getenv("CCL4J_TEST_LEFT_OUT");
+        if (file == null) return;
+        try {
+            Files.writeString(Path.of(file), what + "\n", StandardOpenOption.APPEND);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 }

@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import io.ccl4j.AsyncGroup;
+import io.ccl4j.CclException;
 import io.ccl4j.DType;
 import io.ccl4j.Pending;
 import io.ccl4j.ProcessGroup;
@@ -168,9 +169,19 @@ record Turn(Kind kind, Form form, boolean async, int rows, int root, int distanc
             checks.forEach(Runnable::run);
         }
 
+        /** May be called again, to close tensors that a receive has returned since the first call. */
         @Override
         public void close() {
             tensors.forEach(Tensor::close);
+            if (work instanceof Pending<?> pending && pending.isDone()) closeReceived(pending);
+        }
+
+        private static void closeReceived(Pending<?> pending) {
+            try {
+                if (pending.result() instanceof TensorList received) received.close();
+            } catch (CclException _) {
+                // A receive that has failed returns no tensors.
+            }
         }
 
         private void send(int from, int to) {
@@ -194,7 +205,6 @@ record Turn(Kind kind, Form form, boolean async, int rows, int root, int distanc
                 work = pending;
                 if (!turn.async) work.await();
                 checks.add(() -> {
-                    tensors.addAll(pending.result());
                     if (pending.result().getLast().numel() != 2L * part)
                         throw new AssertionError(turn + ": wrong size");
                     pending.result().forEach(tensor -> compare(tensor.toFloatArray(), i -> value(from, i)));
