@@ -4,6 +4,7 @@ import static io.ccl4j.integration.Terminal.CHECKOUT;
 import static io.ccl4j.integration.Terminal.JAR;
 import static io.ccl4j.integration.Terminal.JAVA;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.Store;
 import io.ccl4j.integration.Ccl4j.Ended;
@@ -17,10 +18,12 @@ import java.util.zip.ZipFile;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The all-in-one JAR as a library, with nothing but {@code java}. */
+@Execution(CONCURRENT)
 class AllInOneJarTest {
     @TempDir
     Path folder;

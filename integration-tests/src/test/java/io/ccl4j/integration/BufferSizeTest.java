@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
@@ -23,11 +24,12 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Which communicators reach the vendor, and what they reserve. */
+@Tag("slow")
 @ParameterizedClass
-@MethodSource("profiles")
+@EnumSource(names = {"CANN_9", "CANN_8_2"})
 @Execution(CONCURRENT)
 class BufferSizeTest {
     private static final String P2P = "P2P_HCCL_BUFFSIZE";
@@ -38,11 +40,6 @@ class BufferSizeTest {
 
     @TempDir
     Path folder;
-
-    /** The profiles do not differ in these rules, so the older one waits for the slow tests. */
-    static List<Setup> profiles() {
-        return Boolean.getBoolean("all") ? List.of(Setup.CANN_9, Setup.CANN_8_2) : List.of(Setup.CANN_9);
-    }
 
     private Ccl4j ranks() {
         return new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_LOG", folder.resolve("calls"));

@@ -59,7 +59,7 @@ class ChaosTest {
 
     @Tag("slow")
     @ParameterizedTest
-    @CsvSource({"SHARED_MEMORY, 3", "CANN_9, 3", "CUDA, 3"})
+    @CsvSource({"SHARED_MEMORY, 9", "CANN_9, 3", "CUDA, 3"})
     void survivorsNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
         play(setup, rounds, 1);
     }

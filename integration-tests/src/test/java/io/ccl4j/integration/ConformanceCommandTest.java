@@ -28,6 +28,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What {@code ccl4j conformance} and its rank program report, when all goes well and when it does not. */
+@Tag("slow")
 @Execution(CONCURRENT)
 class ConformanceCommandTest {
     private static final String BOOLS = "^(send|ring): a 2x2 bool";
@@ -119,7 +120,6 @@ class ConformanceCommandTest {
     }
 
     @Test
-    @Tag("slow")
     void aRankThatStandsStillIsReported() throws Exception {
         losesARank("STOP");
     }

@@ -18,8 +18,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * The backends pass the conformance suite across real processes. With {@code -Dccl4j.conformance.full}, the slow tests
- * take every group size at full depth.
+ * The backends pass the conformance suite across real processes. With {@code -Dccl4j.conformance.full}, the exhaustive
+ * tests take every group size at full depth.
  */
 @Execution(CONCURRENT)
 class ConformanceTest {
@@ -36,20 +36,27 @@ class ConformanceTest {
     Path folder;
 
     /** Four ranks are enough for every case, and some cases take each smaller group in turn. */
+    @Tag("slow")
     @ParameterizedTest
-    @EnumSource(names = {"CANN_9", "CUDA"})
+    @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
     void passesWithFourRanks(Setup setup) {
         passes(setup, 4);
     }
 
-    /** The cpu backend also runs the whole suite with threads, in the conformance module. */
     @ParameterizedTest
-    @EnumSource(names = {"SHARED_MEMORY", "TCP", "CANN_8_2"})
+    @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
     void passesASample(Setup setup) {
         passes(setup, 3, "--filter", SAMPLE);
     }
 
     @Tag("slow")
+    @ParameterizedTest
+    @EnumSource(names = {"TCP", "CANN_8_2"})
+    void passesASampleOverTcpAndOnTheOlderCann(Setup setup) {
+        passesASample(setup);
+    }
+
+    @Tag("exhaustive")
     @ParameterizedTest(name = "{0}, {1} ranks")
     @MethodSource("matrix")
     void passesWithEachNumberOfRanks(Setup setup, int ranks) {
@@ -58,7 +65,7 @@ class ConformanceTest {
         else passes(setup, ranks, "--exclude", ranks == 4 ? "" : OF_FIXED_SIZE);
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ResourceLock("several GiB")
     @ParameterizedTest
     @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
@@ -71,7 +78,7 @@ class ConformanceTest {
         return Stream.of(8, 4, 3, 2, 1)
                 .flatMap(ranks -> Stream.of(Setup.values())
                         .filter(setup -> ranks < 8 || setup != Setup.CUDA)
-                        .filter(setup -> ranks != 4 || (setup != Setup.CUDA && setup != Setup.CANN_9))
+                        .filter(setup -> ranks != 4 || setup == Setup.TCP || setup == Setup.CANN_8_2)
                         .map(setup -> Arguments.of(setup, ranks)));
     }
 

@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.conformance.RankMain;
 import io.ccl4j.integration.Pod.SharedMemory;
@@ -12,6 +13,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -20,6 +22,7 @@ import org.testcontainers.containers.GenericContainer;
 
 /** The images of the Dockerfile, and jobs with one rank in each container. */
 @Tag("slow")
+@Execution(CONCURRENT)
 class ContainerTest {
     private static final String PROGRAM = ContainerRank.class.getName();
 
@@ -42,8 +45,14 @@ class ContainerTest {
         }
     }
 
+    @Test
+    void theConformanceSuitePassesOnHccl() throws IOException {
+        theConformanceSuitePasses("hccl", SharedMemory.COMMON);
+    }
+
+    @Tag("exhaustive")
     @ParameterizedTest
-    @CsvSource({"hccl, COMMON", "nccl, COMMON", "cpu, PRIVATE"})
+    @CsvSource({"nccl, COMMON", "cpu, PRIVATE"})
     void theConformanceSuitePasses(String backend, SharedMemory memory) throws IOException {
         try (var pod = new Pod(backend, 2, memory)) {
             pod.start(RankMain.class.getName());

@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.Codec;
 import io.ccl4j.ProcessGroup;
@@ -17,9 +18,11 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 
 /** Ranks under the real torchrun and mpirun, and under a rank-table script, with emulated NPUs as their devices. */
 @Tag("slow")
+@Execution(CONCURRENT)
 class LauncherTest {
     private static final List<String> ON_NPUS = List.of("CCL4J_BACKEND=hccl", "CCL4J_EMULATE=1", "CCL4J_TIMEOUT=120");
 

@@ -47,7 +47,7 @@ class LivenessTest {
         }
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @CsvSource({"SHARED_MEMORY, 1", "TCP, 0", "TCP, 1", "CANN_9, 0", "CANN_8_2, 1", "CUDA, 0"})
     void anyPeerMayGoOnAnyBackend(Setup setup, int victim) {
@@ -88,12 +88,13 @@ class LivenessTest {
         assertThat(members).allSatisfy(ranks -> assertThat(ranks).containsExactly(others.get(0), others.get(1)));
     }
 
+    @Tag("slow")
     @Test
     void aRankThatStaysAwayIsNamedWithTheGroupTheOperationAndItsNumber() {
         stayAway(Setup.CANN_9, 2);
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @CsvSource({"SHARED_MEMORY, 2", "TCP, 0", "CANN_8_2, 0", "CUDA, 2"})
     void anyRankMayStayAwayOnAnyBackend(Setup setup, int absent) {
@@ -138,12 +139,13 @@ class LivenessTest {
         assertThat(failure.since(start)).isBetween(SHORT.minusMillis(100), SHORT.plus(PROMPTLY));
     }
 
+    @Tag("slow")
     @Test
     void aLongGarbageCollectionIsNotADeath() {
         pauseARank(Setup.SHARED_MEMORY);
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @EnumSource(names = {"TCP", "CANN_9", "CUDA"})
     void aLongGarbageCollectionIsNotADeathOnAnyBackend(Setup setup) {

@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.PeerLostException;
@@ -15,11 +16,13 @@ import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Leaves ranks stuck inside NCCL, and shows that they get out with their devices. */
 @Tag("slow")
+@Execution(CONCURRENT)
 class NcclAbortTest {
     private static final Duration LONG = Duration.ofSeconds(60);
 

@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.integration.Ccl4j.Ended;
 import java.nio.file.Path;
@@ -10,8 +11,10 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 
 @Tag("slow")
+@Execution(CONCURRENT)
 class PipelineExampleTest {
     private static final int STAGES = 3;
     private static final int STEPS = 30;

@@ -61,6 +61,7 @@ class ReInitTest {
         }
     }
 
+    @Tag("slow")
     @ParameterizedTest
     @CsvSource({"SHARED_MEMORY, true", "CANN_9, false"})
     void everyRoundStartsAfresh(Setup setup, boolean rankZeroHostsTheStore) {
@@ -98,7 +99,7 @@ class ReInitTest {
         store.close();
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @CsvSource({"TCP, false", "CANN_8_2, false", "CUDA, true"})
     void everyRoundStartsAfreshOnAnyBackend(Setup setup, boolean rankZeroHostsTheStore) {

@@ -30,6 +30,7 @@ class SharingTest {
     @TempDir
     Path folder;
 
+    @Tag("slow")
     @ParameterizedTest
     @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
     void memoryOutlivesEveryGroupAndIsFreedWhenTheLastImporterHasClosed(Setup setup) {

@@ -32,6 +32,7 @@ class SoakTest {
     @TempDir
     Path folder;
 
+    @Tag("slow")
     @ParameterizedTest
     @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
     void operationsInitAndCloseLeaveNothingBehind(Setup setup) {
@@ -41,7 +42,7 @@ class SoakTest {
         }
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @CsvSource({"SHARED_MEMORY, 1000000", "TCP, 50000", "CANN_9, 1000000", "CUDA, 50000"})
     void veryManyOperationsLeaveNothingBehind(Setup setup, int operations) {
@@ -55,7 +56,7 @@ class SoakTest {
         }
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @EnumSource(names = {"SHARED_MEMORY", "TCP", "CANN_9", "CUDA"})
     void twoHundredCyclesOfInitAndCloseLeaveNothingBehind(Setup setup) {

@@ -1,6 +1,7 @@
 package io.ccl4j.integration;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.DType;
 import io.ccl4j.Device;
@@ -13,10 +14,12 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Allocating on a device is slow, and freeing waits for all its streams. A loop that is warm must do neither. */
+@Execution(CONCURRENT)
 class SteadyLoopTest {
     private static final int WARM_UP = 3;
     private static final int STEPS = 10;

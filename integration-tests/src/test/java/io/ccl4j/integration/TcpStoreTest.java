@@ -2,6 +2,7 @@ package io.ccl4j.integration;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Store;
@@ -14,9 +15,11 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 
 /** Our client against PyTorch's real TCPStore, and its client against our server. Its end is {@code tcp_store.py}. */
 @Tag("slow")
+@Execution(CONCURRENT)
 class TcpStoreTest {
     @Test
     void eitherEndOfAStoreMayBePyTorch(@TempDir Path folder) throws IOException {

@@ -2,6 +2,7 @@ package io.ccl4j.integration;
 
 import static io.ccl4j.integration.LauncherTest.reports;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.CclException;
 import io.ccl4j.DType;
@@ -21,9 +22,11 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Execution;
 
 /** Jobs that span two {@link Host}s, in the environments that Slurm and Kubernetes give their ranks. */
 @Tag("slow")
+@Execution(CONCURRENT)
 class TwoHostsTest {
     private static final List<String> ON_CPUS = List.of("CCL4J_BACKEND=cpu", "CCL4J_TIMEOUT=120");
 

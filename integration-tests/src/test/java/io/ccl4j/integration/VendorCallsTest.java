@@ -24,11 +24,11 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** What reaches the vendor, and what must not. */
 @ParameterizedClass
-@EnumSource(names = {"CANN_8_2", "CANN_9", "CUDA"})
+@MethodSource("setups")
 @Execution(CONCURRENT)
 class VendorCallsTest {
     @Parameter
@@ -36,6 +36,11 @@ class VendorCallsTest {
 
     @TempDir
     Path folder;
+
+    /** A tag cannot be put on one argument, so this reads the property that {@code scripts/test --all} sets. */
+    static List<Setup> setups() {
+        return Boolean.getBoolean("all") ? List.of(Setup.CANN_9, Setup.CANN_8_2, Setup.CUDA) : List.of(Setup.CANN_9);
+    }
 
     private Ccl4j ranks() {
         return new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_LOG", folder.resolve("calls"));

@@ -49,13 +49,14 @@ class VendorFaultTest {
     @TempDir
     Path folder;
 
+    @Tag("slow")
     @ParameterizedTest
     @EnumSource(names = {"CANN_9", "CUDA"})
     void theFirstCallOfEachFunctionFails(Setup setup) throws IOException {
         checkFailures(setup, faults(setup, ".*", "fail", _ -> IntStream.of(1)));
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @EnumSource(names = {"CANN_8_2", "CANN_9", "CUDA"})
     void everyCallFails(Setup setup) throws IOException {
@@ -66,7 +67,7 @@ class VendorFaultTest {
         checkFailures(setup, faults);
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @EnumSource(names = {"CANN_9", "CUDA"})
     void everyCallThatConcernsNoDeviceFails(Setup setup) throws IOException {
@@ -121,6 +122,7 @@ class VendorFaultTest {
         });
     }
 
+    @Tag("slow")
     @ParameterizedTest
     @CsvSource({"CANN_9, HcclCommInitRootInfo|HcclCommDestroy|HcclAllReduce", "CUDA, ncclAllReduce|ncclRecv"})
     void aStalledCallOrTaskTimesOut(Setup setup, String functions) throws IOException {
@@ -142,7 +144,7 @@ class VendorFaultTest {
         });
     }
 
-    @Tag("slow")
+    @Tag("exhaustive")
     @ParameterizedTest
     @EnumSource(names = {"CANN_8_2", "CANN_9", "CUDA"})
     void eachCallOfTheCommunicationLibraryStalls(Setup setup) throws IOException {
