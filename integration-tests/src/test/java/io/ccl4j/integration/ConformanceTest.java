@@ -25,6 +25,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 class ConformanceTest {
     private static final Pattern ROW =
             Pattern.compile("\n(?<result>pass|n/a) +(?<ranks>\\d+) +\\S+ +(?<topic>[^:]+):.*");
+    private static final boolean EVERYTHING = Boolean.getBoolean("ccl4j.conformance.full");
     private static final String HUGE = "^huge:";
     private static final String SAMPLE = "random combinations|every type$|^(batch|mismatch|sendTensors|share):";
 
@@ -60,8 +61,7 @@ class ConformanceTest {
     @ParameterizedTest(name = "{0}, {1} ranks")
     @MethodSource("matrix")
     void passesWithEachNumberOfRanks(Setup setup, int ranks) {
-        boolean everything = Boolean.getBoolean("ccl4j.conformance.full");
-        if (everything || ranks == fullDepthRanks(setup)) passes(setup, ranks, "--full", "--exclude", HUGE);
+        if (EVERYTHING || ranks == fullDepthRanks(setup)) passes(setup, ranks, "--full", "--exclude", HUGE);
         else passes(setup, ranks, "--exclude", ranks == 4 ? "" : OF_FIXED_SIZE);
     }
 
@@ -78,8 +78,14 @@ class ConformanceTest {
         return Stream.of(8, 4, 3, 2, 1)
                 .flatMap(ranks -> Stream.of(Setup.values())
                         .filter(setup -> ranks < 8 || setup != Setup.CUDA)
-                        .filter(setup -> ranks != 4 || setup == Setup.TCP || setup == Setup.CANN_8_2)
+                        .filter(setup -> ranks != 4 || isVariant(setup))
+                        .filter(setup -> EVERYTHING || !isVariant(setup) || ranks == 4 || ranks <= 2)
                         .map(setup -> Arguments.of(setup, ranks)));
+    }
+
+    /** These run the same algorithms as shared memory and the newer CANN do, so they need fewer group sizes. */
+    private static boolean isVariant(Setup setup) {
+        return setup == Setup.TCP || setup == Setup.CANN_8_2;
     }
 
     private static int fullDepthRanks(Setup setup) {
