@@ -3,13 +3,14 @@ package io.ccl4j.mesh;
 import io.ccl4j.OperationListener;
 import io.ccl4j.OperationRecord;
 import io.ccl4j.ProcessGroup;
+import io.ccl4j.mesh.internal.PendingCollectives;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.Map;
 
 /**
- * A scope that counts the collectives which this rank issues in a group and in all groups and meshes made from it, on any
- * thread. Scopes may nest, and each counts all that happens inside it.
+ * A scope that counts the collectives which this rank issues in a group and in all groups and meshes made from it, on
+ * any thread. Scopes may nest, and each counts all that happens inside it.
  *
  * {@snippet :
  * try (var counter = CollectiveCounter.open(world);
@@ -50,7 +51,7 @@ public final class CollectiveCounter implements AutoCloseable {
         @Override
         public void onStart(String operation) {
             Kind kind = BY_METHOD.get(operation);
-            if (kind != null) add(kind);
+            if (kind != null && !PendingCollectives.isReleasingPeers()) add(kind);
         }
 
         @Override

@@ -1,8 +1,10 @@
 package io.ccl4j.mesh;
 
+import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Device;
 import io.ccl4j.MismatchException;
 import io.ccl4j.ProcessGroup;
+import io.ccl4j.mesh.internal.CallCheck;
 import io.ccl4j.mesh.internal.Grid;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -24,8 +26,11 @@ import org.jspecify.annotations.Nullable;
  * invalidates it. A negative dimension counts from the end.
  */
 public final class DeviceMesh implements AutoCloseable {
-    /** One dimension, as this rank sees it. Its ranks lie {@code stride} apart in the parent group. */
+    /** This rank's group along one dimension. The members' ranks lie {@code stride} apart in the parent group. */
     private record Axis(ProcessGroup group, int stride) {}
+
+    private static final String CREATE = "DeviceMesh.of";
+    private static final String MISMATCH = "the ranks ask for different meshes";
 
     private final List<Axis> axes;
     private final List<String> names;
@@ -46,31 +51,38 @@ public final class DeviceMesh implements AutoCloseable {
     }
 
     /**
-     * Arranges all ranks of a group in row-major order, so that neighbours differ in the last dimension. Every rank calls
-     * this. The group stays the caller's to close.
+     * Arranges all ranks of a group in row-major order, so that neighbours differ in the last dimension. Every rank
+     * calls this. The group stays the caller's to close.
      *
      * @param names one for each dimension, or none
      * @param shape one size may be -1, to be worked out; with no sizes, the mesh has one dimension
+     * @throws IllegalArgumentException on every rank, if any rank's shape or names are invalid
      * @throws MismatchException if the ranks differ in shape or names
      */
     public static DeviceMesh of(ProcessGroup group, List<String> names, int... shape) {
-        int[] sizes = resolve(shape, group.size());
-        List<String> checked = checkNames(List.copyOf(names), sizes);
         // Ranks with different shapes would wait for each other in different groups until they time out.
-        Agreement.require(List.of(group), describe(sizes, checked), "the ranks ask for different meshes");
-        int[] coordinates = Grid.coordinates(sizes, group.rank());
+        int[] sizes = CallCheck.run(
+                CREATE,
+                List.of(group),
+                () -> checkNames(names, resolve(shape, group.size())),
+                own -> describe(own, names),
+                MISMATCH);
         List<Axis> axes = new ArrayList<>();
         try {
-            for (int dim = 0, stride = group.size(); dim < sizes.length; dim++) {
-                stride /= sizes[dim];
-                int[] line = line(group.rank() - coordinates[dim] * stride, stride, sizes[dim]);
-                axes.add(new Axis(group.newGroup(line), stride));
-            }
+            // A group can fail to open without the ranks outside it noticing, so all ranks compare their outcomes.
+            return CallCheck.run(
+                    CREATE,
+                    List.of(group),
+                    () -> {
+                        openAxes(group, sizes, axes);
+                        return new DeviceMesh(axes, List.copyOf(names), group.rank(), null);
+                    },
+                    DeviceMesh::toString,
+                    MISMATCH);
         } catch (RuntimeException | Error e) {
             axes.forEach(axis -> axis.group().close());
             throw e;
         }
-        return new DeviceMesh(axes, checked, group.rank(), null);
     }
 
     public int[] shape() {
@@ -117,14 +129,14 @@ public final class DeviceMesh implements AutoCloseable {
         return ranks.toArray();
     }
 
-    /** Where this rank's local tensors are. */
+    /** The device that holds this rank's local tensors. */
     public Device device() {
         return axes.getFirst().group().device();
     }
 
     /**
-     * The ranks that differ from this one in that dimension alone. Its size is the dimension's, and its rank is this rank's
-     * coordinate. The mesh closes it.
+     * The ranks that differ from this one in that dimension alone. Its size is the dimension's, and its rank is this
+     * rank's coordinate. The mesh closes it.
      */
     public ProcessGroup group(int dim) {
         checkOpen();
@@ -137,8 +149,8 @@ public final class DeviceMesh implements AutoCloseable {
     }
 
     /**
-     * The mesh of the ranks that differ from this one in these dimensions alone, which it has in the order given. It shares
-     * this mesh's groups, so making it needs no other rank.
+     * The mesh of the ranks that differ from this one in these dimensions alone. Its dimensions are in the order given.
+     * It shares this mesh's groups, so making it needs no other rank.
      */
     public DeviceMesh subMesh(int... dims) {
         checkOpen();
@@ -199,6 +211,28 @@ public final class DeviceMesh implements AutoCloseable {
         return Math.floorMod(dim, axes.size());
     }
 
+    /**
+     * Adds this rank's group in each dimension to {@code axes}. If one fails to open, this still joins the later groups
+     * before it throws, because their other members are waiting.
+     */
+    private static void openAxes(ProcessGroup parent, int[] sizes, List<Axis> axes) {
+        int[] coordinates = Grid.coordinates(sizes, parent.rank());
+        RuntimeException failure = null;
+        for (int dim = 0, stride = parent.size(); dim < sizes.length; dim++) {
+            stride /= sizes[dim];
+            int[] line = line(parent.rank() - coordinates[dim] * stride, stride, sizes[dim]);
+            try {
+                axes.add(new Axis(parent.newGroup(line), stride));
+            } catch (CclTimeoutException e) {
+                // The members of the later groups have waited about as long, so they are timing out too.
+                throw e;
+            } catch (RuntimeException e) {
+                if (failure == null) failure = e;
+            }
+        }
+        if (failure != null) throw failure;
+    }
+
     private static int[] line(int first, int stride, int length) {
         return IntStream.range(0, length).map(index -> first + index * stride).toArray();
     }
@@ -218,14 +252,15 @@ public final class DeviceMesh implements AutoCloseable {
         return sizes;
     }
 
-    private static List<String> checkNames(List<String> names, int[] shape) {
+    /** Returns the shape, if the names suit it. */
+    private static int[] checkNames(List<String> names, int[] shape) {
         boolean distinct = Set.copyOf(names).size() == names.size();
         if (!names.isEmpty()
                 && (names.size() != shape.length || !distinct || names.stream().anyMatch(String::isBlank))) {
             throw new IllegalArgumentException("mesh shape " + Arrays.toString(shape)
                     + " needs a different name for each of its dimensions, but got " + names);
         }
-        return names;
+        return shape;
     }
 
     private static String describe(int[] shape, List<String> names) {

@@ -5,7 +5,10 @@ import java.util.Objects;
 
 /** How a tensor is spread over the ranks along one dimension of a mesh. */
 public sealed interface Placement {
-    /** Each rank holds a run of the tensor's dimension {@code dim}, which counts from the end if it is negative. */
+    /**
+     * Each rank holds a contiguous range of the tensor's dimension {@code dim}. A negative dimension counts from the
+     * end.
+     */
     static Placement shard(int dim) {
         return new Shard(dim);
     }

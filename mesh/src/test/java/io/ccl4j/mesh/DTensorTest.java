@@ -138,7 +138,7 @@ class DTensorTest {
     }
 
     @Test
-    void refusesBadArgumentsBeforeAnythingIsSent() {
+    void refusesBadArgumentsBeforeAnyValuesAreSent() {
         Ranks.run(2, world -> {
             try (DeviceMesh mesh = DeviceMesh.of(world, 2, 1);
                     Tensor floats = world.device().zeros(DType.FLOAT32, 2, 3);

@@ -6,7 +6,7 @@ import java.util.Arrays;
 public final class Grid {
     private Grid() {}
 
-    /** The number of ranks, after a check of the shape. */
+    /** Validates the shape, and returns the number of ranks. */
     public static int size(int[] shape) {
         if (shape.length == 0) throw new IllegalArgumentException("a mesh needs at least one dimension");
         long size = 1;

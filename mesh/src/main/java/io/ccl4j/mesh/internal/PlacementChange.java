@@ -7,7 +7,10 @@ import io.ccl4j.mesh.Placement.Shard;
 
 /** A change of the placement on one mesh dimension. Only a replicated tensor can become partial. */
 public record PlacementChange(int meshDim, Placement from, Placement to) {
-    /** In the order that moves the least data: what shrinks the local tensor comes before what grows it. */
+    /**
+     * The kinds are listed in the order that sends the least data: those that shrink the local tensor come before those
+     * that grow it.
+     */
     public enum Kind {
         SLICE,
         REDUCE_SCATTER,
@@ -26,12 +29,12 @@ public record PlacementChange(int meshDim, Placement from, Placement to) {
         };
     }
 
-    /** Whether it needs no other rank, on a mesh of any size. */
+    /** Whether the change needs no communication, whatever the size of the mesh. */
     public boolean isLocal() {
         return from instanceof Replicate;
     }
 
-    /** Whether the two give the same result in either order. */
+    /** Whether the two changes give the same result in either order. */
     boolean commutesWith(PlacementChange other) {
         return meshDim != other.meshDim && !other.involvesShard(from) && !other.involvesShard(to);
     }

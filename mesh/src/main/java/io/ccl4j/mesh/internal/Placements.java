@@ -17,7 +17,7 @@ public final class Placements {
         return Collections.nCopies(meshDims, Placement.replicate());
     }
 
-    /** An unmodifiable copy in which no dimension is negative. */
+    /** Validates the placements, and returns an unmodifiable copy in which no shard has a negative dimension. */
     public static List<Placement> normalize(List<Placement> placements, int[] meshShape, long[] shape) {
         if (placements.size() != meshShape.length) {
             throw new IllegalArgumentException("mesh shape " + Arrays.toString(meshShape)
@@ -28,7 +28,7 @@ public final class Placements {
                 .toList();
     }
 
-    /** A tensor's dimension, counted from the start. */
+    /** Validates a dimension of a tensor, and converts a negative one to its index from the start. */
     public static int dimension(long[] shape, int dim) {
         if (dim < -shape.length || dim >= shape.length) {
             throw new IllegalArgumentException("shape " + Arrays.toString(shape) + " has no dimension " + dim);
@@ -36,7 +36,7 @@ public final class Placements {
         return Math.floorMod(dim, shape.length);
     }
 
-    /** Whether it is a pending sum or average, which commutes with linear operators. */
+    /** Whether the placement is a partial sum or average, which commutes with linear operators. */
     public static boolean isLinear(Placement placement) {
         return placement instanceof Partial(ReduceOp op) && (op.equals(ReduceOp.SUM) || op.equals(ReduceOp.AVG));
     }
@@ -46,7 +46,7 @@ public final class Placements {
         List<Placement> partials =
                 placements.stream().filter(Partial.class::isInstance).distinct().toList();
         for (Placement each : partials) {
-            if (each instanceof Partial(ReduceOp op) && !suits(op, type)) {
+            if (each instanceof Partial(ReduceOp op) && !isDefined(op, type)) {
                 throw new IllegalArgumentException("a tensor of " + type + " cannot be " + each);
             }
         }
@@ -56,7 +56,7 @@ public final class Placements {
         }
     }
 
-    private static boolean suits(ReduceOp op, DType type) {
+    private static boolean isDefined(ReduceOp op, DType type) {
         return switch (op.kind()) {
             case SUM, PREMUL_SUM -> true;
             // An integer average truncates, so it commutes with nothing.

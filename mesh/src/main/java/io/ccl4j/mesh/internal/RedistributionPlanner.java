@@ -9,12 +9,12 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * Plans the steps from one list of placements to another, alike on every rank.
+ * Plans the steps from one list of placements to another. Every rank gets the same plan.
  *
- * <p>A later mesh dimension cuts the pieces that an earlier one has left. So a mesh dimension can start or stop sharding a
- * tensor dimension only while no later one shards it. The first pass goes from the last mesh dimension to the first. It
- * takes each to its target, or to replicated if the cuts before it are still to change. The second pass goes forward, and
- * makes the remaining cuts.
+ * <p>A later mesh dimension shards the pieces that an earlier one has left. So a mesh dimension can start or stop
+ * sharding a tensor dimension only while no later mesh dimension shards that tensor dimension. The first pass goes from
+ * the last mesh dimension to the first. It takes each to its target, or to replicated if an earlier mesh dimension has
+ * yet to change its sharding. The second pass goes forward, and makes the remaining shards.
  */
 public final class RedistributionPlanner {
     private final int[] meshShape;
@@ -28,7 +28,7 @@ public final class RedistributionPlanner {
         this.target = to;
     }
 
-    /** Whether a route exists for one mesh dimension. */
+    /** Whether one mesh dimension can change between these placements. */
     public static boolean canChange(Placement from, Placement to) {
         return !(to instanceof Partial) || from instanceof Replicate || from.equals(to);
     }
@@ -38,13 +38,13 @@ public final class RedistributionPlanner {
     }
 
     private List<PlacementChange> plan() {
-        // A dimension of one rank cuts nothing, so it is in no other's way.
+        // A mesh dimension of size 1 does not split the tensor, so it can change at any time.
         for (int dim = 0; dim < meshShape.length; dim++) {
             if (meshShape[dim] == 1) change(dim, target.get(dim));
         }
         if (isSharded()) {
             for (int dim = meshShape.length - 1; dim >= 0; dim--) {
-                change(dim, mustWait(dim) ? Placement.replicate() : target.get(dim));
+                change(dim, mustReplicateFirst(dim) ? Placement.replicate() : target.get(dim));
             }
         }
         for (int dim = 0; dim < meshShape.length; dim++) change(dim, target.get(dim));
@@ -58,8 +58,11 @@ public final class RedistributionPlanner {
         return false;
     }
 
-    /** Whether an earlier mesh dimension has yet to start or stop cutting what this one is to cut. */
-    private boolean mustWait(int dim) {
+    /**
+     * Whether an earlier mesh dimension has yet to start or stop sharding the tensor dimension that this one is to
+     * shard.
+     */
+    private boolean mustReplicateFirst(int dim) {
         if (meshShape[dim] == 1 || !(target.get(dim) instanceof Shard shard)) return false;
         for (int earlier = 0; earlier < dim; earlier++) {
             if (shard.equals(current.get(earlier)) != shard.equals(target.get(earlier))) return true;
@@ -67,7 +70,7 @@ public final class RedistributionPlanner {
         return false;
     }
 
-    /** Adds a step, as early as is both possible and cheaper. */
+    /** Adds a step, and moves it ahead of the earlier steps that it commutes with, where that sends less data. */
     private void change(int dim, Placement to) {
         var step = new PlacementChange(dim, current.set(dim, to), to);
         if (step.from().equals(to)) return;

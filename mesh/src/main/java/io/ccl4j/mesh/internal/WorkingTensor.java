@@ -7,8 +7,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A rank's tensor on its way through several steps. It starts as a borrowed tensor, which it never writes. It owns what it
- * makes, and frees each tensor as soon as the next one is complete.
+ * A rank's local tensor during the steps of a redistribution. It starts as a view of the caller's tensor, which is
+ * never written. This object owns the intermediate tensors, and frees each as soon as the next one is complete.
  */
 public final class WorkingTensor implements AutoCloseable {
     private final Device device;
@@ -30,7 +30,7 @@ public final class WorkingTensor implements AutoCloseable {
         return tensor.shape().length == 0 ? tensor.view() : tensor.transpose(0, 0);
     }
 
-    /** The tensor as it stands, which is valid until the next step. */
+    /** The current tensor, which is valid until the next step. */
     public Tensor current() {
         return current;
     }
@@ -55,7 +55,7 @@ public final class WorkingTensor implements AutoCloseable {
         return current;
     }
 
-    /** Like {@link #readable()}, and never the source. */
+    /** Like {@link #readable()}, but copies the tensor if it is still the caller's or is a view. */
     Tensor writable() {
         Tensor tensor = readable();
         if (!whole) own(tensor.copy());
@@ -67,7 +67,7 @@ public final class WorkingTensor implements AutoCloseable {
         whole = false;
     }
 
-    /** Goes on with a new tensor, once {@code fill} has written it. */
+    /** Allocates a tensor, has {@code fill} write it, and makes it the current one. */
     void replace(long[] shape, Consumer<Tensor> fill) {
         Tensor next = device.empty(current.dtype(), format.isInternal() ? Format.ND : format, shape);
         try {
@@ -90,7 +90,10 @@ public final class WorkingTensor implements AutoCloseable {
         whole = true;
     }
 
-    /** A view may have fewer dimensions than its storage's format takes, and then its copy is in another. */
+    /**
+     * The format that a copy of this tensor would have. It differs from the tensor's own if the tensor is a view with
+     * fewer dimensions than that format needs.
+     */
     private static Format formatOfCopy(Tensor tensor) {
         if (!tensor.format().isInternal()) return tensor.format();
         try (Tensor probe = (tensor.shape().length == 0 ? tensor : tensor.narrow(0, 0, 0)).copy()) {

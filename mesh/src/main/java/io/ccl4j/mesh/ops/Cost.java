@@ -10,10 +10,11 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * What a plan costs, the weightiest part first. It follows from global shapes alone, so all ranks choose alike.
+ * The cost of a {@link MeshStrategy}. Costs are compared component by component, in order. They depend on global shapes
+ * alone, so all ranks choose the same strategy.
  *
  * @param nonLocalSteps the steps that would be collectives if every mesh dimension had several ranks
- * @param elements about how many a rank sends
+ * @param elements roughly how many elements a rank sends
  */
 record Cost(int collectives, int nonLocalSteps, double elements, int steps) implements Comparable<Cost> {
     static final Cost NONE = new Cost(0, 0, 0, 0);
@@ -42,7 +43,9 @@ record Cost(int collectives, int nonLocalSteps, double elements, int steps) impl
         return cost;
     }
 
-    /** A partial result only puts traffic off, so it is charged the reduce-scatters that would resolve it. */
+    /**
+     * A partial result only postpones communication, so it is charged for the reduce-scatters that would resolve it.
+     */
     static Cost ofResult(int[] meshShape, long[] shape, List<Placement> placements) {
         double local = localElements(meshShape, shape, placements);
         double sent = 0;

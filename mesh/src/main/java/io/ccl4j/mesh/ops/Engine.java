@@ -6,23 +6,27 @@ import io.ccl4j.Tensor;
 /**
  * The arithmetic on one rank's own tensors, for a compute engine to implement.
  *
- * <p>The tensors of a call have one type and one device, their shapes fit, and none is empty. They are lent for the call,
- * and {@code out} must be complete when it returns. {@code out} is new, contiguous and in {@code Format.ND}. Inputs may be
- * strided views in any format, and must not be written. Broadcasting is NumPy's.
+ * <p>The tensors of a call have one type and one device, their shapes fit, and none is empty. They are lent for the
+ * call, and {@code out} must be complete when it returns. {@code out} is new, contiguous and in {@code Format.ND}.
+ * Inputs may be strided views in any format, and must not be written. Broadcasting is NumPy's.
  */
 public interface Engine {
     /**
-     * Plain Java loops, for tests and small problems. It copies tensors to the host and back, so it serves every device.
-     * Floating-point types are computed in float64, and integers wrap. It takes neither bools nor complex numbers.
+     * Plain Java loops, for tests and small problems. It copies tensors to the host and back, so it serves every
+     * device. Floating-point types are computed in float64, and integers wrap. It takes neither bools nor complex
+     * numbers.
      */
     static Engine host() {
         return ReferenceEngine.INSTANCE;
     }
 
-    /** Whether it computes in this type. Operators refuse other types before they send anything. */
+    /** Whether the engine can compute in this type. Operators refuse other types before they send anything. */
     boolean supports(DType type);
 
-    /** Multiplies {@code [..., m, k]} by {@code [..., k, n]} into {@code [..., m, n]}, broadcasting the leading dimensions. */
+    /**
+     * Multiplies {@code [..., m, k]} by {@code [..., k, n]} into {@code [..., m, n]}, broadcasting the leading
+     * dimensions.
+     */
     void matmul(Tensor out, Tensor a, Tensor b);
 
     /** Adds element by element, with broadcasting. */

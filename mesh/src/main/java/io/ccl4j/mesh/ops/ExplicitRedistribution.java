@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 public final class ExplicitRedistribution implements AutoCloseable {
     /** Changes what a scope does. */
     public enum Option {
-        /** Also refuses the free changes, which are those of a replicated placement. */
+        /** Also refuses the changes that need no communication, which are those from a replicated placement. */
         STRICT,
         /** Logs a warning to {@code io.ccl4j.mesh} for each operand that would be refused, and goes on. */
         WARN,
@@ -53,7 +53,10 @@ public final class ExplicitRedistribution implements AutoCloseable {
         return scope;
     }
 
-    /** Ends this scope alone, from any thread. The one around it holds again. Closing twice is harmless. */
+    /**
+     * Ends this scope, from any thread, and leaves other scopes open. The enclosing scope applies again. Closing twice
+     * is harmless.
+     */
     @Override
     public void close() {
         closed = true;

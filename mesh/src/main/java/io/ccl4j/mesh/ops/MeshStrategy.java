@@ -3,7 +3,7 @@ package io.ccl4j.mesh.ops;
 import io.ccl4j.mesh.Placement;
 import java.util.List;
 
-/** A strategy for each mesh dimension. */
+/** How an operator runs on a whole mesh: one {@link Strategy} for each mesh dimension. */
 record MeshStrategy(List<Strategy> strategies) {
     List<Placement> input(int operand) {
         return strategies.stream().map(each -> each.inputs().get(operand)).toList();

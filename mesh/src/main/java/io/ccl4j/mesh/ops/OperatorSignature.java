@@ -11,12 +11,12 @@ import java.util.stream.IntStream;
 /**
  * An operator on given shapes: the shape of its result, and the strategies by which it can run.
  *
- * <p>As in an einsum, each index of the loop is a dimension of some operands. Sharding those and replicating the others
- * shards the result, or leaves it partial if the index is summed over. A pending sum or average also passes through
- * wherever the operator is linear.
+ * <p>As in an einsum, each loop index runs along one dimension of some operands. Sharding those operands on that
+ * dimension, and replicating the others, gives a sharded result, or a partial one if the index is summed over. A
+ * partial sum or average also passes through any operand in which the operator is linear.
  */
 final class OperatorSignature {
-    /** In place of a dimension: the operand is the same at every value of the index. */
+    /** Stands for the dimension of an operand that does not depend on the loop index. */
     private static final int ABSENT = -1;
 
     private static final Placement REPLICATE = Placement.replicate();
@@ -33,14 +33,15 @@ final class OperatorSignature {
     }
 
     static OperatorSignature matmul(long[] a, long[] b) {
-        String refusal = "cannot multiply shape " + Arrays.toString(a) + " by " + Arrays.toString(b) + ": ";
+        String errorPrefix = "cannot multiply shape " + Arrays.toString(a) + " by " + Arrays.toString(b) + ": ";
         if (a.length < 2 || b.length < 2) {
-            throw new IllegalArgumentException(refusal + "each needs two or more dimensions");
+            throw new IllegalArgumentException(errorPrefix + "each needs two or more dimensions");
         }
-        if (a[a.length - 1] != b[b.length - 2]) throw new IllegalArgumentException(refusal + "the inner sizes differ");
+        if (a[a.length - 1] != b[b.length - 2])
+            throw new IllegalArgumentException(errorPrefix + "the inner sizes differ");
         long[] batchesOfA = Arrays.copyOf(a, a.length - 2);
         long[] batchesOfB = Arrays.copyOf(b, b.length - 2);
-        long[] batches = broadcast(batchesOfA, batchesOfB, refusal);
+        long[] batches = broadcast(batchesOfA, batchesOfB, errorPrefix);
         long[] shape = Arrays.copyOf(batches, batches.length + 2);
         shape[batches.length] = a[a.length - 2];
         shape[batches.length + 1] = b[b.length - 1];
@@ -91,7 +92,7 @@ final class OperatorSignature {
         return strategies;
     }
 
-    /** Adds the index that runs along the given dimension of each operand. */
+    /** Adds the strategy that shards one loop index, which runs along the given dimension of each operand. */
     private void index(Placement output, int... dims) {
         List<Placement> inputs = Arrays.stream(dims)
                 .mapToObj(dim -> dim == ABSENT ? REPLICATE : Placement.shard(dim))
@@ -105,19 +106,23 @@ final class OperatorSignature {
         }
     }
 
-    /** The operand's dimension that runs along one of the result, unless it is broadcast there. */
+    /**
+     * The dimension of the operand that matches a dimension of the result, or {@link #ABSENT} if the operand is
+     * broadcast along it.
+     */
     private static int source(long[] result, int dim, long[] operand) {
         int own = dim - (result.length - operand.length);
         return own >= 0 && operand[own] == result[dim] ? own : ABSENT;
     }
 
-    private static long[] broadcast(long[] a, long[] b, String refusal) {
+    private static long[] broadcast(long[] a, long[] b, String errorPrefix) {
         long[] shape = new long[Math.max(a.length, b.length)];
         for (int back = 1; back <= shape.length; back++) {
             long left = back <= a.length ? a[a.length - back] : 1;
             long right = back <= b.length ? b[b.length - back] : 1;
             if (left != right && left != 1 && right != 1) {
-                throw new IllegalArgumentException(refusal + "sizes " + left + " and " + right + " do not broadcast");
+                throw new IllegalArgumentException(
+                        errorPrefix + "sizes " + left + " and " + right + " do not broadcast");
             }
             shape[shape.length - back] = left == 1 ? right : left;
         }

@@ -6,6 +6,7 @@ import io.ccl4j.mesh.DTensor;
 import io.ccl4j.mesh.DeviceMesh;
 import io.ccl4j.mesh.LocalSlice;
 import io.ccl4j.mesh.Placement;
+import io.ccl4j.mesh.internal.PendingCollectives;
 import io.ccl4j.mesh.internal.Placements;
 import io.ccl4j.mesh.internal.Redistributor;
 import io.ccl4j.mesh.internal.WorkingTensor;
@@ -27,10 +28,10 @@ import java.util.stream.IntStream;
  * }
  * }
  *
- * <p>All ranks of the mesh call an operator. Its operands have one mesh and one type, and are left unchanged. Where their
- * placements do not suit, it redistributes them for the call with the fewest collectives, unless an
- * {@link ExplicitRedistribution} scope forbids that. The caller closes the result. An instance has no state but its engine,
- * so ranks may share it.
+ * <p>All ranks of the mesh call an operator. Its operands have one mesh and one type, and are left unchanged. Where
+ * their placements do not suit, it redistributes them for the call with the fewest collectives, unless an
+ * {@link ExplicitRedistribution} scope forbids that. The caller closes the result. An instance has no state but its
+ * engine, so ranks may share it.
  */
 public final class Operators {
     private final Engine engine;
@@ -43,7 +44,10 @@ public final class Operators {
         return new Operators(Objects.requireNonNull(engine, "engine"));
     }
 
-    /** Multiplies {@code [..., m, k]} by {@code [..., k, n]} into {@code [..., m, n]}, broadcasting the leading dimensions. */
+    /**
+     * Multiplies {@code [..., m, k]} by {@code [..., k, n]} into {@code [..., m, n]}, broadcasting the leading
+     * dimensions.
+     */
     public DTensor matmul(DTensor a, DTensor b) {
         return run(
                 OperatorSignature.matmul(a.shape(), b.shape()),
@@ -99,17 +103,24 @@ public final class Operators {
         check(signature.name(), operands);
         DeviceMesh mesh = operands.getFirst().mesh();
         MeshStrategy plan = StrategySearch.cheapest(signature, operands);
+        for (int i = 0; i < operands.size(); i++) {
+            ExplicitRedistribution.check(signature.name(), operands.get(i), plan.input(i));
+        }
+        var pending = new PendingCollectives();
+        List<Redistributor> redistributors = new ArrayList<>();
+        for (int i = 0; i < operands.size(); i++) {
+            DTensor operand = operands.get(i);
+            redistributors.add(
+                    Redistributor.between(mesh, operand.shape(), operand.placements(), plan.input(i), pending));
+        }
         List<WorkingTensor> pieces = new ArrayList<>();
         try {
             for (DTensor operand : operands) pieces.add(new WorkingTensor(operand.local(), mesh.device()));
-            for (int i = 0; i < operands.size(); i++) {
-                ExplicitRedistribution.check(signature.name(), operands.get(i), plan.input(i));
-            }
-            for (int i = 0; i < operands.size(); i++) {
-                DTensor operand = operands.get(i);
-                new Redistributor(pieces.get(i), mesh, operand.shape(), operand.placements()).moveTo(plan.input(i));
-            }
+            for (int i = 0; i < operands.size(); i++) redistributors.get(i).run(pieces.get(i));
             return compute(mesh, signature.shape(), plan.output(), pieces, kernel);
+        } catch (RuntimeException | Error e) {
+            pending.abandon(e);
+            throw e;
         } finally {
             pieces.forEach(WorkingTensor::close);
         }
@@ -125,7 +136,7 @@ public final class Operators {
         LocalSlice slice = LocalSlice.of(shape, mesh.shape(), mesh.rank(), placements);
         Tensor out = mesh.device().empty(in.getFirst().dtype(), slice.shape());
         try {
-            // Each element is a sum of no terms, if there is any element.
+            // If an operand is empty, every element of the result is a sum of no terms.
             if (in.stream().anyMatch(tensor -> tensor.numel() == 0)) out.fill(0);
             else kernel.accept(WorkingTensor.borrow(out), in);
             return DTensor.fromLocalUnchecked(out, mesh, shape, placements);

@@ -4,7 +4,7 @@ import io.ccl4j.DType;
 import io.ccl4j.Tensor;
 import java.util.Arrays;
 
-/** The built-in engine: the loops of each operator, over {@link WidenedValues}. */
+/** The engine behind {@link Engine#host()}: plain loops over {@link WidenedValues}. */
 enum ReferenceEngine implements Engine {
     INSTANCE;
 

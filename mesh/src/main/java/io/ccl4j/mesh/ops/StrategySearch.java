@@ -10,9 +10,9 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Finds the plan of the lowest {@link Cost}. Mesh dimensions cannot choose one by one, since those that shard the same
- * tensor dimension are in each other's way. So this tries their combinations, and drops one as soon as it is sure to need
- * more collectives than the best so far.
+ * Finds the {@link MeshStrategy} with the lowest {@link Cost}. The mesh dimensions cannot be decided one by one, since
+ * two that shard the same tensor dimension affect each other's cost. So this is a branch-and-bound search over their
+ * combinations, which drops a branch once it needs more collectives than the best so far.
  */
 final class StrategySearch {
     /** A strategy, and how many operands need a collective to reach it. */
@@ -64,25 +64,26 @@ final class StrategySearch {
 
     /** The strategies that one mesh dimension can reach, the most promising first. */
     private List<Candidate> candidates(int meshDim) {
-        List<Placement> have =
+        List<Placement> current =
                 operands.stream().map(each -> each.placements().get(meshDim)).toList();
-        // What is replicated in all operands stays so, and one rank has no traffic to weigh.
-        boolean settled = meshShape[meshDim] == 1 || have.stream().allMatch(Replicate.class::isInstance);
+        // There is nothing to search if all operands are replicated, which they then stay, or if the mesh dimension has
+        // one rank and so costs nothing.
+        boolean hasOneChoice = meshShape[meshDim] == 1 || current.stream().allMatch(Replicate.class::isInstance);
         return signature.strategies().stream()
-                .filter(strategy -> IntStream.range(0, have.size())
+                .filter(strategy -> IntStream.range(0, current.size())
                         .allMatch(i -> RedistributionPlanner.canChange(
-                                have.get(i), strategy.inputs().get(i))))
-                .sorted(Comparator.<Strategy>comparingInt(strategy -> nonLocalChanges(have, strategy))
-                        .thenComparing(strategy -> !strategy.inputs().equals(have)))
-                .limit(settled ? 1 : Long.MAX_VALUE)
-                .map(strategy -> new Candidate(strategy, settled ? 0 : nonLocalChanges(have, strategy)))
+                                current.get(i), strategy.inputs().get(i))))
+                .sorted(Comparator.<Strategy>comparingInt(strategy -> nonLocalChanges(current, strategy))
+                        .thenComparing(strategy -> !strategy.inputs().equals(current)))
+                .limit(hasOneChoice ? 1 : Long.MAX_VALUE)
+                .map(strategy -> new Candidate(strategy, hasOneChoice ? 0 : nonLocalChanges(current, strategy)))
                 .toList();
     }
 
-    private static int nonLocalChanges(List<Placement> have, Strategy strategy) {
-        return (int) IntStream.range(0, have.size())
-                .filter(i -> !(have.get(i) instanceof Replicate)
-                        && !have.get(i).equals(strategy.inputs().get(i)))
+    private static int nonLocalChanges(List<Placement> current, Strategy strategy) {
+        return (int) IntStream.range(0, current.size())
+                .filter(i -> !(current.get(i) instanceof Replicate)
+                        && !current.get(i).equals(strategy.inputs().get(i)))
                 .count();
     }
 

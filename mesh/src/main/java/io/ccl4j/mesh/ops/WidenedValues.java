@@ -82,7 +82,7 @@ sealed interface WidenedValues {
         }
     }
 
-    /** Sums and products that wrap depend on the low bits alone, so signed and unsigned types need no telling apart. */
+    /** Wrapping sums and products depend on the low bits alone, so signed and unsigned types are treated alike. */
     final class Integers implements WidenedValues {
         private final long[] values;
 

@@ -161,7 +161,7 @@ class OperatorsTest {
     }
 
     @Test
-    void refusesBadOperandsBeforeAnythingIsSent() {
+    void refusesBadOperandsBeforeAnyValuesAreSent() {
         Ranks.run(2, world -> {
             try (DeviceMesh mesh = DeviceMesh.of(world);
                     DeviceMesh other = DeviceMesh.of(world);
