@@ -1,6 +1,6 @@
 import org.jspecify.annotations.NullMarked;
 
-/** The pure-Java backend. Having it on the class path or module path is all it takes. */
+/** The pure-Java backend. ccl4j finds it on the class path or the module path, with no further setup. */
 @NullMarked
 module io.ccl4j.cpu {
     requires transitive io.ccl4j;

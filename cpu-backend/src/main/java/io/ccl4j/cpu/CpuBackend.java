@@ -26,6 +26,6 @@ public final class CpuBackend implements HostBackend {
 
     @Override
     public HostCommunicator open(HostLinks links, Settings settings) {
-        return new CpuCommunicator(links);
+        return new CpuCommunicator(links, Tuning.DEFAULT);
     }
 }

@@ -11,25 +11,24 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * Chooses each collective's algorithm by size: few steps for what is small, and few bytes for what is large.
+ * Chooses each collective's algorithm by size: few steps for small messages, and little traffic for large ones.
  *
- * <p>Whatever the algorithm, one rank folds all the values of an element, in rank order. So a result has the same bits on
- * every rank, at every size and on every run.
+ * <p>Whatever the algorithm, one rank folds all the values of an element, in rank order. So a result has the same bits
+ * on every rank, at every size and on every run.
  */
 final class CpuCommunicator implements HostCommunicator {
-    /** Up to this many bytes from each rank, latency counts for more than bandwidth. */
-    private static final long SMALL = 8 << 10;
-
-    /** Up to this many ranks, a message to each costs less than log n steps. */
-    private static final int FEW = 4;
+    /** Up to this many ranks, a direct message to every peer costs less than Bruck's log n steps. */
+    private static final int MAX_RANKS_FOR_DIRECT = 4;
 
     private final HostLinks links;
+    private final Tuning tuning;
     private final Workspace workspace = new Workspace();
     private final int rank;
     private final int size;
 
-    CpuCommunicator(HostLinks links) {
+    CpuCommunicator(HostLinks links, Tuning tuning) {
         this.links = links;
+        this.tuning = tuning;
         this.rank = links.rank();
         this.size = links.size();
     }
@@ -47,18 +46,18 @@ final class CpuCommunicator implements HostCommunicator {
     @Override
     public Task broadcast(MemorySegment buffer, int root) {
         var broadcast = new Broadcast(links, root);
-        return size > 2 && buffer.byteSize() > Broadcast.CHUNK
-                ? broadcast.alongChain(buffer)
-                : broadcast.downTree(buffer);
+        return size > 2 && buffer.byteSize() > tuning.broadcastChunkBytes()
+                ? broadcast.pipelinedChain(buffer, tuning.broadcastChunkBytes())
+                : broadcast.binomialTree(buffer);
     }
 
     @Override
     public Task allReduce(MemorySegment buffer, Reducer reducer) {
         if (!isSmall(buffer.byteSize() * size)) {
-            return new DirectReduceScatter(links, workspace, shares(buffer), reducer).toAll();
+            return new DirectReduceScatter(links, workspace, tuning, blocks(buffer), reducer).allReduce();
         }
         List<MemorySegment> values = new ArrayList<>(size);
-        Task gathering = size > FEW
+        Task gathering = size > MAX_RANKS_FOR_DIRECT
                 ? BruckAllGather.gather(links, workspace, Collections.nCopies(size, buffer), buffer, values)
                 : gatherDirectly(buffer, values);
         return gathering.thenRun(() -> reducer.fold(buffer, values));
@@ -66,8 +65,8 @@ final class CpuCommunicator implements HostCommunicator {
 
     @Override
     public Task reduce(MemorySegment buffer, Reducer reducer, int root) {
-        if (size > 2 && buffer.byteSize() > SMALL) {
-            return new DirectReduceScatter(links, workspace, shares(buffer), reducer).toRoot(root);
+        if (size > 2 && buffer.byteSize() > tuning.smallBytes()) {
+            return new DirectReduceScatter(links, workspace, tuning, blocks(buffer), reducer).reduce(root);
         }
         List<MemorySegment> allForRoot = new ArrayList<>(Collections.nCopies(size, buffer.asSlice(0, 0)));
         allForRoot.set(root, buffer);
@@ -76,7 +75,7 @@ final class CpuCommunicator implements HostCommunicator {
 
     @Override
     public Task allGather(List<MemorySegment> out, MemorySegment in) {
-        if (size <= FEW
+        if (size <= MAX_RANKS_FOR_DIRECT
                 || !isSmall(out.stream().mapToLong(MemorySegment::byteSize).sum())) {
             return allToAll(out, Collections.nCopies(size, in));
         }
@@ -88,7 +87,7 @@ final class CpuCommunicator implements HostCommunicator {
 
     @Override
     public Task reduceScatter(MemorySegment out, List<MemorySegment> in, Reducer reducer) {
-        return new DirectReduceScatter(links, workspace, in, reducer).into(out);
+        return new DirectReduceScatter(links, workspace, tuning, in, reducer).reduceScatter(out);
     }
 
     @Override
@@ -109,21 +108,21 @@ final class CpuCommunicator implements HostCommunicator {
     }
 
     private boolean isSmall(long bytesOfAllRanks) {
-        return bytesOfAllRanks <= Math.min(SMALL * size, Workspace.USUAL_LIMIT);
+        return bytesOfAllRanks <= Math.min(tuning.smallBytes() * size, Workspace.SOFT_LIMIT);
     }
 
     private Task gatherDirectly(MemorySegment own, List<MemorySegment> values) {
         long bytes = own.byteSize();
-        MemorySegment room = workspace.atLeast(bytes * size);
-        for (int i = 0; i < size; i++) values.add(i == rank ? own : room.asSlice(i * bytes, bytes));
+        MemorySegment scratch = workspace.atLeast(bytes * size);
+        for (int i = 0; i < size; i++) values.add(i == rank ? own : scratch.asSlice(i * bytes, bytes));
         return DirectExchange.start(links, values::get, _ -> own, 0);
     }
 
-    /** Cuts a buffer on cache lines into a share for each rank. The last ones may be empty. */
-    private List<MemorySegment> shares(MemorySegment buffer) {
+    /** Cuts a buffer at multiples of a cache line into one block for each rank. The last blocks may be empty. */
+    private List<MemorySegment> blocks(MemorySegment buffer) {
         long each = Math.ceilDiv(buffer.byteSize(), size * 64L) * 64;
-        List<MemorySegment> shares = new ArrayList<>(size);
-        for (int i = 0; i < size; i++) shares.add(DirectExchange.chunk(buffer, i, each));
-        return shares;
+        List<MemorySegment> blocks = new ArrayList<>(size);
+        for (int i = 0; i < size; i++) blocks.add(DirectExchange.chunk(buffer, i, each));
+        return blocks;
     }
 }

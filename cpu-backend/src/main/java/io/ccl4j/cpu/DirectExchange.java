@@ -7,13 +7,21 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
 
-/** One message to each other rank and one from it. An empty message is not sent: both ends know that it is empty. */
+/**
+ * Sends one message straight to every peer, and receives one from each. An empty message is skipped, since both ends
+ * know its size.
+ */
 final class DirectExchange {
-    static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
+    static final MemorySegment EMPTY = MemorySegment.ofArray(new byte[0]);
 
     private DirectExchange() {}
 
-    /** Each rank starts with its neighbour, so that they do not all write to rank 0 first. */
+    /**
+     * Starts the messages. Each rank begins with its neighbour, so that the ranks do not all write to rank 0 first.
+     *
+     * @param from gives the buffer that receives from a peer
+     * @param to gives the buffer that is sent to a peer
+     */
     static Task start(HostLinks links, IntFunction<MemorySegment> from, IntFunction<MemorySegment> to, int tag) {
         int size = links.size();
         List<Task> messages = new ArrayList<>(2 * size);
@@ -28,7 +36,7 @@ final class DirectExchange {
         return Task.all(messages);
     }
 
-    /** Piece number {@code index} of a buffer that is cut every {@code bytes}. Beyond the end it is empty. */
+    /** Chunk number {@code index} of a buffer that is cut every {@code bytes}. A chunk beyond the end is empty. */
     static MemorySegment chunk(MemorySegment buffer, long index, long bytes) {
         long start = Math.min(index * bytes, buffer.byteSize());
         return buffer.asSlice(start, Math.min(bytes, buffer.byteSize() - start));

@@ -6,16 +6,19 @@ import org.jspecify.annotations.Nullable;
 
 /** The scratch memory of a group's running collective. It is made on first use, and kept until the group is closed. */
 final class Workspace implements AutoCloseable {
-    /** What algorithms stay within. Only groups of more than 1,024 ranks need more, 2 KiB a rank. */
-    static final long USUAL_LIMIT = 2 << 20;
+    /** The algorithms ask for no more than this, except in groups of more than 1,024 ranks, which need 2 KiB a rank. */
+    static final long SOFT_LIMIT = 2 << 20;
 
     private static final long SMALLEST = 4 << 10;
 
     private @Nullable Arena arena;
     private volatile MemorySegment memory = MemorySegment.NULL;
 
-    /** What it held before is lost. */
-    @SuppressWarnings("MustBeClosedChecker") // close() does
+    /**
+     * Returns memory of at least this size. Its contents are undefined, and earlier results of this method may be
+     * freed.
+     */
+    @SuppressWarnings("MustBeClosedChecker") // close() closes the arena
     MemorySegment atLeast(long bytes) {
         if (bytes > memory.byteSize()) {
             close();
