@@ -1,8 +1,10 @@
 import org.jspecify.annotations.NullMarked;
 
-/** The suite that any backend must pass. JUnit is needed only to extend {@link io.ccl4j.conformance.BackendConformance}. */
+/**
+ * The suite that any backend must pass. JUnit is needed only to extend {@link io.ccl4j.conformance.BackendConformance}.
+ */
 @NullMarked
-@SuppressWarnings("module") // the command is compiled after this module
+@SuppressWarnings("module") // the CLI's module is compiled after this one
 module io.ccl4j.conformance {
     requires transitive io.ccl4j;
     requires static org.junit.jupiter.api;

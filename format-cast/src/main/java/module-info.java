@@ -2,7 +2,7 @@ import org.jspecify.annotations.NullMarked;
 
 /** Ascend tensor formats, and casts between them described as strided copies. */
 @NullMarked
-@SuppressWarnings("module") // the module that is exported to is built later
+@SuppressWarnings("module") // core, which the cast package is exported to, is built later
 module io.ccl4j.format {
     requires static transitive org.jspecify;
     requires static jdk.incubator.vector;

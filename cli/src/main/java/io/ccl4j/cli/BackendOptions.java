@@ -12,7 +12,10 @@ import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options that choose a backend and the emulator. Each stands for a variable, which applies when it is left out. */
+/**
+ * The options that choose a backend and the emulator. Each has an environment variable, which applies when the option
+ * is left out.
+ */
 final class BackendOptions {
     private static final List<String> PROFILES = List.of("cann-9", "cann-8.2");
 
@@ -90,7 +93,7 @@ final class BackendOptions {
         return variables;
     }
 
-    /** Makes the emulator options hold for this JVM, which cannot change its own environment. */
+    /** Applies the emulator options to this JVM as system properties, since a JVM cannot change its own environment. */
     void applyToThisJvm() {
         if (emulate) System.setProperty("ccl4j.emulate", "1");
         if (profile != null) System.setProperty("ccl4j.emulator.profile", profile);

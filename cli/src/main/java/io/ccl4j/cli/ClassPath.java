@@ -21,7 +21,9 @@ record ClassPath(List<Path> entries) {
         return new ClassPath(List.of(entries));
     }
 
-    /** Reads a path as {@code java} does. Wildcards are expanded here, because the compiler's API does not know them. */
+    /**
+     * Reads a path as {@code java} does. Wildcards are expanded here, because the compiler's API does not know them.
+     */
     static ClassPath parse(@Nullable String path) throws IOException {
         if (path == null || path.isEmpty()) return of();
         List<Path> entries = new ArrayList<>();
@@ -44,7 +46,7 @@ record ClassPath(List<Path> entries) {
         return jars.stream().sorted().toList();
     }
 
-    /** Where this command came from: ccl4j and its backends. */
+    /** The class path of this command, which holds ccl4j and its backends. */
     static ClassPath ofThisJvm() throws IOException {
         return parse(System.getProperty("java.class.path"));
     }

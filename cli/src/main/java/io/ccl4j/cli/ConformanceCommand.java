@@ -18,7 +18,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The report is made here and not on a rank, so that it survives the death of any of them. */
+/** Runs the conformance suite. This process writes the report, so that the report survives the death of any rank. */
 @Command(
         name = "conformance",
         description = "Run the conformance suite on this machine, print a table, and write JUnit XML.",
@@ -87,7 +87,7 @@ final class ConformanceCommand implements Callable<Integer> {
         return arguments;
     }
 
-    /** From the log, a rank learns in which case it broke a rule. */
+    /** Gives a rank an emulator log of its own, from which it learns which case broke a vendor's rule. */
     private static Map<String, String> emulatorLog(Path folder, int rank) {
         if (!System.getenv().getOrDefault(Violations.LOG, "").isEmpty()) return Map.of();
         return Map.of(Violations.LOG, folder.resolve(rank + ".log").toString());

@@ -76,7 +76,7 @@ final class DoctorCommand implements Callable<Integer> {
         }
     }
 
-    /** One broken backend must not hide the others. */
+    /** Turns an exception into a finding, so that one broken backend does not hide the others. */
     private static Probe probe(Backend backend) {
         try {
             return backend.probe();
@@ -91,7 +91,7 @@ final class DoctorCommand implements Callable<Integer> {
         return count + (probe.emulated() ? " emulated" : "") + (count == 1 ? " device" : " devices");
     }
 
-    /** Returns whether a program would get what was asked for. */
+    /** Prints which backend a program would get, and returns whether that choice satisfies the options. */
     private boolean describeChoice(Map<String, Probe> probes) {
         Optional<String> named = options.backend();
         Optional<Map.Entry<String, Probe>> chosen = probes.entrySet().stream()

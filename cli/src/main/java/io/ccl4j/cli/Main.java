@@ -25,7 +25,7 @@ public final class Main {
 
     public static void main(String[] args) {
         CommandLine command = new CommandLine(new Main())
-                // Together these hand everything after the program to the program.
+                // These two settings pass all arguments after the program's name to the program unchanged.
                 .setExpandAtFiles(false)
                 .setStopAtPositional(true)
                 .setParameterExceptionHandler((e, _) -> explainSyntax(e))
@@ -34,7 +34,10 @@ public final class Main {
         System.exit(command.execute(args));
     }
 
-    /** Writes a message of the command's own, as opposed to a rank's. */
+    /**
+     * Prints a message from the command itself to standard error, with a prefix that sets it apart from the ranks'
+     * output.
+     */
     static void printMessage(String message) {
         System.err.println("ccl4j: " + message);
     }

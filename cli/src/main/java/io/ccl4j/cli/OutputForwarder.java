@@ -9,11 +9,16 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
-/** Copies one stream of a rank, in whole labelled lines. Text is held as ISO 8859-1, which keeps every byte as it is. */
+/**
+ * Copies one output stream of a rank, in whole lines that are prefixed with the rank. Text is held as ISO 8859-1, which
+ * keeps every byte as it is.
+ */
 final class OutputForwarder {
     private static final long POLL_MILLIS = 20;
 
-    /** Both streams often end in one pipe, where long writes would mingle. */
+    /**
+     * Standard output and standard error often go to one pipe, where long writes would interleave without this lock.
+     */
     private static final Object WRITING = new Object();
 
     private final String label;

@@ -12,11 +12,14 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The processes that this one starts from now on, and all that those start, even after their parents have died. */
+/** The descendants of this process that are started from now on, including those whose parents have died. */
 final class ProcessTree {
     private static final int PR_SET_CHILD_SUBREAPER = 36;
 
-    /** A shell that replaced itself with this JVM may have left it children, such as a {@code tee} of its output. */
+    /**
+     * Children that were there already. A shell that calls {@code exec} to start this JVM may leave some, such as a
+     * {@code tee} of the output.
+     */
     private final Set<ProcessHandle> inherited =
             ProcessHandle.current().children().collect(toSet());
 
@@ -24,7 +27,10 @@ final class ProcessTree {
         Linker.nativeLinker().defaultLookup().find("prctl").ifPresent(ProcessTree::becomeSubreaper);
     }
 
-    /** Linux otherwise hands a dead rank's children to init, where nothing shows whose they were. */
+    /**
+     * Makes this process the parent of orphaned descendants. Linux would otherwise give a dead rank's children to init,
+     * and they could no longer be found.
+     */
     private static void becomeSubreaper(MemorySegment prctl) {
         MethodHandle handle = Linker.nativeLinker()
                 .downcallHandle(
@@ -32,7 +38,7 @@ final class ProcessTree {
                         FunctionDescriptor.of(JAVA_INT, JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
                         Linker.Option.firstVariadicArg(1));
         try {
-            // If a sandbox refuses, the children of ranks that still run are found all the same.
+            // The result is ignored: if a sandbox refuses the call, the children of live ranks are still found.
             int _ = (int) handle.invokeExact(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L);
         } catch (Throwable e) {
             throw new IllegalStateException("cannot call prctl", e);

@@ -10,7 +10,7 @@ final class RankJvm {
     static final String NATIVE_ACCESS = "--enable-native-access=ALL-UNNAMED";
     static final String VECTOR_API = "--add-modules=" + VECTOR_MODULE;
 
-    /** The JVM has no switch for this line. */
+    /** The JVM has no option that turns this warning off, so the launcher filters it out. */
     static final String VECTOR_WARNING = "WARNING: Using incubator modules: " + VECTOR_MODULE;
 
     private RankJvm() {}

@@ -15,7 +15,10 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-/** The options of every command that starts ranks, and the command line and environment that they give each rank. */
+/**
+ * Starts the ranks. It holds the options that all launching commands share, and builds each rank's command line and
+ * environment from them.
+ */
 final class RankLauncher {
     private static final String LOOPBACK = "127.0.0.1";
     private static final String SECRET = "CCL4J_SECRET";
@@ -97,7 +100,7 @@ final class RankLauncher {
         return new RankProcesses(emulating()).run(command(program, arguments), environments, signal.received());
     }
 
-    /** It goes in the environment, which other users cannot read as they can a command line. */
+    /** The job's secret. Ranks get it in their environment, because other users can read a command line. */
     private static String secret() {
         String given = System.getenv().getOrDefault(SECRET, "");
         if (!given.isBlank()) return given;
@@ -131,7 +134,10 @@ final class RankLauncher {
         return variables;
     }
 
-    /** NCCL refuses two ranks of one host on one GPU. So each poses as a host of its own, and they talk over loopback. */
+    /**
+     * NCCL refuses two ranks of one host on one GPU. So each rank gets a host id of its own, and NCCL connects the
+     * ranks over loopback.
+     */
     private static Map<String, String> sharedGpu(int rank) {
         return Map.of(
                 "CCL4J_BACKEND", "nccl",

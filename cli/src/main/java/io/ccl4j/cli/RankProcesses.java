@@ -12,10 +12,13 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The processes of one run, from their start until the last has ended and its output is written. */
 final class RankProcesses {
-    /** The first rank to exit may only have lost a peer, which is still printing why it failed. */
+    /**
+     * How long the other ranks may run on after one has failed. The first rank to exit may only have lost a peer, which
+     * is still printing the real cause.
+     */
     private static final Duration EXIT_GRACE_PERIOD = Duration.ofSeconds(1);
 
-    /** Between SIGTERM and SIGKILL. */
+    /** How long ranks get to exit after SIGTERM, before they are sent SIGKILL. */
     private static final Duration KILL_GRACE_PERIOD = Duration.ofSeconds(5);
 
     private static final String VIOLATION = "ccl4j-emulator: VIOLATION";

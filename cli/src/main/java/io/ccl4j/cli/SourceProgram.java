@@ -68,7 +68,7 @@ final class SourceProgram {
         return packageName.isEmpty() ? className : packageName + "." + className;
     }
 
-    /** The folder of the unnamed package; the file's own, if the folders do not follow its package. */
+    /** The source root. It is the file's own folder if the folders do not match the file's package. */
     Path root() {
         Path folder = file.toAbsolutePath().resolve("..").normalize();
         Path packagePath = Path.of(packageName.replace('.', '/'));
@@ -86,7 +86,10 @@ final class SourceProgram {
         failOnErrors();
     }
 
-    /** Ranks run on the class path, but a {@code module-info.java} in the source root would make the program a module. */
+    /**
+     * Hides a {@code module-info.java} in the source root, which would make the program a module although ranks run on
+     * the class path.
+     */
     private static final class WithoutModule extends ForwardingJavaFileManager<JavaFileManager> {
         WithoutModule(JavaFileManager files) {
             super(files);
@@ -117,7 +120,10 @@ final class SourceProgram {
         if (!errors.isEmpty()) throw new UsageException(file + " does not compile\n" + errors);
     }
 
-    /** The first class if it has a main method, else the one named after the file, else the first after all. */
+    /**
+     * Chooses the first class if it declares a main method, else the class named after the file, else the first class
+     * if it may inherit a main method.
+     */
     private String classToLaunch(CompilationUnitTree unit) {
         List<ClassTree> classes = unit.getTypeDecls().stream()
                 .filter(ClassTree.class::isInstance)

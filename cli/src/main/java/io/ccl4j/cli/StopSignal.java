@@ -5,7 +5,7 @@ import java.util.concurrent.TimeUnit;
 
 /** Reports SIGINT, SIGTERM and SIGHUP, and holds back the JVM's exit until its owner has cleaned up and closed it. */
 final class StopSignal implements AutoCloseable {
-    /** Cleaning up can hang, for one on an output pipe that nobody reads. */
+    /** Cleaning up can hang, for example on an output pipe that nobody reads. */
     private static final long CLEANUP_TIMEOUT_SECONDS = 15;
 
     private final CompletableFuture<Boolean> received = new CompletableFuture<>();

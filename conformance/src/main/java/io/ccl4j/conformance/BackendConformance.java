@@ -32,12 +32,16 @@ public abstract class BackendConformance {
         return 4;
     }
 
-    /** Whether to run every combination, and the slow cases. By default, the property {@code ccl4j.conformance.full}. */
+    /**
+     * Whether to run every combination, and the slow cases. By default, the property {@code ccl4j.conformance.full}.
+     */
     protected boolean full() {
         return Boolean.getBoolean("ccl4j.conformance.full");
     }
 
-    /** A regular expression that a case's name must contain. By default, the property {@code ccl4j.conformance.filter}. */
+    /**
+     * A regular expression that a case's name must contain. By default, the property {@code ccl4j.conformance.filter}.
+     */
     protected String filter() {
         return System.getProperty("ccl4j.conformance.filter", "");
     }
@@ -49,7 +53,7 @@ public abstract class BackendConformance {
 
     /** One test for each case. */
     @TestFactory
-    @SuppressWarnings("exports") // a subclass reads JUnit anyway, and the command must not need it
+    @SuppressWarnings("exports") // a subclass has JUnit anyway, and the CLI must run without it
     public final Stream<DynamicTest> conformance() {
         var plan = new SuitePlan(ranks(), full(), filter(), "", timeout());
         var threads = new ThreadRun(plan, this::backend);

@@ -16,9 +16,9 @@ import java.util.Optional;
 import java.util.Queue;
 
 /**
- * One rank of the suite, for any launcher that sets {@code RANK}, {@code WORLD_SIZE}, {@code MASTER_ADDR} and {@code
- * MASTER_PORT}. Rank 0 prints the table and writes the XML. The exit status is 0 for a pass, 1 for a failure and 2 for bad
- * usage.
+ * One rank of the suite, for any launcher that sets {@code RANK}, {@code WORLD_SIZE}, {@code MASTER_ADDR} and
+ * {@code MASTER_PORT}. Rank 0 prints the table and writes the XML. The exit status is 0 for a pass, 1 for a failure and
+ * 2 for bad usage.
  */
 public final class RankMain {
     private static final String USAGE =
@@ -30,7 +30,10 @@ public final class RankMain {
     private int timeout = SuitePlan.DEFAULT_TIMEOUT_SECONDS;
     private Path report = Path.of(SuiteReport.DEFAULT_FILE);
 
-    /** The launcher reads the verdicts from its store and reports them, so a rank fails only if the run breaks off. */
+    /**
+     * Whether the launcher reads the results from its store and reports them. A rank then exits with a failure only if
+     * the run is aborted.
+     */
     private boolean supervised;
 
     private RankMain(String[] arguments) {
@@ -73,7 +76,7 @@ public final class RankMain {
         }
     }
 
-    /** The store that init would use, except that it must last for the whole run. */
+    /** Opens the store that init would use. The suite opens it itself, because it needs the store for the whole run. */
     private static Store openStore(int rank) {
         String master = required("MASTER_ADDR");
         int port = number("MASTER_PORT", required("MASTER_PORT"));

@@ -54,7 +54,10 @@ public enum BenchOperation {
         return this == GATHER || this == ALL_GATHER || this == ALL_TO_ALL ? ranks : 1;
     }
 
-    /** An operation's size is that of its larger side, which has this many parts. */
+    /**
+     * The size of an operation is that of its input or its output, whichever is larger. That tensor has this many
+     * parts.
+     */
     public int parts(int ranks) {
         return Math.max(inputParts(ranks), outputParts(ranks));
     }

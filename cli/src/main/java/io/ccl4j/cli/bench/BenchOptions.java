@@ -120,7 +120,10 @@ public final class BenchOptions {
         return chosen;
     }
 
-    /** A bound that is left out gives way to the other, so that {@code -b 1G} alone is one size and not an error. */
+    /**
+     * The default of a missing bound adapts to the other bound, so that {@code -b 1G} alone means one size and is not
+     * an error.
+     */
     private List<Long> sizes() {
         if (factor < 2) throw new IllegalArgumentException("--factor must be at least 2, not " + factor);
         long last = maxBytes == null ? DEFAULT_MAX : bytes("--max-bytes", maxBytes);

@@ -19,7 +19,7 @@ import picocli.CommandLine.Option;
 /** One rank of {@code ccl4j bench}. Any other launcher may start it too, on any number of hosts. */
 @Command(name = "BenchRank", mixinStandardHelpOptions = true, abbreviateSynopsis = true, sortOptions = false)
 public final class BenchRank implements Callable<Integer> {
-    /** The JIT compiler needs longer for an operation's first size than the caches do for each. */
+    /** An operation's first size is warmed up this many times longer than the others, to give the JIT compiler time. */
     private static final int FIRST_WARM_UP_FACTOR = 10;
 
     @Mixin

@@ -9,7 +9,10 @@ import java.util.List;
 import java.util.Locale;
 import java.util.function.Consumer;
 
-/** Writes results as they come, in the columns of nccl-tests, and keeps them for JSON. Only rows lack a leading #. */
+/**
+ * Prints results as they come, in the columns of nccl-tests, and keeps them for the JSON file. Every line but a row of
+ * results starts with #.
+ */
 final class BenchReport {
     private static final String EMULATED =
             "This is the emulator: the results are checked, but the timings mean nothing.";

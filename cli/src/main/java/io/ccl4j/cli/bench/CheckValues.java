@@ -16,9 +16,9 @@ import java.util.Locale;
 /**
  * The inputs of a check, and the results that they must give.
  *
- * <p>Values are scattered by a hash, so that a misplaced piece shows. They are small whole numbers, and only two ranks
- * give an element of a reduction anything but the neutral value. So results are exact in every type, in any order and
- * for any number of ranks, apart from the one division of an average.
+ * <p>Values come from a hash of their index, so that misplaced data is detected. They are small integers, and in each
+ * element of a reduction all ranks but two give the identity. So results are exact in every type, in any order and for
+ * any number of ranks, apart from the one division of an average.
  */
 public record CheckValues(DType type, ReduceOp op, int ranks) {
     private static final List<ReduceOp> OPS = List.of(SUM, PRODUCT, MIN, MAX, AVG);
@@ -74,7 +74,7 @@ public record CheckValues(DType type, ReduceOp op, int ranks) {
         };
     }
 
-    /** How far a reduced element may be off, as a share of its value. */
+    /** The relative error that a reduced element may have. */
     double tolerance() {
         if (!op.equals(AVG) || type.isInteger()) return 0;
         return type.byteSize() == Short.BYTES ? 0x1p-7 : 0x1p-22;

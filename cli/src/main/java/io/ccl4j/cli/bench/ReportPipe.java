@@ -7,7 +7,10 @@ import java.time.Duration;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
-/** Carries rank 0's report to the launcher through its store, since whatever a rank prints gets a label. */
+/**
+ * Carries the lines of rank 0's report to the launcher through the store. If rank 0 printed them, the launcher would
+ * prefix each with the rank.
+ */
 public final class ReportPipe {
     private static final Duration POLL = Duration.ofMillis(200);
 

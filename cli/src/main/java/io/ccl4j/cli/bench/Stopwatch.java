@@ -10,7 +10,10 @@ import java.util.Collections;
 import java.util.List;
 import java.util.function.LongUnaryOperator;
 
-/** Times work that all ranks do together. A batch takes as long as its slowest rank, so all decide alike. */
+/**
+ * Times work that all ranks do together. The time of a batch is that of its slowest rank, so all ranks choose the same
+ * number of repeats.
+ */
 public final class Stopwatch {
     private static final int BATCHES = 5;
 
@@ -27,7 +30,10 @@ public final class Stopwatch {
         return micros(repeats -> nanos(work, repeats), warmUp, time);
     }
 
-    /** The same for work that times itself: it takes a number of runs, and returns the nanoseconds that count. */
+    /**
+     * Like {@link #micros(Runnable, Duration, Duration)}, for work that times itself. {@code work} takes a number of
+     * runs, and returns the nanoseconds that they took.
+     */
     public double micros(LongUnaryOperator work, Duration warmUp, Duration time) {
         batch(work, 1);
         long repeats = 1;
@@ -42,7 +48,7 @@ public final class Stopwatch {
         return nanos[BATCHES / 2] / 1e3 / repeats;
     }
 
-    /** Every rank's number. No rank gets them before all have asked, which also starts the next batch evenly. */
+    /** All-gathers one number from each rank. This is also a barrier, so the ranks start the next batch together. */
     public List<Long> gather(long number) {
         return numbers.allGather(number);
     }

@@ -7,9 +7,12 @@ import java.util.function.LongFunction;
 import java.util.function.LongToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's side of one operation at one size. It owns the tensors, which hold zeros until {@link #load}. */
+/**
+ * One rank's tensors for one operation at one size, and the call that uses them. The tensors hold zeros until
+ * {@link #load} is called.
+ */
 public final class Workload implements AutoCloseable {
-    /** Tensors are written and read in pieces, so that the heap does not limit the size. */
+    /** Tensors are written and read in chunks of this many elements, so that the heap does not limit their size. */
     private static final int CHUNK = 1 << 20;
 
     private final ProcessGroup world;
@@ -95,7 +98,7 @@ public final class Workload implements AutoCloseable {
         return wrong();
     }
 
-    /** Writes the inputs whose results {@link #wrong} knows. */
+    /** Fills the input with known values, from which {@link #wrong} works out the expected output. */
     void load() {
         for (long start = 0; start < in.numel(); start += CHUNK) {
             float[] chunk = new float[(int) Math.min(CHUNK, in.numel() - start)];
@@ -108,7 +111,7 @@ public final class Workload implements AutoCloseable {
         }
     }
 
-    /** Counts the elements of the output that are not what one run on the loaded inputs must leave. */
+    /** Counts the elements of the output that differ from the expected result of one run after {@link #load}. */
     long wrong() {
         LongToDoubleFunction expected = expected();
         if (expected == null) return 0;
@@ -126,7 +129,7 @@ public final class Workload implements AutoCloseable {
         return wrong;
     }
 
-    /** The output by index, or null if this rank gets none. */
+    /** The expected output as a function of the index, or null if this rank gets no output. */
     private @Nullable LongToDoubleFunction expected() {
         LongToDoubleFunction gathered = i -> values.sent((int) (i / count), i % count);
         return switch (operation) {

@@ -11,7 +11,7 @@ import io.ccl4j.conformance.reference.TensorData;
 import io.ccl4j.conformance.reference.TensorLayout;
 import java.util.List;
 
-/** Sends and receives that do not wait for each other. */
+/** Batches, whose sends and receives run concurrently. */
 final class BatchCases {
     private static final String TOPIC = "batch";
     private static final List<TensorLayout> LAYOUTS = List.of(PLAIN, NZ, TensorLayout.OFFSET, TensorLayout.TRANSPOSED);

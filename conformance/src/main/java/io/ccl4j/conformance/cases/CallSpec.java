@@ -9,12 +9,12 @@ import java.util.List;
 import java.util.stream.LongStream;
 
 /**
- * One call of a collective.
+ * The parameters of one call of a collective.
  *
- * @param number tells the trials of a sweep apart, and varies their roots and their uneven sizes
+ * @param number distinguishes the calls of a sweep, and varies their roots and their uneven sizes
  */
 record CallSpec(int number, TensorSpec tensors, Arrangement arrangement, boolean async) {
-    /** How the side that has a piece for each rank is given. */
+    /** How a call passes the input or output that has one piece for each rank. */
     enum Arrangement {
         /** One tensor, with the pieces one after another on dimension 0. */
         JOINED,
@@ -36,9 +36,10 @@ record CallSpec(int number, TensorSpec tensors, Arrangement arrangement, boolean
     }
 
     /**
-     * What the tensors are like. Odd ranks swap the two forms, so that ranks differ in them too.
+     * The type, reduction, layouts and shape of a call's tensors. Odd ranks swap the two layouts, so that the ranks
+     * also differ from each other.
      *
-     * @param shape of one rank's piece
+     * @param shape the shape of one rank's piece
      */
     @SuppressWarnings("ArrayRecordComponent") // never compared
     record TensorSpec(DType type, ReduceOp op, TensorLayout from, TensorLayout to, long... shape) {
@@ -80,7 +81,7 @@ record CallSpec(int number, TensorSpec tensors, Arrangement arrangement, boolean
         return rank.id() % 2 == 0 ? tensors.to : tensors.from;
     }
 
-    /** The shape of a piece. Where they are uneven, one in five is empty. */
+    /** The shape of a piece. In an uneven arrangement, one piece in five is empty. */
     long[] shape(int piece) {
         long[] shape = tensors.shape.clone();
         int extra = (number + piece) % 5;

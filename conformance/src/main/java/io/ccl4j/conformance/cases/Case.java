@@ -4,11 +4,11 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * A promise, and a body that every rank of a fresh group runs to test it.
+ * A behaviour that every backend must have, and the code that every rank of a fresh group runs to test it.
  *
- * @param ranks the size of that group or, if {@code takesAll}, its least size
- * @param slow whether it needs minutes or gigabytes, and so runs only at full depth
- * @param options for the group, where the backend knows them
+ * @param ranks the size of that group or, if {@code takesAll}, its minimum size
+ * @param slow whether the case needs minutes or gigabytes, and so runs only at full depth
+ * @param options the group's options; those that the backend does not know are dropped
  */
 public record Case(
         String topic,
@@ -19,7 +19,7 @@ public record Case(
         Map<String, String> options,
         Body body) {
 
-    /** One rank's part. It fails by throwing. */
+    /** The code that each rank runs. It fails by throwing. */
     @FunctionalInterface
     public interface Body {
         void run(RankContext rank) throws Exception;
@@ -45,7 +45,7 @@ public record Case(
         return new Case(topic, description, ranks, takesAll, true, options, body);
     }
 
-    /** Makes a few MiB more than a communicator's buffer holds. */
+    /** Shrinks the communicator's buffers to 1 MiB, so that a message of a few MiB exceeds them. */
     Case withSmallBuffers() {
         return with("HCCL_BUFFSIZE", "1").with("P2P_HCCL_BUFFSIZE", "1");
     }
@@ -58,7 +58,7 @@ public record Case(
         return ranks <= worldSize;
     }
 
-    /** It runs on the first so many ranks of the world. */
+    /** The number of ranks in the case's group, which takes the lowest ranks of the world. */
     public int groupSize(int worldSize) {
         return takesAll ? Math.max(ranks, worldSize) : ranks;
     }

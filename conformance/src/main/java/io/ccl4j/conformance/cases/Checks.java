@@ -21,7 +21,7 @@ final class Checks {
         }
     }
 
-    /** Returns the exception, whose message must have all these words. */
+    /** Requires the action to throw this type with all these words in its message, and returns the exception. */
     static <T extends Exception> T fails(Class<T> type, RankContext.Action action, String... words) {
         try {
             action.run();

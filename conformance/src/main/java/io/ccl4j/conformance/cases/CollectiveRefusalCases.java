@@ -18,7 +18,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** A bad argument of a collective is refused. Only rank 1 makes these calls, so one that gets out puts it out of step. */
+/**
+ * A bad argument of a collective is refused. Only rank 1 makes the bad calls, so a call that wrongly reached the other
+ * ranks would make the next collective mismatch.
+ */
 final class CollectiveRefusalCases {
     private CollectiveRefusalCases() {}
 
@@ -56,7 +59,10 @@ final class CollectiveRefusalCases {
         inEveryPlace(rank, one, both, call -> fails(IllegalStateException.class, call, "closed"));
     }
 
-    /** Tries a bad 2x5 piece, or a bad 4x5 whole, as each argument of each collective. */
+    /**
+     * Passes a bad tensor as each argument of each collective: a 2x5 one where one rank's piece is expected, and a 4x5
+     * one where both ranks' pieces are.
+     */
     private static void inEveryPlace(
             RankContext rank, Tensor badOne, Tensor badBoth, Consumer<RankContext.Action> expect) {
         ProcessGroup g = rank.group();

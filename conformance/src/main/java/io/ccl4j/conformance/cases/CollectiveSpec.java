@@ -23,9 +23,10 @@ import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 
 /**
- * What a collective means: for any trial, the tensors that a rank gives it and what they hold afterwards.
+ * The definition of a collective: for any {@link CallSpec}, the tensors that a rank passes and what they must hold
+ * afterwards.
  *
- * @param perRank whether one side has a piece for each rank
+ * @param perRank whether the input or the output has one piece for each rank
  */
 record CollectiveSpec(
         String name,
@@ -47,10 +48,10 @@ record CollectiveSpec(
             new CollectiveSpec(
                     "allToAll", false, true, List.of(JOINED, LIST, STACKED, UNEVEN, SPLITS), CollectiveSpec::allToAll));
 
-    /** A call whose tensors are ready, in both its forms. */
+    /** A call whose tensors are ready, in its blocking and its async form. */
     record Call(Consumer<ProcessGroup> blocking, Function<AsyncGroup, Work> async) {}
 
-    /** Runs a trial as a step of its own. */
+    /** Makes one call, as a step of its own. */
     void run(RankContext rank, CallSpec spec) {
         rank.step(spec, () -> {
             Call call = prepare.apply(rank, spec);
@@ -160,7 +161,7 @@ record CollectiveSpec(
         return TensorData.random(seed(rank, spec, key), spec.type(), spec.shape(key));
     }
 
-    /** Several trials may share a step. */
+    /** The seed includes the call's number, because several calls may share a step. */
     private static long seed(RankContext rank, CallSpec spec, int key) {
         return 1_000_003 * rank.seed(spec.number()) + key;
     }
@@ -179,7 +180,10 @@ record CollectiveSpec(
         return arrange(spec, pieces, data -> rank.output(data, spec.out(rank)));
     }
 
-    /** Nothing, or a tensor that must be neither read nor written. */
+    /**
+     * What a rank other than the root passes for the root's argument: an empty list, or a tensor that must be neither
+     * read nor written.
+     */
     private static List<Tensor> nonRootArgument(RankContext rank, CallSpec spec, List<TensorData> pieces) {
         if (spec.arrangement() != JOINED) return List.of();
         return inputs(rank, spec, pieces.stream().map(TensorData::poison).toList());

@@ -24,7 +24,7 @@ import java.util.Map;
 final class FailureCases {
     private static final String TOPIC = "failure";
 
-    /** It must also cover the making of the group, on a busy machine. */
+    /** The timeout is short, but long enough to make the group on a busy machine. */
     private static final Map<String, String> SHORT_TIMEOUT = Map.of("CCL4J_TIMEOUT", "2");
 
     private FailureCases() {}
@@ -59,7 +59,7 @@ final class FailureCases {
                 try {
                     doomed.send(rank.input(rank.random(0, FLOAT32, 6), PLAIN), 1);
                 } catch (MismatchException _) {
-                    // A backend that buffers the message does not hear of its fate.
+                    // The send may succeed, since a backend that buffers it never learns that the receiver rejected it.
                 }
             } else {
                 Tensor target = rank.tensor(TensorData.zeros(type, count), OFFSET);

@@ -13,18 +13,21 @@ import java.util.stream.LongStream;
 
 /** Values and small operations that many cases are built from. */
 final class Fixtures {
-    /** Gives a wrong backend the time to show it. A right one passes however long this takes. */
+    /**
+     * How long a rank waits so that a faulty backend has time to show its fault. A correct backend passes whatever the
+     * value.
+     */
     static final Duration HEAD_START = Duration.ofMillis(100);
 
     static final List<DType> TYPES = List.of(DType.values());
 
-    /** One type for each element size, which is all that casts and packing tell apart, and bool. */
+    /** One type for each element size, and bool. Format casts and packing depend on the element size alone. */
     static final List<DType> WIDTHS =
             List.of(DType.BOOL, DType.INT8, DType.FLOAT16, DType.FLOAT32, DType.INT64, DType.COMPLEX128);
 
     private Fixtures() {}
 
-    /** This rank's part, if it has one, in a message from one rank of a group to another. */
+    /** Sends the data between two ranks of a group, and expects it to arrive. The other ranks do nothing. */
     static void pass(RankContext rank, ProcessGroup group, TensorData data, int from, int to) {
         if (group.rank() == from) group.send(rank.input(data, PLAIN), to);
         if (group.rank() == to) group.recv(rank.output(data, PLAIN), from);
@@ -38,14 +41,14 @@ final class Fixtures {
         });
     }
 
-    /** A view of each index of dimension 0, which it keeps. */
+    /** One view for each index of dimension 0. The views keep that dimension, with size 1. */
     static List<Tensor> rows(Tensor tensor) {
         return LongStream.range(0, tensor.shape()[0])
                 .mapToObj(row -> tensor.narrow(0, row, 1))
                 .toList();
     }
 
-    /** Checks a tensor that the suite has not made. */
+    /** Checks the type, shape, strides and values of a tensor that ccl4j has allocated. */
     static void holds(Tensor tensor, TensorData data, long... strides) {
         TensorData actual = TensorData.of(tensor);
         Checks.equal("the type and shape", actual.toString(), data.toString());

@@ -72,7 +72,9 @@ final class GroupCases {
         fails(IllegalStateException.class, inner::barrier, "closed");
     }
 
-    /** By what the group says, and by what its ranks say when they gather their numbers in the parent. */
+    /**
+     * Checks the members in two ways: by {@code parentRanks()}, and by all-gathering each member's rank in the parent.
+     */
     private static void hasMembers(RankContext rank, ProcessGroup group, int inParent, int... members) {
         List<Integer> expected = IntStream.of(members).boxed().toList();
         equal("parentRanks()", IntStream.of(group.parentRanks()).boxed().toList(), expected);
@@ -104,7 +106,7 @@ final class GroupCases {
         }
     }
 
-    /** A backend for host memory may need none at all. */
+    /** A backend for host memory may reserve no memory at all. */
     private static void reserved(RankContext rank) {
         boolean onDevice = !rank.device().equals(Device.cpu());
         ProcessGroup group = rank.group().newGroup();

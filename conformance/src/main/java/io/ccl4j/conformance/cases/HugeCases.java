@@ -37,7 +37,10 @@ final class HugeCases {
                 .asSlow();
     }
 
-    /** Toward rank 1, a small piece lies past 2^31 in the output. Toward rank 0, one lies past it in the input. */
+    /**
+     * When rank 0 sends the huge piece, a small piece lies past index 2^31 of rank 1's output. When rank 1 sends it, a
+     * small piece lies past that index of rank 1's input.
+     */
     private static void allToAll(RankContext rank, int from) {
         int id = rank.id();
         long[] inSplits = {SMALL, SMALL};
@@ -80,7 +83,7 @@ final class HugeCases {
             tensor.narrow(0, places.get(i), 1).fill(base + i);
     }
 
-    /** Around the marks there must be zeros. */
+    /** Checks the marked elements, and that their neighbours are still zero. */
     private static void checkMarks(Tensor tensor, int base, int times) {
         List<Long> places = marked(tensor);
         for (long place : places) {

@@ -54,7 +54,7 @@ final class MismatchCases {
         }
     }
 
-    /** The odd rank is the last, and then the first, whose word must count for no more than another's. */
+    /** Runs twice: first the last rank differs, and then rank 0 does, whose call must not be taken as the right one. */
     private static void expect(RankContext rank, String name, Call call, String... words) {
         for (int odd : List.of(2, 0)) {
             rank.step(name + " on rank " + odd, () -> {
@@ -145,7 +145,7 @@ final class MismatchCases {
         expect(rank, "factor", (g, odd) -> g.allReduce(tensor, ReduceOp.premulSum(odd ? 3 : 2)));
     }
 
-    /** Rank 2 is wrong about what the others have, but not about the total. Its counterparts may be named too. */
+    /** Rank 2 has the right total but the wrong splits. The ranks that it disagrees with may be named too. */
     private static void splits(RankContext rank) {
         long[] even = {2, 2, 2};
         long[] sizes = rank.id() == 2 ? new long[] {1, 3, 2} : even;

@@ -87,7 +87,10 @@ final class OrderCases {
         work.await();
     }
 
-    /** Rank 0 starts once the others have submitted everything, so what they pack too early is stale. */
+    /**
+     * Rank 0 starts only after the others have submitted everything, so a backend that packs an input at submission
+     * sends stale values.
+     */
     private static void chain(RankContext rank) {
         AsyncGroup async = rank.group().async();
         int size = rank.size();

@@ -13,11 +13,17 @@ import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
-/** An input may overlap an output. Each case has a matrix with a row for each rank, one of which is the other side. */
+/**
+ * An input may overlap an output. In each case one argument is a matrix with a row for each rank, and the other
+ * argument is one of those rows.
+ */
 final class OverlapCases {
     private static final String TOPIC = "in place";
 
-    /** The row is the rank's own, where a backend may have nothing to do, or the next one, where it must take care. */
+    /**
+     * The shared row is either the rank's own, which a backend may not need to copy, or the next rank's, which a
+     * backend must not overwrite too early.
+     */
     private record Overlap(RankContext rank, int columns, int row, TensorLayout layout) {
         TensorData piece(int key) {
             return rank.random(key, INT32, 1, columns);

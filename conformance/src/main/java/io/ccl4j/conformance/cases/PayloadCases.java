@@ -40,7 +40,7 @@ final class PayloadCases {
         }
     }
 
-    /** The payloads depend on whether the depth is full. */
+    /** A family of payloads. The function is told whether the suite runs at full depth. */
     private record Kind(String name, Function<Boolean, Stream<Payload>> payloads) {
         List<Payload> of(RankContext rank) {
             return payloads.apply(rank.full()).toList();
@@ -91,12 +91,12 @@ final class PayloadCases {
     }
 
     private static Stream<Payload> views(boolean full) {
-        List<TensorLayout> forms =
+        List<TensorLayout> layouts =
                 Stream.concat(TensorLayout.VIEWS.stream(), Stream.of(NZ)).toList();
         return (full ? WIDTHS : List.of(FLOAT16))
                 .stream()
-                        .flatMap(type -> forms.stream()
-                                .flatMap(from -> forms.stream().map(to -> new Payload(type, from, to, 2, 5, 19))));
+                        .flatMap(type -> layouts.stream()
+                                .flatMap(from -> layouts.stream().map(to -> new Payload(type, from, to, 2, 5, 19))));
     }
 
     private static Stream<Payload> degenerate() {
@@ -127,7 +127,7 @@ final class PayloadCases {
         }
     }
 
-    /** On a subgroup of ranks 0 and 1, with a tag, waiting on the work. */
+    /** Sends the payloads as async lists with a tag, on a subgroup of ranks 0 and 1. */
     private static void listed(RankContext rank, List<Payload> payloads) {
         if (rank.id() > 1) return;
         try (ProcessGroup pair = rank.group().newGroup(0, 1)) {

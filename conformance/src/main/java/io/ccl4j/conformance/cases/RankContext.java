@@ -17,11 +17,12 @@ import java.util.function.Function;
 import java.util.zip.CRC32C;
 
 /**
- * One rank's means for a case. A tensor made here comes with what it should hold afterwards. That is checked, and the
- * tensor closed, at the end of the {@linkplain #step step} or the case that made it.
+ * What one rank of a case works with: its group, and the tensors that it makes. A tensor made here is registered with
+ * the values that it should end up holding. At the end of the {@linkplain #step step} or the case that made it, the
+ * values are checked and the tensor is closed.
  */
 public final class RankContext {
-    /** Something that a case does. */
+    /** A piece of a case, which may throw. */
     @FunctionalInterface
     interface Action {
         void run() throws Exception;
@@ -38,7 +39,7 @@ public final class RankContext {
     private String skipReason = "";
     private final StringJoiner digests = new StringJoiner("\n");
 
-    /** {@code barrier} waits for the group's ranks without using the backend, and returns the note of each. */
+    /** {@code barrier} waits for the group's ranks without using the backend, and all-gathers one string from each. */
     public RankContext(ProcessGroup group, boolean full, Function<String, List<String>> barrier) {
         this.group = group;
         this.full = full;
@@ -73,17 +74,17 @@ public final class RankContext {
         return full;
     }
 
-    /** The backend has declared that it lacks what the case is about, so the case is no pass. */
+    /** Marks the case as skipped, because the backend has declared that it does not support what the case tests. */
     void notApplicable(String reason) {
         skipReason = reason;
     }
 
-    /** Waits until all ranks are here. */
+    /** Waits for all ranks of the case, through the store rather than the backend under test. */
     void storeBarrier() {
         var _ = barrier.apply("");
     }
 
-    /** Runs a part of a case, which a failure names. */
+    /** Runs a part of a case. The message of a failure starts with the name of the step. */
     void step(Object name, Action action) {
         String outer = label;
         label = outer + "/" + name;
@@ -96,7 +97,10 @@ public final class RankContext {
         }
     }
 
-    /** Runs a step with a subgroup in place of the group, except that meetings still take all ranks. Closes it after. */
+    /**
+     * Runs a step with a subgroup in place of the group, and then closes the subgroup. {@link #storeBarrier} still
+     * waits for all ranks of the case.
+     */
     void within(ProcessGroup subgroup, Action action) {
         ProcessGroup outer = group;
         group = subgroup;
@@ -107,7 +111,7 @@ public final class RankContext {
         }
     }
 
-    /** The answer, which all ranks in this step must moreover get with the same bits. */
+    /** Adds to an expectation that all ranks in this step get exactly the same bits. */
     Expected shared(Expected expected) {
         String name = label + " #" + expectations.size();
         return new Expected() {
@@ -126,7 +130,7 @@ public final class RankContext {
         };
     }
 
-    /** The same on every rank that is in a step of the same name and gives the same key. */
+    /** A random seed, which is the same on every rank that is in a step of the same name and gives the same key. */
     long seed(int key) {
         return ((long) label.hashCode() << 32) + key;
     }
@@ -140,7 +144,7 @@ public final class RankContext {
         return expect("the input", data, data, layout);
     }
 
-    /** A tensor that must be overwritten with the answer. */
+    /** A tensor that must be overwritten with the expected values. */
     Tensor output(Expected expected, TensorLayout layout) {
         return expect("the output", expected.poison(), expected, layout);
     }
@@ -149,7 +153,7 @@ public final class RankContext {
         return expect("the tensor", before, after, layout);
     }
 
-    /** A tensor of which nothing is expected. */
+    /** A tensor whose final values are not checked. */
     Tensor tensor(TensorData data, TensorLayout layout) {
         return layout.create(device(), data, owned::add);
     }

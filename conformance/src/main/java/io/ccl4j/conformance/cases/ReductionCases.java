@@ -35,7 +35,7 @@ final class ReductionCases {
                 Case.onAll(1, TOPIC, "the default is SUM", ReductionCases::byDefault));
     }
 
-    /** Rank r gives row r, and the last row is the answer. */
+    /** Rank r gives row r, and the last row is the expected result. */
     private static void expect(RankContext rank, ReduceOp op, DType type, double[]... rows) {
         rank.step(op + " of " + type, () -> {
             TensorData own = TensorData.of(type, rows[rank.id()]);

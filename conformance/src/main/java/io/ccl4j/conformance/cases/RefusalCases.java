@@ -61,7 +61,10 @@ final class RefusalCases {
         }
     }
 
-    /** The batch's first entry has the slice's size, so that the receive would take it if it had gone out. */
+    /**
+     * The batch's first entry has the size of the slice, so the receive would match that entry if it had wrongly been
+     * sent.
+     */
     private static void slice(RankContext rank) {
         ProcessGroup group = rank.group();
         TensorData data = rank.random(0, FLOAT16, 4, 32, 48);

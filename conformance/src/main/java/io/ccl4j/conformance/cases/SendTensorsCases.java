@@ -38,7 +38,10 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
-/** Tensors that describe themselves arrive as they left, at a receiver that knows nothing beforehand. */
+/**
+ * Tensors sent with {@code sendTensors} arrive with their types, shapes, strides and formats, which the receiver does
+ * not know beforehand.
+ */
 final class SendTensorsCases {
     private static final String TOPIC = "sendTensors";
     private static final String SIZE_LIMIT = "CCL4J_MAX_MESSAGE_MIB";
@@ -62,7 +65,7 @@ final class SendTensorsCases {
         }
     }
 
-    /** A whole tensor of a list. */
+    /** One tensor of a list, which is not a view. */
     private record Item(TensorData data, TensorLayout layout) {}
 
     private SendTensorsCases() {}
@@ -249,7 +252,10 @@ final class SendTensorsCases {
         Fixtures.stillWorks(rank, rank.group());
     }
 
-    /** A backend that buffers the message does not hear of its fate. One that does must hear promptly. */
+    /**
+     * Runs a send that the receiver rejects. The send may succeed if the backend buffers it. If it fails, it must do so
+     * before the timeout.
+     */
     private static void mayFail(Runnable send) {
         try {
             send.run();

@@ -43,7 +43,7 @@ final class SharingCases {
         });
     }
 
-    /** Shares with every other rank, and returns why that was refused, or nothing. */
+    /** Shares a tensor with every other rank, and returns why that was refused, or the empty string. */
     private static String refusal(RankContext rank) {
         Tensor tensor = rank.tensor(TensorData.of(INT32, rank.id()), PLAIN);
         String reason = "";
@@ -107,7 +107,7 @@ final class SharingCases {
                     .forEach(each -> rank.group().share(each, 1));
             rank.storeBarrier();
         } else {
-            // All three calls have returned before the first is answered.
+            // All three calls of share have returned before the peer opens the first tensor.
             rank.storeBarrier();
             Tensor whole = rank.own(rank.group().openShared(0));
             equal("the size of the second", rank.own(rank.group().openShared(0)).numel(), 0L);

@@ -30,8 +30,9 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * Takes each collective along one axis at a time, and then through random combinations of all. At full depth every load
- * meets every arrangement; at quick depth the arrangements take turns.
+ * Tests each collective by varying one parameter at a time, and then with random combinations of all parameters. At
+ * full depth, most sweeps try every {@link TensorSpec} in every arrangement. At quick depth the arrangements take
+ * turns.
  */
 final class Sweeps {
     private static final List<TensorLayout> LAYOUTS = List.of(PLAIN, OFFSET, SPACED, TRANSPOSED, NZ);
@@ -95,7 +96,7 @@ final class Sweeps {
                 tensorSpecs.add(tensors.between(PLAIN, layout));
             }
         }
-        // Each format has 12 loads, so a step of 11 takes another one from each.
+        // Each format has 12 entries, so a step of 11 samples a different entry of each format.
         int step = rank.full() ? 1 : 11;
         run(
                 rank,

@@ -18,7 +18,7 @@ import io.ccl4j.conformance.reference.TensorData;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Which message meets which receive. */
+/** How sends are matched with receives. */
 final class TransferCases {
     private static final String TOPIC = "send";
 
@@ -135,7 +135,10 @@ final class TransferCases {
         }
     }
 
-    /** A backend may say, without waiting for the timeout, that it neither buffers nor overtakes. The cpu backend does both. */
+    /**
+     * A backend may throw, before the timeout, because it neither buffers sends nor matches them out of order. The cpu
+     * backend must support both.
+     */
     private static void acceptLimit(RankContext rank, CclException e, String advice) {
         if (e instanceof CclTimeoutException || rank.group().backend().equals("cpu")) throw e;
         mentions(e, advice);

@@ -18,7 +18,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 
-/** When an operation is over, and who may drive it. */
+/** When an async operation completes, and which threads may wait for it. */
 final class WorkCases {
     private static final String TOPIC = "work";
 
@@ -110,11 +110,11 @@ final class WorkCases {
         }
         rank.storeBarrier();
         if (rank.id() == 1) rank.group().allGather(out, rank.input(pieces.getLast(), PLAIN));
-        // Collectives run in order, so the dropped one is over after this.
+        // Collectives run in order, so the one whose handle was dropped has ended once this one has.
         rank.group().barrier();
     }
 
-    /** A method of its own, so that no frame keeps the input or the work reachable. */
+    /** This is a separate method so that no stack frame keeps the input or the work reachable. */
     private static void startAndDropReferences(RankContext rank, Tensor out, TensorData data, boolean closes) {
         Tensor in = rank.device().fromRawBytes(data.type(), data.bytes());
         var _ = rank.group().async().allGather(out, in);

@@ -17,7 +17,10 @@ import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
-/** Tensors on an engine's memory. Another tensor stands in for the engine, and shows that nothing was copied. */
+/**
+ * Tensors that wrap a compute engine's memory. Another tensor stands in for the engine, and shows that nothing was
+ * copied.
+ */
 final class WrappingCases {
     private static final String TOPIC = "wrapAddress";
 

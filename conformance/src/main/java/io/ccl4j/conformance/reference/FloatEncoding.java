@@ -41,8 +41,8 @@ record FloatEncoding(int exponentBits, int fractionBits, boolean hasInfinity) {
     }
 
     /**
-     * How far a result may stray after so many roundings of values up to {@code magnitude}. For float64 the step is
-     * doubled, since the reference itself rounds as much.
+     * The error that a result may have after this many roundings of values up to {@code magnitude}. For float64 the
+     * bound is doubled, since the reference rounds as much as the code under test.
      */
     double tolerance(int roundings, double magnitude) {
         double step = Math.max(Math.scalb(0.5, -fractionBits), Math.ulp(1.0));

@@ -8,9 +8,10 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
- * The inputs of all ranks for a reduction, and its answer by plain arithmetic.
+ * The inputs of all ranks for a reduction, and the expected result, worked out by plain arithmetic.
  *
- * <p>The values repeat with a prime period, so that a large tensor costs little and a misplaced chunk still shows.
+ * <p>The values repeat with a prime period, so that a large tensor costs little and a misplaced chunk is still
+ * detected.
  */
 public final class Reduction {
     /** One of each kind. */
@@ -71,7 +72,7 @@ public final class Reduction {
         return tile(inputs.get(rank), first, shape);
     }
 
-    /** The result's elements from {@code first} on. For bools and integers, these very bits are the answer. */
+    /** The result's elements from {@code first} on. For bools and integers, a backend must give exactly these bits. */
     public TensorData result(long first, long... shape) {
         return tile(rounded, first, shape);
     }
@@ -115,7 +116,10 @@ public final class Reduction {
         rounded.setPart(n, result * (long) op.factor());
     }
 
-    /** Widened to 64 bits. The odds are tilted so that many ranks do not drive every result to all zeros or all ones. */
+    /**
+     * A random value, widened to 64 bits. Its bits are biased, so that a reduction over many ranks does not always end
+     * in all zeros or all ones.
+     */
     private long integralValue() {
         long rare = -1;
         for (int odds = ranks; odds > 0; odds /= 2) rare &= random.nextLong();
@@ -146,9 +150,12 @@ public final class Reduction {
     }
 
     /**
-     * A tolerance that allows rounding at every step says little about the narrow types. So every second number is made
-     * of small powers of two that no order of evaluation rounds, and gets none. Only so many ranks give more than the
-     * identity that even FP8 stays in range, and sometimes one alone, whose absence no tolerance can hide.
+     * Draws the inputs of the nth floating-point number, and works out its result and tolerance.
+     *
+     * <p>A tolerance that allows for rounding at every step is too loose to test the narrow types. So every second
+     * number is made of small powers of two, which no order of evaluation rounds, and gets no tolerance. Only a few
+     * ranks give something other than the identity, so that even FP8 stays in range. Sometimes only one rank does, and
+     * then no tolerance can hide that its value was dropped.
      */
     private void drawReal(int n, int rankWithNan) {
         FloatEncoding floats = FloatEncoding.of(type);

@@ -46,7 +46,10 @@ record StorageMap(int count, IntUnaryOperator ofElement) {
         });
     }
 
-    /** [N, C, (D,) H, W] becomes [N, D, C1, H, W, C0] or, for filters, [D, C1, H, W, N padded to 16s, C0]. */
+    /**
+     * [N, C, (D,) H, W] becomes [N, D, C1, H, W, C0] or, for filters, [D, C1, H, W, N, C0] with N padded to a multiple
+     * of 16.
+     */
     private static StorageMap channels(int[] sizes, int c0, boolean filters) {
         int batch = filters ? Math.ceilDiv(sizes[0], ROWS) * ROWS : sizes[0];
         int channels = sizes[1];

@@ -8,7 +8,10 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.SplittableRandom;
 
-/** The logical values of a tensor, as little-endian bits in row-major order. As an answer, it wants these very bits. */
+/**
+ * The logical values of a tensor, as little-endian bits in row-major order. As an {@link Expected}, it requires exactly
+ * these bits.
+ */
 public final class TensorData implements Expected {
     private final DType type;
     private final long[] shape;
@@ -44,7 +47,7 @@ public final class TensorData implements Expected {
         return data;
     }
 
-    /** What a tensor says that it holds. */
+    /** The values that a tensor's own {@code toRawBytes()} gives. */
     public static TensorData of(Tensor tensor) {
         return new TensorData(tensor.dtype(), tensor.shape(), tensor.toRawBytes());
     }
@@ -86,7 +89,7 @@ public final class TensorData implements Expected {
         return new TensorData(type, newShape, bytes);
     }
 
-    /** The elements from {@code first} on that fill a shape. */
+    /** As many elements as fill the shape, starting at index {@code first}. */
     public TensorData slice(long first, long... newShape) {
         int from = Math.toIntExact(first * type.byteSize());
         return new TensorData(

@@ -45,10 +45,10 @@ public final class TensorLayout {
                 flat -> flat.view(stored).transpose(-2, -1));
     });
 
-    /** The plain form and the views. */
+    /** The plain layout and the views. */
     public static final List<TensorLayout> VIEWS = List.of(PLAIN, OFFSET, SPACED, TRANSPOSED);
 
-    /** Where the values lie, and how to see them, given a plain vector. */
+    /** Where the values lie in the storage, and how to make the view from a flat tensor of that storage. */
     private record ViewSpec(StorageMap slots, UnaryOperator<Tensor> open) {}
 
     private interface ViewFactory {
@@ -65,7 +65,9 @@ public final class TensorLayout {
         this.viewFactory = viewFactory;
     }
 
-    /** A whole tensor in this format. Its shape must have the dimensions that {@link #shapeFor} gives, or more for NZ. */
+    /**
+     * A whole tensor in this format. Its shape must have the dimensions that {@link #shapeFor} gives, or more for NZ.
+     */
     public static TensorLayout of(Format format) {
         return new TensorLayout(
                 format.name(),
@@ -99,7 +101,10 @@ public final class TensorLayout {
         return cast;
     }
 
-    /** Takes the values out of the tensor's storage, and checks that its format, padding and neighbours are as they were. */
+    /**
+     * Takes the values out of the tensor's storage, and checks that its format, padding and neighbours are as they
+     * were.
+     */
     public TensorData read(Tensor tensor) {
         if (tensor.format() != format) throw new AssertionError("the format has become " + tensor.format());
         DType type = tensor.dtype();
@@ -143,7 +148,10 @@ public final class TensorLayout {
         return storage;
     }
 
-    /** Padding is zero, and a view's neighbours are something else. */
+    /**
+     * What the storage holds outside the tensor's elements: zeros as a format's padding, and a nonzero pattern around a
+     * view.
+     */
     private byte[] background(DType type, StorageMap slots) {
         byte[] storage = new byte[slots.count() * type.byteSize()];
         if (format == Format.ND) Arrays.fill(storage, (byte) (type == DType.BOOL ? 1 : 0x5A));

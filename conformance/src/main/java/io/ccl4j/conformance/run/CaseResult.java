@@ -13,9 +13,9 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * How a case went on all ranks.
+ * The result of a case, combined from those of all ranks.
  *
- * @param reason why it did not pass, with the likeliest cause on the first line
+ * @param reason why the case did not pass, with the likeliest cause on the first line
  */
 record CaseResult(
         String topic, String description, int ranks, Status status, Duration time, String reason, String trace) {

@@ -17,9 +17,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
 
-/** Takes one rank through the steps of a run. Each step has a thread of its own, so that even a stuck one gets a verdict. */
+/**
+ * Takes one rank through the steps of a run. Each step runs on a thread of its own, so that even a step that hangs gets
+ * a result.
+ */
 final class CaseRunner {
-    /** How many times the timeout of an operation a step may take in all. */
+    /** A whole step may take this many times the timeout of one operation. */
     private static final int TIMEOUT_FACTOR = 6;
 
     private static final int SLOW_TIMEOUT_FACTOR = 30;
@@ -36,7 +39,10 @@ final class CaseRunner {
         this.violations = violations;
     }
 
-    /** Runs a case, and returns the verdicts of all ranks. A pass has a summary only if the case does not apply. */
+    /**
+     * Runs a case, and returns the results of all ranks. A passing result has a summary only if the case does not
+     * apply.
+     */
     List<RankResult> runCase(Case testCase, ProcessGroup world) {
         return step(testCase.name(), testCase.slow() ? SLOW_TIMEOUT_FACTOR : TIMEOUT_FACTOR, () -> {
             int members = testCase.groupSize(world.size());
@@ -44,7 +50,10 @@ final class CaseRunner {
         });
     }
 
-    /** Runs something else. What it returns is the summary of a pass. */
+    /**
+     * Runs a step that is not a case, such as joining the world. If it passes, the value of {@code action} becomes the
+     * summary.
+     */
     List<RankResult> step(String name, Callable<String> action) {
         return step(name, TIMEOUT_FACTOR, action);
     }

@@ -12,7 +12,10 @@ import javax.xml.stream.XMLOutputFactory;
 import javax.xml.stream.XMLStreamException;
 import javax.xml.stream.XMLStreamWriter;
 
-/** The report that CI servers read. A case that was not run is an error there, and one that does not apply is skipped. */
+/**
+ * Writes the JUnit XML that CI servers read. A case that was not run counts as an error, and one that does not apply as
+ * skipped.
+ */
 final class JUnitXml {
     private JUnitXml() {}
 

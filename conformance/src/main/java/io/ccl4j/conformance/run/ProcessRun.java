@@ -32,14 +32,14 @@ public final class ProcessRun {
         this.resultStore = ResultStore.join(store, plan.ranks(), plan.timeout());
     }
 
-    /** Takes part while another process reports. */
+    /** Runs this rank's share of the cases, and leaves the report to another process. */
     public RunStatus run() {
         RunStatus status = runAllSteps();
         if (status != RunStatus.ABORTED) resultStore.leave(rank);
         return status;
     }
 
-    /** Takes part, prints the table and writes the XML. */
+    /** Runs this rank's share of the cases, and also prints the table and writes the XML. */
     public RunStatus runAndReport(Path xml) throws IOException {
         var report = new SuiteReport(plan, resultStore, System.out, xml);
         var ended = new AtomicBoolean();

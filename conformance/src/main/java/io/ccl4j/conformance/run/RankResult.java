@@ -10,16 +10,16 @@ import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
- * How a case went on one rank.
+ * The result of a case on one rank.
  *
- * @param summary one line
- * @param trace where it happened
+ * @param summary one line that says why the case failed or does not apply
+ * @param trace the stack trace of a failure
  */
 record RankResult(Kind kind, Duration time, String summary, String trace) {
-    /** The later a kind, the more it tells about the first cause. */
+    /** The kinds are in rising order of how likely they are to show the first cause of a failure. */
     enum Kind {
         PASSED,
-        /** It failed because another rank had given up. */
+        /** The rank failed only because another rank had failed first. */
         PEER_FAILED,
         FAILED,
         /** The rank is stuck or dead, so the suite cannot go on. */

@@ -14,16 +14,16 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * Where ranks post their verdicts and wait for each other. It is kept in a store, so that the backend under test cannot
- * lose or forge a word of it.
+ * Where ranks publish their results and heartbeats, and wait for each other. It is kept in a {@link Store}, so that the
+ * backend under test cannot lose or corrupt any of it.
  */
 final class ResultStore {
-    /** What comes before the first case, and after the last. */
+    /** The names of the steps before the first case and after the last. */
     static final String JOINING = "the ranks join";
 
     static final String LEAVING = "the ranks leave";
 
-    /** How often a rank at work shows that it lives. */
+    /** How often a rank that is running a step sends a heartbeat. */
     static final Duration HEARTBEAT_INTERVAL = Duration.ofMillis(500);
 
     private static final Duration MIN_HEARTBEAT_TIMEOUT = Duration.ofSeconds(10);
@@ -38,7 +38,7 @@ final class ResultStore {
     private final Duration timeout;
     private final String prefix;
 
-    /** The board of the first run that uses this store. */
+    /** Opens the results of the first run that uses this store. */
     ResultStore(Store store, int size, Duration timeout) {
         this(store, size, timeout, 0);
     }
@@ -50,7 +50,10 @@ final class ResultStore {
         this.prefix = ROOT + run + "/";
     }
 
-    /** A launcher's store may outlive a run, whose verdicts must not count for the next. */
+    /**
+     * Opens the results of the run that this rank is joining. Runs are numbered, because a launcher's store may outlive
+     * a run, whose results must not count for the next.
+     */
     static ResultStore join(Store store, int size, Duration timeout) {
         return new ResultStore(store, size, timeout, (store.add(ROOT + "joined", 1) - 1) / size);
     }
@@ -64,14 +67,17 @@ final class ResultStore {
     }
 
     void heartbeat(int rank) {
-        store.add(key("pulse", rank), 1);
+        store.add(key("heartbeat", rank), 1);
     }
 
     void post(String step, int rank, RankResult rankResult) {
         store.set(key(step, rank), rankResult.toBytes());
     }
 
-    /** Waits for every rank's verdict, until all that are missing have fallen silent or the job has {@code ended}. */
+    /**
+     * Waits for every rank's result. Missing ranks count as lost once no heartbeat has come for too long, or the job
+     * has {@code ended}.
+     */
     List<RankResult> collect(String step, BooleanSupplier ended) {
         String[] keys =
                 IntStream.range(0, size).mapToObj(rank -> key(step, rank)).toArray(String[]::new);
@@ -98,7 +104,10 @@ final class ResultStore {
         return rankResults;
     }
 
-    /** Lets rank 0, whose store it may be, stay until the others have read all they need. */
+    /**
+     * Reports that this rank is done with the store. Rank 0 may be hosting the store, so it waits until the others have
+     * reported that.
+     */
     void leave(int rank) {
         if (rank == 0) {
             String[] others =
@@ -109,7 +118,7 @@ final class ResultStore {
         try {
             store.set(key("departed", rank), SET);
         } catch (CclException _) {
-            // Rank 0 may close the store before its answer is out.
+            // Rank 0 may close the store before the store has acknowledged this write.
         }
     }
 
@@ -119,7 +128,7 @@ final class ResultStore {
 
     private long heartbeats() {
         return IntStream.range(0, size)
-                .mapToLong(rank -> store.add(key("pulse", rank), 0))
+                .mapToLong(rank -> store.add(key("heartbeat", rank), 0))
                 .sum();
     }
 
@@ -127,7 +136,7 @@ final class ResultStore {
         return prefix + step + "/" + detail;
     }
 
-    /** One rank's side of the meetings within a case. Each takes this rank's note, and gives those of all. */
+    /** A reusable barrier among the ranks of one case, which also all-gathers one string from each rank. */
     final class StoreBarrier implements Function<String, List<String>> {
         private final String step;
         private final int rank;
@@ -145,7 +154,8 @@ final class ResultStore {
             String round = next();
             store.set(round + rank, note.getBytes(UTF_8));
             if (store.add(round + "count", 1) == members) store.set(round + "open", SET);
-            // Longer than an operation may take, so that a rank that waits in one reports it first.
+            // The limit is longer than an operation's timeout, so that a rank that is stuck in an operation reports its
+            // own failure first.
             if (!store.await(timeout.multipliedBy(2).plus(MIN_HEARTBEAT_TIMEOUT), round + "open")) {
                 throw new AssertionError("another rank has not come back from a call that should not wait");
             }
@@ -157,13 +167,13 @@ final class ResultStore {
                     .toList();
         }
 
-        /** Releases those who wait, or will wait, for this rank. */
+        /** Makes the next round fail on the ranks that wait, or will wait, for this rank. */
         void abort() {
             store.set(next() + "open", ABORTED);
         }
 
         private String next() {
-            return key(step, "meeting " + rounds++ + "/");
+            return key(step, "barrier " + rounds++ + "/");
         }
     }
 }

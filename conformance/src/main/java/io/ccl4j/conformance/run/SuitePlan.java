@@ -29,7 +29,7 @@ public record SuitePlan(int ranks, boolean full, String filter, String exclude, 
         if (least > ranks) throw new IllegalArgumentException("the selected cases need at least " + least + " ranks");
     }
 
-    /** The names of the selected cases, with those that need more ranks. */
+    /** The names of the selected cases, including those that need more ranks than there are. */
     public List<String> names() {
         return cases().stream().map(Case::name).toList();
     }

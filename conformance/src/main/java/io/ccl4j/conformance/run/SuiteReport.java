@@ -14,7 +14,10 @@ import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
-/** Reads the verdicts as they come, prints them as a table, and writes them as JUnit XML. It need not be a rank. */
+/**
+ * Reads the ranks' results as they come, prints them as a table, and writes them as JUnit XML. It may run in a process
+ * that is not a rank.
+ */
 public final class SuiteReport {
     public static final String DEFAULT_FILE = "ccl4j-conformance.xml";
 
@@ -43,9 +46,9 @@ public final class SuiteReport {
     }
 
     /**
-     * Reports on a thread of its own, and completes with whether all that applies has passed.
+     * Reports on a thread of its own. The future gives whether every case that applies has passed.
      *
-     * @param ended whether the ranks have ended, so that no more verdicts will come
+     * @param ended whether the ranks have ended, so that no more results will come
      */
     public CompletableFuture<Boolean> follow(BooleanSupplier ended) {
         return CompletableFuture.supplyAsync(
@@ -94,7 +97,7 @@ public final class SuiteReport {
         boolean ran = result.status() != Status.NOT_APPLICABLE;
         String label = !ran ? "n/a" : result.status() == Status.PASSED ? "pass" : "FAIL";
         String seconds = ran ? String.format(Locale.ROOT, "%.2f", result.time().toMillis() / 1e3) : "-";
-        // In one write, since the ranks' own output may go to the same stream.
+        // The row is printed in one write, since the ranks' own output may go to the same stream.
         out.print(ROW.formatted(label, result.ranks(), seconds, result.name())
                 + (result.ranks() <= plan.ranks() ? result.reason().indent(8) : ""));
     }

@@ -9,7 +9,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 
-/** Follows the emulator's log, for the rules that this process breaks from now on. */
+/** Reads the emulator's log for the vendor's rules that this process breaks from now on. */
 public final class Violations {
     /** The variable that names the log. */
     public static final String LOG = "CCL4J_EMULATOR_LOG";
@@ -28,7 +28,7 @@ public final class Violations {
         this.read = log.length();
     }
 
-    /** On the emulator, a pass would mean too little without its log. */
+    /** Fails on an emulated device that has no log, since violations would then go unnoticed. */
     void checkVisible(Device device) {
         if (device.isEmulated() && !log.isFile()) {
             throw new AssertionError("set " + LOG + " to a writable file, so that the emulator's violations are seen");

@@ -8,16 +8,17 @@ import java.lang.invoke.MethodType;
 import java.util.Optional;
 
 /**
- * Copies a kernel's class, so that the JIT compiler treats each use of it as code of its own.
+ * Specializes a kernel by defining a copy of its class, which the JIT compiler profiles and compiles separately.
  *
- * <p>A clone is a hidden class that carries a record. The compiler trusts a record's fields, so once the kernel has put
- * it in a static final field, they are constants and every branch on them is gone.
+ * <p>The copy, or clone, is a hidden class whose class data is a record of constants. The kernel keeps that record in a
+ * static final field. The JIT compiler treats the fields of such a record as constants, and so removes every branch on
+ * them.
  */
 public final class Clones {
     private Clones() {}
 
     /**
-     * Returns an instance of a new clone, or nothing if the template's class loader will not show its bytes.
+     * Returns an instance of a new clone, or nothing if the template's class file cannot be read from its class loader.
      *
      * @param lookup a lookup in the template's package
      * @param type the interface that the template implements
@@ -39,7 +40,7 @@ public final class Clones {
         }
     }
 
-    /** Returns the record that a clone carries. The template itself has none. */
+    /** Returns the constants that a clone was defined with, or nothing for the template itself. */
     public static <R extends Record> Optional<R> constants(MethodHandles.Lookup kernel, Class<R> type) {
         try {
             return Optional.ofNullable(MethodHandles.classData(kernel, ConstantDescs.DEFAULT_NAME, type));
@@ -48,7 +49,10 @@ public final class Clones {
         }
     }
 
-    /** Returns whether a class can see the Vector API. If not, it must never load a kernel that names it. */
+    /**
+     * Returns whether a class can read the Vector API's module. If it cannot, it must never load a kernel that uses
+     * that API.
+     */
     public static boolean seesVectors(Class<?> user) {
         return ModuleLayer.boot()
                 .findModule("jdk.incubator.vector")

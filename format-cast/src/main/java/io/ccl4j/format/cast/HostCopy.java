@@ -7,16 +7,19 @@ import java.util.List;
 /**
  * Runs a {@link StridedCopy} on host memory.
  *
- * <p>Elements that are adjacent on both sides form a run, which moves as one. Short runs are the hard case, since each
- * uses only part of a cache line. For them two dimensions form a plane: the one along which the target is densest, and
- * the one along which the source is. The plane is walked in tiles, so that a cache line is used in full on both sides
- * before it is evicted. The remaining dimensions are plain loops.
+ * <p>Elements that are adjacent in both source and target form a run, which is copied as a unit. Short runs are the
+ * hard case, since each uses only part of a cache line. For short runs, two dimensions form a plane: the one with the
+ * smallest stride in the target, and the one with the smallest stride in the source. The plane is copied in tiles, so
+ * that a cache line is used in full on both sides before it is evicted. The remaining dimensions are plain loops.
  */
 public final class HostCopy {
     /** From this many bytes on, the JDK's bulk copy is worth its fixed cost. */
     private static final int LONG_RUN = 256;
 
-    /** A fill copies from at most this much of what it has written, which stays in the first-level cache. */
+    /**
+     * A fill repeats the bytes that it has already written, at most this many at a time, so that they stay in the
+     * first-level cache.
+     */
     private static final int FILL_PATTERN = 16 * 1024;
 
     private static final int CACHE_LINE = 64;
@@ -24,16 +27,24 @@ public final class HostCopy {
     /** Addresses that are a multiple of this apart compete for one set of the first-level cache. */
     private static final int CACHE_WAY = 4096;
 
-    /** The runs in a line of a tile, and its lines. The sizes were measured on FRACTAL_NZ casts. */
+    /**
+     * The size of a tile: the number of runs in each line, and the number of lines. The values were measured on
+     * FRACTAL_NZ casts.
+     */
     private record Tile(int runs, long lines) {
-        /** Counts on the cache to keep what one line has half used until the next line comes for the rest. */
+        /**
+         * Long lines. A cache line that one line of the tile has partly used must stay cached until the next uses the
+         * rest.
+         */
         static final Tile CACHED = new Tile(128, Integer.MAX_VALUE);
 
-        /** Reads a few streams side by side, which the processor prefetches, and writes whole cache lines. */
+        /**
+         * Short lines. They read a few sequential streams, which the processor prefetches, and write whole cache lines.
+         */
         static final Tile STREAMED = new Tile(8, 512);
     }
 
-    /** A shorter line does not repay the call that moves it. */
+    /** For a line with fewer runs, the call of the kernel costs more than the copying. */
     private static final int SHORTEST_LINE = 8;
 
     /** The work inside the plain loops, given the byte offsets that they have reached. */
@@ -45,7 +56,7 @@ public final class HostCopy {
     private final MemorySegment target;
     private final boolean vectors;
 
-    /** The dimensions that no body has taken over, by descending target stride. */
+    /** The dimensions that remain as plain loops around the {@link Body}, by descending target stride. */
     private final List<Axis> loops = new ArrayList<>();
 
     private HostCopy(MemorySegment source, MemorySegment target, boolean vectors) {
@@ -134,8 +145,8 @@ public final class HostCopy {
                     ? tiles(width, first, second, Tile.CACHED)
                     : tiles(width, second, first, Tile.CACHED);
         }
-        // Long lines follow the nearer neighbours, which share more pages. They gain nothing if runs fill their cache
-        // lines, or if the halves that wait all fall into one set.
+        // Long lines go along the dimension with the shorter strides, whose runs share more pages. They gain nothing if
+        // each run fills its cache lines, or if the half-used cache lines all map to one cache set.
         Axis nearer = first.longerStride() <= second.longerStride() ? first : second;
         if (width >= CACHE_LINE || (width >= CACHE_LINE / 2 && nearer.longerStride() % CACHE_WAY == 0)) {
             return tiles(width, first, second, Tile.STREAMED);
@@ -166,7 +177,10 @@ public final class HostCopy {
         };
     }
 
-    /** Kernels take widths that are powers of two. Any other run moves as two such pieces, which overlap. */
+    /**
+     * Kernels take only widths that are powers of two. A run of another width is copied as two overlapping pieces of
+     * such a width.
+     */
     private TileKernel kernel(int width) {
         int piece = Integer.highestOneBit(width);
         int tail = width - piece;

@@ -17,7 +17,7 @@ public final class StorageLayout {
     private final int c0;
     private final Mapping mapping;
 
-    /** Computed on demand, so that a tensor that is never cast pays nothing for it. */
+    /** Computes the copies on demand, so that a tensor that is never cast pays nothing for them. */
     private interface Mapping {
         List<StridedCopy> copies();
     }
@@ -72,7 +72,10 @@ public final class StorageLayout {
         }
     }
 
-    /** Returns the format that the cast yields, which is {@link Format#ND} where the rank is too low to block. */
+    /**
+     * Returns the format that the cast yields. It is {@link Format#ND} if the tensor has too few dimensions for the
+     * requested blocked format.
+     */
     public Format format() {
         return format;
     }
@@ -212,7 +215,7 @@ public final class StorageLayout {
         return longer;
     }
 
-    /** An image format is its volume twin with a depth of 1. */
+    /** The sizes of a 5-D tensor. The 4-D formats are treated as their 5-D counterparts with a depth of 1. */
     private record Ncdhw(long n, long c, long d, long h, long w) {
         /** Widens ranks 1 to 3 as torch_npu does: their first dimension counts as the channels. */
         static Ncdhw of(long[] s) {

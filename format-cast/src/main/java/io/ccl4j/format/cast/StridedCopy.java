@@ -115,7 +115,7 @@ public final class StridedCopy {
         return room >= 0;
     }
 
-    /** An insertion sort: ranks are tiny, and every packed operation comes through here. */
+    /** This is an insertion sort, because there are few dimensions and every operation that packs a tensor calls it. */
     private int[] byDescendingTargetStride() {
         int[] order = new int[sizes.length];
         for (int dim = 0; dim < order.length; dim++) {

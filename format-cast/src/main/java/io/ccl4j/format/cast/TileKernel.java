@@ -5,8 +5,9 @@ import java.lang.foreign.MemorySegment;
 /** The two innermost loops of a host copy. {@link TileKernels} clones its implementations, so they keep no state. */
 interface TileKernel {
     /**
-     * Moves {@code lines} lines, which lie {@code across} from each other. Each has {@code count} runs {@code along}
-     * it, of {@code width} bytes, a power of two. Offsets are in bytes, unaligned.
+     * Copies {@code lines} lines of {@code count} runs each. {@code along} has the strides from one run to the next,
+     * and {@code across} those from one line to the next. A run has {@code width} bytes, which is a power of two.
+     * Offsets are in bytes, and need not be aligned.
      */
     void move(
             MemorySegment source,

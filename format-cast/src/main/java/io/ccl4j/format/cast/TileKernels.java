@@ -28,7 +28,7 @@ final class TileKernels {
                 : SCALAR_KERNELS.computeIfAbsent(specialization, key -> specialize(key, new ScalarTileKernel()));
     }
 
-    /** Returns the original, which is slower but takes any segment, if its class loader will not show its bytes. */
+    /** Falls back to the generic kernel, which is slower but takes any segment, if its class file cannot be read. */
     private static TileKernel specialize(Specialization specialization, TileKernel generic) {
         return Clones.of(MethodHandles.lookup(), TileKernel.class, generic.getClass(), specialization)
                 .orElse(generic);

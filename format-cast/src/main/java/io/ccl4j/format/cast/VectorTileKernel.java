@@ -7,11 +7,11 @@ import java.util.Map;
 import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;
 
-/** Moves the runs of blocked formats in vector registers. The only class that names the Vector API. */
+/** Copies the runs of blocked formats in vector registers. No other class of this module uses the Vector API. */
 final class VectorTileKernel implements TileKernel {
     private static final Specialization SPECIALIZATION = Specialization.of(MethodHandles.lookup());
 
-    /** At most 32 bytes, the narrowest block of the usual formats. */
+    /** Vectors have at most 32 bytes, which is the narrowest block of the usual formats. */
     private static final VectorShape SHAPE =
             VectorShape.preferredShape().vectorBitSize() >= 256 ? VectorShape.S_256_BIT : VectorShape.S_128_BIT;
 
