@@ -130,7 +130,7 @@ class RendezvousTest {
 
         var leader = sum(unplaced(0, 2).store(store), 1);
         store.append(announcedKeys() + "CARDS", line(99, UUID.randomUUID(), "1 and so on"));
-        assertThat(failure(leader)).hasMessageContaining("rank 1 has version 99; rank 0 has version 2");
+        assertThat(failure(leader)).hasMessageContaining("rank 1 has version 99; rank 0 has version 3");
     }
 
     @ParameterizedTest
@@ -218,7 +218,7 @@ class RendezvousTest {
             }
             assertSums(size * (size - 1) / 2, ranks);
             for (Tap tap : taps)
-                assertThat(String.join("", tap.packets())).contains("ccl4j 2 ").doesNotContain("sesame");
+                assertThat(String.join("", tap.packets())).contains("ccl4j 3 ").doesNotContain("sesame");
             return taps.stream().mapToInt(tap -> tap.packets().size()).max().orElseThrow();
         } finally {
             for (Tap tap : taps) tap.close();

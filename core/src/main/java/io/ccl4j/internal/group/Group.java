@@ -52,6 +52,7 @@ public final class Group {
     private final Options options;
     private final Blueprint blueprint;
     private final Operations operations;
+    private final Peers ballot;
     private final Engine engine;
     private final Caller caller;
     private final Set<Group> subgroups = ConcurrentHashMap.newKeySet();
@@ -70,6 +71,7 @@ public final class Group {
         operations = new Operations(
                 members.name(), progress -> peers(members.id(), progress), blueprint.rules(), job.watcher(), recorder);
         engine = blueprint.engine(job, members, operations);
+        ballot = peers(members.ballotId(), () -> 0);
     }
 
     public static Group world(Options options, @Nullable StoreClient store) {
@@ -118,7 +120,6 @@ public final class Group {
         operations.checkOpen();
         if (hasDecided.getAndSet(true)) throw new IllegalStateException("a group can be shrunk only once");
         operations.fail(new CclException("rank " + members.rank() + " has called shrink()"));
-        Peers ballot = peers(members.ballotId(), () -> 0);
         job.hold();
         try {
             operations.drain(closingDeadline());
@@ -131,7 +132,7 @@ public final class Group {
             job.hold();
             return shrunk.open("shrink");
         } finally {
-            ballot.leave(null);
+            ballot.close();
             job.close();
         }
     }
@@ -265,8 +266,9 @@ public final class Group {
         }
         subgroups.forEach(subgroup -> subgroup.close(deadline));
         operations.finish(deadline);
+        operations.peers().close();
         // So that members who shrink do not wait for this one.
-        if (!hasDecided.getAndSet(true)) peers(members.ballotId(), () -> 0).leave(null);
+        if (!hasDecided.getAndSet(true)) ballot.close();
         engine.close();
         if (parent == null) job.close();
         else parent.subgroups.remove(this);
@@ -310,6 +312,8 @@ public final class Group {
             // Not through the engine: making a group must not wait behind other groups' work on the device.
             Ticket ticket = operations.collectiveTicket(new Subject(what, 0), timeout());
             operations.run(ticket, _ -> Execution.of(arrivals(terms)));
+            operations.peers().markEstablished();
+            ballot.markEstablished();
             engine.open();
             return this;
         } catch (RuntimeException e) {

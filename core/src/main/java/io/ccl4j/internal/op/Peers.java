@@ -140,7 +140,8 @@ public final class Peers implements HostLinks {
         Departure news = links.departure();
         if (news != null && news.member() == peer) links.probe(peer);
         Failure absence = links.absence(peer);
-        if (absence instanceof Failure.Lost || (absence != null && hasFailed(peer))) throw explain(absence, peer);
+        if (absence instanceof Failure.Lost || absence instanceof Failure.Local || (absence != null && hasFailed(peer)))
+            throw explain(absence, peer);
     }
 
     /** Throws if the peer has left in any way. It may take until a later call to find that out. */
@@ -178,6 +179,16 @@ public final class Peers implements HostLinks {
     /** Stops all messages, and tells the peers that this rank has failed or, without a cause, closed the group. */
     public void leave(@Nullable CclException cause) {
         links.leave(cause == null ? new byte[0] : Failures.note(cause));
+    }
+
+    /** Records that every member has opened the group. */
+    public void markEstablished() {
+        links.markEstablished();
+    }
+
+    /** Leaves the group, unless this rank has left already, and forgets it. */
+    public void close() {
+        links.close();
     }
 
     @SuppressWarnings("EnumOrdinal") // new types are appended, so the numbers stay

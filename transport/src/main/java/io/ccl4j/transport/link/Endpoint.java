@@ -1,15 +1,16 @@
 package io.ccl4j.transport.link;
 
-import io.ccl4j.transport.Doorstep;
 import io.ccl4j.transport.EventLoops;
+import io.ccl4j.transport.Listener;
+import io.ccl4j.transport.PendingHandshakes;
+import io.ccl4j.transport.Shortages;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
-import io.netty.channel.EventLoopGroup;
+import io.netty.channel.EventLoop;
 import io.netty.channel.FixedRecvByteBufAllocator;
-import io.netty.handler.codec.DecoderException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -23,28 +24,28 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's place in a job: the socket that it listens on, and its links. */
+/** One rank's end of a job's links: the socket that it listens on, its event loop, and a link for each peer. */
 public final class Endpoint implements AutoCloseable {
-    /** Of all that ranks say to each other, at init and on links. */
+    /** The version of the protocol between ranks, both at init and on links. */
     public static final int VERSION = 3;
 
-    static final System.Logger LOG = System.getLogger("io.ccl4j.transport");
     static final String HUNG_UP = "it has closed its group, exited or been killed";
 
     private static final long HANG_UP_SECONDS = 2;
-    private static final int GREETING_BYTES = 256;
+    private static final int HANDSHAKE_BUFFER_BYTES = 256;
 
     /** Where a rank listens, and whether shared memory with it is worth trying. */
     public record Peer(InetSocketAddress address, boolean sameMachine) {}
 
-    private final EventLoopGroup loop;
+    private final EventLoop loop;
     private final UUID job;
     private final Secret secret;
-    private final Doorstep doorstep = new Doorstep(Doorstep.PATIENCE);
+    private final PendingHandshakes handshakes = new PendingHandshakes(PendingHandshakes.TIMEOUT);
     private final int rank;
     private final int size;
     private final @Nullable Path ringFolder;
     private final Map<Integer, Link> links = new ConcurrentHashMap<>();
+    private final ClosedGroups closedGroups = new ClosedGroups();
     private final AtomicBoolean closed = new AtomicBoolean();
     private final Channel listener;
     private final InetSocketAddress address;
@@ -54,6 +55,7 @@ public final class Endpoint implements AutoCloseable {
      * Listens on a free port of {@code host}.
      *
      * @param ringFolder where shared memory is made, or null for TCP alone
+     * @throws IOException if it cannot listen. After a shortage, the message names the limit to raise.
      */
     public Endpoint(InetAddress host, UUID job, Secret secret, int rank, int size, @Nullable Path ringFolder)
             throws IOException {
@@ -62,77 +64,94 @@ public final class Endpoint implements AutoCloseable {
         this.rank = rank;
         this.size = size;
         this.ringFolder = ringFolder;
-        if (ringFolder != null) RingFile.sweep(ringFolder);
         loop = EventLoops.start("ccl4j-links-" + rank);
+        try {
+            prepareForShortage();
+            if (ringFolder != null) RingFile.sweep(ringFolder);
+            listener = listen(host);
+        } catch (IOException | RuntimeException | Error e) {
+            EventLoops.stop(loop);
+            Throwable cause = e instanceof IOException && e.getCause() != null ? e.getCause() : e;
+            throw new IOException(
+                    "cannot listen on " + host.getHostAddress() + ": " + Shortages.describe(cause), cause);
+        }
+        address = (InetSocketAddress) listener.localAddress();
+    }
+
+    /** The JDK opens files the first time that it makes a nonce or a MAC, and never recovers if it cannot. */
+    private void prepareForShortage() {
+        LocalFailures.prepare();
+        var _ = secret.sign(UUID.randomUUID().toString(), new byte[0]);
+    }
+
+    private Channel listen(InetAddress host) throws IOException {
+        ChannelFactory<Listener> sockets =
+                () -> new Listener(host, LinkChannel::new, handshakes, this::onAcceptFailure);
         var bound = new ServerBootstrap()
                 .group(loop)
-                .channelFactory((ChannelFactory<Wire.Listener>) Wire.Listener::new)
-                .childOption(ChannelOption.RECVBUF_ALLOCATOR, new FixedRecvByteBufAllocator(GREETING_BYTES))
+                .channelFactory(sockets)
+                .childOption(ChannelOption.RECVBUF_ALLOCATOR, new FixedRecvByteBufAllocator(HANDSHAKE_BUFFER_BYTES))
                 .childHandler(new ChannelInitializer<>() {
                     @Override
                     protected void initChannel(Channel channel) {
-                        doorstep.arrive(channel);
-                        channel.pipeline().addLast(new Answerer(Endpoint.this));
+                        handshakes.add(channel);
+                        channel.pipeline().addLast(new ServerHandshake(Endpoint.this));
                     }
                 })
                 .bind(host, 0)
                 .awaitUninterruptibly();
-        if (!bound.isSuccess()) {
-            EventLoops.stop(loop);
-            throw new IOException(
-                    "cannot listen on " + host.getHostAddress() + ": "
-                            + bound.cause().getMessage(),
-                    bound.cause());
-        }
-        listener = bound.channel();
-        address = (InetSocketAddress) listener.localAddress();
+        if (!bound.isSuccess()) throw new IOException(bound.cause());
+        return bound.channel();
     }
 
-    static String describe(Throwable fault) {
-        Throwable cause = fault instanceof DecoderException && fault.getCause() != null ? fault.getCause() : fault;
-        return cause instanceof IOException ? HUNG_UP : String.valueOf(cause.getMessage());
+    /** The reason for a lost link whose peer has described a failure of its own. */
+    static String reported(String report) {
+        return "it has ended the link, and reports: " + report;
     }
 
     public InetSocketAddress address() {
         return address;
     }
 
-    /** Says where every rank listens, in rank order. It comes before any group is opened. */
+    /** Says where every rank listens, in rank order. Call it before opening any group. */
     public void introduce(List<Peer> everyone) {
         peers = List.copyOf(everyone);
     }
 
     /** Opens a group of the given ranks. Every member uses the same id, and no other group ever does. */
     public LinkGroup open(long id, int[] members, Responder responder) {
-        return open(id, members, responder, () -> {});
+        return open(id, members, responder, null);
     }
 
-    /** Opens a group only to learn when one peer leaves it or the job. {@code onDeparture} runs once, on the event loop. */
+    /**
+     * Opens a group of this rank and one peer, only to learn when the peer leaves that group or the job. The peer must
+     * not leave before this rank has opened the group. {@code onDeparture} runs once, on the event loop.
+     */
     public LinkGroup watch(long id, int peer, Runnable onDeparture) {
         return open(id, new int[] {Math.min(rank, peer), Math.max(rank, peer)}, (_, _) -> 0, onDeparture);
     }
 
-    private LinkGroup open(long id, int[] members, Responder responder, Runnable onDeparture) {
-        var mailboxes = new @Nullable Mailbox[members.length];
-        var roster = new Roster(mailboxes, responder, loop, onDeparture);
+    private LinkGroup open(long id, int[] members, Responder responder, @Nullable Runnable watcher) {
+        var group = new Membership(id, members.length, responder, loop, watcher);
         for (int i = 0; i < members.length; i++) {
-            if (members[i] != rank) mailboxes[i] = link(members[i]).open(id, roster, i);
+            if (members[i] != rank) group.mailboxes[i] = link(members[i]).open(group, i);
         }
-        return new LinkGroup(mailboxes, roster);
+        return new LinkGroup(group, closedGroups);
     }
 
-    /** Hangs up on every peer, within a bound. Groups are to be left first. */
+    /** Closes every connection, within a bounded time. Close the groups first, so that the peers get their notes. */
     @Override
     public void close() {
         if (!closed.compareAndSet(false, true)) return;
-        var hangUps = links.values().stream().map(link -> link.dialer.close()).toArray(CompletableFuture<?>[]::new);
+        var hangUps =
+                links.values().stream().map(link -> link.connector.close()).toArray(CompletableFuture<?>[]::new);
         CompletableFuture.allOf(hangUps)
                 .completeOnTimeout(null, HANG_UP_SECONDS, TimeUnit.SECONDS)
                 .join();
         listener.close().awaitUninterruptibly(HANG_UP_SECONDS, TimeUnit.SECONDS);
         links.values().forEach(Link::close);
         EventLoops.stop(loop);
-        // Again, for a peer that called while the loop was stopping.
+        // Again, for a peer that connected while the loop was stopping.
         links.values().forEach(Link::close);
     }
 
@@ -145,14 +164,25 @@ public final class Endpoint implements AutoCloseable {
     }
 
     Link link(int peer) {
-        return links.computeIfAbsent(peer, _ -> new Link(this, peer));
+        Link link = links.computeIfAbsent(peer, _ -> new Link(this, peer));
+        if (loop.isShuttingDown()) link.close();
+        return link;
+    }
+
+    /** This process cannot accept a connection, and does not know which peer is waiting. */
+    void onAcceptFailure(Throwable cause) {
+        links.values().forEach(link -> link.onAcceptFailure(cause));
+    }
+
+    ClosedGroups closedGroups() {
+        return closedGroups;
     }
 
     Peer peer(int peer) {
         return peers.get(peer);
     }
 
-    EventLoopGroup loop() {
+    EventLoop loop() {
         return loop;
     }
 
@@ -164,8 +194,8 @@ public final class Endpoint implements AutoCloseable {
         return secret;
     }
 
-    Doorstep doorstep() {
-        return doorstep;
+    PendingHandshakes handshakes() {
+        return handshakes;
     }
 
     int rank() {

@@ -11,7 +11,7 @@ public sealed interface Failure {
     /** The peer has left the group, and gave this note. */
     record Departed(ByteBuffer note) implements Failure {}
 
-    /** The link to the peer is gone. */
+    /** The link to the peer has ended. The reason is a clause in which "it" is the peer. */
     record Lost(String reason) implements Failure {}
 
     /** This rank has left the group. */

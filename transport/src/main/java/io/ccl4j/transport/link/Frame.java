@@ -1,13 +1,14 @@
 package io.ccl4j.transport.link;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import java.lang.foreign.MemorySegment;
 
 /**
- * The header of what a lane carries, followed there by {@code length} bytes of payload. It is mutable, so that each
- * reader and writer can use one object for all its frames.
+ * The header of a frame, which {@code length} bytes of payload follow in a ring or a socket. It is mutable, so that
+ * each reader and writer can use one object for all its frames.
  *
  * <p>Both supported architectures are little-endian, so headers are in native order.
  */
@@ -16,26 +17,39 @@ final class Frame {
     static final int MAX_PAYLOAD = 64 << 10;
 
     enum Kind {
-        /** Starts a message of {@code size} bytes that was not asked for. */
+        // These kinds go through the ring, where there is one.
+
+        /** Starts a message of {@code size} bytes, which the writer pays for with credit. */
         EAGER,
         /** Announces a message of {@code size} bytes. Both ends number a link's offers from 1. */
         OFFER,
         /** Asks for the body of offer number {@code tag}. */
         ACCEPT,
-        /** Starts the body of offer number {@code tag}. */
+        /** Starts the body of offer number {@code tag}, which the reader has asked for. */
         BODY,
-        /** Continues the latest {@link #EAGER} or {@link #BODY}. */
+        /** Starts the body of offer number {@code tag} unasked, and pays for it with credit. */
+        EAGER_BODY,
+        /** Continues the latest {@link #EAGER}, {@link #BODY} or {@link #EAGER_BODY}. */
         MORE,
-        /** Gives back {@code size} bytes of credit for eager messages. */
+        /** Returns {@code size} bytes of credit. */
         CREDIT,
-        /** The writer has left {@code group}, and the payload says why. This kind and the next ones use the socket. */
-        FAREWELL,
-        /** Asks question {@code tag} about {@code group}. {@code signature} is a serial number. */
+        /** The writer has begun to use {@code group}. {@code size} is 1 if the group is established. */
+        JOIN,
+
+        // These kinds are control frames, which always go through the socket.
+
+        /** The writer has left {@code group}, and the payload is its note. {@code size} is as in {@link #JOIN}. */
+        LEAVE,
+        /** Asks question {@code tag}, with a serial number in {@code signature}. {@code size} is as in JOIN. */
         QUESTION,
         /** Answers a question with {@code size}, and repeats its other fields. */
         ANSWER,
-        /** Member {@code tag} has left {@code group}, when some member had come only as far as {@code size}. */
-        DEPARTURE
+        /** Member {@code tag} has left {@code group}, and {@code size} is the departure's least progress. */
+        DEPARTURE,
+        /** Asks the reader to drain the ring. */
+        WAKE,
+        /** The writer is ending the link because of a failure of its own, which the payload describes. */
+        ABORT
     }
 
     private static final Kind[] KINDS = Kind.values();
@@ -46,6 +60,19 @@ final class Frame {
     long tag;
     long size;
     long signature;
+
+    static Frame of(Kind kind, long group, long tag, long size, long signature) {
+        return new Frame().set(kind, 0, group, tag, size, signature);
+    }
+
+    /** For JOIN, LEAVE and QUESTION: whether the writer knows that every member has opened the group. */
+    boolean saysEstablished() {
+        return size != 0;
+    }
+
+    byte[] copyPayload(MemorySegment payload, long offset) {
+        return payload.asSlice(offset, length).toArray(JAVA_BYTE);
+    }
 
     Frame set(Kind kind, int length, long group, long tag, long size, long signature) {
         if (this.kind != kind) this.kind = kind;

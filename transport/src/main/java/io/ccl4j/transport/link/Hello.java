@@ -6,19 +6,19 @@ import java.security.MessageDigest;
 import java.util.UUID;
 
 /**
- * What a caller says first, and the greeting that follows from it.
+ * The first message on a connection, and the encoding of the handshake that it starts.
  *
  * <pre>
- * caller:   preamble, job, from, to, nonce
- * answerer: preamble, challenge
- * caller:   route that it proposes, proof
- * answerer: route that it takes or a refusal, proof
+ * client: preamble, job, from, to, nonce
+ * server: preamble, challenge
+ * client: the route that it proposes (socket or ring), proof
+ * server: the route that it takes or a refusal, proof
  * </pre>
  *
  * The preamble is a magic number and the version, and is the same in every version. A proof is a MAC of the speaker's
  * role and all of the above, so it is good on no other connection.
  *
- * @param nonce also names the caller's ring, so that the answerer can remove it if the caller dies
+ * @param nonce also names the client's ring, so that the server can remove it if the client dies
  */
 record Hello(UUID job, int from, int to, UUID nonce) {
     static final int PREAMBLE_BYTES = 8;
@@ -34,19 +34,19 @@ record Hello(UUID job, int from, int to, UUID nonce) {
     private static final int MAGIC = 0x63636c34;
 
     enum Role {
-        CALLER,
-        ANSWERER
+        CLIENT,
+        SERVER
     }
 
-    /** The version in a preamble, which stays unread. */
+    /** Returns the version in a preamble, without consuming any bytes. */
     static int version(ByteBuf in) {
-        if (in.getInt(in.readerIndex()) != MAGIC) throw new ProtocolViolation("an unknown greeting");
+        if (in.getInt(in.readerIndex()) != MAGIC) throw new ProtocolViolation("an unknown handshake");
         return in.getInt(in.readerIndex() + Integer.BYTES);
     }
 
     static ProtocolViolation otherVersion(int theirs) {
         return new ProtocolViolation(
-                "a greeting in protocol version " + theirs + ", but this rank speaks version " + Endpoint.VERSION);
+                "a handshake in protocol version " + theirs + ", but this rank speaks version " + Endpoint.VERSION);
     }
 
     static Hello read(ByteBuf in) {
@@ -78,7 +78,7 @@ record Hello(UUID job, int from, int to, UUID nonce) {
         return Unpooled.buffer().writeByte(route).writeBytes(mac(secret, role, challenge, route));
     }
 
-    /** Reads the MAC behind a route. */
+    /** Reads the MAC that follows a route, and tells whether it is right. */
     boolean isProved(Secret secret, Role role, UUID challenge, byte route, ByteBuf in) {
         return MessageDigest.isEqual(mac(secret, role, challenge, route), bytes(in, Secret.MAC_BYTES));
     }

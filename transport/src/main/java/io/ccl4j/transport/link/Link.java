@@ -1,81 +1,71 @@
 package io.ccl4j.transport.link;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ccl4j.transport.link.Frame.Kind;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.Collection;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Both directions between this rank and one peer, shared by all their groups, under one lock. */
+/**
+ * Both directions between this rank and one peer, shared by all their groups. It holds the one lock that guards its
+ * parts, and passes each call and each frame to the part that handles it.
+ *
+ * <p>Anything thrown under the lock ends the whole link and fails its requests, so no part is ever used half-updated.
+ */
 final class Link {
-    /** The most groups that the peer may speak of before this rank has opened them. */
-    static final int MAX_UNOPENED = 1024;
+    /** How many frames or reads one turn takes, so that a busy link does not hold up the others. */
+    private static final int TURN = 8;
 
-    private static final int FRAMES_PER_TURN = 8;
-
-    final Dialer dialer;
+    final Connector connector;
 
     private final LinkLock lock = new LinkLock();
+    private final Inbound inbound = new Inbound(this::dispatch);
+    private final ControlQueue controls = new ControlQueue();
     private final Sender sender = new Sender();
-    private final UnexpectedMessages unexpected = new UnexpectedMessages(this::mailbox);
+    private final UnexpectedMessages unexpected = new UnexpectedMessages();
     private final Receiver receiver = new Receiver(sender, unexpected);
-    private final FrameHandler dispatcher = this::dispatch;
-    private final FrameHandler socketDispatcher = this::onSocketFrame;
-    private final Map<Long, Mailbox> mailboxes = new HashMap<>();
-    private final List<RingFile> files = new ArrayList<>();
-    private @Nullable Mailbox latest;
-    private Ring.@Nullable Reader ring;
-    private @Nullable SocketReader socket;
-    private Runnable hangUp = () -> {};
-    private int unopened;
-    private boolean dialled;
-    private boolean answered;
+    private final MailboxTable mailboxes;
+    private final StallMonitor stalls;
+    private @Nullable RingFile outboundRing;
+    private boolean connectStarted;
+
+    /** What the peer gave as its reason for ending the link. */
+    private @Nullable String peerReport;
+
+    /** Set when the outgoing connection has ended but the incoming one has not. */
     private @Nullable Failure unreachable;
-    private @Nullable Failure lost;
+
+    /** Set when the link has ended. */
+    private volatile @Nullable Failure ended;
 
     Link(Endpoint endpoint, int peer) {
-        dialer = new Dialer(endpoint, peer, this);
+        connector = new Connector(endpoint, peer, this);
+        mailboxes = new MailboxTable(this, sender, receiver, controls, endpoint.closedGroups());
+        stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }
 
-    static void failAll(Collection<Request> requests, @Nullable Mailbox only, Failure why) {
-        requests.removeIf(request -> {
-            boolean concerned = only == null || request.mailbox() == only;
-            if (concerned) request.fail(why);
-            return concerned;
-        });
-    }
-
-    // What the ranks' threads call.
-
-    Mailbox open(long group, Roster roster, int member) {
-        lock.lock();
-        try {
-            Mailbox mailbox = mailboxes.computeIfAbsent(group, this::newMailbox);
-            if (mailbox.roster == null) unopened--;
-            mailbox.roster = roster;
-            mailbox.member = member;
-            if (mailbox.peerGone != null) roster.onDeparture(member, Long.MAX_VALUE);
-            return mailbox;
-        } finally {
-            lock.unlock();
-        }
-    }
+    // The path of a message. These methods avoid lambdas, which would be garbage.
 
     void send(Mailbox mailbox, Request request) {
         lock.lock();
         try {
+            // Credit may be waiting in the ring, which a rank that only sends has no other reason to read.
+            if (sender.lacksCreditFor(request)) inbound.drainRing();
             Failure gone = mailbox.peerGone != null ? mailbox.peerGone : unreachable;
-            if (mailbox.closed) request.fail(new Failure.Closed());
-            else if (gone != null) request.fail(gone);
-            else sender.add(request);
-            dial();
-            sender.pump();
+            if (mailbox.left) {
+                request.fail(new Failure.Closed());
+            } else if (gone != null) {
+                request.fail(gone);
+            } else {
+                if (!mailbox.joinSent) join(mailbox);
+                sender.add(request);
+            }
+            flush();
+        } catch (Throwable e) {
+            end(e);
+            failIfEnded(request);
         } finally {
             lock.unlock();
         }
@@ -84,23 +74,17 @@ final class Link {
     void receive(Mailbox mailbox, Request request) {
         lock.lock();
         try {
-            if (mailbox.closed) request.fail(new Failure.Closed());
-            else receiver.post(mailbox, request);
-            // A receiver dials too: it has to answer offers, and to learn that the peer has left.
-            dial();
-            sender.pump();
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    void refresh() {
-        lock.lock();
-        try {
-            drainRing();
-            boolean more = true;
-            while (more) more = readSocket();
-            sender.pump();
+            if (mailbox.left) {
+                request.fail(new Failure.Closed());
+            } else {
+                // A receiver connects too: it has to answer offers, and to learn that the peer has left.
+                if (!mailbox.joinSent) join(mailbox);
+                receiver.post(mailbox, request);
+            }
+            flush();
+        } catch (Throwable e) {
+            end(e);
+            failIfEnded(request);
         } finally {
             lock.unlock();
         }
@@ -108,143 +92,142 @@ final class Link {
 
     /** Stops reading once {@code request} is done, so that the next message can meet its receive and skip a copy. */
     boolean poll(Request request) {
-        if (looksIdle() || !lock.tryLock()) return false;
+        // This test runs without the lock. A stale answer only delays the work until the next poll.
+        if (sender.isIdle() && inbound.looksEmpty() && ended == null) return false;
+        if (!lock.tryLock()) return false;
         try {
             int frames = 0;
-            while (frames < FRAMES_PER_TURN && !request.isDone() && readRing()) frames++;
-            if (ring == null && socket != null) {
-                socket.onPoll();
-                if (readSocket()) frames++;
-            }
-            return sender.pump() || frames > 0;
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    /** Spares a poll the lock. An answer that is late only delays the work until the next poll. */
-    private boolean looksIdle() {
-        Ring.Reader reader = ring;
-        return sender.isIdle() && (reader == null ? socket == null : reader.looksEmpty());
-    }
-
-    /** Fails the group's requests, after which none of their memory is touched, and tells the peer. */
-    void leave(Mailbox mailbox, byte[] note) {
-        locked(() -> {
-            mailbox.closed = true;
-            fail(mailbox, new Failure.Closed());
-            receiver.discard(mailbox);
-            retire(mailbox);
-            if (lost != null) return;
-            dialer.notify(new Frame().set(Frame.Kind.FAREWELL, note.length, mailbox.group, 0, 0, 0), note);
-            if (answered) dial();
-        });
-    }
-
-    void ask(Mailbox mailbox, long question) {
-        long serial = mailbox.questions.ask(question);
-        locked(() -> notifyNow(new Frame().set(Frame.Kind.QUESTION, 0, mailbox.group, question, 0, serial)));
-    }
-
-    /** Passes news on, but makes no link for it. */
-    void spread(Mailbox mailbox, Departure departure) {
-        locked(() -> {
-            if (!dialled || mailbox.closed || mailbox.peerGone != null) return;
-            dialer.notify(new Frame()
-                    .set(Frame.Kind.DEPARTURE, 0, mailbox.group, departure.member(), departure.leastProgress(), 0));
-        });
-    }
-
-    /** Calls the peer, which shows whether it is still there. */
-    void probe() {
-        locked(this::dial);
-    }
-
-    void close() {
-        locked(() -> {
-            lose(new Failure.Closed());
-            mailboxes.values().forEach(receiver::discard);
-            unexpected.free();
-        });
-    }
-
-    // What the event loop calls.
-
-    /** The peer has taken our call. {@code file} is the lane's memory, if it is a ring. */
-    void onConnected(Lane lane, @Nullable RingFile file) {
-        locked(() -> {
-            if (!keep(file)) return;
-            sender.use(lane);
-            sender.pump();
-        });
-    }
-
-    /** The peer calls. Returns false if it has called before or is taken for lost. */
-    boolean onCall(@Nullable RingFile file, Runnable endCall) {
-        lock.lock();
-        try {
-            if (answered && file != null) file.close();
-            if (answered || !keep(file)) return false;
-            answered = true;
-            hangUp = endCall;
-            if (file != null) ring = new Ring.Reader(file.memory());
-            if (dialer.hasNotices()) dial();
+            while (frames < TURN && !request.isDone() && inbound.readRing()) frames++;
+            if (inbound.pollSocket()) frames++;
+            if (flush() || frames > 0) return true;
+            if (!sender.isIdle()) stalls.onFruitlessPoll();
+            return failIfEnded(request);
+        } catch (Throwable e) {
+            end(e);
+            failIfEnded(request);
             return true;
         } finally {
             lock.unlock();
         }
     }
 
-    /** Takes over the connection of the call that it has just answered. */
-    void readFrom(SocketReader reader) {
-        locked(() -> {
-            if (lost == null) socket = reader;
-            else reader.close();
-            readSocket();
-        });
-    }
+    // What a LinkGroup calls.
 
-    void onReadable() {
-        locked(() -> {
-            int reads = 0;
-            while (reads < FRAMES_PER_TURN && readSocket()) reads++;
-        });
-    }
-
-    /** A frame on the socket comes after all that the peer has put in the ring before it. */
-    void onSocketFrame(Frame frame, MemorySegment payload, long offset) {
-        locked(() -> {
-            drainRing();
-            if (lost != null) return;
-            dispatch(frame, payload, offset);
-            sender.pump();
-        });
-    }
-
-    void onRoom() {
-        locked(sender::pump);
-    }
-
-    /** The peer's lane has ended, and with it the link. What it had sent still arrives. */
-    void onHangUp(String reason) {
-        locked(() -> {
-            drainRing();
-            drop(reason);
-        });
-    }
-
-    /** Our lane has ended. Returns true if the peer's is still open, and may have more to deliver. */
-    boolean onDisconnected(String reason) {
+    Mailbox open(Membership group, int member) {
         lock.lock();
         try {
-            if (!answered) lose(new Failure.Lost(reason));
-            return lost == null;
+            return mailboxes.open(group, member, ended);
         } finally {
             lock.unlock();
         }
     }
 
-    /** Our lane has ended, but the peer's has not followed. */
+    void probe(Mailbox mailbox) {
+        if (!mailbox.joinSent) locked(() -> join(mailbox));
+    }
+
+    void ask(Mailbox mailbox, long question) {
+        long serial = mailbox.questions.ask(question);
+        locked(() -> mailboxes.ask(mailbox, question, serial));
+    }
+
+    void refresh() {
+        lock.lock();
+        try {
+            inbound.drainRing();
+            inbound.readSocket(Integer.MAX_VALUE);
+            flush();
+        } catch (Throwable e) {
+            end(e);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void onEstablished(Mailbox mailbox) {
+        locked(() -> mailboxes.onEstablished(mailbox));
+    }
+
+    /** Fails the group's requests, after which none of their memory is touched, and tells a peer that is linked. */
+    void leave(Mailbox mailbox) {
+        locked(() -> mailboxes.leave(mailbox, connectStarted || inbound.wasAccepted()));
+    }
+
+    void forget(Mailbox mailbox) {
+        locked(() -> mailboxes.remove(mailbox));
+    }
+
+    /** Passes on the news of a departure, but makes no connection for it. */
+    void gossip(Mailbox mailbox, Departure departure) {
+        locked(() -> {
+            if (connectStarted) mailboxes.gossip(mailbox, departure);
+        });
+    }
+
+    // What the endpoint and its event loop call.
+
+    /** The outgoing connection has finished its handshake. With a {@code ring}, messages go through that. */
+    void onConnected(SocketWriter socket, @Nullable RingFile ring) {
+        locked(() -> {
+            if (ended != null) {
+                if (ring != null) ring.close();
+                return;
+            }
+            outboundRing = ring;
+            controls.use(socket);
+            sender.use(ring == null ? socket : new Ring.Writer(ring.memory()));
+        });
+    }
+
+    /**
+     * The peer has connected and proved itself. Returns false if it has connected before, or the link has ended.
+     *
+     * @param hangUp closes the incoming connection, after sending the peer a report if there is one
+     */
+    boolean onAccepted(@Nullable RingFile ring, Consumer<@Nullable String> hangUp) {
+        lock.lock();
+        try {
+            boolean wanted = ended == null && !inbound.wasAccepted();
+            if (wanted) inbound.accept(ring, hangUp);
+            else if (ring != null) ring.close();
+            return wanted;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Takes over the reading of the connection that has just been accepted. */
+    void readFrom(SocketReader reader) {
+        locked(() -> {
+            if (ended == null) inbound.use(reader);
+            else reader.close();
+            inbound.readSocket(1);
+        });
+    }
+
+    void onReadable() {
+        locked(() -> inbound.readSocket(TURN));
+    }
+
+    /** The outgoing socket has room again. */
+    void onWritable() {
+        locked(() -> {});
+    }
+
+    /** The incoming connection has ended, and with it the link. What the peer had written still arrives. */
+    void onInboundClosed(String reason) {
+        locked(() -> endAfterRing(reason));
+    }
+
+    /** The outgoing connection has ended. Returns true if the incoming one is open, and may have more to deliver. */
+    boolean onOutboundClosed(String reason) {
+        locked(() -> {
+            if (!inbound.wasAccepted()) end(new Failure.Lost(reason), null);
+        });
+        return ended == null;
+    }
+
+    /** The outgoing connection ended some time ago, and the incoming one has not followed. */
     void onUnreachable(String reason) {
         locked(() -> {
             unreachable = new Failure.Lost(reason);
@@ -252,145 +235,166 @@ final class Link {
         });
     }
 
-    // The rest runs under the lock.
+    /** Ends the link because of a failure in this process. */
+    void abort(Throwable cause) {
+        locked(() -> end(cause));
+    }
 
-    private void locked(Runnable action) {
+    /** This process cannot accept connections. That ends a link that is in use and still waits for the peer's. */
+    void onAcceptFailure(Throwable cause) {
+        locked(() -> {
+            if (connectStarted && !inbound.wasAccepted()) end(LocalFailures.of(cause));
+        });
+    }
+
+    /** Whether every control frame has been handed to the outgoing connection. */
+    boolean hasSentControlFrames() {
         lock.lock();
         try {
-            action.run();
+            return controls.isEmpty();
         } finally {
             lock.unlock();
         }
     }
 
-    private void dial() {
-        if (dialled || lost != null) return;
-        dialled = true;
-        dialer.start();
+    void close() {
+        locked(() -> {
+            end(new Failure.Closed(), null);
+            mailboxes.discardMessages();
+            unexpected.free();
+        });
     }
 
-    private void notifyNow(Frame frame) {
-        if (lost != null) return;
-        dialer.notify(frame);
-        dial();
-    }
-
-    private boolean keep(@Nullable RingFile file) {
-        if (file != null && lost != null) file.close();
-        if (file != null && lost == null) files.add(file);
-        return lost == null;
-    }
-
-    private boolean readRing() {
+    int mailboxCount() {
+        lock.lock();
         try {
-            return ring != null && ring.poll(dispatcher);
-        } catch (ProtocolViolation e) {
-            drop(String.valueOf(e.getMessage()));
-            return false;
+            return mailboxes.size();
+        } finally {
+            lock.unlock();
         }
     }
 
-    private boolean readSocket() {
+    private interface Action {
+        void run() throws IOException;
+    }
+
+    /** Runs an action under the lock, and then writes whatever frames are waiting. */
+    private void locked(Action action) {
+        lock.lock();
         try {
-            return socket != null && socket.read(socketDispatcher);
-        } catch (IOException | ProtocolViolation e) {
-            onHangUp(Endpoint.describe(e));
-            return false;
+            action.run();
+            flush();
+        } catch (Throwable e) {
+            end(e);
+        } finally {
+            lock.unlock();
         }
     }
 
-    private void drainRing() {
-        boolean more = true;
-        while (more) more = readRing();
-    }
+    // The rest runs under the lock.
 
     private void dispatch(Frame frame, MemorySegment payload, long offset) {
         switch (frame.kind) {
-            case EAGER -> receiver.onEager(mailbox(frame.group), frame, payload, offset);
-            case BODY -> receiver.onBody(frame, payload, offset);
-            case MORE -> receiver.onMore(frame, payload, offset);
-            case OFFER -> receiver.onOffer(mailbox(frame.group), frame);
+            case EAGER -> receiver.onEager(mailboxes.findReceiving(frame.group), frame, payload, offset);
+            case OFFER -> receiver.onOffer(mailboxes.findReceiving(frame.group), frame);
             case ACCEPT -> sender.onAccept(frame.tag);
+            case BODY -> receiver.onBody(frame, payload, offset);
+            case EAGER_BODY -> receiver.onEagerBody(mailboxes.findReceiving(frame.group), frame, payload, offset);
+            case MORE -> receiver.onMore(frame, payload, offset);
             case CREDIT -> sender.onCredit(frame.size);
-            case QUESTION -> onQuestion(frame);
-            case ANSWER -> {
-                Mailbox asked = mailboxes.get(frame.group);
-                if (asked != null) asked.questions.onAnswer(frame.tag, frame.signature, frame.size);
-            }
-            case DEPARTURE -> roster(frame).onDeparture(frame.tag, frame.size);
-            case FAREWELL -> {
-                byte[] note = payload.asSlice(offset, frame.length).toArray(JAVA_BYTE);
-                onPeerGone(mailbox(frame.group), new Failure.Departed(ByteBuffer.wrap(note)));
-            }
+            case JOIN -> mailboxes.onJoin(frame);
+            case LEAVE -> mailboxes.onLeave(frame, frame.copyPayload(payload, offset));
+            case QUESTION -> mailboxes.onQuestion(frame);
+            case ANSWER -> mailboxes.onAnswer(frame);
+            case DEPARTURE -> mailboxes.onDeparture(frame);
+            case WAKE -> {} // Every frame on the socket makes the reader drain the ring first.
+            case ABORT -> peerReport = new String(frame.copyPayload(payload, offset), UTF_8);
         }
     }
 
-    private void onQuestion(Frame frame) {
-        Mailbox mailbox = mailboxes.get(frame.group);
-        if (mailbox != null && mailbox.closed) return;
-        long answer = mailbox == null ? 0 : roster(frame).answer(mailbox.member, frame.tag);
-        notifyNow(new Frame().set(Frame.Kind.ANSWER, 0, frame.group, frame.tag, answer, frame.signature));
+    private void join(Mailbox mailbox) {
+        if (mailbox.joinSent || mailbox.left || mailbox.peerGone != null) return;
+        mailbox.joinSent = true;
+        sender.join(mailbox);
     }
 
-    private Roster roster(Frame frame) {
-        Mailbox mailbox = mailboxes.get(frame.group);
-        return mailbox == null || mailbox.roster == null ? Roster.UNOPENED : mailbox.roster;
-    }
-
-    private Mailbox mailbox(long group) {
-        Mailbox mailbox = latest;
-        if (mailbox == null || mailbox.group != group) {
-            mailbox = mailboxes.computeIfAbsent(group, this::newMailbox);
-            if (unopened > MAX_UNOPENED) throw new ProtocolViolation("to over " + MAX_UNOPENED + " unknown groups");
-            latest = mailbox;
+    /** Writes what there is room for, connecting if need be, and tells whether any message frame was written. */
+    private boolean flush() {
+        if ((sender.isIdle() && controls.isEmpty()) || ended != null) return false;
+        if (!connectStarted) {
+            connectStarted = true;
+            connector.start();
         }
-        return mailbox;
+        controls.flush();
+        boolean wrote = sender.flush();
+        stalls.afterFlush();
+        return wrote;
     }
 
-    private Mailbox newMailbox(long group) {
-        var mailbox = new Mailbox(this, group);
-        mailbox.peerGone = lost;
-        unopened++;
-        return mailbox;
+    /** Does the work of a polling thread, if there seems to be none. */
+    private void onStallTimer() {
+        if (stalls.isStalled()) {
+            inbound.drainRing();
+            int turns = 0;
+            while (turns < TURN && flush()) turns++;
+            stalls.wakePeer();
+        }
+        stalls.restartTimer();
     }
 
-    private void onPeerGone(Mailbox mailbox, Failure why) {
-        if (mailbox.peerGone != null) return;
-        mailbox.peerGone = why;
-        fail(mailbox, why);
-        retire(mailbox);
-        if (mailbox.roster != null && !mailbox.closed) mailbox.roster.onDeparture(mailbox.member, Long.MAX_VALUE);
+    /** Covers a request that was in none of the link's queues at the moment when something was thrown. */
+    private boolean failIfEnded(Request request) {
+        Failure why = ended;
+        if (why == null || request.isDone() || request.mailbox().link != this) return false;
+        request.fail(why);
+        return true;
     }
 
-    private void fail(Mailbox mailbox, Failure why) {
-        sender.fail(mailbox, why);
-        receiver.fail(mailbox, why);
+    private void end(Throwable cause) {
+        try {
+            switch (cause) {
+                case ProtocolViolation violation -> end(new Failure.Lost(violation.reason()), null);
+                case IOException _ when !LocalFailures.isShortage(cause) -> endAfterRing(Endpoint.HUNG_UP);
+                default -> end(LocalFailures.of(cause));
+            }
+        } catch (ProtocolViolation inRing) {
+            end(new Failure.Lost(inRing.reason()), null);
+        } catch (Throwable again) {
+            end(LocalFailures.of(again));
+        }
     }
 
-    /** A mailbox is forgotten once both ends have left, since nothing more can come for it. */
-    private void retire(Mailbox mailbox) {
-        if (!mailbox.closed || mailbox.peerGone == null) return;
-        mailboxes.remove(mailbox.group);
-        latest = null;
+    private void endAfterRing(String reason) {
+        inbound.drainRing();
+        end(new Failure.Lost(peerReport == null ? reason : Endpoint.reported(peerReport)), null);
     }
 
-    /** Ends both lanes, so that a peer that is still there does not wait on a link that this end has given up. */
-    private void drop(String reason) {
-        if (lost != null) return;
-        lose(new Failure.Lost(reason));
-        hangUp.run();
-        var _ = dialer.close();
+    private void end(Failure.Local why) {
+        end(why, why.reason());
     }
 
-    private void lose(Failure why) {
-        if (lost != null) return;
-        lost = why;
-        List.copyOf(mailboxes.values()).forEach(mailbox -> onPeerGone(mailbox, why));
-        sender.use(null);
-        ring = null;
-        if (socket != null) socket.close();
-        socket = null;
-        files.forEach(RingFile::close);
-        files.clear();
+    /**
+     * Fails every request and closes both connections, so that a live peer does not wait on a link that has ended.
+     *
+     * @param report what to tell the peer about a failure in this process, or null
+     */
+    private void end(Failure why, @Nullable String report) {
+        if (ended != null) return;
+        ended = why;
+        try {
+            try {
+                mailboxes.onLinkEnded(why);
+                if (report != null) controls.send(Frame.of(Kind.ABORT, 0, 0, 0, 0), report.getBytes(UTF_8));
+            } finally {
+                sender.use(null);
+                controls.close();
+                inbound.close(report);
+                if (outboundRing != null) outboundRing.close();
+                var _ = connector.close();
+            }
+        } catch (Throwable e) {
+            // The heap is still full. A request that was missed fails when it is next polled.
+            LocalFailures.log(e);
+        }
     }
 }

@@ -2,7 +2,6 @@ package io.ccl4j.transport.link;
 
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,13 +15,15 @@ public final class LinkGroup {
     public static final long PROGRESS = 0;
 
     private final @Nullable Mailbox[] mailboxes;
-    private final Roster roster;
-    private final AtomicBoolean left = new AtomicBoolean();
-    volatile boolean established;
+    private final Membership membership;
+    private final ClosedGroups closedGroups;
+    private boolean left;
+    private boolean closed;
 
-    LinkGroup(@Nullable Mailbox[] mailboxes, Roster roster) {
-        this.roster = roster;
-        this.mailboxes = mailboxes;
+    LinkGroup(Membership membership, ClosedGroups closedGroups) {
+        this.mailboxes = membership.mailboxes;
+        this.membership = membership;
+        this.closedGroups = closedGroups;
     }
 
     /** Starts to send {@code length} bytes at {@code offset}. The request must be new or done. */
@@ -48,19 +49,25 @@ public final class LinkGroup {
         mailbox.link.receive(mailbox, request);
     }
 
-    /** Why a peer is no longer in the group, or null while it is, as far as is known. */
+    /**
+     * Why a peer is out of reach, or null if it is not known to be. A {@link Failure.Local} means that this rank has
+     * had to end the link, and the peer may well be alive.
+     */
     public @Nullable Failure absence(int peer) {
         return mailbox(peer).peerGone;
     }
 
-    /** A member that is known or said to have left, even one that this rank has no link to, or null. */
+    /**
+     * A member that has left, or null. The news may have come by gossip, about a member that this rank has no link to.
+     */
     public @Nullable Departure departure() {
-        return roster.departure();
+        return membership.departure();
     }
 
-    /** Makes sure that {@link #absence} learns of it when a peer has left. */
+    /** Connects to a peer if need be, so that {@link #absence} will show whether it has left, now or later. */
     public void probe(int peer) {
-        mailbox(peer).link.probe();
+        Mailbox mailbox = mailbox(peer);
+        mailbox.link.probe(mailbox);
     }
 
     /**
@@ -83,22 +90,40 @@ public final class LinkGroup {
         mailbox(peer).link.refresh();
     }
 
-    /** Records that every member is known to have opened the group. */
+    /**
+     * Records that every member is known to have opened the group. From then on, a peer that has closed the group
+     * recognises it as closed without having kept any record of it.
+     */
     public void markEstablished() {
-        established = true;
+        membership.established = true;
+        for (Mailbox mailbox : mailboxes) {
+            if (mailbox != null) mailbox.link.onEstablished(mailbox);
+        }
+    }
+
+    /**
+     * Fails this group's requests, after which their memory is not touched. Peers that this rank is linked to get the
+     * note now, and any other peer gets it when it first uses the group. Only the first call has an effect.
+     */
+    public synchronized void leave(byte[] note) {
+        if (left) return;
+        membership.setNote(Arrays.copyOf(note, Math.min(note.length, Frame.MAX_PAYLOAD)));
+        left = true;
+        for (Mailbox mailbox : mailboxes) {
+            if (mailbox != null) mailbox.link.leave(mailbox);
+        }
     }
 
     /** Leaves with an empty note, unless this rank has left already, and forgets the group. */
-    public void close() {
+    public synchronized void close() {
+        if (closed) return;
         leave(new byte[0]);
-    }
-
-    /** Fails this group's requests, after which their memory is not touched, and gives the peers the note. */
-    public void leave(byte[] note) {
-        if (!left.compareAndSet(false, true)) return;
-        byte[] bounded = Arrays.copyOf(note, Math.min(note.length, Frame.MAX_PAYLOAD));
+        closed = true;
+        byte[] note = membership.note();
+        boolean needsRecord = note.length > 0 || !membership.established;
+        if (needsRecord && !membership.isWatched()) closedGroups.add(membership.id, note);
         for (Mailbox mailbox : mailboxes) {
-            if (mailbox != null) mailbox.link.leave(mailbox, bounded);
+            if (mailbox != null) mailbox.link.forget(mailbox);
         }
     }
 

@@ -7,8 +7,8 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * A reentrant lock for short sections that never block.
  *
- * <p>Unlocking is one release store, where the JDK's locks need a full fence to look for sleepers. A small message takes
- * the lock three times, so that fence would be a large part of its cost. In exchange, a waiter has to poll.
+ * <p>Unlocking is one release store, where the JDK's locks need a full fence to look for sleepers. A small message
+ * takes the lock three times, so that fence would be a large part of its cost. In exchange, a waiter has to poll.
  */
 final class LinkLock {
     private static final int SPINS = 200;

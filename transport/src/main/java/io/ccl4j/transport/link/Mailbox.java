@@ -1,5 +1,6 @@
 package io.ccl4j.transport.link;
 
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The state of one group on one link. Messages with equal tags match in order. Guarded by the link's lock. */
@@ -12,15 +13,24 @@ final class Mailbox {
     long firstUnexpected = UnexpectedMessages.NONE;
     long lastUnexpected = UnexpectedMessages.NONE;
 
+    /** Whether the link's UnexpectedMessages has this mailbox in its index. */
+    boolean hasBuffered;
+
     /** Whether this rank has left the group. */
-    boolean closed;
+    boolean left;
+
+    /** Whether this rank has written or queued its JOIN frame. Read without the lock, a stale false is harmless. */
+    boolean joinSent;
+
+    /** Whether the peer's JOIN frame has arrived. */
+    boolean peerJoined;
 
     /** Set once the peer has left the group or the job. */
     volatile @Nullable Failure peerGone;
 
     /** Null until this rank opens the group. */
     @Nullable
-    Roster roster;
+    Membership membership;
 
     /** The peer's rank in the group. */
     int member;
@@ -32,6 +42,15 @@ final class Mailbox {
     Mailbox(Link link, long group) {
         this.link = link;
         this.group = group;
+    }
+
+    Membership membership() {
+        return Objects.requireNonNull(membership, "the group has not been opened");
+    }
+
+    /** The value that {@link Frame#saysEstablished()} reads. */
+    long establishedFlag() {
+        return membership().established ? 1 : 0;
     }
 
     void post(Request receive) {

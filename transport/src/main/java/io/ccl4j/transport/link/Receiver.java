@@ -51,7 +51,10 @@ final class Receiver {
     private void match(Request receive, long message, @Nullable Failure gone) {
         long size = unexpected.size(message);
         long offer = unexpected.offer(message);
-        if (gone != null && !unexpected.isComplete(message)) {
+        long body = offer == 0 ? NONE : unexpected.takeBody(offer);
+        if (body != NONE) {
+            match(receive, body, gone);
+        } else if (gone != null && !unexpected.isComplete(message)) {
             receive.fail(gone);
         } else if (offer != 0) {
             acceptOffer(receive, size, unexpected.signature(message), offer);
@@ -62,39 +65,56 @@ final class Receiver {
         release(message);
     }
 
-    void onEager(Mailbox mailbox, Frame frame, MemorySegment payload, long offset) {
-        long size = frame.size;
-        if (size > Sender.EAGER_LIMIT) throw new ProtocolViolation("a large message unasked");
-        if (frame.length > size) throw new ProtocolViolation("more bytes than it announced");
+    /** A null mailbox, here and in the methods below, means that this rank has left the group and drops the message. */
+    void onEager(@Nullable Mailbox mailbox, Frame frame, MemorySegment payload, long offset) {
+        beginEager(frame);
+        Request receive = mailbox == null ? null : mailbox.takePosted(frame.tag);
+        if (receive != null) deliver(receive, frame, payload, offset);
+        else if (mailbox != null) buffer(unexpected.add(mailbox, frame, 0), frame, payload, offset);
+        else returnCredit(frame.size);
+    }
+
+    /** The ACCEPT for this offer may have crossed the frame, and then the sender ignores that ACCEPT. */
+    void onEagerBody(@Nullable Mailbox mailbox, Frame frame, MemorySegment payload, long offset) {
+        if (frame.tag <= 0 || frame.tag > offers) throw new ProtocolViolation("a body that it had not offered");
+        beginEager(frame);
+        Request receive = accepted.remove(frame.tag);
+        if (receive != null) deliver(receive, frame, payload, offset);
+        else if (mailbox != null) buffer(unexpected.addBody(mailbox, frame), frame, payload, offset);
+        else returnCredit(frame.size);
+    }
+
+    private void beginEager(Frame frame) {
+        if (frame.size > Sender.EAGER_LIMIT) throw new ProtocolViolation("a large message unasked");
+        if (frame.length > frame.size) throw new ProtocolViolation("more bytes than it announced");
         if (remaining != 0) abandonMessage();
-        remaining = size - frame.length;
-        Request receive = mailbox.takePosted(frame.tag);
-        if (receive != null) {
-            returnCredit(size);
-            if (receive.prepareFor(size, frame.signature) && receive.fill(payload, offset, frame.length)) {
-                filling = receive;
-            }
-        } else if (mailbox.closed) {
-            returnCredit(size);
-        } else {
-            buffered += Sender.cost(size);
-            if (buffered > Sender.WINDOW) throw new ProtocolViolation("more than its credit");
-            long message = unexpected.add(mailbox, frame, 0);
-            unexpected.fill(message, payload, offset, frame.length);
-            if (remaining != 0) buffering = message;
+        remaining = frame.size - frame.length;
+    }
+
+    private void deliver(Request receive, Frame frame, MemorySegment payload, long offset) {
+        returnCredit(frame.size);
+        if (receive.prepareFor(frame.size, frame.signature) && receive.fill(payload, offset, frame.length)) {
+            filling = receive;
         }
     }
 
-    void onOffer(Mailbox mailbox, Frame frame) {
+    private void buffer(long message, Frame frame, MemorySegment payload, long offset) {
+        buffered += Sender.cost(frame.size);
+        if (buffered > Sender.WINDOW) throw new ProtocolViolation("more than its credit");
+        unexpected.fill(message, payload, offset, frame.length);
+        if (remaining != 0) buffering = message;
+    }
+
+    void onOffer(@Nullable Mailbox mailbox, Frame frame) {
         abandonMessage();
         offers++;
+        if (mailbox == null) return;
         Request receive = mailbox.takePosted(frame.tag);
         if (receive != null) {
             acceptOffer(receive, frame.size, frame.signature, offers);
-        } else if (!mailbox.closed) {
-            if (++waitingOffers > MAX_OFFERS) {
-                throw new ProtocolViolation("over " + MAX_OFFERS + " messages that no receive has asked for");
-            }
+        } else if (++waitingOffers > MAX_OFFERS) {
+            throw new ProtocolViolation("over " + MAX_OFFERS + " messages that no receive has asked for");
+        } else {
             unexpected.add(mailbox, frame, offers);
         }
     }
@@ -153,8 +173,8 @@ final class Receiver {
     /** Fails a mailbox's receives. Its unexpected messages stay. */
     void fail(Mailbox mailbox, Failure why) {
         mailbox.failPosted(why);
-        Link.failAll(accepted.values(), mailbox, why);
-        Link.failAll(truncated, mailbox, why);
+        Request.failAll(accepted.values(), mailbox, why);
+        Request.failAll(truncated, mailbox, why);
         Request receive = filling;
         if (receive != null && receive.mailbox() == mailbox) {
             filling = null;
@@ -165,5 +185,6 @@ final class Receiver {
     /** Drops a mailbox's unexpected messages. */
     void discard(Mailbox mailbox) {
         while (mailbox.firstUnexpected != NONE) release(unexpected.takeOldest(mailbox));
+        for (long body : unexpected.takeBodies(mailbox)) release(body);
     }
 }

@@ -3,6 +3,7 @@ package io.ccl4j.transport.link;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.Collection;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +26,7 @@ public class Request {
     /** For a send, the number of the offer that announced it, or 0. */
     long offer;
 
-    /** For a send, how many frames the writer had accepted once it had accepted this message's last one. */
+    /** For a send, the writer's count of frames just after the last frame of this message. */
     long lastFrame;
 
     /** For a posted receive, the next one in its mailbox. */
@@ -86,6 +87,16 @@ public class Request {
         return bytes;
     }
 
+    /** Fails and removes the requests of one mailbox, or with null those of all. */
+    static void failAll(Collection<Request> requests, @Nullable Mailbox only, Failure why) {
+        if (requests.isEmpty()) return;
+        requests.removeIf(request -> {
+            boolean concerned = only == null || request.mailbox == only;
+            if (concerned) request.fail(why);
+            return concerned;
+        });
+    }
+
     final void start(Mailbox mailbox, long tag, long signature, MemorySegment memory, long offset, long size) {
         start(mailbox, tag, signature, FIXED_SIZE);
         this.memory = memory;
@@ -127,7 +138,12 @@ public class Request {
             return false;
         }
         if (limit != FIXED_SIZE) {
-            bytes = new byte[(int) messageSize];
+            try {
+                bytes = new byte[(int) messageSize];
+            } catch (OutOfMemoryError e) {
+                fail(LocalFailures.of(e));
+                return false;
+            }
             memory = MemorySegment.ofArray(bytes);
             offset = 0;
             size = messageSize;

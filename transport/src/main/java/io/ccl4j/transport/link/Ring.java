@@ -18,16 +18,20 @@ import java.lang.invoke.VarHandle;
  * reader's counters only when the ring seems full.
  */
 final class Ring {
+    static final int SLOTS = 512;
+
     private static final int CACHE_LINE = 64;
     private static final long SLOTS_READ = 0;
     private static final long BYTES_READ = 8;
     private static final long FIRST_SLOT = 2 * CACHE_LINE;
-    private static final int SLOTS = 512;
     private static final int HEADER = Integer.BYTES;
     private static final int INLINE = HEADER + Frame.BYTES;
     private static final long PAYLOADS = FIRST_SLOT + SLOTS * CACHE_LINE;
 
-    /** A writer is slowed by lines that the reader still caches. Much more, and 8 ranks outgrow Docker's /dev/shm. */
+    /**
+     * A smaller ring slows the writer, which then reuses lines that the reader's core still caches. With a much larger
+     * one, the rings of 8 ranks outgrow Docker's default /dev/shm.
+     */
     private static final int CAPACITY = 1 << 20;
 
     private static final int CHUNK = 32 << 10;
@@ -57,7 +61,7 @@ final class Ring {
         return PAYLOADS + (position & (CAPACITY - 1));
     }
 
-    static final class Writer implements Lane {
+    static final class Writer implements FrameWriter {
         private final MemorySegment memory;
         private long slots;
         private long bytes;
@@ -74,7 +78,7 @@ final class Ring {
         }
 
         @Override
-        public boolean offer(Frame frame, MemorySegment source, long offset) {
+        public boolean tryWrite(Frame frame, MemorySegment source, long offset) {
             int length = frame.length;
             boolean inline = isInline(length);
             long end = inline ? bytes : place(bytes, length) + length;
@@ -93,13 +97,18 @@ final class Ring {
         }
 
         @Override
-        public long taken() {
+        public long written() {
             return slots;
         }
 
         @Override
-        public long secured() {
+        public long flushed() {
             return slots;
+        }
+
+        @Override
+        public boolean hasUnreadFrames() {
+            return (long) LONG.getAcquire(memory, SLOTS_READ) != slots;
         }
     }
 
@@ -113,7 +122,7 @@ final class Ring {
             this.memory = memory;
         }
 
-        /** A guess that any thread may make, even when the memory is closed. */
+        /** Any thread may ask, even after the memory is unmapped. The answer may be stale. */
         boolean looksEmpty() {
             long next = slots;
             try {

@@ -1,12 +1,12 @@
 package io.ccl4j.transport.link;
 
-import static io.ccl4j.transport.link.Endpoint.LOG;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import io.ccl4j.transport.Log;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
@@ -28,9 +28,10 @@ import org.jspecify.annotations.Nullable;
 /** The mapped memory of one ring, which lives until both ends have closed it. */
 final class RingFile implements AutoCloseable {
     private static final String PREFIX = "ccl4j-ring-";
+    private static final int ZEROS_BYTES = 64 << 10;
     private static final Duration ABANDONED = Duration.ofSeconds(10);
     private static final Set<PosixFilePermission> OWNER_ONLY = PosixFilePermissions.fromString("rw-------");
-    private static final AtomicBoolean MENTIONED = new AtomicBoolean();
+    private static final AtomicBoolean FALLBACK_LOGGED = new AtomicBoolean();
 
     private final Arena arena = Arena.ofShared();
     private final Path path;
@@ -47,12 +48,14 @@ final class RingFile implements AutoCloseable {
         var ownerOnly = PosixFilePermissions.asFileAttribute(OWNER_ONLY);
         try (var file = FileChannel.open(path, Set.of(CREATE_NEW, READ, WRITE), ownerOnly)) {
             // Writing reserves the pages. A sparse file would raise SIGBUS later, once the folder is full.
-            var zeros = ByteBuffer.allocate((int) Ring.BYTES);
-            while (zeros.hasRemaining()) file.write(zeros);
+            var zeros = ByteBuffer.allocate(ZEROS_BYTES);
+            for (long left = Ring.BYTES; left > 0; ) {
+                left -= file.write(zeros.clear().limit((int) Math.min(left, ZEROS_BYTES)));
+            }
             return new RingFile(path, file);
         } catch (IOException | UnsupportedOperationException e) {
-            Level level = MENTIONED.getAndSet(true) ? Level.DEBUG : Level.INFO;
-            LOG.log(level, "No shared memory in {0}, so links use TCP: {1}", folder, e);
+            Level level = FALLBACK_LOGGED.getAndSet(true) ? Level.DEBUG : Level.INFO;
+            Log.log(level, "No shared memory in {0}, so links use TCP: {1}", folder, e);
             unlink(path);
             return null;
         }
@@ -68,17 +71,20 @@ final class RingFile implements AutoCloseable {
                 return file.size() == Ring.BYTES ? new RingFile(path, file) : null;
             }
         } catch (IOException | UnsupportedOperationException e) {
-            LOG.log(Level.DEBUG, "A peer''s shared memory is out of reach, so its link uses TCP: {0}", e);
+            Log.log(Level.DEBUG, "A peer''s shared memory is out of reach, so its link uses TCP: {0}", e);
             return null;
         }
     }
 
-    /** Removes what a caller that went away in mid-greeting may have made. */
+    /** Removes the file that a client may have made before it went away in mid-handshake. */
     static void remove(Path folder, UUID name) {
         unlink(path(folder, name));
     }
 
-    /** Removes the files of links whose ends were both killed in mid-greeting. A link that was only slow uses TCP. */
+    /**
+     * Removes the files of links whose ends were both killed in mid-handshake. If the ends were only slow, losing the
+     * file makes their link use TCP.
+     */
     static void sweep(Path folder) {
         Instant old = Instant.now().minus(ABANDONED);
         try (var paths = Files.newDirectoryStream(folder, PREFIX + "*")) {
@@ -86,11 +92,11 @@ final class RingFile implements AutoCloseable {
                 try {
                     if (Files.getLastModifiedTime(path).toInstant().isBefore(old) && isPrivate(path)) unlink(path);
                 } catch (IOException gone) {
-                    // Its link has removed it.
+                    // The link has removed the file in the meantime.
                 }
             }
         } catch (IOException | DirectoryIteratorException | UnsupportedOperationException e) {
-            LOG.log(Level.DEBUG, "Could not sweep {0}: {1}", folder, e);
+            Log.log(Level.DEBUG, "Could not sweep {0}: {1}", folder, e);
         }
     }
 
@@ -100,7 +106,7 @@ final class RingFile implements AutoCloseable {
                 && Files.getAttribute(path, "unix:uid", NOFOLLOW_LINKS).equals(user());
     }
 
-    /** The owner of the files that this process makes. Containers often have no name for it. */
+    /** The id of the user who owns the files that this process makes. In a container that user often has no name. */
     private static int user() throws IOException {
         for (String line : Files.readAllLines(Path.of("/proc/self/status"), ISO_8859_1)) {
             if (line.startsWith("Uid:")) return Integer.parseUnsignedInt(line.substring(line.lastIndexOf('\t') + 1));
@@ -116,7 +122,7 @@ final class RingFile implements AutoCloseable {
         try {
             Files.deleteIfExists(path);
         } catch (IOException e) {
-            LOG.log(Level.DEBUG, "Could not remove {0}: {1}", path, e);
+            Log.log(Level.DEBUG, "Could not remove {0}: {1}", path, e);
         }
     }
 
@@ -127,6 +133,6 @@ final class RingFile implements AutoCloseable {
     @Override
     public void close() {
         unlink(path);
-        arena.close();
+        if (arena.scope().isAlive()) arena.close();
     }
 }

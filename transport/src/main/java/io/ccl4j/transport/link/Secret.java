@@ -7,7 +7,7 @@ import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
-/** What a job's ranks share. Only MACs made with it ever leave this class. */
+/** The key that a job's ranks share. Only MACs made with it ever leave this class. */
 public final class Secret {
     /** Signs everything with zeros, so it agrees with itself and with no real secret. */
     public static final Secret NONE = new Secret(null);

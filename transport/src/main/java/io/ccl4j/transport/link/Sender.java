@@ -3,15 +3,15 @@ package io.ccl4j.transport.link;
 import io.ccl4j.transport.link.Frame.Kind;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
-import java.util.Collection;
 import java.util.HashMap;
-import java.util.List;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.SequencedMap;
 import org.jspecify.annotations.Nullable;
 
-/** The sending half of a link: turns requests into frames, in order. Guarded by the link's lock. */
+/** The sending half of a link, which turns requests into frames, in order. Guarded by the link's lock. */
 final class Sender {
-    /** The largest message that is sent without asking. */
+    /** The largest message that is sent before its receive has been posted. */
     static final int EAGER_LIMIT = 256 << 10;
 
     /** The most that a receiver buffers for one link, counted by {@link #cost}. */
@@ -22,7 +22,7 @@ final class Sender {
 
     private static final MemorySegment NOTHING = MemorySegment.ofArray(new byte[0]);
 
-    /** How much has been written of what a request can write for now. */
+    /** How much was written of the frames that a request can write for now. */
     private enum Written {
         NONE,
         SOME,
@@ -30,38 +30,64 @@ final class Sender {
     }
 
     private final Frame frame = new Frame();
+    private final ArrayDeque<Mailbox> joins = new ArrayDeque<>();
     private final ArrayDeque<Long> accepts = new ArrayDeque<>();
+
+    /** The sends that have a frame to write. */
     private final ArrayDeque<Request> queue = new ArrayDeque<>();
-    private final Map<Long, Request> offered = new HashMap<>();
-    private final ArrayDeque<Request> unsecured = new ArrayDeque<>();
-    private @Nullable Lane lane;
+
+    /** The sends above the eager limit that wait for their offer to be accepted, by the offer's number. */
+    private final Map<Long, Request> largeOffers = new HashMap<>();
+
+    /** The sends that were offered for lack of credit. Each waits for an ACCEPT or for credit, whichever is first. */
+    private final SequencedMap<Long, Request> smallOffers = new LinkedHashMap<>();
+
+    /** The sends whose last frame the writer has taken but not flushed. */
+    private final ArrayDeque<Request> unflushed = new ArrayDeque<>();
+
+    private @Nullable FrameWriter writer;
     private long credit = WINDOW;
     private long unsentCredit;
     private long offers;
+    private long lastJoinFrame;
+
+    /** Cleared by whatever gives {@link #flush()} work, so that a small message has one field to test. */
+    private boolean idle = true;
 
     /** What an eager message costs its receiver to keep. */
     static long cost(long size) {
         return size + 128;
     }
 
-    void use(@Nullable Lane newLane) {
-        lane = newLane;
+    void use(@Nullable FrameWriter newWriter) {
+        writer = newWriter;
     }
 
     /** A message that fits one frame and has nothing ahead of it skips the queue. */
-    void add(Request request) {
-        Lane to = lane;
-        if (to == null || !queue.isEmpty() || writeNext(to, request) != Written.ALL) queue.add(request);
+    void add(Request send) {
+        FrameWriter to = writer;
+        boolean first = idle || (queue.isEmpty() && joins.isEmpty());
+        if (to != null && first && write(to, send, nextKind(send)) == Written.ALL) return;
+        queue.add(send);
+        idle = false;
+    }
+
+    /** Writes a JOIN frame for a mailbox, ahead of any of its messages. */
+    void join(Mailbox mailbox) {
+        joins.add(mailbox);
+        idle = false;
     }
 
     /** Asks the peer for the body of one of its offers. */
     void accept(long offer) {
         accepts.add(offer);
+        idle = false;
     }
 
     /** Gives credit back to the peer. Grants add up in one frame, so they cannot pile up. */
     void grant(long bytes) {
         unsentCredit += bytes;
+        idle = false;
     }
 
     void onCredit(long bytes) {
@@ -70,79 +96,149 @@ final class Sender {
     }
 
     void onAccept(long offer) {
-        Request request = offered.remove(offer);
-        if (request != null) queue.add(request);
+        Request send = largeOffers.remove(offer);
+        if (send == null) send = smallOffers.remove(offer);
+        if (send == null) return;
+        queue.add(send);
+        idle = false;
     }
 
-    /** Writes what the lane has room for, and tells whether that was anything. */
-    boolean pump() {
-        Lane to = lane;
-        if (to == null || isIdle()) return false;
-        long before = to.taken();
-        while (!accepts.isEmpty() && writeControl(to, Kind.ACCEPT, accepts.getFirst(), 0)) accepts.removeFirst();
-        if (unsentCredit > 0 && writeControl(to, Kind.CREDIT, 0, unsentCredit)) unsentCredit = 0;
-        for (int frames = 0; frames < FRAMES_PER_TURN && !queue.isEmpty(); frames++) {
-            Written written = writeNext(to, queue.getFirst());
-            if (written == Written.NONE) break;
-            if (written == Written.ALL) queue.removeFirst();
-        }
-        settle();
-        return to.taken() != before;
+    /** Whether a send is small enough to be eager, but the credit does not cover it. */
+    boolean lacksCreditFor(Request send) {
+        return cost(send.size) > credit && send.size <= EAGER_LIMIT;
     }
 
-    /** Whether {@link #pump()} has nothing to do. Without the lock, the answer may be late. */
+    /** Whether {@link #flush()} has nothing to do. Without the lock, the answer may be stale. */
     boolean isIdle() {
-        return queue.isEmpty() && accepts.isEmpty() && unsentCredit == 0 && unsecured.isEmpty();
+        return idle;
     }
 
-    private boolean writeControl(Lane to, Kind kind, long tag, long size) {
-        return to.offer(frame.set(kind, 0, 0, tag, size, 0), NOTHING, 0);
+    /** Whether the link is connected, and any send or frame is still waiting. */
+    boolean hasUnfinishedWork() {
+        return writer != null && !(idle && largeOffers.isEmpty());
     }
 
-    private Written writeNext(Lane to, Request request) {
-        long size = request.size;
-        Kind kind = nextKind(request);
-        int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(), size - request.position);
-        long tag = kind == Kind.BODY ? request.offer : request.tag;
-        frame.set(kind, length, request.mailbox().group, tag, size, request.signature());
+    /** How many frames have been written. */
+    long written() {
+        return writer == null ? 0 : writer.written();
+    }
+
+    /** The value of {@link #written()} just after the latest JOIN frame. */
+    long lastJoinFrame() {
+        return lastJoinFrame;
+    }
+
+    /** Whether frames lie in a ring that the peer has not read. */
+    boolean hasUnreadFrames() {
+        return writer != null && writer.hasUnreadFrames();
+    }
+
+    /** Writes what there is room for, and tells whether that was anything. */
+    boolean flush() {
+        FrameWriter to = writer;
+        if (to == null || idle) return false;
+        long before = to.written();
+        if (writeHeaders(to)) {
+            int frames = 0;
+            while (frames < FRAMES_PER_TURN && (queue.isEmpty() ? writeSmallOffer(to) : writeQueued(to))) frames++;
+        }
+        completeFlushed();
+        idle = joins.isEmpty()
+                && accepts.isEmpty()
+                && unsentCredit == 0
+                && queue.isEmpty()
+                && smallOffers.isEmpty()
+                && unflushed.isEmpty();
+        return to.written() != before;
+    }
+
+    /** Fails the sends of one mailbox, or with null those of all. */
+    void fail(@Nullable Mailbox mailbox, Failure why) {
+        completeFlushed();
+        joins.removeIf(joining -> mailbox == null || joining == mailbox);
+        Request.failAll(queue, mailbox, why);
+        Request.failAll(largeOffers.values(), mailbox, why);
+        Request.failAll(smallOffers.values(), mailbox, why);
+        Request.failAll(unflushed, mailbox, why);
+    }
+
+    /** Writes the frames that belong to no send, and tells whether there was room for them all. */
+    private boolean writeHeaders(FrameWriter to) {
+        for (; !joins.isEmpty(); joins.removeFirst()) {
+            Mailbox mailbox = joins.getFirst();
+            if (!writeHeader(to, Kind.JOIN, mailbox.group, 0, mailbox.establishedFlag())) return false;
+            lastJoinFrame = to.written();
+        }
+        for (; !accepts.isEmpty(); accepts.removeFirst()) {
+            if (!writeHeader(to, Kind.ACCEPT, 0, accepts.getFirst(), 0)) return false;
+        }
+        if (unsentCredit > 0 && writeHeader(to, Kind.CREDIT, 0, 0, unsentCredit)) unsentCredit = 0;
+        return unsentCredit == 0;
+    }
+
+    private boolean writeHeader(FrameWriter to, Kind kind, long group, long tag, long size) {
+        return to.tryWrite(frame.set(kind, 0, group, tag, size, 0), NOTHING, 0);
+    }
+
+    private boolean writeQueued(FrameWriter to) {
+        Request send = queue.getFirst();
+        Written written = write(to, send, nextKind(send));
+        if (written == Written.ALL) queue.removeFirst();
+        return written != Written.NONE;
+    }
+
+    /** Starts the body of the oldest small offer, if credit has come for it. The queue must be empty. */
+    private boolean writeSmallOffer(FrameWriter to) {
+        if (smallOffers.isEmpty()) return false;
+        Request send = smallOffers.firstEntry().getValue();
+        Written written = cost(send.size) > credit ? Written.NONE : write(to, send, Kind.EAGER_BODY);
+        if (written == Written.NONE) return false;
+        smallOffers.pollFirstEntry();
+        if (written == Written.SOME) queue.add(send);
+        return true;
+    }
+
+    private Kind nextKind(Request send) {
+        if (send.position > 0) return Kind.MORE;
+        if (send.offer != 0) return Kind.BODY;
+        return send.size <= EAGER_LIMIT && cost(send.size) <= credit ? Kind.EAGER : Kind.OFFER;
+    }
+
+    /** Writes one frame of a send. After {@link Written#ALL} the send may be done, and must not be touched. */
+    private Written write(FrameWriter to, Request send, Kind kind) {
+        long size = send.size;
+        int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(), size - send.position);
+        long tag = send.offer == 0 ? send.tag : send.offer;
+        frame.set(kind, length, send.mailbox().group, tag, size, send.signature());
         try {
-            if (!to.offer(frame, request.memory(), request.cursor())) return Written.NONE;
+            if (!to.tryWrite(frame, send.memory(), send.cursor())) return Written.NONE;
         } catch (RuntimeException e) {
-            request.fail(new Failure.Fault(e));
+            send.fail(new Failure.Fault(e));
             return Written.ALL;
         }
-        request.position += length;
-        if (kind == Kind.EAGER) credit -= cost(size);
         if (kind == Kind.OFFER) {
-            request.offer = ++offers;
-            offered.put(request.offer, request);
+            send.offer = ++offers;
+            (size <= EAGER_LIMIT ? smallOffers : largeOffers).put(send.offer, send);
+            idle = false;
             return Written.ALL;
         }
-        if (request.position < size) return Written.SOME;
-        request.lastFrame = to.taken();
-        if (request.lastFrame <= to.secured()) request.succeed();
-        else unsecured.add(request);
+        if (kind == Kind.EAGER || kind == Kind.EAGER_BODY) credit -= cost(size);
+        send.position += length;
+        if (send.position < size) return Written.SOME;
+        send.lastFrame = to.written();
+        if (send.lastFrame <= to.flushed()) {
+            send.succeed();
+        } else {
+            unflushed.add(send);
+            idle = false;
+        }
         return Written.ALL;
     }
 
-    private Kind nextKind(Request request) {
-        if (request.position > 0) return Kind.MORE;
-        if (request.offer != 0) return Kind.BODY;
-        return request.size <= EAGER_LIMIT && cost(request.size) <= credit ? Kind.EAGER : Kind.OFFER;
-    }
-
     /** A send succeeds only once it would survive this process, since a program may exit right after it. */
-    private void settle() {
-        while (lane != null && !unsecured.isEmpty() && unsecured.getFirst().lastFrame <= lane.secured()) {
-            unsecured.removeFirst().succeed();
-        }
-    }
-
-    /** Fails the sends of one mailbox, or of all. */
-    void fail(@Nullable Mailbox mailbox, Failure why) {
-        settle();
-        for (Collection<Request> requests : List.of(queue, offered.values(), unsecured)) {
-            Link.failAll(requests, mailbox, why);
+    private void completeFlushed() {
+        while (writer != null && !unflushed.isEmpty() && unflushed.getFirst().lastFrame <= writer.flushed()) {
+            unflushed.removeFirst().succeed();
         }
     }
 }

@@ -1,30 +1,30 @@
 package io.ccl4j.transport.link;
 
+import io.ccl4j.transport.EventLoops;
 import io.netty.buffer.ByteBuf;
 import java.io.EOFException;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
-import java.util.concurrent.TimeUnit;
+import java.time.Duration;
 
 /**
- * The reading end of a connection, guarded by its link's lock. The event loop reads it, but stands back for as long as a
- * rank's thread does, since waking both would only have them compete.
+ * Reads frames from a TCP socket. Guarded by the link's lock. The event loop reads the socket too, but stops watching
+ * it while one of the rank's threads is polling, since waking the loop would only make the two compete.
  */
 final class SocketReader {
     private static final int SMALLEST = 1 << 10;
     private static final int LARGEST = 256 << 10;
-    private static final long STAND_BACK_MILLIS = 5;
+    private static final Duration UNWATCHED = Duration.ofMillis(5);
 
     private final Frame frame = new Frame();
-    private final Wire wire;
+    private final LinkChannel channel;
     private final ByteBuf buffer;
-    private boolean closed;
     private volatile boolean polled;
 
-    /** Takes over the bytes that have come behind the greeting. */
-    SocketReader(Wire wire, ByteBuf early) {
-        this.wire = wire;
-        buffer = wire.alloc().directBuffer(SMALLEST).writeBytes(early);
+    /** Takes over the bytes that arrived right after the handshake. */
+    SocketReader(LinkChannel channel, ByteBuf early) {
+        this.channel = channel;
+        buffer = channel.alloc().directBuffer(SMALLEST).writeBytes(early);
     }
 
     /**
@@ -34,7 +34,7 @@ final class SocketReader {
      */
     boolean read(FrameHandler handler) throws IOException {
         if (buffer.writableBytes() < buffer.capacity() / 2) buffer.discardReadBytes();
-        int bytes = buffer.writeBytes(wire.socket(), buffer.writableBytes());
+        int bytes = buffer.writeBytes(channel.socket(), buffer.writableBytes());
         if (bytes == 0 && buffer.isWritable() && buffer.readableBytes() < Frame.BYTES) return false;
         if (!buffer.isWritable() && buffer.capacity() < LARGEST)
             buffer.capacity(Math.min(4 * buffer.capacity(), LARGEST));
@@ -44,7 +44,6 @@ final class SocketReader {
             frame.read(memory, at);
             if (memory.byteSize() - at < Frame.BYTES + frame.length) break;
             handler.onFrame(frame, memory, at + Frame.BYTES);
-            if (closed) return true;
             at += Frame.BYTES + frame.length;
         }
         if (!buffer.skipBytes(at).isReadable()) buffer.clear();
@@ -57,17 +56,19 @@ final class SocketReader {
         if (!polled) polled = true;
     }
 
-    /** On the event loop: watches the connection unless a rank's thread has read since the last time. */
-    void standBackIfPolled() {
-        boolean busy = polled && wire.isOpen();
+    /** On the event loop: watches the connection unless a rank's thread has read since the last call of this method. */
+    void watchUnlessPolled() {
+        boolean busy = polled && channel.isOpen();
         polled = false;
-        wire.config().setAutoRead(!busy);
-        if (!busy) return;
-        var _ = wire.eventLoop().schedule(this::standBackIfPolled, STAND_BACK_MILLIS, TimeUnit.MILLISECONDS);
+        try {
+            if (busy) EventLoops.schedule(channel.eventLoop(), UNWATCHED, this::watchUnlessPolled);
+        } catch (OutOfMemoryError noTimer) {
+            busy = false;
+        }
+        channel.config().setAutoRead(!busy);
     }
 
     void close() {
-        closed = true;
         buffer.release();
     }
 }

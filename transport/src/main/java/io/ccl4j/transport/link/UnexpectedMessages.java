@@ -4,7 +4,9 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.function.LongFunction;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  * memory. Each message is a record of a header and, for an eager message, the payload. A record is named by its offset,
  * which is valid until the next {@link #add}. Records are appended to one buffer, and those of a mailbox are chained in
  * order of arrival. When the buffer is full, the records that are still wanted slide to its front.
+ *
+ * <p>The body of a small offer can arrive before the receive too. It is a record of its own, outside any chain, since
+ * the offer holds the message's place in the order.
  */
 final class UnexpectedMessages {
     static final long NONE = -1;
@@ -33,16 +38,19 @@ final class UnexpectedMessages {
 
     private static final long SMALLEST_BUFFER = 4 << 10;
 
-    private final LongFunction<Mailbox> mailboxes;
+    /** The value of {@link #NEXT} in the body of an offer. Its {@link #TAG} is the number of the offer. */
+    private static final long UNCHAINED = -3;
+
+    /** The bodies that have not been taken, by the number of their offer. */
+    private final Map<Long, Long> bodies = new HashMap<>();
+
+    /** The mailboxes that have had a record here, by group, until {@link #takeBodies} is called for them. */
+    private final Map<Long, Mailbox> mailboxes = new HashMap<>();
+
     private @Nullable Arena arena;
     private MemorySegment buffer = MemorySegment.NULL;
     private long end;
     private long liveBytes;
-
-    /** {@code mailboxes} finds the mailbox of a group that has a message here. */
-    UnexpectedMessages(LongFunction<Mailbox> mailboxes) {
-        this.mailboxes = mailboxes;
-    }
 
     /**
      * Adds the message that a frame starts or announces, as yet without payload.
@@ -50,6 +58,23 @@ final class UnexpectedMessages {
      * @param offer the number of the offer, or 0 for an eager message
      */
     long add(Mailbox mailbox, Frame frame, long offer) {
+        if (!mailbox.hasBuffered) mailboxes.put(mailbox.group, mailbox);
+        mailbox.hasBuffered = true;
+        long message = append(mailbox, frame, offer);
+        chain(mailbox, message);
+        return message;
+    }
+
+    /** Adds the body that an EAGER_BODY frame starts, as yet without payload. Once taken, it reads as eager. */
+    long addBody(Mailbox mailbox, Frame frame) {
+        if (bodies.containsKey(frame.tag)) throw new ProtocolViolation("two bodies for one offer");
+        long body = append(mailbox, frame, 0);
+        set(body, NEXT, UNCHAINED);
+        bodies.put(frame.tag, body);
+        return body;
+    }
+
+    private long append(Mailbox mailbox, Frame frame, long offer) {
         long bytes = recordBytes(frame.size, offer);
         if (liveBytes == 0) end = 0;
         if (end + bytes > buffer.byteSize()) makeRoom(bytes);
@@ -62,7 +87,6 @@ final class UnexpectedMessages {
         set(message, SIGNATURE, frame.signature);
         set(message, OFFER, offer);
         set(message, FILLED, 0);
-        chain(mailbox, message);
         return message;
     }
 
@@ -86,6 +110,24 @@ final class UnexpectedMessages {
     /** Removes a mailbox's oldest message, and returns it or {@link #NONE}. It stays readable. */
     long takeOldest(Mailbox mailbox) {
         return mailbox.firstUnexpected == NONE ? NONE : remove(mailbox, NONE, mailbox.firstUnexpected);
+    }
+
+    /** Removes the body of an offer, and returns it or {@link #NONE}. It stays readable. */
+    long takeBody(long offer) {
+        Long body = bodies.remove(offer);
+        return body == null ? NONE : markTaken(body);
+    }
+
+    /** Removes and returns the bodies of a mailbox that has no other message left, and forgets the mailbox. */
+    long[] takeBodies(Mailbox mailbox) {
+        mailboxes.remove(mailbox.group);
+        mailbox.hasBuffered = false;
+        long[] taken = bodies.values().stream()
+                .mapToLong(Long::longValue)
+                .filter(body -> get(body, GROUP) == mailbox.group)
+                .toArray();
+        for (long body : taken) takeBody(get(body, TAG));
+        return taken;
     }
 
     long size(long message) {
@@ -124,6 +166,10 @@ final class UnexpectedMessages {
         if (previous == NONE) mailbox.firstUnexpected = next;
         else set(previous, NEXT, next);
         if (next == NONE) mailbox.lastUnexpected = previous;
+        return markTaken(message);
+    }
+
+    private long markTaken(long message) {
         set(message, NEXT, TAKEN);
         liveBytes -= recordBytes(size(message), offer(message));
         return message;
@@ -144,14 +190,23 @@ final class UnexpectedMessages {
         for (long message = 0, length; message < end; message += length) {
             length = recordBytes(size(message), offer(message));
             if (get(message, NEXT) == TAKEN) continue;
-            Mailbox mailbox = mailboxes.apply(get(message, GROUP));
-            // A mailbox's oldest record comes first in the buffer too, and starts its chain afresh.
-            if (mailbox.firstUnexpected == message) mailbox.firstUnexpected = NONE;
             if (kept != message) MemorySegment.copy(buffer, message, buffer, kept, length);
-            chain(mailbox, kept);
+            onMoved(message, kept);
             kept += length;
         }
         end = kept;
+    }
+
+    private void onMoved(long from, long to) {
+        if (get(to, NEXT) == UNCHAINED) {
+            bodies.put(get(to, TAG), to);
+            return;
+        }
+        long group = get(to, GROUP);
+        Mailbox mailbox = Objects.requireNonNull(mailboxes.get(group));
+        // A mailbox's oldest record comes first in the buffer too, and starts its chain afresh.
+        if (mailbox.firstUnexpected == from) mailbox.firstUnexpected = NONE;
+        chain(mailbox, to);
     }
 
     @SuppressWarnings("MustBeClosedChecker") // the next grow() or free() closes the arena

@@ -1,12 +1,25 @@
 /**
  * Tagged messages between the ranks of a job.
  *
- * <p>An {@link io.ccl4j.transport.link.Endpoint} has one link per peer, made on first use. A link is two one-way lanes,
- * each dialled by its writer, so two ranks that dial at once have no race to settle. A lane is a TCP connection; where
- * both ends can map one file, its frames go through a shared-memory ring instead, and the connection only tells when the
- * writer has left. Whoever waits on a request polls its ring or socket. The endpoint's event loop serves the sockets that nobody polls.
+ * <h2>Links</h2>
  *
- * <p>A small message is sent at once, against credit that its receiver gives back. Any other is offered first and sent
- * when the receive has been posted. So a receiver buffers a bounded amount, yet matches tags in any order.
+ * An {@link io.ccl4j.transport.link.Endpoint} has one {@code Link} for each peer, which connects on first use. A link
+ * is two one-way TCP connections, each opened by its writer, so two ranks that connect at once have no race to settle.
+ * Where both ends can map one file, a direction's messages go through a shared-memory {@code Ring}, and its connection
+ * carries only control frames. A thread that waits for a request polls the ring or the socket itself. The endpoint's
+ * event loop reads the sockets that no thread polls.
+ *
+ * <h2>Flow control</h2>
+ *
+ * A small message is sent eagerly, against credit that the receiver returns. A large message is offered first, and its
+ * body follows once the receive has been posted, as in MPI's rendezvous protocol. A small message that finds no credit
+ * is offered too, and its body follows when either the receive or more credit has come. So a receiver buffers a bounded
+ * amount, yet matches tags in any order. The event loop cannot watch a ring, so a writer that is stuck asks the peer's
+ * event loop to read it: see {@code StallMonitor}.
+ *
+ * <h2>Groups</h2>
+ *
+ * A {@link io.ccl4j.transport.link.LinkGroup} has one {@code Mailbox} on the link to each other member.
+ * {@code MailboxTable} describes how ranks learn that a member has left, and why a closed group leaves nothing behind.
  */
 package io.ccl4j.transport.link;

@@ -2,6 +2,7 @@ package io.ccl4j.transport.store;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.ccl4j.transport.Shortages;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -11,7 +12,7 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
-import io.netty.channel.EventLoopGroup;
+import io.netty.channel.EventLoop;
 import io.netty.channel.SimpleChannelInboundHandler;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import java.io.ByteArrayOutputStream;
@@ -20,6 +21,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -36,14 +38,17 @@ final class Connection implements AutoCloseable {
     /** The most that a server may send ahead of the reader, and the longest value: more than our server holds. */
     private static final int MAX_REPLY = 256 << 20;
 
+    /** How often a thread that waits for a reply checks whether the server, if it is in this process, can accept. */
+    private static final Duration SHORTAGE_CHECK = Duration.ofMillis(500);
+
     private final Channel channel;
     private final String store;
 
-    private final Receiver packets;
+    private final PacketQueue packets;
 
     private ByteBuffer packet = ByteBuffer.allocate(0);
 
-    private Connection(Channel channel, String store, Receiver packets) {
+    private Connection(Channel channel, String store, PacketQueue packets) {
         this.channel = channel;
         this.store = store;
         this.packets = packets;
@@ -52,11 +57,11 @@ final class Connection implements AutoCloseable {
     /**
      * Makes one attempt to connect and shake hands.
      *
-     * @param store what messages call the server
+     * @param store the server's name for error messages
      */
-    static Connection open(EventLoopGroup loop, InetSocketAddress address, String store, Deadline deadline)
+    static Connection open(EventLoop loop, InetSocketAddress address, String store, Deadline deadline)
             throws IOException, InterruptedException {
-        var packets = new Receiver();
+        var packets = new PacketQueue();
         ChannelFuture connecting = new Bootstrap()
                 .group(loop)
                 .channel(NioSocketChannel.class)
@@ -70,11 +75,9 @@ final class Connection implements AutoCloseable {
         try {
             if (!connecting.await(deadline.nanosLeft(), NANOSECONDS))
                 throw deadline.expired("a connection to " + store);
-            if (!connecting.isSuccess()) {
-                throw new IOException(
-                        "cannot connect to " + store + ": " + connecting.cause().getMessage(), connecting.cause());
-            }
-            connection.shakeHands(deadline);
+            if (!connecting.isSuccess())
+                throw ShortageException.orPlain("cannot connect to " + store, connecting.cause());
+            connection.handshake(deadline);
             return connection;
         } catch (IOException | InterruptedException e) {
             connection.close();
@@ -82,9 +85,9 @@ final class Connection implements AutoCloseable {
         }
     }
 
-    private void shakeHands(Deadline deadline) throws IOException, InterruptedException {
+    private void handshake(Deadline deadline) throws IOException, InterruptedException {
         byte[] nonce = Field.int32(ThreadLocalRandom.current().nextInt());
-        send(Request.of(Opcode.VALIDATE, Field.int32(Opcode.MAGIC)), Request.of(Opcode.PING, nonce));
+        send(Command.of(Opcode.VALIDATE, Field.int32(Opcode.MAGIC)), Command.of(Opcode.PING, nonce));
         if (!Arrays.equals(read(nonce.length, deadline), nonce)) throw garbled("it did not echo a ping");
     }
 
@@ -93,19 +96,34 @@ final class Connection implements AutoCloseable {
     }
 
     /** Sends the requests in one write. PyTorch's server drops a client whose VALIDATE arrives in pieces. */
-    void send(Request... requests) {
-        byte[][] encoded = Arrays.stream(requests).map(Request::encode).toArray(byte[][]::new);
+    void send(Command... requests) {
+        byte[][] encoded = Arrays.stream(requests).map(Command::encode).toArray(byte[][]::new);
         channel.writeAndFlush(Unpooled.wrappedBuffer(encoded)).addListener(ChannelFutureListener.CLOSE_ON_FAILURE);
     }
 
     /** Waits for a reply to begin, and consumes none of it. Returns false if the time ran out first. */
-    boolean awaitReply(Deadline deadline) throws EOFException, InterruptedException {
+    boolean awaitReply(Deadline deadline) throws IOException, InterruptedException {
         if (packet.hasRemaining()) return true;
-        byte[] next = packets.next(deadline);
-        if (next == null) return false;
-        if (next.length == 0) throw new EOFException("lost the connection to " + store);
+        byte[] next;
+        while ((next = packets.next(deadline.atMost(SHORTAGE_CHECK))) == null) {
+            requireServerAccepting();
+            if (deadline.nanosLeft() == 0) return false;
+        }
+        if (next.length == 0) {
+            Throwable shortage = packets.shortage;
+            if (shortage != null) throw new ShortageException("cannot read from " + store, shortage);
+            throw new EOFException("lost the connection to " + store);
+        }
         packet = ByteBuffer.wrap(next);
         return true;
+    }
+
+    private void requireServerAccepting() throws ShortageException {
+        if (channel.localAddress() instanceof InetSocketAddress client
+                && channel.remoteAddress() instanceof InetSocketAddress server) {
+            Throwable shortage = LocalServers.shortage(client, server);
+            if (shortage != null) throw new ShortageException(store + " cannot accept connections", shortage);
+        }
     }
 
     boolean readReady(Deadline deadline) throws IOException, InterruptedException {
@@ -145,11 +163,14 @@ final class Connection implements AutoCloseable {
         if (channel.isOpen()) channel.close();
     }
 
-    private static final class Receiver extends SimpleChannelInboundHandler<ByteBuf> {
+    private static final class PacketQueue extends SimpleChannelInboundHandler<ByteBuf> {
         /** Packets as they arrived. An empty one marks the end of the stream. */
         private final BlockingQueue<byte[]> packets = new LinkedBlockingQueue<>();
 
         private final AtomicLong unread = new AtomicLong();
+
+        /** Set if the connection was closed because this process lacked memory. */
+        private volatile @Nullable Throwable shortage;
 
         byte @Nullable [] next(Deadline deadline) throws InterruptedException {
             byte[] next = packets.poll(deadline.nanosLeft(), NANOSECONDS);
@@ -171,6 +192,7 @@ final class Connection implements AutoCloseable {
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
+            if (Shortages.reason(cause) != null) shortage = cause;
             context.close();
         }
     }

@@ -3,7 +3,7 @@ package io.ccl4j.transport.store;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.ccl4j.transport.EventLoops;
-import io.netty.channel.EventLoopGroup;
+import io.netty.channel.EventLoop;
 import io.netty.util.NetUtil;
 import java.io.EOFException;
 import java.io.IOException;
@@ -20,7 +20,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** A client's connections to one store. Each exchange has a connection to itself, since replies carry no ids. */
 final class ConnectionPool implements AutoCloseable {
-    /** How many prompt exchanges run at once, and how many idle connections are kept. */
+    /** How many short exchanges run at once, and how many idle connections are kept. */
     private static final int SIZE = 4;
 
     private static final Duration FIRST_PAUSE = Duration.ofMillis(5);
@@ -29,13 +29,13 @@ final class ConnectionPool implements AutoCloseable {
     /** Keeps a host's silent address from using up the time that its other addresses need. */
     private static final Duration LONGEST_ATTEMPT = Duration.ofSeconds(10);
 
-    private final EventLoopGroup loop;
+    private final EventLoop loop;
     private final InetSocketAddress address;
     private final InetAddress localAddress;
     private final String store;
     private final Duration timeout;
     private final BlockingQueue<Connection> idle = new ArrayBlockingQueue<>(SIZE);
-    private final Semaphore turns = new Semaphore(SIZE, true);
+    private final Semaphore permits = new Semaphore(SIZE, true);
     private final AtomicBoolean closed = new AtomicBoolean();
 
     /** Never reset: whatever listens on the port next is another store, without this one's keys. */
@@ -46,7 +46,7 @@ final class ConnectionPool implements AutoCloseable {
     }
 
     private ConnectionPool(
-            EventLoopGroup loop, InetSocketAddress address, String store, Duration timeout, Connection first) {
+            EventLoop loop, InetSocketAddress address, String store, Duration timeout, Connection first) {
         this.loop = loop;
         this.address = address;
         this.localAddress = first.localAddress();
@@ -58,7 +58,12 @@ final class ConnectionPool implements AutoCloseable {
     /** Tries until the timeout, because the server, and even its name, may come up after its clients. */
     static ConnectionPool connect(String host, int port, Duration timeout) throws IOException {
         String store = "the store at " + NetUtil.toSocketAddressString(host, port);
-        EventLoopGroup loop = EventLoops.start("ccl4j-store-client");
+        EventLoop loop;
+        try {
+            loop = EventLoops.start("ccl4j-store-client");
+        } catch (IOException e) {
+            throw ShortageException.orPlain("cannot connect to " + store, e);
+        }
         ConnectionPool pool = null;
         try {
             pool = retry(loop, host, port, store, timeout);
@@ -70,7 +75,7 @@ final class ConnectionPool implements AutoCloseable {
         }
     }
 
-    private static ConnectionPool retry(EventLoopGroup loop, String host, int port, String store, Duration timeout)
+    private static ConnectionPool retry(EventLoop loop, String host, int port, String store, Duration timeout)
             throws IOException, InterruptedException {
         Deadline deadline = Deadline.after(timeout);
         long pause = FIRST_PAUSE.toNanos();
@@ -82,6 +87,8 @@ final class ConnectionPool implements AutoCloseable {
                     try {
                         Connection first = Connection.open(loop, address, store, deadline.atMost(LONGEST_ATTEMPT));
                         return new ConnectionPool(loop, address, store, timeout, first);
+                    } catch (ShortageException e) {
+                        throw e;
                     } catch (IOException e) {
                         // The last attempt may be cut short, which says less than an earlier refusal.
                         if (failure == null || !(e instanceof SocketTimeoutException)) failure = e;
@@ -98,7 +105,7 @@ final class ConnectionPool implements AutoCloseable {
         throw expired;
     }
 
-    /** Returns what messages call the server. */
+    /** Returns the server's name for error messages. */
     String store() {
         return store;
     }
@@ -108,29 +115,29 @@ final class ConnectionPool implements AutoCloseable {
         return localAddress;
     }
 
-    /** Starts the time that the server has for one reply. */
+    /** Returns the deadline for one reply, counted from now. */
     Deadline replyDeadline() {
         return Deadline.after(timeout);
     }
 
     /** Runs an exchange that the server answers at once. These take turns, so many threads need few sockets. */
-    <T> T prompt(Exchange<T> exchange) throws IOException {
+    <T> T exchange(Exchange<T> exchange) throws IOException {
         checkOpen();
         Deadline reply = replyDeadline();
         try {
-            if (!turns.tryAcquire(reply.nanosLeft(), NANOSECONDS)) throw reply.expired("a reply from " + store);
+            if (!permits.tryAcquire(reply.nanosLeft(), NANOSECONDS)) throw reply.expired("a reply from " + store);
         } catch (InterruptedException e) {
             throw interrupted(store);
         }
         try {
             return run(exchange, reply);
         } finally {
-            turns.release();
+            permits.release();
         }
     }
 
     /** Runs an exchange that may wait for other clients, without holding up any other exchange. */
-    <T> T waiting(Exchange<T> exchange) throws IOException {
+    <T> T longExchange(Exchange<T> exchange) throws IOException {
         return run(exchange, replyDeadline());
     }
 
@@ -155,7 +162,7 @@ final class ConnectionPool implements AutoCloseable {
         }
     }
 
-    /** A server drops a caller that pauses for long in mid-greeting, so one hang-up does not show that it has gone. */
+    /** A server drops a client that pauses for long in mid-handshake, so one hang-up does not show that it has gone. */
     private Connection open(Deadline deadline) throws IOException, InterruptedException {
         try {
             return Connection.open(loop, address, store, deadline);

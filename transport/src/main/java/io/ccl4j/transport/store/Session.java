@@ -13,7 +13,7 @@ import java.util.Queue;
 
 /** Answers one client. The protocol has no error reply, so any fault closes the connection. */
 @SuppressWarnings("FutureReturnValueIgnored") // a failed write closes the channel, which ends the session
-final class Session extends SimpleChannelInboundHandler<Request> {
+final class Session extends SimpleChannelInboundHandler<Command> {
     private final Channel channel;
     private final Table table;
     private final Table.Waiter waiter;
@@ -21,26 +21,26 @@ final class Session extends SimpleChannelInboundHandler<Request> {
     /** Netty copies what it is given, so replies wait here, as references, for a client that reads slowly. */
     private final Queue<byte[]> outbox = new ArrayDeque<>();
 
-    /** The rest of what one read brought. It waits while a reply does, so replies cannot pile up. */
-    private final Queue<Request> inbox = new ArrayDeque<>();
+    /** Commands that have been decoded but not run. They wait while a reply is unsent, so replies cannot pile up. */
+    private final Queue<Command> inbox = new ArrayDeque<>();
 
-    private final Stall stall;
+    private final TransferTimeout timeout;
     private long added;
     private boolean closing;
     private boolean draining;
 
-    Session(Channel channel, Table table, Stall stall) {
-        this.stall = stall;
+    Session(Channel channel, Table table, TransferTimeout timeout) {
+        this.timeout = timeout;
         this.channel = channel;
         this.table = table;
         this.waiter = new Table.Waiter(() -> {
             replyReady(true);
-            // Later, since this client's next requests must not run in the middle of another's.
+            // Queued, since this client's next commands must not run in the middle of the command that woke it.
             channel.eventLoop().execute(this::drain);
         });
     }
 
-    /** Takes no more requests, and closes the connection behind the replies made so far. */
+    /** Takes no more requests, and closes the connection after sending the replies made so far. */
     void finish() {
         closing = true;
         inbox.clear();
@@ -49,50 +49,50 @@ final class Session extends SimpleChannelInboundHandler<Request> {
     }
 
     @Override
-    protected void channelRead0(ChannelHandlerContext context, Request request) {
+    protected void channelRead0(ChannelHandlerContext context, Command command) {
         if (closing) return;
-        inbox.add(request);
+        inbox.add(command);
         drain();
     }
 
-    private void serve(Request request) {
+    private void serve(Command command) {
         long before = table.weight();
-        if (request.opcode().mayGrow()) Quota.checkRoom(before, added, Request.weight(request.fields()));
-        answer(request);
+        if (command.opcode().mayGrow()) Quota.checkRoom(before, added, Command.weight(command.fields()));
+        answer(command);
         added += table.weight() - before;
     }
 
-    private void answer(Request request) {
-        List<byte[]> fields = request.fields();
-        switch (request.opcode()) {
+    private void answer(Command command) {
+        List<byte[]> fields = command.fields();
+        switch (command.opcode()) {
             case VALIDATE -> {} // checked by the decoder
             case PING -> outbox.add(fields.getFirst());
             case SET, MULTI_SET -> {
                 for (int i = 0; i < fields.size(); i += 2) table.set(text(fields.get(i)), fields.get(i + 1));
             }
-            case GET, MULTI_GET -> keys(request).forEach(key -> replyBytes(table.get(key)));
-            case APPEND -> table.append(key(request), fields.get(1));
-            case COMPARE_SET -> replyBytes(table.compareSet(key(request), fields.get(1), fields.get(2)));
-            case ADD -> replyLong(table.add(key(request), Field.toLong(fields.get(1))));
-            case DELETE_KEY -> replyLong(table.delete(key(request)) ? 1 : 0);
-            case CHECK -> replyReady(keys(request).stream().allMatch(table::has));
+            case GET, MULTI_GET -> keys(command).forEach(key -> replyBytes(table.get(key)));
+            case APPEND -> table.append(key(command), fields.get(1));
+            case COMPARE_SET -> replyBytes(table.compareSet(key(command), fields.get(1), fields.get(2)));
+            case ADD -> replyLong(table.add(key(command), Field.toLong(fields.get(1))));
+            case DELETE_KEY -> replyLong(table.delete(key(command)) ? 1 : 0);
+            case CHECK -> replyReady(keys(command).stream().allMatch(table::has));
             case NUM_KEYS -> replyLong(table.keys().size());
             case LIST_KEYS -> {
                 replyLong(table.keys().size());
                 table.keys().forEach(key -> replyBytes(key.getBytes(ISO_8859_1)));
             }
-            case WAIT -> table.await(keys(request), idleWaiter());
-            case BARRIER -> table.arrive(key(request), Field.toLong(fields.get(1)), idleWaiter());
+            case WAIT -> table.await(keys(command), idleWaiter());
+            case BARRIER -> table.arrive(key(command), Field.toLong(fields.get(1)), idleWaiter());
             case CANCEL_WAIT -> {
                 table.cancel(waiter);
                 replyReady(false);
             }
-            case QUEUE_PUSH -> table.push(key(request), fields.get(1));
-            case QUEUE_LEN -> replyLong(table.queueLength(key(request)));
+            case QUEUE_PUSH -> table.push(key(command), fields.get(1));
+            case QUEUE_LEN -> replyLong(table.queueLength(key(command)));
             case QUEUE_POP -> {
-                int length = table.queueLength(key(request));
+                int length = table.queueLength(key(command));
                 replyLong(length);
-                if (length > 0) replyBytes(table.pop(key(request)));
+                if (length > 0) replyBytes(table.pop(key(command)));
             }
         }
     }
@@ -104,7 +104,7 @@ final class Session extends SimpleChannelInboundHandler<Request> {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        stall.end();
+        timeout.cancel();
         table.cancel(waiter);
     }
 
@@ -144,8 +144,8 @@ final class Session extends SimpleChannelInboundHandler<Request> {
         } finally {
             draining = false;
         }
-        if (outbox.isEmpty() && channel.isWritable()) stall.end();
-        else stall.begin();
+        if (outbox.isEmpty() && channel.isWritable()) timeout.cancel();
+        else timeout.start();
         // A closing session reads on: input left unread would reset the connection and lose the last replies.
         channel.config().setAutoRead(closing || outbox.isEmpty());
         if (closing && outbox.isEmpty()) {
@@ -162,12 +162,12 @@ final class Session extends SimpleChannelInboundHandler<Request> {
         return outbox.isEmpty();
     }
 
-    private static String key(Request request) {
-        return text(request.fields().getFirst());
+    private static String key(Command command) {
+        return text(command.fields().getFirst());
     }
 
-    private static List<String> keys(Request request) {
-        return request.fields().stream().map(Session::text).toList();
+    private static List<String> keys(Command command) {
+        return command.fields().stream().map(Session::text).toList();
     }
 
     /** Keys are opaque bytes, and Latin-1 maps those to characters one for one. */

@@ -40,12 +40,12 @@ public final class StoreClient implements AutoCloseable {
 
     /** Stores a value, and returns once the server has it. */
     public void set(String key, byte[] value) throws IOException {
-        write(Request.of(Opcode.SET, wire(key), value));
+        write(Command.of(Opcode.SET, encode(key), value));
     }
 
     /** Extends a value, or creates it, and returns once the server has it. */
     public void append(String key, byte[] suffix) throws IOException {
-        write(Request.of(Opcode.APPEND, wire(key), suffix));
+        write(Command.of(Opcode.APPEND, encode(key), suffix));
     }
 
     /** Waits for a key and returns its value. */
@@ -56,13 +56,13 @@ public final class StoreClient implements AutoCloseable {
     /** Waits for all the keys and returns their values in the same order. */
     public List<byte[]> multiGet(List<String> keys, Duration timeout) throws IOException {
         Deadline deadline = Deadline.after(timeout);
-        List<byte[]> wireKeys = wire(keys);
-        while (await(new Request(Opcode.WAIT, wireKeys), deadline)) {
+        List<byte[]> encodedKeys = encode(keys);
+        while (await(new Command(Opcode.WAIT, encodedKeys), deadline)) {
             var values = new ArrayList<byte[]>();
-            // A key deleted since the wait would read as an empty value, so a check rides along.
-            boolean present = pool.prompt((connection, reply) -> {
-                connection.send(new Request(Opcode.MULTI_GET, wireKeys), new Request(Opcode.CHECK, wireKeys));
-                while (values.size() < wireKeys.size()) values.add(connection.readValue(reply));
+            // A key deleted since the wait would read as an empty value, so a check is sent with the read.
+            boolean present = pool.exchange((connection, reply) -> {
+                connection.send(new Command(Opcode.MULTI_GET, encodedKeys), new Command(Opcode.CHECK, encodedKeys));
+                while (values.size() < encodedKeys.size()) values.add(connection.readValue(reply));
                 return connection.readReady(reply);
             });
             if (present) return values;
@@ -80,10 +80,10 @@ public final class StoreClient implements AutoCloseable {
 
     /** Adds to a counter, which starts at 0 and is stored as decimal text, and returns the sum. */
     public long add(String key, long delta) throws IOException {
-        var request = Request.of(Opcode.ADD, wire(key), Field.int64(delta));
-        return pool.prompt((connection, reply) -> {
-            // Hanging up is how a server refuses a value that is no number. The ping tells that from its death.
-            connection.send(Request.of(Opcode.PING, Field.int32(0)));
+        var request = Command.of(Opcode.ADD, encode(key), Field.int64(delta));
+        return pool.exchange((connection, reply) -> {
+            // Hanging up is how a server refuses a value that is no number. A ping first shows it was alive.
+            connection.send(Command.of(Opcode.PING, Field.int32(0)));
             connection.read(Integer.BYTES, reply);
             connection.send(request);
             try {
@@ -101,32 +101,35 @@ public final class StoreClient implements AutoCloseable {
      * @return the value now stored or, as in PyTorch, {@code expected} if the key is still absent
      */
     public byte[] compareSet(String key, byte[] expected, byte[] desired) throws IOException {
-        return ask(Request.of(Opcode.COMPARE_SET, wire(key), expected, desired), Connection::readValue);
+        return ask(Command.of(Opcode.COMPARE_SET, encode(key), expected, desired), Connection::readValue);
     }
 
     /** Returns whether all the keys exist now. */
     public boolean check(List<String> keys) throws IOException {
-        return ask(new Request(Opcode.CHECK, wire(keys)), Connection::readReady);
+        return ask(new Command(Opcode.CHECK, encode(keys)), Connection::readReady);
     }
 
     /** Waits for all the keys, and returns false if the time runs out first. */
     public boolean await(List<String> keys, Duration timeout) throws IOException {
-        return await(new Request(Opcode.WAIT, wire(keys)), Deadline.after(timeout));
+        return await(new Command(Opcode.WAIT, encode(keys)), Deadline.after(timeout));
     }
 
     /** Removes a key, and returns whether it existed. */
     public boolean delete(String key) throws IOException {
-        return ask(Request.of(Opcode.DELETE_KEY, wire(key)), Connection::readLong) != 0;
+        return ask(Command.of(Opcode.DELETE_KEY, encode(key)), Connection::readLong) != 0;
     }
 
     /** Returns the number of keys, among them the counter of {@link #joinAsWorker()}. */
     public long size() throws IOException {
-        return ask(Request.of(Opcode.NUM_KEYS), Connection::readLong);
+        return ask(Command.of(Opcode.NUM_KEYS), Connection::readLong);
     }
 
-    /** Counts this rank in. Call it once: a PyTorch rank that hosts the store waits until all ranks are counted. */
+    /**
+     * Adds this rank to PyTorch's count of workers. Call it once: a PyTorch rank that hosts the store waits until all
+     * ranks are counted.
+     */
     public void joinAsWorker() throws IOException {
-        ask(Request.of(Opcode.ADD, "init/".getBytes(UTF_8), Field.int64(1)), Connection::readLong);
+        ask(Command.of(Opcode.ADD, "init/".getBytes(UTF_8), Field.int64(1)), Connection::readLong);
     }
 
     /** Returns this end of the connection: an address of this host that the store's host can reach. */
@@ -140,28 +143,28 @@ public final class StoreClient implements AutoCloseable {
         pool.close();
     }
 
-    private <T> T ask(Request request, ConnectionPool.Exchange<T> readReply) throws IOException {
-        return pool.prompt((connection, reply) -> {
+    private <T> T ask(Command request, ConnectionPool.Exchange<T> readReply) throws IOException {
+        return pool.exchange((connection, reply) -> {
             connection.send(request);
             return readReply.run(connection, reply);
         });
     }
 
-    /** Writes have no reply, so the echo of a ping behind them stands in for one. */
-    private void write(Request request) throws IOException {
-        pool.prompt((connection, reply) -> {
-            connection.send(request, Request.of(Opcode.PING, Field.int32(0)));
+    /** A write has no reply, so it is followed by a ping, whose echo shows that the write has been applied. */
+    private void write(Command request) throws IOException {
+        pool.exchange((connection, reply) -> {
+            connection.send(request, Command.of(Opcode.PING, Field.int32(0)));
             return connection.read(Integer.BYTES, reply);
         });
     }
 
-    private boolean await(Request wait, Deadline deadline) throws IOException {
-        return pool.waiting((connection, _) -> {
+    private boolean await(Command wait, Deadline deadline) throws IOException {
+        return pool.longExchange((connection, _) -> {
             connection.send(wait);
             if (connection.awaitReply(deadline)) return connection.readReady(deadline);
 
             Deadline reply = pool.replyDeadline();
-            connection.send(Request.of(Opcode.CANCEL_WAIT));
+            connection.send(Command.of(Opcode.CANCEL_WAIT));
             boolean ready = connection.readReady(reply);
             // If the keys won the race, the cancellation's own answer still follows.
             if (ready) connection.readReady(reply);
@@ -169,12 +172,12 @@ public final class StoreClient implements AutoCloseable {
         });
     }
 
-    private static byte[] wire(String key) {
+    private static byte[] encode(String key) {
         return "/".concat(key).getBytes(UTF_8);
     }
 
-    private static List<byte[]> wire(List<String> keys) {
-        return keys.stream().map(StoreClient::wire).toList();
+    private static List<byte[]> encode(List<String> keys) {
+        return keys.stream().map(StoreClient::encode).toList();
     }
 
     private static String describe(List<String> keys) {

@@ -1,24 +1,21 @@
 package io.ccl4j.transport.store;
 
-import io.ccl4j.transport.Doorstep;
 import io.ccl4j.transport.EventLoops;
+import io.ccl4j.transport.Listener;
+import io.ccl4j.transport.PendingHandshakes;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
-import io.netty.channel.EventLoopGroup;
-import io.netty.channel.ServerChannel;
+import io.netty.channel.EventLoop;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
-import io.netty.channel.socket.SocketProtocolFamily;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.util.NetUtil;
 import java.io.IOException;
-import java.net.Inet4Address;
 import java.net.InetSocketAddress;
-import java.nio.channels.spi.SelectorProvider;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -27,37 +24,42 @@ import java.util.concurrent.atomic.AtomicBoolean;
 public final class StoreServer implements AutoCloseable {
     private static final long FLUSH_SECONDS = 2;
 
-    private final EventLoopGroup loop;
-    private final Channel listener;
+    private final EventLoop loop;
+    private final Listener listener;
     private final ChannelGroup clients;
     private final InetSocketAddress address;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private StoreServer(EventLoopGroup loop, Channel listener, ChannelGroup clients) {
+    private StoreServer(EventLoop loop, Listener listener, ChannelGroup clients) {
         this.loop = loop;
         this.listener = listener;
         this.clients = clients;
-        this.address = (InetSocketAddress) listener.localAddress();
+        this.address = listener.localAddress();
+        LocalServers.add(address, listener);
     }
 
     /**
      * Starts a server on this address alone. Port 0 picks a free one.
      *
-     * @param patience how long a client may take over sending one request, or reading one reply
+     * @param transferTimeout how long a client may take over sending one request, or reading one reply
      */
-    public static StoreServer bind(InetSocketAddress address, Duration patience) throws IOException {
-        String failure = "cannot host the store at " + NetUtil.toSocketAddressString(address) + ": ";
-        if (address.isUnresolved()) throw new IOException(failure + "unknown host");
+    public static StoreServer bind(InetSocketAddress address, Duration transferTimeout) throws IOException {
+        String failure = "cannot host the store at " + NetUtil.toSocketAddressString(address);
+        if (address.isUnresolved()) throw new IOException(failure + ": unknown host");
 
-        // Java's default socket is dual-stack, and on it 0.0.0.0 would take in every IPv6 address too.
-        var family =
-                address.getAddress() instanceof Inet4Address ? SocketProtocolFamily.INET : SocketProtocolFamily.INET6;
-        ChannelFactory<ServerChannel> sockets = () -> new NioServerSocketChannel(SelectorProvider.provider(), family);
-        EventLoopGroup loop = EventLoops.start("ccl4j-store-server");
-        var clients = new DefaultChannelGroup(loop.next());
+        EventLoop loop;
+        try {
+            loop = EventLoops.start("ccl4j-store-server");
+        } catch (IOException e) {
+            throw ShortageException.orPlain(failure, e);
+        }
+        var clients = new DefaultChannelGroup(loop);
         var table = new Table();
         var quota = new Quota();
-        var doorstep = new Doorstep(patience.compareTo(Doorstep.PATIENCE) < 0 ? patience : Doorstep.PATIENCE);
+        var handshakes = new PendingHandshakes(
+                transferTimeout.compareTo(PendingHandshakes.TIMEOUT) < 0 ? transferTimeout : PendingHandshakes.TIMEOUT);
+        ChannelFactory<Listener> sockets =
+                () -> new Listener(address.getAddress(), NioSocketChannel::new, handshakes, _ -> {});
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
                 .channelFactory(sockets)
@@ -71,11 +73,12 @@ public final class StoreServer implements AutoCloseable {
                             var _ = client.close();
                             return;
                         }
-                        doorstep.arrive(client);
+                        handshakes.add(client);
                         client.pipeline()
                                 .addLast(
-                                        new RequestDecoder(doorstep, quota, new Stall(client, patience)),
-                                        new Session(client, table, new Stall(client, patience)));
+                                        new CommandDecoder(
+                                                handshakes, quota, new TransferTimeout(client, transferTimeout)),
+                                        new Session(client, table, new TransferTimeout(client, transferTimeout)));
                         clients.add(client);
                     }
                 })
@@ -83,9 +86,9 @@ public final class StoreServer implements AutoCloseable {
                 .awaitUninterruptibly();
         if (!bound.isSuccess()) {
             EventLoops.stop(loop);
-            throw new IOException(failure + bound.cause().getMessage(), bound.cause());
+            throw ShortageException.orPlain(failure, bound.cause());
         }
-        return new StoreServer(loop, bound.channel(), clients);
+        return new StoreServer(loop, (Listener) bound.channel(), clients);
     }
 
     /** Returns the address and port that the server listens on. */
@@ -97,6 +100,7 @@ public final class StoreServer implements AutoCloseable {
     @Override
     public void close() {
         if (closed.getAndSet(true)) return;
+        LocalServers.remove(address);
         listener.close().awaitUninterruptibly(FLUSH_SECONDS, TimeUnit.SECONDS);
         loop.execute(() -> clients.forEach(client -> {
             Session session = client.pipeline().get(Session.class);

@@ -47,7 +47,7 @@ final class Table {
         }
     }
 
-    /** What it costs to keep the values, queues and waits. */
+    /** The memory that the values, queues and waits take, as the quota counts it. */
     long weight() {
         return weight;
     }
@@ -78,7 +78,7 @@ final class Table {
         return values.getOrDefault(key, expected);
     }
 
-    /** Adds to a decimal counter, or throws {@link NumberFormatException} if the value is none. */
+    /** Adds to a decimal counter, or throws {@link NumberFormatException} if the value is not a number. */
     long add(String key, long delta) {
         long sum = delta;
         if (values.containsKey(key)) {
@@ -134,7 +134,7 @@ final class Table {
     /** Wakes the waiter once each key that is absent now has been written, even if one is deleted meanwhile. */
     void await(List<String> keys, Waiter waiter) {
         for (String key : keys) {
-            if (!has(key)) enrol(keyWaiters, key, waiter);
+            if (!has(key)) register(keyWaiters, key, waiter);
         }
         if (!waiter.isWaiting()) waiter.wake.run();
     }
@@ -142,7 +142,7 @@ final class Table {
     /** Counts an arrival at a barrier. The count outlives both the barrier and a cancelled wait. */
     void arrive(String key, long worldSize, Waiter waiter) {
         long arrived = add(key, 1);
-        enrol(barrierWaiters, key, waiter);
+        register(barrierWaiters, key, waiter);
         if (arrived >= worldSize) releaseAll(barrierWaiters, key);
     }
 
@@ -155,7 +155,7 @@ final class Table {
         waiter.missing.clear();
     }
 
-    private void enrol(Map<String, SequencedSet<Waiter>> waiters, String key, Waiter waiter) {
+    private void register(Map<String, SequencedSet<Waiter>> waiters, String key, Waiter waiter) {
         waiters.computeIfAbsent(key, _ -> new LinkedHashSet<>()).add(waiter);
         if (waiter.missing.add(key)) weight += weigh(key, EMPTY);
     }

@@ -1,8 +1,8 @@
 package io.ccl4j.transport.link;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ccl4j.transport.link.Frame.Kind;
 import java.io.IOException;
@@ -10,6 +10,9 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.net.Socket;
+import java.net.SocketException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
@@ -36,6 +39,7 @@ class FrameFuzzTest {
 
     private ServerSocket silent;
     private Endpoint endpoint;
+    private Ring.Writer ring;
 
     @BeforeEach
     void start() throws IOException {
@@ -54,7 +58,7 @@ class FrameFuzzTest {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    void randomFramesAtWorstEndTheLinkAndWriteOnlyInsideAReceive(boolean overRing) {
+    void randomFramesAtWorstEndTheLinkAndWriteOnlyInsideAReceive(boolean overRing) throws IOException {
         var random = new Random(overRing ? 1 : 2);
         int dropped = 0;
         for (int peer = 1; peer <= ROUNDS; peer++) {
@@ -68,9 +72,9 @@ class FrameFuzzTest {
                     Requests.receive(group, 1, 777, 0, MemorySegment.ofArray(new byte[1])));
             Link link = endpoint.link(peer);
             if (overRing) fuzzRing(link, receives.getLast(), random);
-            else fuzzSocket(link, random);
+            else fuzzSocket(peer, group, random);
             if (group.absence(1) instanceof Failure.Lost lost && lost.reason().startsWith("it sent")) dropped++;
-            link.onHangUp("the end");
+            link.onInboundClosed("the end");
             assertThat(receives).allMatch(Request::isDone);
             assertThat(Arrays.copyOfRange(guarded, 0, 8)).containsOnly(7);
             assertThat(Arrays.copyOfRange(guarded, 16, 24)).containsOnly(7);
@@ -81,23 +85,45 @@ class FrameFuzzTest {
     private void fuzzRing(Link link, Request waiting, Random random) {
         RingFile file = RingFile.create(folder, UUID.randomUUID());
         var writer = new Ring.Writer(file.memory());
-        for (int i = 0; i < 20; i++) writer.offer(frame(random), PAYLOAD, 0);
+        for (int i = 0; i < 20; i++) writer.tryWrite(frame(random), PAYLOAD, 0);
         for (int i = 0; i < 3; i++) file.memory().set(JAVA_BYTE, random.nextInt(1400), (byte) random.nextInt());
-        link.onCall(file, () -> {});
+        link.onAccepted(file, _ -> {});
         for (int i = 0; i < 20; i++) waiting.poll();
     }
 
-    private static void fuzzSocket(Link link, Random random) {
-        MemorySegment header = MemorySegment.ofArray(new byte[Frame.BYTES]);
-        try {
+    private void fuzzSocket(int peer, LinkGroup group, Random random) throws IOException {
+        try (Socket socket = connectAs(peer)) {
             for (int i = 0; i < 20; i++) {
-                frame(random).write(header, 0);
-                if (random.nextInt(8) == 0) header.set(JAVA_BYTE, random.nextInt(Frame.BYTES), (byte) random.nextInt());
-                link.onSocketFrame(new Frame().read(header, 0), PAYLOAD, 0);
+                byte[] bytes = encode(frame(random));
+                if (random.nextInt(8) == 0) bytes[random.nextInt(Frame.BYTES)] = (byte) random.nextInt();
+                socket.getOutputStream().write(bytes);
             }
-        } catch (ProtocolViolation e) {
-            link.onHangUp(e.getMessage());
+        } catch (SocketException dropped) {
+            // The endpoint has ended the link before the last frame.
         }
+        // A LEAVE frame for the group hides the end of the link, and fails the receives just as well.
+        Requests.await(() -> group.absence(1) != null);
+    }
+
+    /** Connects with a plain socket, and goes through the handshake as the given rank. */
+    private Socket connectAs(int peer) throws IOException {
+        var socket =
+                new Socket(InetAddress.getLoopbackAddress(), endpoint.address().getPort());
+        socket.setTcpNoDelay(true);
+        var hello = ByteBuffer.allocate(Hello.BYTES + Hello.PROOF_BYTES);
+        hello.put("ccl4".getBytes(UTF_8)).putInt(Endpoint.VERSION);
+        hello.putLong(endpoint.job().getMostSignificantBits())
+                .putLong(endpoint.job().getLeastSignificantBits());
+        hello.putInt(peer).putInt(0).put(Hello.BYTES, Hello.USE_SOCKET);
+        socket.getOutputStream().write(hello.array());
+        socket.getInputStream().readNBytes(Hello.CHALLENGE_BYTES + Hello.PROOF_BYTES);
+        return socket;
+    }
+
+    private static byte[] encode(Frame frame) {
+        byte[] bytes = new byte[Frame.BYTES + frame.length];
+        frame.write(MemorySegment.ofArray(bytes), 0);
+        return bytes;
     }
 
     private static Frame frame(Random random) {
@@ -113,33 +139,57 @@ class FrameFuzzTest {
 
     @Test
     void offersAreKeptUpToTheLimitAndAReceiveMakesRoom() {
-        LinkGroup group = endpoint.open(0, new int[] {0, 1}, (_, _) -> 0);
-        var offer = new Frame().set(Kind.OFFER, 0, 0, 0, 8, 0);
-        for (int i = 0; i < 1_048_576; i++) deliver(offer);
+        LinkGroup group = connectByRing();
+        var offer = Frame.of(Kind.OFFER, 0, 0, 8, 0);
+        for (int i = 0; i < 1_048_576; i++) deliver(group, offer);
         Requests.receiveBytes(group, 1, 0, 0, 8);
-        deliver(offer);
-        assertThatThrownBy(() -> deliver(offer)).hasMessageContaining("over 1048576 messages");
+        deliver(group, offer);
+        assertThat(group.absence(1)).isNull();
+        assertEndsLink(group, offer, "over 1048576 messages");
     }
 
     @Test
-    void unknownGroupsAreKeptUpToTheLimitAndOpeningOneMakesRoom() {
-        for (int group = 0; group < 1024; group++) deliver(new Frame().set(Kind.FAREWELL, 0, group, 0, 0, 0));
+    void unknownGroupsAreKeptUpToTheLimitAndOpeningOrLeavingOneMakesRoom() {
+        LinkGroup group = connectByRing();
+        for (int id = 1; id <= 1024; id++) deliver(group, Frame.of(Kind.JOIN, id, 0, 0, 0));
         endpoint.open(5, new int[] {0, 1}, (_, _) -> 0);
-        deliver(new Frame().set(Kind.OFFER, 0, 1024, 0, 0, 0));
-        assertThatThrownBy(() -> deliver(new Frame().set(Kind.OFFER, 0, 1025, 0, 0, 0)))
-                .hasMessageContaining("over 1024 unknown groups");
+        deliver(group, Frame.of(Kind.JOIN, 1025, 0, 0, 0));
+        deliver(group, Frame.of(Kind.LEAVE, 7, 0, 0, 0));
+        deliver(group, Frame.of(Kind.JOIN, 1026, 0, 0, 0));
+        assertThat(group.absence(1)).isNull();
+        assertEndsLink(group, Frame.of(Kind.JOIN, 1027, 0, 0, 0), "over 1024 unknown groups");
     }
 
     @Test
-    void creditIsNeitherOverdrawnNorInvented() {
-        assertThatThrownBy(() -> deliver(new Frame().set(Kind.CREDIT, 0, 0, 0, 1, 0)))
-                .hasMessageContaining("did not owe");
-        var eager = new Frame().set(Kind.EAGER, 0, 0, 0, 256 << 10, 0);
-        for (int i = 0; i < 15; i++) deliver(eager);
-        assertThatThrownBy(() -> deliver(eager)).hasMessageContaining("more than its credit");
+    void creditIsNotInvented() {
+        assertEndsLink(connectByRing(), Frame.of(Kind.CREDIT, 0, 0, 1, 0), "did not owe");
     }
 
-    private void deliver(Frame frame) {
-        endpoint.link(1).onSocketFrame(frame, PAYLOAD, 0);
+    @Test
+    void creditIsNotOverdrawn() {
+        LinkGroup group = connectByRing();
+        var eager = Frame.of(Kind.EAGER, 0, 0, 256 << 10, 0);
+        for (int i = 0; i < 15; i++) deliver(group, eager);
+        assertThat(group.absence(1)).isNull();
+        assertEndsLink(group, eager, "more than its credit");
+    }
+
+    private LinkGroup connectByRing() {
+        RingFile file = RingFile.create(folder, UUID.randomUUID());
+        ring = new Ring.Writer(file.memory());
+        endpoint.link(1).onAccepted(file, _ -> {});
+        return endpoint.open(0, new int[] {0, 1}, (_, _) -> 0);
+    }
+
+    private void deliver(LinkGroup group, Frame frame) {
+        ring.tryWrite(frame, PAYLOAD, 0);
+        group.refresh(1);
+    }
+
+    private void assertEndsLink(LinkGroup group, Frame frame, String reason) {
+        deliver(group, frame);
+        assertThat(group.absence(1))
+                .isInstanceOfSatisfying(
+                        Failure.Lost.class, lost -> assertThat(lost.reason()).contains(reason));
     }
 }

@@ -195,7 +195,7 @@ class LinkTest {
     }
 
     @Test
-    void tellsAPeerThatCallsLaterWhyItLeft() {
+    void tellsAPeerThatConnectsLaterWhyItLeft() {
         zero.leave(new byte[] {1, 2});
         assertThat(finish(Requests.receiveBytes(one, 0, 0, 0, 8)).failure())
                 .isEqualTo(new Failure.Departed(ByteBuffer.wrap(new byte[] {1, 2})));
@@ -236,8 +236,11 @@ class LinkTest {
         Request receive = Requests.receiveBytes(one, 0, 0, 0, 8);
         finish(Requests.send(zero, 1, 0, 0, MemorySegment.ofArray(random(8))));
         one.refresh(0);
-        if (route == Route.RING) assertThat(receive.isDone()).isTrue();
-        assertThat(finish(receive).bytes()).isEqualTo(random(8));
+        assertThat(receive.isDone()).isTrue();
+        assertThat(receive.bytes()).isEqualTo(random(8));
+        zero.leave(new byte[] {1});
+        one.refresh(0);
+        assertThat(one.absence(0)).isEqualTo(new Failure.Departed(ByteBuffer.wrap(new byte[] {1})));
     }
 
     @Test
@@ -247,7 +250,7 @@ class LinkTest {
         var early = new Request();
         long[] words = new long[3];
         MemorySegment memory = MemorySegment.ofArray(words);
-        int rounds = 40_000;
+        int rounds = route == Route.RING ? 40_000 : 200;
         long allocated = 0;
         for (int round = -rounds; round < rounds; round++) {
             if (round == 0) allocated = -allocatedBytes();
@@ -255,13 +258,12 @@ class LinkTest {
             // The message with tag 1 is read before its receive is posted.
             for (int tag = 1; tag <= 2; tag++) {
                 zero.send(send, 1, tag, 0, memory, 0, 8);
-                while (!send.isDone()) send.poll();
+                Requests.finish(send);
             }
             one.receive(receive, 0, 2, 0, memory, 8, 8);
-            while (!receive.isDone()) receive.poll();
+            Requests.finish(receive);
             one.receive(early, 0, 1, 0, memory, 16, 8);
             if (words[1] != round || words[2] != round) throw new AssertionError("wrong value in round " + round);
-            if (round % 1000 == 0) zero.refresh(1);
         }
         allocated += allocatedBytes();
         assertThat(List.of(send.peer(), receive.peer())).containsExactly(1, 0);

@@ -1,10 +1,32 @@
 package io.ccl4j.transport.link;
 
-import java.lang.foreign.MemorySegment;
+import static org.assertj.core.api.Assertions.assertThat;
 
-/** Starts each send or receive of a test on a new request. */
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+
+/** Starts each send or receive of a test on a new request, and waits. */
 final class Requests {
     private Requests() {}
+
+    /** Waits without polling any link. The test's timeout ends the wait by an interrupt. */
+    static void await(BooleanSupplier condition) {
+        while (!condition.getAsBoolean()) pause();
+    }
+
+    /** Polls this request alone until it is done, as a blocking call does. */
+    static Request finish(Request request) {
+        while (!request.isDone()) {
+            if (!request.poll()) pause();
+        }
+        return request;
+    }
+
+    private static void pause() {
+        assertThat(Thread.currentThread().isInterrupted()).as("timed out").isFalse();
+        LockSupport.parkNanos(100_000);
+    }
 
     static Request send(LinkGroup group, int to, long tag, long signature, MemorySegment message) {
         var request = new Request();

@@ -1,8 +1,8 @@
 package io.ccl4j.transport.store;
 
-import static io.ccl4j.transport.store.Wire.VALIDATE;
-import static io.ccl4j.transport.store.Wire.i64;
-import static io.ccl4j.transport.store.Wire.text;
+import static io.ccl4j.transport.store.RawSocket.VALIDATE;
+import static io.ccl4j.transport.store.RawSocket.i64;
+import static io.ccl4j.transport.store.RawSocket.text;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -27,12 +27,12 @@ class StoreClientProtocolTest {
     private static final String ONLY_K = i64(1) + text("/k");
 
     private ServerSocket listener;
-    private Wire server;
+    private RawSocket server;
     private StoreClient client;
 
     @BeforeEach
     void connect() throws Exception {
-        listener = new ServerSocket(0, 50, Wire.ANY_PORT.getAddress());
+        listener = new ServerSocket(0, 50, RawSocket.ANY_PORT.getAddress());
         connect(LONG);
     }
 
@@ -49,8 +49,8 @@ class StoreClientProtocolTest {
         listener.close();
     }
 
-    private Wire accept() throws IOException {
-        return new Wire(listener.accept()).expect(VALIDATE);
+    private RawSocket accept() throws IOException {
+        return new RawSocket(listener.accept()).expect(VALIDATE);
     }
 
     private static <T> Future<T> start(Callable<T> call) {
@@ -80,7 +80,7 @@ class StoreClientProtocolTest {
     void readsAReplyThatArrivesAByteAtATime() throws Exception {
         var value = start(() -> client.get("k", LONG));
         server.expect("06", ONLY_K).send("00").expect("0a", ONLY_K, "05", ONLY_K);
-        for (byte next : Wire.parse(text("split"), "00")) {
+        for (byte next : RawSocket.parse(text("split"), "00")) {
             server.send(new byte[] {next});
             Thread.sleep(1);
         }
@@ -129,7 +129,7 @@ class StoreClientProtocolTest {
         server.expectHangUp();
 
         var size = start(client::size);
-        try (Wire fresh = accept()) {
+        try (RawSocket fresh = accept()) {
             fresh.echoPing().expect("07").send(i64(3));
             assertThat(size.get()).isEqualTo(3);
         }
@@ -155,12 +155,12 @@ class StoreClientProtocolTest {
     void connectTriesAgainUntilAStoreAnswers() throws Exception {
         var connecting = start(() -> StoreClient.connect("127.0.0.1", listener.getLocalPort(), LONG));
         accept().close();
-        try (Wire impostor = accept()) {
+        try (RawSocket impostor = accept()) {
             byte[] nonce = impostor.expect("0d").read(4);
             nonce[0]++;
             impostor.send(nonce).expectHangUp();
         }
-        try (Wire store = accept().echoPing()) {
+        try (RawSocket store = accept().echoPing()) {
             connecting.get().close();
             store.expectHangUp();
         }

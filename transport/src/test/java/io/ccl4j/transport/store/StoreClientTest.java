@@ -37,7 +37,7 @@ class StoreClientTest {
 
     @BeforeEach
     void start() throws IOException {
-        server = StoreServer.bind(Wire.ANY_PORT, Wire.PATIENCE);
+        server = StoreServer.bind(RawSocket.ANY_PORT, RawSocket.TRANSFER_TIMEOUT);
         client = StoreClient.connect("127.0.0.1", server.address().getPort(), FOREVER);
         address = "127.0.0.1:" + server.address().getPort();
     }
@@ -108,8 +108,8 @@ class StoreClientTest {
             client.set("k" + i, bytes("v" + i));
             assertThat(reads.get(i).get()).isEqualTo(bytes("v" + i));
         }
-        try (Wire wire = Wire.to(server.address())) {
-            wire.send(Wire.VALIDATE, "03", Wire.text("init/")).expect(Wire.text("1"));
+        try (RawSocket wire = RawSocket.to(server.address())) {
+            wire.send(RawSocket.VALIDATE, "03", RawSocket.text("init/")).expect(RawSocket.text("1"));
         }
     }
 
@@ -189,7 +189,7 @@ class StoreClientTest {
                 .isInstanceOf(IOException.class)
                 .isNotInstanceOf(InterruptedIOException.class)
                 .hasMessageContaining(address);
-        server = StoreServer.bind(server.address(), Wire.PATIENCE);
+        server = StoreServer.bind(server.address(), RawSocket.TRANSFER_TIMEOUT);
         assertThatIOException().isThrownBy(client::size).withMessageContaining("lost the connection");
     }
 
@@ -206,7 +206,7 @@ class StoreClientTest {
     @Test
     void connectReportsARefusalOnlyAtTheTimeout() throws IOException {
         try (var notListening = new Socket()) {
-            notListening.bind(Wire.ANY_PORT);
+            notListening.bind(RawSocket.ANY_PORT);
             int port = notListening.getLocalPort();
             assertThatThrownBy(() -> StoreClient.connect("127.0.0.1", port, Duration.ofMillis(500)))
                     .isInstanceOf(SocketTimeoutException.class)

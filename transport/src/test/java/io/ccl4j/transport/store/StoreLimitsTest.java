@@ -1,12 +1,12 @@
 package io.ccl4j.transport.store;
 
-import static io.ccl4j.transport.store.Wire.VALIDATE;
-import static io.ccl4j.transport.store.Wire.i64;
-import static io.ccl4j.transport.store.Wire.text;
+import static io.ccl4j.transport.store.RawSocket.VALIDATE;
+import static io.ccl4j.transport.store.RawSocket.i64;
+import static io.ccl4j.transport.store.RawSocket.text;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
-import io.ccl4j.transport.Doorstep;
+import io.ccl4j.transport.PendingHandshakes;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.codec.CorruptedFrameException;
@@ -29,12 +29,12 @@ class StoreLimitsTest {
     private StoreServer server;
 
     private void start(Duration patience) throws IOException {
-        server = StoreServer.bind(Wire.ANY_PORT, patience);
+        server = StoreServer.bind(RawSocket.ANY_PORT, patience);
         opened.add(server);
     }
 
-    private Wire connect() throws IOException {
-        Wire wire = Wire.to(server.address());
+    private RawSocket connect() throws IOException {
+        RawSocket wire = RawSocket.to(server.address());
         opened.addFirst(wire);
         return wire;
     }
@@ -47,11 +47,11 @@ class StoreLimitsTest {
     @Test
     void aStalledClientIsDroppedAndAnIdleOrWaitingOneIsNot() throws IOException {
         start(Duration.ofSeconds(2));
-        Wire idle =
+        RawSocket idle =
                 connect().send(VALIDATE, "01", A, i64(LARGE.length)).send(LARGE).expectSilence();
-        Wire waiting = connect().send(VALIDATE, "06", i64(1), text("late"));
-        Wire deaf = connect().send(VALIDATE, "0a", i64(100), A.repeat(100)).expect(i64(LARGE.length));
-        Wire halfway = connect().send(VALIDATE, "01", A);
+        RawSocket waiting = connect().send(VALIDATE, "06", i64(1), text("late"));
+        RawSocket deaf = connect().send(VALIDATE, "0a", i64(100), A.repeat(100)).expect(i64(LARGE.length));
+        RawSocket halfway = connect().send(VALIDATE, "01", A);
         connect().expectHangUp();
         halfway.expectHangUp();
         assertThat(deaf.read(100 << 20).length).isLessThan(100 << 20);
@@ -61,8 +61,8 @@ class StoreLimitsTest {
 
     @Test
     void aFloodEndsItsSenderAndLeavesRoomForTheOthers() throws IOException {
-        start(Wire.PATIENCE);
-        Wire flood = connect().send(VALIDATE);
+        start(RawSocket.TRANSFER_TIMEOUT);
+        RawSocket flood = connect().send(VALIDATE);
         for (int i = 0; i < 15; i++)
             flood.send("01", text("k" + i), i64(LARGE.length)).send(LARGE).expectSilence();
         flood.send("0e", A, i64(LARGE.length)).send(LARGE).expectHangUp();
@@ -75,8 +75,8 @@ class StoreLimitsTest {
 
     @Test
     void whatIsReplacedOrRemovedNoLongerCounts() throws IOException {
-        start(Wire.PATIENCE);
-        Wire wire = connect().send(VALIDATE);
+        start(RawSocket.TRANSFER_TIMEOUT);
+        RawSocket wire = connect().send(VALIDATE);
         for (int i = 0; i < 18; i++) {
             wire.send("01", A, i64(LARGE.length)).send(LARGE);
             wire.send("09", text("b"), i64(LARGE.length))
@@ -88,8 +88,8 @@ class StoreLimitsTest {
 
     @Test
     void anEndlessRequestIsCutOff() throws IOException {
-        start(Wire.PATIENCE);
-        Wire wire = connect().send(VALIDATE, "0b", i64(1000));
+        start(RawSocket.TRANSFER_TIMEOUT);
+        RawSocket wire = connect().send(VALIDATE, "0b", i64(1000));
         assertThatIOException().isThrownBy(() -> {
             for (int i = 0; i < 12; i++) wire.send(A, i64(LARGE.length)).send(LARGE);
         });
@@ -104,8 +104,10 @@ class StoreLimitsTest {
             byte[] bytes = fuzzed(random);
             var channel = new EmbeddedChannel();
             channel.pipeline()
-                    .addLast(new RequestDecoder(
-                            new Doorstep(Wire.PATIENCE), new Quota(), new Stall(channel, Wire.PATIENCE)));
+                    .addLast(new CommandDecoder(
+                            new PendingHandshakes(RawSocket.TRANSFER_TIMEOUT),
+                            new Quota(),
+                            new TransferTimeout(channel, RawSocket.TRANSFER_TIMEOUT)));
             int cut = random.nextInt(bytes.length);
             try {
                 channel.writeInbound(Unpooled.copiedBuffer(bytes, 0, cut));
@@ -115,7 +117,7 @@ class StoreLimitsTest {
             }
             var understood = new StringBuilder();
             for (Object request : channel.inboundMessages()) {
-                understood.append(HexFormat.of().formatHex(((Request) request).encode()));
+                understood.append(HexFormat.of().formatHex(((Command) request).encode()));
             }
             assertThat(HexFormat.of().formatHex(bytes)).startsWith(understood);
             channel.finishAndReleaseAll();
@@ -125,12 +127,12 @@ class StoreLimitsTest {
 
     @Test
     void fuzzedClientsDoNotDisturbAnother() throws IOException {
-        start(Wire.PATIENCE);
+        start(RawSocket.TRANSFER_TIMEOUT);
         String own = text("the bystander's key");
-        Wire bystander = connect().send(VALIDATE, "06", i64(1), own).expectSilence();
+        RawSocket bystander = connect().send(VALIDATE, "06", i64(1), own).expectSilence();
         var random = new Random(8);
         for (int round = 0; round < 300; round++) {
-            try (Wire wire = Wire.to(server.address())) {
+            try (RawSocket wire = RawSocket.to(server.address())) {
                 wire.send(fuzzed(random));
             }
             bystander.expectSilence();
@@ -164,7 +166,7 @@ class StoreLimitsTest {
         };
         var hex = new StringBuilder(VALIDATE);
         for (int i = 0; i < 10; i++) hex.append(requests[random.nextInt(requests.length)]);
-        byte[] bytes = Wire.parse(hex.toString());
+        byte[] bytes = RawSocket.parse(hex.toString());
         for (int i = random.nextInt(3); i > 0; i--) bytes[random.nextInt(bytes.length)] = (byte) random.nextInt();
         return bytes;
     }

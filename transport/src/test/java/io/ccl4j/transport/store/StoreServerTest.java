@@ -1,8 +1,8 @@
 package io.ccl4j.transport.store;
 
-import static io.ccl4j.transport.store.Wire.VALIDATE;
-import static io.ccl4j.transport.store.Wire.i64;
-import static io.ccl4j.transport.store.Wire.text;
+import static io.ccl4j.transport.store.RawSocket.VALIDATE;
+import static io.ccl4j.transport.store.RawSocket.i64;
+import static io.ccl4j.transport.store.RawSocket.text;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
@@ -41,26 +41,26 @@ class StoreServerTest {
         {"0c", "01"},
     };
 
-    private final List<Wire> wires = new ArrayList<>();
+    private final List<RawSocket> wires = new ArrayList<>();
     private StoreServer server;
 
     @BeforeEach
     void start() throws IOException {
-        server = StoreServer.bind(Wire.ANY_PORT, Wire.PATIENCE);
+        server = StoreServer.bind(RawSocket.ANY_PORT, RawSocket.TRANSFER_TIMEOUT);
     }
 
     @AfterEach
     void stop() throws IOException {
-        for (Wire wire : wires) wire.close();
+        for (RawSocket wire : wires) wire.close();
         server.close();
     }
 
-    private Wire stranger() throws IOException {
-        wires.add(Wire.to(server.address()));
+    private RawSocket stranger() throws IOException {
+        wires.add(RawSocket.to(server.address()));
         return wires.getLast();
     }
 
-    private Wire client() throws IOException {
+    private RawSocket client() throws IOException {
         return stranger().send(VALIDATE);
     }
 
@@ -76,7 +76,7 @@ class StoreServerTest {
 
     @Test
     void answersARecordedPyTorchClient() throws IOException {
-        Wire wire = stranger();
+        RawSocket wire = stranger();
         for (String[] exchange : RECORDED) wire.send(exchange[0]).expect(exchange[1]);
         wire.expectSilence();
     }
@@ -88,9 +88,9 @@ class StoreServerTest {
 
     @Test
     void answersRequestsThatArriveAByteAtATime() throws IOException {
-        Wire wire = stranger();
-        Wire pacer = client();
-        for (byte next : Wire.parse(recorded(0))) {
+        RawSocket wire = stranger();
+        RawSocket pacer = client();
+        for (byte next : RawSocket.parse(recorded(0))) {
             wire.send(new byte[] {next});
             pacer.expectSilence();
         }
@@ -99,7 +99,7 @@ class StoreServerTest {
 
     @Test
     void anEmptyValueIsPresentThoughItReadsLikeAMissingOne() throws IOException {
-        Wire wire = client();
+        RawSocket wire = client();
         wire.send("03", A).expect(text("")).send("05", i64(1), A).expect("01");
         wire.send("01", A, text(""))
                 .send("03", A)
@@ -110,7 +110,7 @@ class StoreServerTest {
 
     @Test
     void setsAppendsReadsAndDeletesSeveralKeys() throws IOException {
-        Wire wire = client();
+        RawSocket wire = client();
         wire.send("0b", i64(2), A, text("1"), B, text("2"));
         wire.send("09", B, text("3"), "09", text("c"), text("4"));
         wire.send("0a", i64(3), text("c"), B, A).expect(text("4"), text("23"), text("1"));
@@ -121,7 +121,7 @@ class StoreServerTest {
 
     @Test
     void keysAreOpaqueBytes() throws IOException {
-        Wire wire = client().send("01", i64(1), "ff", text("v"));
+        RawSocket wire = client().send("01", i64(1), "ff", text("v"));
         wire.send("05", i64(1), i64(1), "fe").expect("01");
         wire.send("11").expect(i64(1), i64(1), "ff");
     }
@@ -129,15 +129,15 @@ class StoreServerTest {
     @ParameterizedTest
     @CsvSource({"0, -12, -12", "' 12ab', 1, 13", "+7, 0, 7", "9223372036854775807, 1, -9223372036854775808"})
     void countersAreDecimalText(String before, long delta, long after) throws IOException {
-        Wire wire = client().send("01", A, text(before));
+        RawSocket wire = client().send("01", A, text(before));
         wire.send("04", A, i64(delta)).expect(i64(after));
         wire.send("03", A).expect(text(Long.toString(after)));
     }
 
     @Test
     void compareSetStoresOnlyOnAMatchAndWakesOnlyThen() throws IOException {
-        Wire waiter = client().send("06", i64(1), A).expectSilence();
-        Wire wire = client();
+        RawSocket waiter = client().send("06", i64(1), A).expectSilence();
+        RawSocket wire = client();
         wire.send("02", A, text("old"), text("new")).expect(text("old"));
         wire.send("07").expect(i64(0));
         waiter.expectSilence();
@@ -154,15 +154,15 @@ class StoreServerTest {
     @ParameterizedTest
     @MethodSource("writes")
     void everyKindOfWriteWakesAWaiter(String write) throws IOException {
-        Wire waiter = client().send("06", i64(1), A).expectSilence();
+        RawSocket waiter = client().send("06", i64(1), A).expectSilence();
         client().send(write);
         waiter.expect("00").expectSilence();
     }
 
     @Test
     void aWaitEndsOnceEachKeyHasBeenWrittenEvenIfDeletedSince() throws IOException {
-        Wire waiter = client().send("06", i64(3), A, B, A).expectSilence();
-        Wire writer = client().send("01", A, A, "08", A).expect(i64(1));
+        RawSocket waiter = client().send("06", i64(3), A, B, A).expectSilence();
+        RawSocket writer = client().send("01", A, A, "08", A).expect(i64(1));
         waiter.expectSilence();
         writer.send("01", B, B);
         waiter.expect("00").expectSilence();
@@ -185,7 +185,7 @@ class StoreServerTest {
 
     @Test
     void queuesAreFirstInFirstOutAndApartFromValues() throws IOException {
-        Wire wire = client().send("0e", A, text("1"), "0e", A, text("2"));
+        RawSocket wire = client().send("0e", A, text("1"), "0e", A, text("2"));
         wire.send("10", A, "07", "11", "08", A, "05", i64(1), A).expect(i64(2), i64(0), i64(0), i64(0), "00");
         wire.send("0f", A, "0f", A, "0f", A).expect(i64(2), text("1"), i64(1), text("2"), i64(0));
         wire.send("05", i64(1), A).expect("01").expectSilence();
@@ -193,9 +193,9 @@ class StoreServerTest {
 
     @Test
     void aPushWakesOneWaiter() throws IOException {
-        Wire first = client().send("06", i64(1), A).expectSilence();
-        Wire second = client().send("06", i64(1), A).expectSilence();
-        Wire producer = client().send("0e", A, B).expectSilence();
+        RawSocket first = client().send("06", i64(1), A).expectSilence();
+        RawSocket second = client().send("06", i64(1), A).expectSilence();
+        RawSocket producer = client().send("0e", A, B).expectSilence();
         first.expect("00");
         second.expectSilence();
         producer.send("0e", A, B);
@@ -204,8 +204,8 @@ class StoreServerTest {
 
     @Test
     void aBarrierOpensWhenEnoughHaveArrivedCountingThoseWhoGaveUp() throws IOException {
-        Wire quitter = client().send("12", A, i64(3), "0c").expect("01");
-        Wire patient = client().send("12", A, i64(3)).expectSilence();
+        RawSocket quitter = client().send("12", A, i64(3), "0c").expect("01");
+        RawSocket patient = client().send("12", A, i64(3)).expectSilence();
         client().send("12", A, i64(3)).expect("00");
         patient.expect("00");
         quitter.expectSilence().send("03", A).expect(text("3"));
@@ -215,7 +215,7 @@ class StoreServerTest {
     void takesKeysValuesAndCountsAtTheirLimits() throws IOException {
         String key = text("k".repeat(8192));
         byte[] value = randomBytes(MAX_VALUE);
-        Wire wire = client().send("01", key, i64(MAX_VALUE)).send(value).send("09", key, text("!"));
+        RawSocket wire = client().send("01", key, i64(MAX_VALUE)).send(value).send("09", key, text("!"));
         assertThat(wire.send("03", key).expect(i64(MAX_VALUE + 1)).read(MAX_VALUE))
                 .isEqualTo(value);
         wire.expect("21").send("05", i64(131_072), A.repeat(131_072)).expect("01");
@@ -244,7 +244,7 @@ class StoreServerTest {
     @MethodSource("junk")
     void dropsAClientThatSendsJunkAndServesTheOthers(String junk) throws IOException {
         String late = text("late");
-        Wire bystander = client().send("06", i64(1), late).expectSilence();
+        RawSocket bystander = client().send("06", i64(1), late).expectSilence();
         stranger().send(junk, "01", late, A).expectHangUp();
         bystander.expectSilence();
         client().send("01", late, A);
@@ -253,7 +253,7 @@ class StoreServerTest {
 
     @Test
     void aClientThatNeverReadsATerabyteReplyHoldsUpNobody() throws IOException {
-        Wire greedy = client().send("01", A, i64(MAX_VALUE)).send(new byte[MAX_VALUE]);
+        RawSocket greedy = client().send("01", A, i64(MAX_VALUE)).send(new byte[MAX_VALUE]);
         greedy.send("0a", i64(131_072), A.repeat(131_072)).expect(i64(MAX_VALUE));
         client().send("07").expect(i64(1));
     }
@@ -267,9 +267,9 @@ class StoreServerTest {
     @Test
     void closeSendsTheRepliesAlreadyMade() throws Exception {
         byte[] value = randomBytes(MAX_VALUE);
-        Wire wire = client().send("01", A, i64(MAX_VALUE)).send(value);
+        RawSocket wire = client().send("01", A, i64(MAX_VALUE)).send(value);
         wire.send("0a", i64(2), A, A).expect(i64(MAX_VALUE));
-        Wire idle = client().expectSilence();
+        RawSocket idle = client().expectSilence();
         Thread closer = Thread.ofPlatform().start(server::close);
         idle.expectHangUp();
         assertThat(wire.read(MAX_VALUE)).isEqualTo(value);
@@ -281,27 +281,27 @@ class StoreServerTest {
     @Test
     void aPortJustClosedCanBeBoundAgain() throws IOException {
         InetSocketAddress address = server.address();
-        Wire wire = client().expectSilence();
+        RawSocket wire = client().expectSilence();
         server.close();
         server.close();
         wire.expectHangUp();
         wire.close();
-        server = StoreServer.bind(address, Wire.PATIENCE);
+        server = StoreServer.bind(address, RawSocket.TRANSFER_TIMEOUT);
         client().expectSilence();
     }
 
     @Test
     void aPortInUseIsNamed() {
         assertThatIOException()
-                .isThrownBy(() -> StoreServer.bind(server.address(), Wire.PATIENCE))
+                .isThrownBy(() -> StoreServer.bind(server.address(), RawSocket.TRANSFER_TIMEOUT))
                 .withMessageContaining("127.0.0.1:" + server.address().getPort());
     }
 
     @Test
     void anUnresolvedHostIsNamed() {
         assertThatIOException()
-                .isThrownBy(() ->
-                        StoreServer.bind(InetSocketAddress.createUnresolved("nowhere.invalid", 29500), Wire.PATIENCE))
+                .isThrownBy(() -> StoreServer.bind(
+                        InetSocketAddress.createUnresolved("nowhere.invalid", 29500), RawSocket.TRANSFER_TIMEOUT))
                 .withMessageContaining("nowhere.invalid:29500");
     }
 
@@ -309,8 +309,8 @@ class StoreServerTest {
     void leavesItsPortFreeOnOtherAddresses() throws IOException {
         var sibling = new InetSocketAddress(
                 InetAddress.ofLiteral("127.0.0.2"), server.address().getPort());
-        try (var other = StoreServer.bind(sibling, Wire.PATIENCE);
-                var wire = Wire.to(other.address())) {
+        try (var other = StoreServer.bind(sibling, RawSocket.TRANSFER_TIMEOUT);
+                var wire = RawSocket.to(other.address())) {
             client().send("01", A, A).expectSilence();
             wire.send(VALIDATE, "07").expect(i64(0));
         }

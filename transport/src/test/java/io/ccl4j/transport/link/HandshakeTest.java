@@ -1,9 +1,11 @@
 package io.ccl4j.transport.link;
 
+import static io.ccl4j.transport.link.Requests.await;
+import static io.ccl4j.transport.link.Requests.finish;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ccl4j.transport.Doorstep;
+import io.ccl4j.transport.PendingHandshakes;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
@@ -22,14 +24,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.UUID;
-import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 @Timeout(60)
-class GreetingTest {
+class HandshakeTest {
     private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
     private static final String SECRET = "open sesame, and then some";
     private static final int[] BOTH = {0, 1};
@@ -49,30 +50,30 @@ class GreetingTest {
     void anotherSecretOrNoneIsRefusedAndTheMemberStillGetsIn() throws IOException {
         Endpoint host = endpoint(0, Secret.of(SECRET));
         for (Secret wrong : List.of(Secret.of("another"), Secret.NONE)) {
-            assertThat(reason(call(endpoint(1, wrong), host.address()))).contains("disagree on CCL4J_SECRET");
+            assertThat(reason(sendTo(endpoint(1, wrong), host.address()))).contains("disagree on CCL4J_SECRET");
         }
         assertAdmitsItsMember(host);
         assertThat(folder).isEmptyDirectory();
     }
 
     @Test
-    void aCallerFromAnotherJobIsRefused() throws IOException {
+    void aClientFromAnotherJobIsRefused() throws IOException {
         Endpoint host = endpoint(0, Secret.of(SECRET));
         Endpoint stranger = keep(new Endpoint(LOOPBACK, UUID.randomUUID(), Secret.of(SECRET), 1, 2, folder));
-        assertThat(reason(call(stranger, host.address()))).contains("another job");
+        assertThat(reason(sendTo(stranger, host.address()))).contains("another job");
         assertAdmitsItsMember(host);
     }
 
     @Test
-    void aRecordedGreetingHoldsNoSecretAndIsGoodOnlyOnce() throws IOException {
+    void aRecordedHandshakeHoldsNoSecretAndIsGoodOnlyOnce() throws IOException {
         ServerSocket middle = listen();
-        Request send = call(endpoint(1, Secret.of(SECRET)), address(middle));
-        Socket caller = keep(middle.accept());
-        Socket answerer = connect(endpoint(0, Secret.of(SECRET)));
-        byte[] hello = relay(caller, answerer, 48);
-        byte[] challenge = relay(answerer, caller, 24);
-        byte[] proof = relay(caller, answerer, 33);
-        byte[] counterproof = relay(answerer, caller, 33);
+        Request send = sendTo(endpoint(1, Secret.of(SECRET)), address(middle));
+        Socket client = keep(middle.accept());
+        Socket server = connect(endpoint(0, Secret.of(SECRET)));
+        byte[] hello = relay(client, server, 48);
+        byte[] challenge = relay(server, client, 24);
+        byte[] proof = relay(client, server, 33);
+        byte[] counterproof = relay(server, client, 33);
         assertThat(finish(send).failure()).isNull();
         for (byte[] said : List.of(hello, challenge, proof, counterproof)) {
             assertThat(new String(said, UTF_8)).doesNotContain("sesame");
@@ -83,7 +84,7 @@ class GreetingTest {
         replay.getOutputStream().write(proof);
         assertThat(replay.getInputStream().readAllBytes()[24]).isEqualTo(Hello.WRONG_SECRET);
 
-        Request fooled = call(endpoint(1, Secret.of(SECRET)), address(middle));
+        Request fooled = sendTo(endpoint(1, Secret.of(SECRET)), address(middle));
         Socket impostor = keep(middle.accept());
         impostor.getOutputStream().write(challenge);
         impostor.getOutputStream().write(counterproof);
@@ -94,43 +95,43 @@ class GreetingTest {
     void anotherVersionIsRefusedByNameAtBothEnds() throws IOException {
         byte[] future =
                 ByteBuffer.allocate(8).put("ccl4".getBytes(UTF_8)).putInt(99).array();
-        Socket caller = connect(endpoint(0, Secret.NONE));
-        caller.getOutputStream().write(future);
-        assertThat(ByteBuffer.wrap(caller.getInputStream().readAllBytes()).getInt(4))
+        Socket client = connect(endpoint(0, Secret.NONE));
+        client.getOutputStream().write(future);
+        assertThat(ByteBuffer.wrap(client.getInputStream().readAllBytes()).getInt(4))
                 .isEqualTo(Endpoint.VERSION);
 
-        ServerSocket answerer = listen();
-        Request send = call(endpoint(1, Secret.NONE), address(answerer));
-        keep(answerer.accept()).getOutputStream().write(future);
+        ServerSocket server = listen();
+        Request send = sendTo(endpoint(1, Secret.NONE), address(server));
+        keep(server.accept()).getOutputStream().write(future);
         assertThat(reason(send)).contains("version 99", "version " + Endpoint.VERSION);
     }
 
     @Test
-    void aMemberThatIsCutOffInMidGreetingCallsAgain() throws IOException {
+    void aMemberThatIsCutOffInMidHandshakeConnectsAgain() throws IOException {
         ServerSocket middle = listen();
-        Request send = call(endpoint(1, Secret.of(SECRET)), address(middle));
+        Request send = sendTo(endpoint(1, Secret.of(SECRET)), address(middle));
         middle.accept().close();
-        Socket caller = keep(middle.accept());
-        Socket answerer = connect(endpoint(0, Secret.of(SECRET)));
-        relay(caller, answerer, 48);
-        relay(answerer, caller, 24);
-        relay(caller, answerer, 33);
-        relay(answerer, caller, 33);
+        Socket client = keep(middle.accept());
+        Socket server = connect(endpoint(0, Secret.of(SECRET)));
+        relay(client, server, 48);
+        relay(server, client, 24);
+        relay(client, server, 33);
+        relay(server, client, 33);
         assertThat(finish(send).failure()).isNull();
     }
 
     @Test
-    void silentCallersMakeRoomForAMember() throws IOException {
+    void silentClientsMakeRoomForAMember() throws IOException {
         Endpoint host = endpoint(0, Secret.of(SECRET));
         Socket oldest = connect(host);
-        oldest.setSoTimeout((int) Doorstep.PATIENCE.toMillis() / 2);
-        for (int i = 0; i < Doorstep.ROOM; i++) connect(host);
+        oldest.setSoTimeout((int) PendingHandshakes.TIMEOUT.toMillis() / 2);
+        for (int i = 0; i < PendingHandshakes.CAPACITY; i++) connect(host);
         assertThat(oldest.getInputStream().read()).isEqualTo(-1);
         assertAdmitsItsMember(host);
     }
 
     @Test
-    void fuzzedGreetingsLeaveTheMembersPlaceFree() throws IOException {
+    void fuzzedHandshakesLeaveTheMembersPlaceFree() throws IOException {
         Endpoint host = endpoint(0, Secret.of(SECRET));
         var random = new Random(4);
         for (int round = 0; round < 300; round++) {
@@ -159,20 +160,20 @@ class GreetingTest {
         var tooLong = ByteBuffer.allocate(36).order(ByteOrder.LITTLE_ENDIAN).putInt(65_537 << 8);
         member.getOutputStream().write(tooLong.array());
         assertThat(member.getInputStream().read()).isEqualTo(-1);
-        while (group.absence(1) == null) pause();
+        await(() -> group.absence(1) != null);
         assertThat(group.absence(1)).isEqualTo(new Failure.Lost("it sent a malformed frame"));
     }
 
     @Test
-    void theRingOfACallerThatDiesInMidGreetingIsRemoved() throws IOException {
+    void theRingOfAClientThatDiesInMidHandshakeIsRemoved() throws IOException {
         UUID name = UUID.randomUUID();
-        Socket caller = connect(endpoint(0, Secret.NONE));
-        caller.getOutputStream().write(hello(name).array());
-        caller.getInputStream().readNBytes(24);
+        Socket client = connect(endpoint(0, Secret.NONE));
+        client.getOutputStream().write(hello(name).array());
+        client.getInputStream().readNBytes(24);
         keep(RingFile.create(folder, name));
         assertThat(ring(name)).exists();
-        caller.close();
-        while (Files.exists(ring(name))) pause();
+        client.close();
+        await(() -> !Files.exists(ring(name)));
     }
 
     @Test
@@ -216,31 +217,19 @@ class GreetingTest {
     private void assertAdmitsItsMember(Endpoint host) throws IOException {
         Endpoint member = endpoint(1, Secret.of(SECRET));
         host.introduce(List.of(new Endpoint.Peer(host.address(), true), new Endpoint.Peer(member.address(), true)));
-        assertThat(finish(call(member, host.address())).failure()).isNull();
+        assertThat(finish(sendTo(member, host.address())).failure()).isNull();
         assertThat(finish(Requests.receiveBytes(host.open(0, BOTH, (_, _) -> 0), 1, 0, 0, 8))
                         .bytes())
                 .containsExactly(42);
     }
 
-    private static Request call(Endpoint caller, InetSocketAddress host) {
-        caller.introduce(List.of(new Endpoint.Peer(host, true), new Endpoint.Peer(caller.address(), true)));
-        return Requests.send(caller.open(0, BOTH, (_, _) -> 0), 0, 0, 0, MemorySegment.ofArray(new byte[] {42}));
+    private static Request sendTo(Endpoint client, InetSocketAddress host) {
+        client.introduce(List.of(new Endpoint.Peer(host, true), new Endpoint.Peer(client.address(), true)));
+        return Requests.send(client.open(0, BOTH, (_, _) -> 0), 0, 0, 0, MemorySegment.ofArray(new byte[] {42}));
     }
 
     private static String reason(Request request) {
         return ((Failure.Lost) finish(request).failure()).reason();
-    }
-
-    private static Request finish(Request request) {
-        while (!request.isDone()) {
-            if (!request.poll()) pause();
-        }
-        return request;
-    }
-
-    private static void pause() {
-        assertThat(Thread.currentThread().isInterrupted()).as("timed out").isFalse();
-        LockSupport.parkNanos(1_000_000);
     }
 
     private static byte[] relay(Socket from, Socket to, int count) throws IOException {

@@ -1,6 +1,6 @@
 package io.ccl4j.transport.store;
 
-import io.ccl4j.transport.Doorstep;
+import io.ccl4j.transport.PendingHandshakes;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.ByteToMessageDecoder;
@@ -11,16 +11,16 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts a client's bytes into {@link Request}s, wherever the packets end. Memory is taken only for bytes that have
+ * Cuts a client's bytes into {@link Command}s, wherever the packets end. Memory is taken only for bytes that have
  * arrived, never on the word of a length or a count.
  */
-final class RequestDecoder extends ByteToMessageDecoder {
+final class CommandDecoder extends ByteToMessageDecoder {
     private static final List<Opcode> OPCODES = List.of(Opcode.values());
 
     private final List<byte[]> fields = new ArrayList<>();
-    private final Doorstep doorstep;
+    private final PendingHandshakes handshakes;
     private final Quota quota;
-    private final Stall stall;
+    private final TransferTimeout timeout;
     private long weight;
     private long charged;
     private @Nullable Opcode opcode;
@@ -28,10 +28,10 @@ final class RequestDecoder extends ByteToMessageDecoder {
     private boolean validated;
     private boolean corrupted;
 
-    RequestDecoder(Doorstep doorstep, Quota quota, Stall stall) {
-        this.doorstep = doorstep;
+    CommandDecoder(PendingHandshakes handshakes, Quota quota, TransferTimeout timeout) {
+        this.handshakes = handshakes;
         this.quota = quota;
-        this.stall = stall;
+        this.timeout = timeout;
     }
 
     @Override
@@ -42,10 +42,10 @@ final class RequestDecoder extends ByteToMessageDecoder {
         }
         readRequest(in, out);
         if (out.isEmpty()) {
-            stall.begin();
+            timeout.start();
             charge(weight + in.readableBytes());
         } else {
-            doorstep.leave(context.channel());
+            handshakes.remove(context.channel());
             release();
         }
     }
@@ -56,7 +56,7 @@ final class RequestDecoder extends ByteToMessageDecoder {
     }
 
     private void release() {
-        stall.end();
+        timeout.cancel();
         weight = 0;
         charge(0);
     }
@@ -74,13 +74,13 @@ final class RequestDecoder extends ByteToMessageDecoder {
             if (field == null) return;
             fields.add(field);
             weight += field.length + Quota.OVERHEAD;
-            if (weight > Request.MAX_WEIGHT) throw corrupt("a request above " + Request.MAX_WEIGHT + " bytes");
+            if (weight > Command.MAX_WEIGHT) throw corrupt("a request above " + Command.MAX_WEIGHT + " bytes");
         }
         if (opcode == Opcode.VALIDATE) {
             validated = Arrays.equals(fields.getFirst(), Field.int32(Opcode.MAGIC));
             if (!validated) throw corrupt("wrong magic number");
         }
-        out.add(new Request(opcode, List.copyOf(fields)));
+        out.add(new Command(opcode, List.copyOf(fields)));
         opcode = null;
         fields.clear();
     }

@@ -7,27 +7,27 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Drops a client that leaves one request or reply unfinished for too long. An idle or waiting client is not timed. */
-final class Stall {
+final class TransferTimeout {
     private final Channel channel;
-    private final Duration patience;
+    private final Duration limit;
     private @Nullable Future<?> timer;
 
-    Stall(Channel channel, Duration patience) {
+    TransferTimeout(Channel channel, Duration limit) {
         this.channel = channel;
-        this.patience = patience;
+        this.limit = limit;
     }
 
-    /** Starts the time, unless it is running. */
-    void begin() {
+    /** Starts the timer, unless it is running. */
+    void start() {
         if (timer != null || !channel.isActive()) return;
-        timer = channel.eventLoop().schedule(this::drop, TimeUnit.NANOSECONDS.convert(patience), TimeUnit.NANOSECONDS);
+        timer = channel.eventLoop().schedule(this::drop, TimeUnit.NANOSECONDS.convert(limit), TimeUnit.NANOSECONDS);
     }
 
     private void drop() {
         var _ = channel.close();
     }
 
-    void end() {
+    void cancel() {
         if (timer != null) timer.cancel(false);
         timer = null;
     }

@@ -12,21 +12,21 @@ import java.time.Duration;
 import java.util.HexFormat;
 
 /** Either end of a store connection as a plain socket, driven in hex, without the code under test. */
-final class Wire implements AutoCloseable {
+final class RawSocket implements AutoCloseable {
     static final InetSocketAddress ANY_PORT = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.1"), 0);
-    static final Duration PATIENCE = Duration.ofMinutes(1);
+    static final Duration TRANSFER_TIMEOUT = Duration.ofMinutes(1);
     static final String VALIDATE = "00 cef7853c";
 
     final Socket socket;
 
-    Wire(Socket socket) throws IOException {
+    RawSocket(Socket socket) throws IOException {
         this.socket = socket;
         socket.setSoTimeout(20_000);
         socket.setTcpNoDelay(true);
     }
 
-    static Wire to(InetSocketAddress server) throws IOException {
-        return new Wire(new Socket(server.getAddress(), server.getPort()));
+    static RawSocket to(InetSocketAddress server) throws IOException {
+        return new RawSocket(new Socket(server.getAddress(), server.getPort()));
     }
 
     static String i64(long value) {
@@ -43,11 +43,11 @@ final class Wire implements AutoCloseable {
         return HexFormat.of().parseHex(String.join("", hex).replace(" ", ""));
     }
 
-    Wire send(String... hex) throws IOException {
+    RawSocket send(String... hex) throws IOException {
         return send(parse(hex));
     }
 
-    Wire send(byte[] bytes) throws IOException {
+    RawSocket send(byte[] bytes) throws IOException {
         socket.getOutputStream().write(bytes);
         return this;
     }
@@ -56,7 +56,7 @@ final class Wire implements AutoCloseable {
         return socket.getInputStream().readNBytes(length);
     }
 
-    Wire expect(String... hex) throws IOException {
+    RawSocket expect(String... hex) throws IOException {
         byte[] expected = parse(hex);
         assertThat(HexFormat.of().formatHex(read(expected.length)))
                 .isEqualTo(HexFormat.of().formatHex(expected));
@@ -64,12 +64,12 @@ final class Wire implements AutoCloseable {
     }
 
     /** Shows that the server has handled everything sent so far, and has had nothing more to say. */
-    Wire expectSilence() throws IOException {
+    RawSocket expectSilence() throws IOException {
         return send("0d aabbccdd").expect("aabbccdd");
     }
 
     /** Plays the server's part in a ping. */
-    Wire echoPing() throws IOException {
+    RawSocket echoPing() throws IOException {
         return send(expect("0d").read(4));
     }
 

@@ -3,12 +3,12 @@ package io.ccl4j.transport.store;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
 
-/** One request, its fields held as their content bytes. Making one checks the protocol's limits. */
-record Request(Opcode opcode, List<byte[]> fields) {
+/** One request to the store, with the content bytes of each field. The constructor checks the protocol's limits. */
+record Command(Opcode opcode, List<byte[]> fields) {
     /** The most that a request may {@linkplain #weight weigh}. */
     static final long MAX_WEIGHT = 32 << 20;
 
-    Request {
+    Command {
         if (opcode.isRepeated() && fields.size() / opcode.fields.size() > Opcode.MAX_ENTRIES) {
             throw new IllegalArgumentException("a store request takes at most %s keys, not %s"
                     .formatted(Opcode.MAX_ENTRIES, fields.size() / opcode.fields.size()));
@@ -27,13 +27,13 @@ record Request(Opcode opcode, List<byte[]> fields) {
         }
     }
 
-    /** What it costs to keep these fields. */
+    /** The memory that these fields take, as the quota counts it. */
     static long weight(List<byte[]> fields) {
         return fields.stream().mapToLong(field -> field.length + Quota.OVERHEAD).sum();
     }
 
-    static Request of(Opcode opcode, byte[]... fields) {
-        return new Request(opcode, List.of(fields));
+    static Command of(Opcode opcode, byte[]... fields) {
+        return new Command(opcode, List.of(fields));
     }
 
     byte[] encode() {
