@@ -247,6 +247,12 @@ final class Link {
         });
     }
 
+    /** Why this process has had to end the link, or null if it has not. */
+    @Nullable
+    String localFailure() {
+        return ended instanceof Failure.Local local ? local.reason() : null;
+    }
+
     /** Whether every control frame has been handed to the outgoing connection. */
     boolean hasSentControlFrames() {
         lock.lock();

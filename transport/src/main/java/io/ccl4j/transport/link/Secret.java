@@ -2,6 +2,7 @@ package io.ccl4j.transport.link;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ccl4j.transport.Shortages;
 import java.security.GeneralSecurityException;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
@@ -38,8 +39,9 @@ public final class Secret {
             mac.init(key);
             mac.update((purpose + '\0').getBytes(UTF_8));
             return mac.doFinal(message);
-        } catch (GeneralSecurityException e) {
-            throw new IllegalStateException("this JVM cannot compute " + ALGORITHM, e);
+        } catch (GeneralSecurityException | LinkageError e) {
+            // The JDK reads its policy files for the first MAC, and throws a LinkageError if it cannot open them.
+            throw new IllegalStateException("cannot compute " + ALGORITHM + ": " + Shortages.describe(e), e);
         }
     }
 }

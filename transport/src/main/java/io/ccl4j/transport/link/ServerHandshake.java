@@ -60,9 +60,17 @@ final class ServerHandshake extends ByteToMessageDecoder {
         if (!client.isProved(endpoint.secret(), Role.CLIENT, challenge, proposed, in)) {
             throw refuse(context, Hello.WRONG_SECRET, "no proof of the secret");
         }
+        Link theirs = endpoint.link(client.from());
+        String failure = theirs.localFailure();
+        if (failure != null) {
+            // A client believes a report only after the handshake.
+            context.writeAndFlush(client.proof(endpoint.secret(), Role.SERVER, challenge, Hello.USE_SOCKET));
+            fault = failure;
+            hangUp(context, failure);
+            return;
+        }
         Path folder = endpoint.ringFolder();
         RingFile file = folder == null || proposed != Hello.USE_RING ? null : RingFile.open(folder, client.nonce());
-        Link theirs = endpoint.link(client.from());
         if (!theirs.onAccepted(file, report -> hangUp(context, report)))
             throw refuse(context, Hello.UNEXPECTED, "a second handshake");
         link = theirs;

@@ -52,29 +52,35 @@ final class ShortageScenarios {
         transfer(group, 4, 5);
 
         // Rank 0 can accept rank 1's connection, but cannot open its own.
-        List<FileInputStream> files = useUpDescriptors();
+        List<FileInputStream> files = new ArrayList<>();
+        useUpDescriptors(files);
         release(files, 2);
         finish(send(group.get(1), 0, 1));
         Request peer = receive(group.get(1), 0);
         print("connect", send(group.get(0), 1, 1));
         print("peer", peer);
 
-        // Rank 2 has connected to rank 3, and cannot accept the connection in the other direction.
+        // Rank 0 cannot connect to rank 5, which connects only later.
+        useUpDescriptors(files);
+        finish(send(group.get(0), 5, 1));
         release(files, files.size());
+        print("late peer", receive(group.get(5), 0));
+
+        // Rank 2 has connected to rank 3, and cannot accept the connection in the other direction.
         finish(send(group.get(2), 3, 1));
-        files = useUpDescriptors();
+        useUpDescriptors(files);
         release(files, 1);
         send(group.get(3), 2, 1);
         print("accept", receive(group.get(2), 3));
 
-        files.addAll(useUpDescriptors());
+        useUpDescriptors(files);
         print("endpoint", () -> new Endpoint(LOOPBACK, UUID.randomUUID(), Secret.NONE, 0, 1, null));
         print("store server", () -> StoreServer.bind(new InetSocketAddress(LOOPBACK, 0), MINUTE));
         print(
                 "store client",
                 () -> StoreClient.connect(
                         LOOPBACK.getHostAddress(), server.address().getPort(), MINUTE));
-        files.addAll(useUpDescriptors());
+        useUpDescriptors(files);
         waiting.connect(server.address());
         print("store accept", () -> client.get("absent", MINUTE));
 
@@ -102,8 +108,7 @@ final class ShortageScenarios {
     }
 
     /** Goes on for a moment, since the event loops release the descriptors of closed sockets a little later. */
-    private static List<FileInputStream> useUpDescriptors() throws InterruptedException {
-        List<FileInputStream> files = new ArrayList<>();
+    private static void useUpDescriptors(List<FileInputStream> files) throws InterruptedException {
         for (int refusals = 0; refusals < 20; ) {
             try {
                 files.add(new FileInputStream("/dev/null"));
@@ -113,7 +118,6 @@ final class ShortageScenarios {
                 Thread.sleep(10);
             }
         }
-        return files;
     }
 
     private static void release(List<FileInputStream> files, int count) throws IOException {

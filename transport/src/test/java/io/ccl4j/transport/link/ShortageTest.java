@@ -27,6 +27,7 @@ class ShortageTest {
                 .contains(
                         "connect: Local: " + DESCRIPTORS,
                         "peer: Lost: it has ended the link, and reports: " + DESCRIPTORS,
+                        "late peer: Lost: it has ended the link, and reports: " + DESCRIPTORS,
                         "accept: Local: " + DESCRIPTORS,
                         "afterwards: succeeded")
                 .anyMatch(line -> line.startsWith("endpoint: IOException") && line.endsWith(DESCRIPTORS))
