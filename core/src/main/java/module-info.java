@@ -2,7 +2,6 @@ import org.jspecify.annotations.NullMarked;
 
 /** Collective communication for the JVM. Start at {@link io.ccl4j.ProcessGroup}. */
 @NullMarked
-@SuppressWarnings("module") // The backends are compiled after this module.
 module io.ccl4j {
     requires static transitive org.jspecify;
     requires static jdk.incubator.vector;
@@ -12,8 +11,6 @@ module io.ccl4j {
 
     exports io.ccl4j;
     exports io.ccl4j.spi;
-    exports io.ccl4j.internal.op to
-            io.ccl4j.nccl;
 
     uses io.ccl4j.spi.Backend;
 }

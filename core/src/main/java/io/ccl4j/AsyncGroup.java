@@ -1,16 +1,21 @@
 package io.ccl4j;
 
-import io.ccl4j.internal.call.Parcel;
+import io.ccl4j.internal.call.CallMode;
+import io.ccl4j.internal.call.CollectiveCall;
+import io.ccl4j.internal.call.Operand;
+import io.ccl4j.internal.call.TensorListCall;
 import io.ccl4j.internal.call.Transfer;
+import io.ccl4j.internal.call.TransferCall;
+import io.ccl4j.internal.config.Options;
 import io.ccl4j.internal.group.Group;
-import io.ccl4j.internal.group.Options;
-import io.ccl4j.internal.op.Mode;
-import io.ccl4j.internal.op.Terms;
+import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.op.PendingResult;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /**
  * The operations of a {@link ProcessGroup}, each of which checks its arguments, starts, and waits for no peer. A group's
@@ -19,10 +24,10 @@ import java.util.List;
 public final class AsyncGroup {
     private final Group group;
 
-    /** In the instance behind the blocking calls, work is done when it is returned. */
-    private final Mode mode;
+    /** The blocking calls of {@link ProcessGroup} run this same code, in a mode that waits before it returns. */
+    private final CallMode mode;
 
-    AsyncGroup(Group group, Mode mode) {
+    AsyncGroup(Group group, CallMode mode) {
         this.group = group;
         this.mode = mode;
     }
@@ -34,7 +39,9 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#send(Tensor, int, int)}. */
     public Work send(Tensor tensor, int to, int tag) {
-        return group.submit(List.of(new Transfer(true, tensor.open(), to, tag)), false, mode);
+        Operation<TransferCall> operation = group.transfer(mode);
+        operation.call().set(true, tensor.open(), to, tag);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#send(List, int)}. */
@@ -54,7 +61,9 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#recv(Tensor, int, int)}. */
     public Work recv(Tensor tensor, int from, int tag) {
-        return group.submit(List.of(new Transfer(false, tensor.open(), from, tag)), false, mode);
+        Operation<TransferCall> operation = group.transfer(mode);
+        operation.call().set(false, tensor.open(), from, tag);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#recv(List, int)}. */
@@ -74,22 +83,24 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#sendTensors(List, int)}. */
     public Work sendTensors(List<Tensor> tensors, int to) {
-        return describing(Parcel.Direction.SEND, tensors, to);
+        return tensorList(TensorListCall.Direction.SEND, tensors, to);
     }
 
     /** Starts {@link ProcessGroup#recvTensors(int)}. */
     public Pending<TensorList> recvTensors(int from) {
-        return describing(Parcel.Direction.RECV, List.of(), from);
+        return tensorList(TensorListCall.Direction.RECV, List.of(), from);
     }
 
     /** Starts {@link ProcessGroup#exchangeTensors(List, int)}. */
     public Pending<TensorList> exchangeTensors(List<Tensor> tensors, int peer) {
-        return describing(Parcel.Direction.EXCHANGE, tensors, peer);
+        return tensorList(TensorListCall.Direction.EXCHANGE, tensors, peer);
     }
 
     /** Starts {@link ProcessGroup#broadcast(Tensor, int)}. */
     public Work broadcast(Tensor tensor, int root) {
-        return group.submit(calls -> calls.broadcast(tensor.open(), root), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().broadcast(tensor.operand(), root);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#allReduce(Tensor)}. */
@@ -99,7 +110,9 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#allReduce(Tensor, ReduceOp)}. */
     public Work allReduce(Tensor tensor, ReduceOp op) {
-        return allReduce(List.of(tensor), op);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().allReduce(tensor.operand(), op);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#allReduce(List)}. */
@@ -109,7 +122,9 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#allReduce(List, ReduceOp)}. */
     public Work allReduce(List<Tensor> tensors, ReduceOp op) {
-        return group.submit(calls -> calls.allReduce(open(tensors), op), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().allReduce(Operand.of(open(tensors)), op);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#reduce(Tensor, int)}. */
@@ -119,37 +134,51 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#reduce(Tensor, int, ReduceOp)}. */
     public Work reduce(Tensor tensor, int root, ReduceOp op) {
-        return group.submit(calls -> calls.reduce(tensor.open(), root, op), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().reduce(tensor.operand(), root, op);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#allGather(Tensor, Tensor)}. */
     public Work allGather(Tensor out, Tensor in) {
-        return group.submit(calls -> calls.allGather(calls.perRank(out.open(), in.open()), in.open()), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().allGather(perRank(out, in), in.operand());
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#allGather(List, Tensor)}. */
     public Work allGather(List<Tensor> out, Tensor in) {
-        return group.submit(calls -> calls.allGather(calls.perRank(open(out)), in.open()), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().allGather(perRank(out), in.operand());
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#gather(Tensor, Tensor, int)}. */
     public Work gather(Tensor out, Tensor in, int root) {
-        return group.submit(calls -> calls.gather(() -> calls.perRank(out.open(), in.open()), in.open(), root), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().gather(isRoot(root) ? perRank(out, in) : nothing(), in.open(), root);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#gather(List, Tensor, int)}. */
     public Work gather(List<Tensor> out, Tensor in, int root) {
-        return group.submit(calls -> calls.gather(() -> calls.perRank(open(out)), in.open(), root), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().gather(isRoot(root) ? perRank(out) : nothing(), in.open(), root);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#scatter(Tensor, Tensor, int)}. */
     public Work scatter(Tensor out, Tensor in, int root) {
-        return group.submit(calls -> calls.scatter(out.open(), () -> calls.perRank(in.open(), out.open()), root), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().scatter(out.open(), isRoot(root) ? perRank(in, out) : nothing(), root);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#scatter(Tensor, List, int)}. */
     public Work scatter(Tensor out, List<Tensor> in, int root) {
-        return group.submit(calls -> calls.scatter(out.open(), () -> calls.perRank(open(in)), root), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().scatter(out.open(), isRoot(root) ? perRank(in) : nothing(), root);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#reduceScatter(Tensor, Tensor)}. */
@@ -159,7 +188,9 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#reduceScatter(Tensor, Tensor, ReduceOp)}. */
     public Work reduceScatter(Tensor out, Tensor in, ReduceOp op) {
-        return group.submit(calls -> calls.reduceScatter(out.open(), calls.perRank(in.open(), out.open()), op), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().reduceScatter(out.operand(), perRank(in, out), op);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#reduceScatter(Tensor, List)}. */
@@ -169,7 +200,9 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#reduceScatter(Tensor, List, ReduceOp)}. */
     public Work reduceScatter(Tensor out, List<Tensor> in, ReduceOp op) {
-        return group.submit(calls -> calls.reduceScatter(out.open(), calls.perRank(open(in)), op), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().reduceScatter(out.operand(), perRank(in), op);
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#allToAll(Tensor, Tensor)}. */
@@ -179,43 +212,69 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#allToAll(Tensor, Tensor, long[], long[])}. */
     public Work allToAll(Tensor out, Tensor in, long[] outSplits, long[] inSplits) {
-        return group.submit(
-                calls -> calls.allToAll(calls.split(out.open(), outSplits), calls.split(in.open(), inSplits)), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation
+                .call()
+                .allToAll(Operand.split(out.open(), outSplits, size()), Operand.split(in.open(), inSplits, size()));
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#allToAll(List, List)}. */
     public Work allToAll(List<Tensor> out, List<Tensor> in) {
-        return group.submit(calls -> calls.allToAll(calls.perRank(open(out)), calls.perRank(open(in))), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().allToAll(perRank(out), perRank(in));
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#barrier()}. */
     public Work barrier() {
-        return group.meet(Terms.of("barrier"), _ -> Task.done(), group.timeout(), mode);
+        Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().barrier();
+        return operation.run();
     }
 
     /** Starts {@link ProcessGroup#monitoredBarrier(Duration)}. */
     public Work monitoredBarrier(Duration limit) {
-        return group.meet(Terms.of("monitoredBarrier"), _ -> Task.done(), Options.checkLimit(limit), mode);
+        return group.hostCollective("monitoredBarrier", Map.of(), Options.checkLimit(limit), mode, Task::done)
+                .run();
     }
 
-    private Pending<TensorList> describing(Parcel.Direction direction, List<Tensor> tensors, int peer) {
-        Device device = Device.of(group.memory());
-        return group.submit(
-                direction,
-                open(tensors),
-                peer,
-                mode,
-                views -> TensorList.of(
-                        views.stream().map(view -> new Tensor(device, view)).toList()));
+    private Pending<TensorList> tensorList(TensorListCall.Direction direction, List<Tensor> tensors, int peer) {
+        Device device = Device.of(group.checks().memory());
+        Operation<TensorListCall> operation = group.tensorList(direction, open(tensors), peer, mode);
+        return new PendingResult<>(
+                operation.run(),
+                () -> TensorList.of(operation.call().received().stream()
+                        .map(view -> new Tensor(device, view))
+                        .toList()));
     }
 
     private Work transfer(boolean isSend, List<Tensor> tensors, int peer, int tag) {
-        return group.submit(
-                open(tensors).stream()
-                        .map(view -> new Transfer(isSend, view, peer, tag))
-                        .toList(),
-                false,
-                mode);
+        List<Transfer> transfers = open(tensors).stream()
+                .map(view -> new Transfer(isSend, view, peer, tag))
+                .toList();
+        return group.transfers(transfers, false, mode).run();
+    }
+
+    /** One tensor that holds a part like {@code part} for each rank. */
+    private Operand perRank(Tensor whole, Tensor part) {
+        return Operand.perRank(whole.open(), part.open(), size());
+    }
+
+    private Operand perRank(List<Tensor> tensors) {
+        return Operand.perRank(open(tensors), size());
+    }
+
+    private Operand nothing() {
+        return Operand.none(size());
+    }
+
+    private boolean isRoot(int root) {
+        return group.checks().isRoot(root);
+    }
+
+    private int size() {
+        return group.members().size();
     }
 
     private static List<View> open(List<Tensor> tensors) {

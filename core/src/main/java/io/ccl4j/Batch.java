@@ -1,8 +1,8 @@
 package io.ccl4j;
 
+import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.group.Group;
-import io.ccl4j.internal.op.Mode;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -16,10 +16,10 @@ public final class Batch {
     private record Entry(boolean isSend, Tensor tensor, int peer, int tag) {}
 
     private final Group group;
-    private final Mode mode;
+    private final CallMode mode;
     private final List<Entry> entries = new ArrayList<>();
 
-    Batch(Group group, Mode mode) {
+    Batch(Group group, CallMode mode) {
         this.group = group;
         this.mode = mode;
     }
@@ -69,7 +69,7 @@ public final class Batch {
         List<Transfer> transfers = entries.stream()
                 .map(entry -> new Transfer(entry.isSend, entry.tensor.open(), entry.peer, entry.tag))
                 .toList();
-        return group.submit(transfers, true, mode);
+        return group.transfers(transfers, true, mode).run();
     }
 
     private Batch add(boolean isSend, List<Tensor> tensors, int peer, int tag) {

@@ -7,7 +7,7 @@ import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Layout;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.Storage;
-import io.ccl4j.internal.tensor.Texts;
+import io.ccl4j.internal.tensor.TensorPrinter;
 import io.ccl4j.internal.tensor.Values;
 import io.ccl4j.internal.tensor.View;
 import java.lang.foreign.MemorySegment;
@@ -181,7 +181,7 @@ public final class Device {
 
     /** Gives the memory that is kept for reuse back to the system. */
     public void emptyCache() {
-        memory.pool().trim(0);
+        memory.pool().emptyCache();
     }
 
     /** Whether the emulator stands in for this device. */
@@ -207,7 +207,7 @@ public final class Device {
         Storage storage = Storage.allocate(memory, dtype, shape, format);
         try {
             initialise.accept(storage.whole());
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             storage.close();
             throw e;
         }
@@ -231,8 +231,8 @@ public final class Device {
         if (shape.length == 0) return new long[] {values};
         long needed = Layout.dense(shape, dtype.byteSize()).numel();
         if (needed != values) {
-            throw new IllegalArgumentException(
-                    Texts.describe(dtype, shape) + " has " + needed + " elements, but " + values + " were given");
+            throw new IllegalArgumentException(TensorPrinter.describe(dtype, shape) + " has " + needed
+                    + " elements, but " + values + " were given");
         }
         return shape;
     }

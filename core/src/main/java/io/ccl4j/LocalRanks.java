@@ -1,6 +1,6 @@
 package io.ccl4j;
 
-import io.ccl4j.internal.group.Options;
+import io.ccl4j.internal.config.Options;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.ccl4j;
 
-import io.ccl4j.internal.group.ByteArrays;
-import io.ccl4j.internal.op.Peers;
+import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.group.ObjectCollectives;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,12 +11,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ObjectGroup<T> {
     /** The most that one value may take when it is encoded: 64 MiB. Send more as a tensor. */
-    public static final int MAX_BYTES = Peers.LARGEST_NOTICE;
+    public static final int MAX_BYTES = ControlPlane.MAX_MESSAGE_BYTES;
 
-    private final ByteArrays arrays;
+    private final ObjectCollectives arrays;
     private final Codec<T> codec;
 
-    ObjectGroup(ByteArrays arrays, Codec<T> codec) {
+    ObjectGroup(ObjectCollectives arrays, Codec<T> codec) {
         this.arrays = arrays;
         this.codec = codec;
     }

@@ -3,8 +3,8 @@ package io.ccl4j;
 /**
  * Hears of operations as they end, for metrics and tracing.
  *
- * <p>A rank's listeners are called in order on a thread of their own, so they cannot hold up an operation. When they fall
- * 65,536 records behind, newer ones are dropped. What they throw is logged.
+ * <p>A rank calls {@link #onEnd} in order on a thread of its own, so that cannot hold up an operation. When the listeners
+ * fall 65,536 records behind, newer records are dropped. Whatever a listener throws, an {@link Error} too, is logged.
  */
 @FunctionalInterface
 public interface OperationListener {

@@ -1,10 +1,11 @@
 package io.ccl4j;
 
-import io.ccl4j.internal.group.ByteArrays;
+import io.ccl4j.internal.call.CallMode;
+import io.ccl4j.internal.config.Options;
 import io.ccl4j.internal.group.Group;
-import io.ccl4j.internal.group.Options;
-import io.ccl4j.internal.op.Mode;
-import io.ccl4j.internal.op.Words;
+import io.ccl4j.internal.group.ObjectCollectives;
+import io.ccl4j.internal.util.Clock;
+import io.ccl4j.internal.util.ErrorText;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -43,9 +44,9 @@ public final class ProcessGroup implements AutoCloseable {
 
     private ProcessGroup(Group group) {
         this.group = group;
-        this.device = Device.of(group.memory());
-        this.blocking = new AsyncGroup(group, Mode.BLOCKING);
-        this.async = new AsyncGroup(group, Mode.ASYNC);
+        this.device = Device.of(group.checks().memory());
+        this.blocking = new AsyncGroup(group, CallMode.BLOCKING);
+        this.async = new AsyncGroup(group, CallMode.ASYNC);
     }
 
     /** Joins the job that the environment describes, and returns its world once all ranks have arrived. */
@@ -87,12 +88,12 @@ public final class ProcessGroup implements AutoCloseable {
 
     /** The first failure, after which every call throws. */
     public Optional<CclException> failure() {
-        return Optional.ofNullable(group.failure());
+        return Optional.ofNullable(group.tracker().failure());
     }
 
     /** For each rank of this group, its rank in the group that this one was made from. The world gives its own. */
     public int[] parentRanks() {
-        return group.members().inParent().stream().mapToInt(Integer::intValue).toArray();
+        return group.members().parentRanks();
     }
 
     /**
@@ -129,11 +130,11 @@ public final class ProcessGroup implements AutoCloseable {
 
     /** Adds a listener for the operations that start from now on, in this group and in those made from it. */
     public void addListener(OperationListener listener) {
-        group.recorder().listeners().add(Objects.requireNonNull(listener));
+        group.tracker().recorder().listeners().add(Objects.requireNonNull(listener));
     }
 
     public void removeListener(OperationListener listener) {
-        group.recorder().listeners().remove(listener);
+        group.tracker().recorder().listeners().remove(listener);
     }
 
     /**
@@ -141,13 +142,13 @@ public final class ProcessGroup implements AutoCloseable {
      * on an accelerator, and scratch on the CPU. It is 0 until the group is used.
      */
     public long reservedBytes() {
-        return group.engine().reservedBytes();
+        return group.dispatcher().reservedBytes();
     }
 
     /** The part of {@link #reservedBytes()} that serves sends and receives with one peer alone. */
     public long reservedBytes(int peer) {
-        group.caller().checkRank("rank", peer);
-        return group.engine().reservedBytes(peer);
+        group.checks().checkRank("rank", peer);
+        return group.dispatcher().reservedBytes(peer);
     }
 
     /** Like {@link #send(Tensor, int, int)}, with tag 0. */
@@ -222,12 +223,12 @@ public final class ProcessGroup implements AutoCloseable {
      * @throws CclException if the peer is on another host, or the device cannot share; the group stays usable
      */
     public void share(Tensor tensor, int to) {
-        group.shares().share(tensor.open(), to);
+        group.sharing().share(tensor.open(), to);
     }
 
     /** Maps the next tensor that a peer shares. Nothing orders the two ranks' reads and writes but a barrier or a message. */
     public Tensor openShared(int from) {
-        return new Tensor(device, group.shares().open(from));
+        return new Tensor(device, group.sharing().open(from));
     }
 
     /** Gives every rank the root's values. */
@@ -342,7 +343,7 @@ public final class ProcessGroup implements AutoCloseable {
 
     /** Operations on Java values. */
     public <T> ObjectGroup<T> objects(Codec<T> codec) {
-        return new ObjectGroup<>(new ByteArrays(group), codec);
+        return new ObjectGroup<>(new ObjectCollectives(group), codec);
     }
 
     /** Starts a batch of sends and receives. */
@@ -362,7 +363,7 @@ public final class ProcessGroup implements AutoCloseable {
      * @param stream an {@code aclrtStream} or {@code CUstream} of this group's device; 0 on the CPU
      */
     public AsyncGroup asyncAfter(long stream) {
-        return new AsyncGroup(group, Mode.after(stream));
+        return new AsyncGroup(group, CallMode.after(stream));
     }
 
     /**
@@ -384,6 +385,7 @@ public final class ProcessGroup implements AutoCloseable {
     public static final class Builder {
         private final Map<String, String> options = new HashMap<>();
         private @Nullable Store store;
+        private Clock clock = Clock.SYSTEM;
 
         private Builder() {}
 
@@ -397,7 +399,7 @@ public final class ProcessGroup implements AutoCloseable {
             return option(Options.RANK, rank);
         }
 
-        /** {@code WORLD_SIZE}. A world of 1 needs neither rank nor store. */
+        /** {@code WORLD_SIZE}, at most 65,536. A world of 1 needs neither rank nor store. */
         public Builder size(int size) {
             return option(Options.SIZE, size);
         }
@@ -431,7 +433,7 @@ public final class ProcessGroup implements AutoCloseable {
 
         /** {@code CCL4J_TIMEOUT}, in seconds: the limit for init and for each operation. By default 10 minutes. */
         public Builder timeout(Duration timeout) {
-            return option(Options.TIMEOUT, Words.seconds(timeout));
+            return option(Options.TIMEOUT, ErrorText.seconds(timeout));
         }
 
         /** Any setting, by the name of its environment variable in any letter case. Init refuses an unknown name. */
@@ -444,10 +446,16 @@ public final class ProcessGroup implements AutoCloseable {
             return option(name, Long.toString(value));
         }
 
+        /** For tests, which let timeouts expire without waiting for them. */
+        Builder clock(Clock replacement) {
+            clock = replacement;
+            return this;
+        }
+
         /** Joins the job, and returns its world once all ranks have arrived. */
         public ProcessGroup init() {
-            return new ProcessGroup(
-                    Group.world(Options.ofWorld(options, System.getenv()), store == null ? null : store.client()));
+            return new ProcessGroup(Group.world(
+                    Options.ofWorld(options, System.getenv()), store == null ? null : store.client(), clock));
         }
     }
 }

@@ -1,6 +1,6 @@
 package io.ccl4j;
 
-import io.ccl4j.internal.group.StoreAccess;
+import io.ccl4j.internal.bootstrap.StoreAccess;
 import io.ccl4j.transport.store.StoreClient;
 import java.io.IOException;
 import java.net.SocketTimeoutException;

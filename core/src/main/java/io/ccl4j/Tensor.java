@@ -2,12 +2,14 @@ package io.ccl4j;
 
 import io.ccl4j.format.Format;
 import io.ccl4j.format.cast.StorageLayout;
+import io.ccl4j.internal.call.Operand;
+import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Layout;
-import io.ccl4j.internal.tensor.Scratch;
+import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.tensor.Storage;
-import io.ccl4j.internal.tensor.Texts;
+import io.ccl4j.internal.tensor.TensorPrinter;
 import io.ccl4j.internal.tensor.Values;
 import io.ccl4j.internal.tensor.View;
 import java.lang.foreign.MemorySegment;
@@ -15,6 +17,7 @@ import java.util.Arrays;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An n-dimensional array on a {@link Device}.
@@ -34,6 +37,9 @@ public final class Tensor implements AutoCloseable {
     private final View view;
     private final boolean owner;
     private volatile boolean closed;
+
+    /** Made on first use. It is immutable, so a race only makes a spare one. */
+    private @Nullable Operand operand;
 
     /** Takes over the view's storage, which is new. */
     Tensor(Device device, View view) {
@@ -136,8 +142,8 @@ public final class Tensor implements AutoCloseable {
      */
     public Tensor copyFrom(Tensor source) {
         if (source.dtype() != dtype() || !Arrays.equals(source.view.shape(), view.shape())) {
-            throw new IllegalArgumentException("cannot copy " + Texts.describe(source.dtype(), source.shape())
-                    + " into " + Texts.describe(dtype(), shape()));
+            throw new IllegalArgumentException("cannot copy " + TensorPrinter.describe(source.dtype(), source.shape())
+                    + " into " + TensorPrinter.describe(dtype(), shape()));
         }
         view.checkWritable();
         use(to -> source.use(from -> Copies.copy(to, from)));
@@ -233,7 +239,7 @@ public final class Tensor implements AutoCloseable {
         view.checkStorageOffset();
         if (!storage.segment().isNative())
             throw new CclException("a tensor that wraps a Java array has no address; use a copy()");
-        storage.pin();
+        storage.fixAddress();
         return view.address();
     }
 
@@ -247,10 +253,10 @@ public final class Tensor implements AutoCloseable {
     /** Type, shape, format, device and values, such as {@code FLOAT32[2] ND on cpu: [1.0, 2.0]}. */
     @Override
     public String toString() {
-        String header = Texts.describe(dtype(), view.shape()) + " " + format() + " on " + device + ": ";
-        try (var held = new Scratch()) {
-            held.hold(open().storage());
-            return header + Texts.values(view);
+        String header = TensorPrinter.describe(dtype(), view.shape()) + " " + format() + " on " + device + ": ";
+        try (var held = new MemoryScope()) {
+            held.pin(open().storage());
+            return header + TensorPrinter.values(view);
         } catch (IllegalStateException | IllegalArgumentException | CclException unreadable) {
             return header + unreadable.getMessage();
         }
@@ -264,13 +270,24 @@ public final class Tensor implements AutoCloseable {
         return view;
     }
 
+    /** Like {@link #open()}, as the whole input or output of a collective. */
+    Operand operand() {
+        View open = open();
+        Operand known = operand;
+        if (known == null) {
+            known = Operand.of(open);
+            operand = known;
+        }
+        return known;
+    }
+
     private void use(Consumer<View> action) {
         Storage storage = open().storage();
-        storage.hold();
+        storage.pin();
         try {
             action.accept(view);
         } finally {
-            storage.release();
+            Block.freeAll(storage.unpin());
         }
     }
 

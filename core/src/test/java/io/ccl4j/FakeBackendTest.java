@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 class FakeBackendTest {
     private final ProcessGroup world =
@@ -31,6 +33,23 @@ class FakeBackendTest {
                     .containsExactly(4097, 100_000, 1, 2);
             assertThat(pair.backend()).isEqualTo("fake");
         }
+    }
+
+    /** Comparing each pair of tensors would take minutes. */
+    @Test
+    @Timeout(60)
+    void longListsAreCheckedAndAnOverlapAmongThemIsFound() {
+        Tensor matrix = cpu.zeros(DType.INT32, 2, 200_000);
+        List<Tensor> columns = new ArrayList<>();
+        for (int i = 0; i < matrix.size(1); i++) columns.add(matrix.select(1, i));
+        world.allReduce(columns);
+        world.recv(columns, 0);
+        List<Tensor> half = columns.subList(0, 100_000);
+        world.batch().send(half, 2).recv(half, 2).submit().await();
+        columns.add(matrix.select(0, 1).narrow(0, 150_000, 1));
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> world.allReduce(columns))
+                .withMessageContaining("same memory");
     }
 
     @Test

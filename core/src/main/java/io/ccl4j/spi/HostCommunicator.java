@@ -4,7 +4,8 @@ import io.ccl4j.DType;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** One rank's operations in one group, on host memory. Any thread may call, and no call may block.
+/**
+ * One rank's operations in one group, on host memory. Any thread may call, and no call may block.
  *
  * <p>Collectives run one at a time. Their lists have a buffer for each rank, which may be empty, and their inputs and
  * outputs do not overlap. A buffer may be cut at any multiple of 16 bytes.
@@ -16,7 +17,10 @@ public interface HostCommunicator {
 
     Task broadcast(MemorySegment buffer, int root);
 
-    /** Not called for 1 KiB or less from all ranks together, which travels with the mismatch check if that is on. */
+    /**
+     * With checks on, a tiny all-reduce of one tensor travels inside the check, and this is not called. It is tiny if its
+     * bytes times the group's size, rounded up to a power of two, are at most 1 KiB.
+     */
     Task allReduce(MemorySegment buffer, Reducer reducer);
 
     /** Writes the buffer on the root alone. */

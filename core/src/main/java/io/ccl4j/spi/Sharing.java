@@ -4,7 +4,7 @@ package io.ccl4j.spi;
 public interface Sharing {
     /** An allocation that other processes can map. */
     interface Export {
-        /** Lets one process in, and returns the key that it opens. A process may be let in more than once. */
+        /** Allows a process to map the allocation, and returns its key. It may be called again for one process. */
         byte[] admit(long importerId);
 
         /** Called once, when every importer has closed and before the allocation is freed. */

@@ -82,7 +82,7 @@ class InitTest {
     @ParameterizedTest
     @CsvSource({
         "RANK, 2, RANK must be a whole number from 0 to 1",
-        "WORLD_SIZE, two, WORLD_SIZE must be a whole number from 1 up",
+        "WORLD_SIZE, two, WORLD_SIZE must be a whole number from 1 to 65536",
         "CCL4J_TIMEOUT, -1, CCL4J_TIMEOUT must be a number of seconds above 0",
         "CCL4J_TRANSPORT, udp, CCL4J_TRANSPORT must be auto or tcp",
         "CCL4J_CHECKS, maybe, CCL4J_CHECKS must be on or off",

@@ -4,11 +4,12 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
-import io.ccl4j.internal.op.Idle;
+import io.ccl4j.spi.BackendSupport;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
@@ -20,7 +21,7 @@ import java.util.function.LongPredicate;
  * that another thread can abort it at a moment when nobody is inside NCCL.
  */
 final class CommHandle {
-    private static final System.Logger LOG = System.getLogger("io.ccl4j");
+    private static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
 
     /** How long a step of giving the communicator up may wait, since it may be waiting for a peer. */
     private static final Duration PATIENCE = Duration.ofMillis(250);
@@ -54,21 +55,25 @@ final class CommHandle {
         return reservedBytes;
     }
 
-    /** Makes a call, which says whether it is over, and waits until it is. Only then is its work on the stream. */
+    /** Makes a call, which returns false if NCCL is still working on it, and waits until its work is on the stream. */
     void call(String function, LongPredicate call) {
         lock.lock();
         try {
             checkNotAborted();
-            boolean over = call.test(comm);
-            for (var idle = new Idle(); !over && !Nccl.commGetAsyncError(comm, function); idle.pause()) {
-                checkNotAborted();
-            }
+            if (!call.test(comm)) BackendSupport.await(() -> isCallOver(function), FOREVER);
             // Before 2.26 the communicator points into this thread's state until its next use, by when the thread may
-            // have ended or put another call there. Any question counts as that use, except the poll.
+            // have ended or put another call there. Any query but ncclCommGetAsyncError counts as that use.
             if (leavesCallsOpen) Nccl.commCount(comm);
         } finally {
             lock.unlock();
         }
+    }
+
+    /** The wait for a call has no limit of its own. The timeout of its operation ends it, with an abort. */
+    private boolean isCallOver(String function) {
+        if (Nccl.commGetAsyncError(comm, function)) return true;
+        checkNotAborted();
+        return false;
     }
 
     /** Old releases keep an unfinished call in the state of its thread, which therefore stays until the abort is over. */
@@ -91,7 +96,7 @@ final class CommHandle {
     /** Ends the calls and the kernels of these communicators, and frees them. */
     static void abort(List<CommHandle> handles) {
         handles.forEach(handle -> handle.abortWanted = true);
-        handles.getFirst().aside(PATIENCE, () -> abortNow(handles));
+        handles.getFirst().detach(PATIENCE, () -> abortNow(handles));
     }
 
     private static void abortNow(List<CommHandle> handles) {
@@ -123,7 +128,7 @@ final class CommHandle {
 
     /** An abort would be quicker, but drops what NCCL's threads have yet to send for work that has finished here. */
     void destroy() {
-        if (!abortWanted) aside(PATIENCE.multipliedBy(2), this::destroyNow);
+        if (!abortWanted) detach(PATIENCE.multipliedBy(2), this::destroyNow);
     }
 
     /** One thread does all of it, since an old release keeps the finalize in the state of its thread. */
@@ -140,16 +145,13 @@ final class CommHandle {
     }
 
     private boolean isFinalizedInTime() {
-        long deadline = System.nanoTime() + PATIENCE.toNanos();
+
         try {
             if (!Nccl.commGetAsyncError(comm, "ncclCommGetAsyncError")) return false;
-            if (Nccl.commFinalize(comm)) return true;
-            for (var idle = new Idle(); !Nccl.commGetAsyncError(comm, "ncclCommFinalize"); idle.pause()) {
-                if (deadline - System.nanoTime() < 0) return false;
-            }
-            return true;
+            return Nccl.commFinalize(comm)
+                    || BackendSupport.await(() -> Nccl.commGetAsyncError(comm, "ncclCommFinalize"), PATIENCE);
         } catch (NativeCallException e) {
-            LOG.log(Level.DEBUG, "A communicator has failed, and is aborted", e);
+            BackendSupport.log(Level.DEBUG, "A communicator has failed, and is aborted", e);
             return false;
         }
     }
@@ -158,13 +160,13 @@ final class CommHandle {
      * Freeing a communicator waits for all the work on its GPU, an engine's too, and destroying one may wait for the
      * host's other ranks. Neither means that the device is lost, so after a while it is left to finish alone.
      */
-    private void aside(Duration patience, Runnable free) {
-        Stragglers.run(patience, () -> {
+    private void detach(Duration patience, Runnable free) {
+        DetachedCalls.run(patience, () -> {
             try {
                 Cuda.ctxSetCurrent(context);
                 free.run();
-            } catch (NativeCallException e) {
-                LOG.log(Level.WARNING, "A communicator was not given back", e);
+            } catch (RuntimeException | Error e) {
+                BackendSupport.log(Level.WARNING, "A communicator was not given back", e);
             }
         });
     }

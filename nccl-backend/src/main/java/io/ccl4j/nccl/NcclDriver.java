@@ -5,7 +5,7 @@ import io.ccl4j.ReduceOp;
 import io.ccl4j.bindings.Nvidia;
 import io.ccl4j.bindings.ProcessSettings;
 import io.ccl4j.bindings.generated.cuda.cuda_h;
-import io.ccl4j.internal.op.Idle;
+import io.ccl4j.spi.BackendSupport;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Launch;
@@ -156,11 +156,7 @@ final class NcclDriver implements Driver {
     /** CUDA's own wait has no limit, and would never end once a peer has died. */
     @Override
     public boolean synchronize(long stream, Duration limit) {
-        long deadline = System.nanoTime() + limit.toNanos();
-        for (var idle = new Idle(); !Cuda.streamQuery(stream); idle.pause()) {
-            if (deadline - System.nanoTime() < 0) return false;
-        }
-        return true;
+        return BackendSupport.await(() -> Cuda.streamQuery(stream), limit);
     }
 
     @Override

@@ -2,8 +2,7 @@ package io.ccl4j.internal.call;
 
 import io.ccl4j.format.Format;
 import io.ccl4j.internal.tensor.Layout;
-import io.ccl4j.internal.tensor.Scratch;
-import io.ccl4j.internal.tensor.Storage;
+import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.tensor.View;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,20 +11,20 @@ import java.util.function.BiConsumer;
 /** Gives a backend dense tensors in place of strided, internal-format and overlapping ones. */
 public final class Staging {
     /** A collective's tensors, all dense. An input is an output only if the collective is in place. */
-    public record Sides(List<View> out, List<View> in) {}
+    public record DenseOperands(List<View> out, List<View> in) {}
 
-    private record StandIn(View view, View dense, boolean read, boolean written) {}
+    private record DenseCopy(View view, View dense, boolean read, boolean written) {}
 
-    private final Scratch scratch;
-    private final List<StandIn> standIns = new ArrayList<>();
+    private final MemoryScope scratch;
+    private final List<DenseCopy> copies = new ArrayList<>();
 
-    /** Staging only allocates the stand-ins, which live as long as {@code scratch}. */
-    public Staging(Scratch scratch) {
+    /** The {@code stage} methods only allocate the dense copies, which live as long as {@code scratch}. */
+    public Staging(MemoryScope scratch) {
         this.scratch = scratch;
     }
 
-    /** Whether joined staging has anything to copy. */
-    public static boolean isNeeded(Collective call) {
+    /** Whether a backend that takes one buffer for the input and one for the output needs any copy. */
+    public static boolean isNeeded(CollectiveCall call) {
         return call.in().tensors().size() > 1
                 || call.out().tensors().size() > 1
                 || !call.in().isDense()
@@ -37,60 +36,60 @@ public final class Staging {
         View view = transfer.view();
         return view.isDense()
                 ? view
-                : replace(view, scratch.dense(view.memory(), view), transfer.isSend(), !transfer.isSend());
+                : replace(view, scratch.allocateLike(view.memory(), view), transfer.isSend(), !transfer.isSend());
     }
 
-    /** With {@code joined}, each side becomes one tensor at most. Of two sides that overlap, the smaller is moved. */
-    public Sides stage(Collective call, boolean joined) {
+    /** With {@code joined}, each operand becomes one tensor at most. Of two that overlap, the smaller is copied. */
+    public DenseOperands stage(CollectiveCall call, boolean joined) {
         if (call.isInPlace()) {
             List<View> both = stage(call.in(), true, true, joined, false);
-            return new Sides(both, both);
+            return new DenseOperands(both, both);
         }
         boolean overlap = call.in().mayOverlap(call.out());
         boolean inputIsSmaller = call.in().total() <= call.out().total();
-        return new Sides(
+        return new DenseOperands(
                 stage(call.out(), false, true, joined, overlap && !inputIsSmaller),
                 stage(call.in(), true, false, joined, overlap && inputIsSmaller));
     }
 
-    /** The size of the largest tensor that has a stand-in, or 0. */
+    /** The size of the largest tensor that has a dense copy, or 0. */
     public long largestBytes() {
         long largest = 0;
-        for (StandIn each : standIns) largest = Math.max(largest, each.view.byteSize());
+        for (DenseCopy each : copies) largest = Math.max(largest, each.view.byteSize());
         return largest;
     }
 
-    /** Fills the stand-ins of the inputs. {@code copy} takes the target first. */
+    /** Fills the dense copies of the inputs. {@code copy} takes the target first. */
     public void pack(BiConsumer<View, View> copy) {
-        for (StandIn each : standIns) {
+        for (DenseCopy each : copies) {
             if (each.read) copy.accept(each.dense, each.view);
         }
     }
 
     /** Copies the results to where the caller wants them. */
     public void unpack(BiConsumer<View, View> copy) {
-        for (StandIn each : standIns) {
+        for (DenseCopy each : copies) {
             if (each.written) copy.accept(each.view, each.dense);
         }
     }
 
-    private List<View> stage(Side side, boolean read, boolean written, boolean joined, boolean moved) {
-        if (joined && side.tensors().size() > 1) return List.of(join(side, read, written));
-        if (!moved && side.isDense()) return side.tensors();
-        List<View> staged = new ArrayList<>(side.tensors().size());
-        for (View view : side.tensors()) {
+    private List<View> stage(Operand operand, boolean read, boolean written, boolean joined, boolean moved) {
+        if (joined && operand.tensors().size() > 1) return List.of(join(operand, read, written));
+        if (!moved && operand.isDense()) return operand.tensors();
+        List<View> staged = new ArrayList<>(operand.tensors().size());
+        for (View view : operand.tensors()) {
             boolean usable = view.isDense() && !moved;
-            staged.add(usable ? view : replace(view, scratch.dense(view.memory(), view), read, written));
+            staged.add(usable ? view : replace(view, scratch.allocateLike(view.memory(), view), read, written));
         }
         return staged;
     }
 
-    private View join(Side side, boolean read, boolean written) {
-        View first = side.tensors().getFirst();
-        View all = scratch.own(Storage.allocate(first.memory(), first.dtype(), new long[] {side.total()}, Format.ND))
+    private View join(Operand operand, boolean read, boolean written) {
+        View first = operand.tensors().getFirst();
+        View all = scratch.allocate(first.memory(), first.dtype(), new long[] {operand.total()}, Format.ND)
                 .whole();
         long offset = 0;
-        for (View view : side.tensors()) {
+        for (View view : operand.tensors()) {
             replace(view, all.with(Layout.dense(view.shape(), 1).at(offset)), read, written);
             offset += view.numel();
         }
@@ -98,7 +97,7 @@ public final class Staging {
     }
 
     private View replace(View view, View dense, boolean read, boolean written) {
-        if (view.numel() > 0) standIns.add(new StandIn(view, dense, read, written));
+        if (view.numel() > 0) copies.add(new DenseCopy(view, dense, read, written));
         return dense;
     }
 }

@@ -3,118 +3,309 @@ package io.ccl4j.internal.op;
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Work;
-import io.ccl4j.internal.tensor.Mark;
-import io.ccl4j.internal.tensor.Scratch;
-import io.ccl4j.spi.Task;
+import io.ccl4j.internal.call.Call;
+import io.ccl4j.internal.control.Failures;
+import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.util.Clock;
+import io.ccl4j.internal.util.ErrorText;
+import io.ccl4j.internal.util.Log;
+import io.ccl4j.internal.util.PlatformThreads;
+import io.ccl4j.internal.util.Spare;
+import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Task.Progress;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One operation from start to end. Whoever waits for it drives it, and the {@link Watcher} does when nobody waits. */
-public final class Operation implements Work {
-    private static final VarHandle POLLING = field("polling", int.class);
-    private static final VarHandle DRIVERS = field("drivers", int.class);
-    private static final Execution NOTHING = Execution.of(Task.done());
-    private static final int POLLS_PER_CLOCK = 1024;
+/**
+ * A call in progress, from its start to its one end. A dispatcher's subclass says how the call is carried out. This class
+ * applies the timeout, fails the group, releases the memory and tells the recorder.
+ *
+ * <p>An operation moves on by being polled. A blocking call's own thread polls it, and no other thread ever sees it, so
+ * the group uses the same object for its next call. An asynchronous one is polled by whoever awaits it, and otherwise by
+ * the rank's {@link ProgressThread}.
+ */
+public abstract class Operation<C extends Call> implements Work, Wait.Condition {
+    protected final OperationTracker group;
+    protected final C call;
 
-    private final Operations group;
-    private final Ticket ticket;
-    private final Scratch held;
-    private final Mark after;
-    private final boolean async;
-    private Execution execution = NOTHING;
+    private final OperationInfo info = new OperationInfo();
+    private final AtomicBoolean polling = new AtomicBoolean();
+    private final AtomicInteger waiters = new AtomicInteger();
+    private final Deadline deadline;
+    private @Nullable Spare<Operation<C>> reuse;
 
-    // These belong to the thread that has set `polling`.
-    private boolean timed;
-    private long deadline;
-    private @Nullable RollCall rollCall;
+    /** Whether several threads may poll it, which they then do one at a time, by setting {@link #polling}. */
+    private boolean shared;
+
+    // These belong to the thread that polls.
+    private int polls;
+
+    private boolean released;
+    private @Nullable CompletableFuture<?> freeing;
+    private @Nullable Throwable thrown;
     private @Nullable CclException failure;
 
-    /** Starts out set, since an engine may show the operation to other threads before it has an execution. */
-    @SuppressWarnings("UnusedVariable") // used through POLLING
-    private int polling = 1;
-
-    private volatile int drivers;
+    /** Stays false in an operation that is used again, since no caller keeps a handle on that. */
     private volatile boolean done;
+
     private volatile @Nullable CompletableFuture<@Nullable Void> future;
 
-    Operation(Operations group, Ticket ticket, Scratch held, Mark after, boolean async) {
-        this.async = async;
-        this.after = after;
+    protected Operation(OperationTracker group, C call) {
         this.group = group;
-        this.ticket = ticket;
-        this.held = held;
+        this.call = call;
+        deadline = new Deadline(group.clock(), group.control());
     }
 
-    private static VarHandle field(String name, Class<?> type) {
+    /** Begins to carry out the call, without waiting. Like {@link #advance()}, it throws to fail. */
+    protected abstract void start();
+
+    /** Does what can be done without waiting. It is not called again after {@code DONE} or a failure of the group. */
+    protected abstract Progress advance();
+
+    /** The ranks that it is waiting for, which a timeout names. */
+    protected abstract List<Integer> awaited();
+
+    /** Called at each poll once the operation is slow. It throws if the operation can no longer finish. */
+    protected void watchPeers() {}
+
+    /** Winds down after the group has failed. It is polled until it returns true, which it must within a bound. */
+    protected boolean abandon() {
+        return true;
+    }
+
+    /** Called once, at the end. Returns the blocks that must now be freed. */
+    protected List<Block> release(boolean failed) {
+        return call.release(failed);
+    }
+
+    /** Whether this thread can poll it. If not, the progress thread does. */
+    protected boolean canPollHere() {
+        return true;
+    }
+
+    /** Makes an engine's stream wait for the result, or returns false if the work is not on a stream yet. */
+    protected boolean tryMakeWait(long stream) {
+        return false;
+    }
+
+    /** What to add to the message of a timeout. */
+    protected String advice() {
+        return "";
+    }
+
+    /** The operation's number among the group's collectives, or among its other calls. */
+    protected final long sequence() {
+        return info.sequence();
+    }
+
+    public final C call() {
+        return call;
+    }
+
+    /** Has the operation go back to {@code spare} each time that it succeeds as a blocking call. */
+    public final Operation<C> reusedThrough(Spare<Operation<C>> spare) {
+        reuse = spare;
+        return this;
+    }
+
+    /** Starts the operation. Unless the call is asynchronous, it has succeeded when this returns. */
+    public final Work run() {
+        group.begin(call, info);
+        polls = 0;
+
+        released = false;
+        shared = call.isAsync() || !canPollHere();
+        // The start may show the operation to other threads, which must not poll it yet.
+        polling.setPlain(shared);
         try {
-            return MethodHandles.lookup().findVarHandle(Operation.class, name, type);
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError(name, e);
+            start();
+        } catch (RuntimeException | Error e) {
+            thrown = e;
+        }
+        if (shared) {
+            polls = Wait.SPINS;
+            polling.setRelease(false);
+            if (poll() != Progress.DONE) group.progressThread().add(this);
+            if (call.isAsync()) return this;
+        }
+        if (Wait.until(this, group.clock(), Wait.FOREVER) == Wait.Outcome.INTERRUPTED) {
+            // The caller has no handle to wait on again, so an interrupt fails the operation.
+            fail(new CclException("the thread was interrupted", new InterruptedException()));
+            var _ = Wait.uninterruptibly(this, group.clock(), Wait.FOREVER);
+        }
+        requireSuccess();
+        if (reuse != null && !shared) reuse.put(this);
+        else done = true;
+        return this;
+    }
+
+    @Override
+    public final Progress poll() {
+        if (done) return Progress.DONE;
+        if (!shared) return pollAlone();
+        if (!canPollHere() || !polling.compareAndSet(false, true)) return Progress.IDLE;
+        try {
+            return done ? Progress.DONE : pollAlone();
+        } finally {
+            polling.setRelease(false);
         }
     }
 
-    /** Memory that is let go when the operation ends. */
-    public Scratch held() {
-        return held;
+    private Progress pollAlone() {
+        if (thrown == null) {
+            try {
+                Progress progress = released ? Progress.DONE : advance();
+                if (progress == Progress.DONE) progress = releaseAfterSuccess();
+                if (progress == Progress.DONE) return end(null);
+                thrown = group.failure();
+                if (thrown == null) {
+                    if (polls < Wait.SPINS) polls++;
+                    else supervise();
+                    return progress;
+                }
+            } catch (RuntimeException | Error e) {
+                thrown = e;
+            }
+        }
+        CclException cause = group.failure();
+        if (cause == null) cause = fail(thrown);
+        return released || releaseAfterFailure() ? end(cause) : Progress.IDLE;
     }
 
-    /** The work on an engine's stream that the operation follows. */
-    public Mark after() {
-        return after;
+    /** A vendor's free may wait for the device, so another thread makes it, and this one goes on keeping the deadline. */
+    private Progress releaseAfterSuccess() {
+        if (!released) {
+            released = true;
+            List<Block> unused = release(false);
+            freeing = unused.isEmpty() ? null : PlatformThreads.submit(() -> Block.freeAll(unused));
+        }
+        if (freeing == null) return Progress.DONE;
+        if (!freeing.isDone()) return Progress.IDLE;
+        if (freeing.isCompletedExceptionally()) throw Failures.restate("", freeing.exceptionNow());
+        return Progress.DONE;
     }
 
-    /** For what runs when the held memory is let go. */
-    public boolean hasFailed() {
-        return failure != null;
+    /** The operation has its exception already, so whatever else goes wrong is only logged. */
+    private boolean releaseAfterFailure() {
+        try {
+            if (!abandon()) return false;
+            released = true;
+            List<Block> unused = release(true);
+            if (!unused.isEmpty()) PlatformThreads.execute(() -> Block.freeAll(unused));
+        } catch (RuntimeException | Error e) {
+            Log.log(Level.WARNING, "The memory of " + this + " was not given back", e);
+        }
+        return true;
     }
 
-    /** Fails the group in this operation's name, and returns the group's first cause. */
-    public CclException fail(Throwable cause) {
+    /** The timeout runs from the first of these calls, so that a quick operation never reads the clock. */
+    private void supervise() {
+        if (polls == Wait.SPINS) {
+            polls++;
+            deadline.start(call.timeout());
+        }
+        if (call.isCollective() && group.settings().checks()) group.control().requireNoEarlyDeparture(sequence());
+        if (!released) watchPeers();
+
+        if (deadline.hasExpired()) throw deadline.explain(info, released ? List.of() : awaited(), advice());
+    }
+
+    /** Nothing here throws, so that an operation ends exactly once. */
+    private Progress end(@Nullable CclException cause) {
+        failure = cause;
+        group.recorder().onEnd(info, cause);
+        if (shared) done = true;
+        group.onEnd();
+        CompletableFuture<@Nullable Void> source = future;
+        // Completing a future runs the user's code, which must not hold up the thread that polls.
+        if (source != null)
+            Log.ifFails("A future was not completed", () -> Thread.startVirtualThread(() -> complete(source)));
+        return Progress.DONE;
+    }
+
+    /** Fails the group in this operation's name, and returns the group's first cause. Any thread may call. */
+    public final CclException fail(Throwable cause) {
         return group.fail(Failures.restate(this + ": ", cause));
     }
 
     @Override
-    public void await() {
-        await(Long.MAX_VALUE);
+    public final void await() {
+        await(Wait.FOREVER);
     }
 
     @Override
-    public void await(Duration limit) {
+    public final void await(Duration limit) {
         if (limit.isNegative()) throw new IllegalArgumentException("the limit " + limit + " is negative");
-        if (!await(TimeUnit.NANOSECONDS.convert(limit))) {
-            throw new CclTimeoutException(this + " is still running after " + Words.duration(limit), awaited());
+        if (await(TimeUnit.NANOSECONDS.convert(limit))) return;
+        List<Integer> ranks = tryBetweenPolls(this::awaited).orElse(List.of());
+        String message = this + " is still running after " + ErrorText.duration(limit);
+        throw new CclTimeoutException(message + group.control().members().inWorld(ranks), ranks);
+    }
+
+    private boolean await(long limitNanos) {
+        int polledHere = canPollHere() ? 1 : 0;
+        waiters.addAndGet(polledHere);
+        try {
+            return await(this, limitNanos);
+        } finally {
+            waiters.addAndGet(-polledHere);
         }
     }
 
     /** An event that has not been recorded orders nothing, so this waits for the launch. */
     @Override
-    public void awaitOn(long stream) {
-        var idle = new Idle();
-        for (Progress progress = advance(true); progress != Progress.DONE; progress = advance(true)) {
-            if (exclusively(() -> !done && execution.tryDelay(stream))) break;
-            if (Thread.currentThread().isInterrupted()) throw interrupted();
-            if (progress == Progress.MOVED) idle.reset();
-            else idle.pause();
+    public final void awaitOn(long stream) {
+        await(
+                () -> {
+                    Progress progress = poll();
+                    boolean ordered = progress != Progress.DONE
+                            && tryBetweenPolls(() -> tryMakeWait(stream)).orElse(false);
+                    return ordered ? Progress.DONE : progress;
+                },
+                Wait.FOREVER);
+    }
+
+    private boolean await(Wait.Condition condition, long limitNanos) {
+        Wait.Outcome outcome = Wait.until(condition, group.clock(), limitNanos);
+        if (outcome == Wait.Outcome.INTERRUPTED) {
+            throw new CclException(
+                    "the wait for " + this + " was interrupted; it is still running", new InterruptedException());
         }
-        if (done) checkSucceeded();
+        if (done) requireSuccess();
+        return outcome == Wait.Outcome.DONE;
+    }
+
+    /** Asks the subclass something while no thread polls. It is empty if the operation is ending, or a poll is stuck. */
+    private <T> Optional<T> tryBetweenPolls(Supplier<T> question) {
+        Wait.Condition turn = Wait.isTrue(() -> polling.compareAndSet(false, true));
+        if (!Wait.uninterruptibly(turn, Clock.SYSTEM, TimeUnit.MILLISECONDS.toNanos(100))) return Optional.empty();
+        try {
+            return released || thrown != null ? Optional.empty() : Optional.of(question.get());
+        } finally {
+            polling.setRelease(false);
+        }
     }
 
     @Override
-    public boolean isDone() {
+    public final boolean isDone() {
         return done;
     }
 
+    /** Whether a thread that awaits it is polling it, so that the progress thread need not. */
+    final boolean isAwaited() {
+        return waiters.get() > 0;
+    }
+
     @Override
-    public synchronized CompletableFuture<?> toFuture() {
+    public final synchronized CompletableFuture<?> toFuture() {
         CompletableFuture<@Nullable Void> source = future;
         if (source == null) {
             source = new CompletableFuture<>();
@@ -125,150 +316,8 @@ public final class Operation implements Work {
     }
 
     @Override
-    public String toString() {
-        return ticket.toString();
-    }
-
-    void start(Function<Operation, Execution> start) {
-        try {
-            execution = start.apply(this);
-        } catch (RuntimeException | Error e) {
-            end(fail(e));
-        } finally {
-            POLLING.setRelease(this, 0);
-        }
-    }
-
-    boolean canAdvanceHere() {
-        return execution.canAdvanceHere();
-    }
-
-    boolean hasSucceeded() {
-        return done && failure == null;
-    }
-
-    boolean isAsync() {
-        return async;
-    }
-
-    boolean isDriven() {
-        return drivers > 0;
-    }
-
-    /** Waits as a blocking call does. Its caller has no handle to wait on again, so an interrupt fails the operation. */
-    void awaitAsCall() {
-        while (!drive(Long.MAX_VALUE)) {
-            fail(new CclException("the thread was interrupted", new InterruptedException()));
-            advance(false);
-        }
-        checkSucceeded();
-    }
-
-    /** Polls once, unless another thread is doing so. The timeout runs from the first poll that reads the clock. */
-    Progress advance(boolean readClock) {
-        if (done) return Progress.DONE;
-        if (!POLLING.compareAndSet(this, 0, 1)) return Progress.IDLE;
-        try {
-            if (done) return Progress.DONE;
-            Progress progress = execution.advance();
-            if (progress == Progress.DONE) return end(null);
-            CclException earlier = group.failure();
-            if (earlier != null) return end(earlier);
-            if (readClock && ticket.isCollective && group.isChecked())
-                group.peers().checkComplete(ticket.sequence());
-            if (readClock) checkDeadline();
-            return progress;
-        } catch (RuntimeException | Error e) {
-            return end(fail(e));
-        } finally {
-            POLLING.setRelease(this, 0);
-        }
-    }
-
-    private boolean await(long limitNanos) {
-        int driver = canAdvanceHere() ? 1 : 0;
-        DRIVERS.getAndAdd(this, driver);
-        try {
-            if (!drive(limitNanos)) {
-                if (!Thread.currentThread().isInterrupted()) return false;
-                throw interrupted();
-            }
-        } finally {
-            DRIVERS.getAndAdd(this, -driver);
-        }
-        checkSucceeded();
-        return true;
-    }
-
-    /** Polls until the operation ends. Returns false at the limit, or if the thread is interrupted. */
-    private boolean drive(long limitNanos) {
-        long since = limitNanos == Long.MAX_VALUE ? 0 : System.nanoTime();
-        var idle = new Idle();
-        for (int polls = 1; ; polls++) {
-            boolean slow = !idle.isSpinning() || polls % POLLS_PER_CLOCK == 0;
-            Progress progress = advance(slow);
-            if (progress == Progress.DONE) return true;
-            if (slow && Thread.currentThread().isInterrupted()) return false;
-            if (limitNanos != Long.MAX_VALUE && System.nanoTime() - since >= limitNanos) return false;
-            if (progress == Progress.MOVED) idle.reset();
-            else idle.pause();
-        }
-    }
-
-    private void checkDeadline() {
-        long now = System.nanoTime();
-        if (!timed) deadline = now + ticket.timeout.toNanos();
-        timed = true;
-        if (now - deadline < 0) return;
-        if (rollCall == null) rollCall = new RollCall(group.peers());
-        if (!rollCall.isOver()) return;
-        String expiry = "timed out after " + Words.duration(ticket.timeout);
-        List<Integer> absent = ticket.isCollective ? rollCall.absentFrom(ticket.sequence()) : List.of();
-        if (!absent.isEmpty()) {
-            throw new CclTimeoutException(expiry + ": " + Words.ranks(absent) + " never arrived", absent);
-        }
-        List<Integer> awaited = execution.awaited();
-        List<Integer> silent = rollCall.silent();
-        if (!awaited.isEmpty()) expiry += " waiting for " + Words.ranks(awaited);
-        throw new CclTimeoutException(
-                expiry + (silent.isEmpty() ? execution.advice() : "; frozen or cut off: " + Words.ranks(silent)),
-                Stream.concat(awaited.stream(), silent.stream()).toList());
-    }
-
-    private CclException interrupted() {
-        return new CclException(
-                "the wait for " + this + " was interrupted; it is still running", new InterruptedException());
-    }
-
-    private List<Integer> awaited() {
-        return exclusively(() -> done ? List.of() : execution.awaited());
-    }
-
-    /** Asks the execution something between two polls. */
-    private <T> T exclusively(Supplier<T> question) {
-        var idle = new Idle();
-        while (!POLLING.compareAndSet(this, 0, 1)) idle.pause();
-        try {
-            return question.get();
-        } finally {
-            POLLING.setRelease(this, 0);
-        }
-    }
-
-    private Progress end(@Nullable CclException cause) {
-        failure = cause;
-        try {
-            if (cause != null) execution.abandon();
-            held.close();
-            group.recorder().onEnd(ticket, cause);
-        } finally {
-            done = true;
-            group.onEnd();
-        }
-        CompletableFuture<@Nullable Void> source = future;
-        // On a thread of its own, since completing a future runs the user's code.
-        if (source != null) Thread.startVirtualThread(() -> complete(source));
-        return Progress.DONE;
+    public final String toString() {
+        return info.toString();
     }
 
     private void complete(CompletableFuture<@Nullable Void> source) {
@@ -276,7 +325,7 @@ public final class Operation implements Work {
         else source.completeExceptionally(failure);
     }
 
-    private void checkSucceeded() {
+    private void requireSuccess() {
         if (failure != null) throw Failures.restate("", failure);
     }
 }

@@ -40,14 +40,14 @@ final class OperationEvent extends Event {
     @Nullable
     String failure;
 
-    void commit(Ticket ticket, int worldRank) {
+    void commit(OperationInfo info, int worldRank) {
         rank = worldRank;
-        group = ticket.group();
-        operation = ticket.operation();
-        sequence = ticket.sequence();
-        peer = ticket.subject.peer();
-        bytes = ticket.bytes();
-        failure = ticket.failure().map(Throwable::toString).orElse(null);
+        group = info.group();
+        operation = info.operation();
+        sequence = info.sequence();
+        peer = info.peer().orElse(-1);
+        bytes = info.bytes();
+        failure = info.failure().map(Throwable::toString).orElse(null);
         commit();
     }
 }

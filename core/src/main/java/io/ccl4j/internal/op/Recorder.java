@@ -2,6 +2,9 @@ package io.ccl4j.internal.op;
 
 import io.ccl4j.CclException;
 import io.ccl4j.OperationListener;
+import io.ccl4j.internal.util.Clock;
+import io.ccl4j.internal.util.Log;
+import io.ccl4j.internal.util.Wait;
 import java.lang.System.Logger.Level;
 import java.util.List;
 import java.util.StringJoiner;
@@ -11,21 +14,26 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import jdk.jfr.FlightRecorder;
 import org.jspecify.annotations.Nullable;
 
-/** Tells a group's operations to the rank's record of its last ones, to JDK Flight Recorder and to listeners. */
+/**
+ * Reports a group's operations to the rank's flight recorder of its last few, to JDK Flight Recorder and to listeners.
+ * Nothing that a listener throws gets out of here.
+ */
 public final class Recorder {
-    private static final System.Logger LOG = System.getLogger("io.ccl4j");
     private static final int REMEMBERED = 8;
     private static final int BACKLOG = 1 << 16;
     private static final long FLUSH_SECONDS = 2;
+    private static final String LISTENER_FAILED = "A listener has thrown";
 
     /** What the groups of one rank share. */
-    private static final class Rank {
-        final int number;
-        final @Nullable Ticket[] last = new Ticket[REMEMBERED];
-        final ThreadPoolExecutor courier = new ThreadPoolExecutor(
+    private static final class History {
+        final int rank;
+        final OperationInfo[] last =
+                Stream.generate(OperationInfo::new).limit(REMEMBERED).toArray(OperationInfo[]::new);
+        final ThreadPoolExecutor listenerThread = new ThreadPoolExecutor(
                 0,
                 1,
                 1,
@@ -34,34 +42,38 @@ public final class Recorder {
                 Thread.ofVirtual().name("ccl4j-listeners").factory(),
                 (_, _) -> onOverflow());
 
-        /** Threads race for it, which at worst loses an entry, and spares each operation an atomic step. */
+        /** Threads race for this number. At worst that garbles an entry, and it spares each operation an atomic step. */
         int next;
 
         volatile boolean overflowed;
 
-        Rank(int number) {
-            this.number = number;
+        History(int rank) {
+            this.rank = rank;
+        }
+
+        OperationInfo entry(int number) {
+            return last[number & (REMEMBERED - 1)];
         }
 
         private void onOverflow() {
             if (!overflowed)
-                LOG.log(Level.WARNING, "The listeners of rank {0} are too slow, and miss operations", number);
+                Log.log(Level.WARNING, "The listeners of rank " + rank + " are too slow, and miss operations", null);
             overflowed = true;
         }
     }
 
-    private final Rank rank;
+    private final History history;
     private final @Nullable Recorder parent;
     private final List<OperationListener> listeners = new CopyOnWriteArrayList<>();
 
     public Recorder(int worldRank) {
-        this.rank = new Rank(worldRank);
+        this.history = new History(worldRank);
         this.parent = null;
     }
 
-    /** For a group that is made from the parent's, whose listeners hear of it too. */
+    /** For a subgroup, whose operations the parent's listeners hear of too. */
     public Recorder(Recorder parent) {
-        this.rank = parent.rank;
+        this.history = parent.history;
         this.parent = parent;
     }
 
@@ -69,46 +81,62 @@ public final class Recorder {
         return listeners;
     }
 
-    void onStart(Ticket ticket) {
-        rank.last[rank.next++ & (REMEMBERED - 1)] = ticket;
-        // Asked first, since merely loading an event class starts up the flight recorder.
-        if (FlightRecorder.isInitialized()) {
-            ticket.event = new OperationEvent();
-            ticket.event.begin();
-        }
-        ticket.timed = hasListeners();
-        if (!ticket.timed) return;
-        eachListener(listener -> tell(() -> listener.onStart(ticket.operation())));
-        ticket.nanos = System.nanoTime();
+    void onStart(OperationInfo operation) {
+        operation.number = history.next++;
+        history.entry(operation.number).copyFrom(operation).ended = false;
+        operation.timed = hasListeners();
+        // This is asked first, since merely loading an event class starts up JDK Flight Recorder.
+        if (operation.timed || FlightRecorder.isInitialized())
+            Log.ifFails(LISTENER_FAILED, () -> publishStart(operation));
     }
 
-    void onEnd(Ticket ticket, @Nullable CclException failure) {
-        ticket.cause = failure;
-        ticket.ended = true;
-        if (ticket.event != null) ticket.event.commit(ticket, rank.number);
-        if (!ticket.timed) return;
-        ticket.nanos = System.nanoTime() - ticket.nanos;
-        eachListener(listener -> rank.courier.execute(() -> tell(() -> listener.onEnd(ticket))));
+    void onEnd(OperationInfo operation, @Nullable CclException failure) {
+        OperationInfo entry = history.entry(operation.number);
+        if (entry.number == operation.number) {
+            entry.ended = true;
+            entry.cause = failure;
+        }
+        if (operation.timed || operation.event != null)
+            Log.ifFails(LISTENER_FAILED, () -> publishEnd(operation, failure));
+    }
+
+    private void publishStart(OperationInfo operation) {
+        if (FlightRecorder.isInitialized()) {
+            operation.event = new OperationEvent();
+            operation.event.begin();
+        }
+        eachListener(listener -> Log.ifFails(LISTENER_FAILED, () -> listener.onStart(operation.operation())));
+        operation.nanos = System.nanoTime();
+    }
+
+    private void publishEnd(OperationInfo operation, @Nullable CclException failure) {
+        OperationInfo record = new OperationInfo().copyFrom(operation);
+        record.cause = failure;
+        record.nanos = System.nanoTime() - operation.nanos;
+        if (operation.event != null) operation.event.commit(record, history.rank);
+        if (!operation.timed) return;
+        eachListener(listener ->
+                history.listenerThread.execute(() -> Log.ifFails(LISTENER_FAILED, () -> listener.onEnd(record))));
     }
 
     /** The rank's last operations in all its groups, a line each. */
     String summary() {
         var lines = new StringJoiner("\n  ", "\nThe last operations here, oldest first:\n  ", "");
-        for (int i = 0, start = rank.next; i < REMEMBERED; i++) {
-            Ticket ticket = rank.last[(start + i) & (REMEMBERED - 1)];
-            if (ticket == null) continue;
-            String outcome = !ticket.ended ? "unfinished" : ticket.cause == null ? "done" : "failed";
-            lines.add(ticket + (ticket.bytes() == 0 ? "" : ", " + ticket.bytes() + " bytes") + ": " + outcome);
+        for (int i = 0, oldest = history.next; i < REMEMBERED; i++) {
+            OperationInfo entry = history.entry(oldest + i);
+            if (entry.operation().isEmpty()) continue;
+            String outcome = !entry.ended ? "unfinished" : entry.cause == null ? "done" : "failed";
+            lines.add(entry + (entry.bytes() == 0 ? "" : ", " + entry.bytes() + " bytes") + ": " + outcome);
         }
         return lines.toString();
     }
 
     /** Gives the listeners a moment to catch up. */
-    void flush() {
+    public void flush() {
         if (!hasListeners()) return;
-        CompletableFuture.runAsync(() -> {}, rank.courier)
-                .completeOnTimeout(null, FLUSH_SECONDS, TimeUnit.SECONDS)
-                .join();
+        CompletableFuture<?> caughtUp = CompletableFuture.runAsync(() -> {}, history.listenerThread);
+        var _ = Wait.uninterruptibly(
+                Wait.isTrue(caughtUp::isDone), Clock.SYSTEM, TimeUnit.SECONDS.toNanos(FLUSH_SECONDS));
     }
 
     private boolean hasListeners() {
@@ -117,13 +145,5 @@ public final class Recorder {
 
     private void eachListener(Consumer<OperationListener> action) {
         for (Recorder each = this; each != null; each = each.parent) each.listeners.forEach(action);
-    }
-
-    private static void tell(Runnable listener) {
-        try {
-            listener.run();
-        } catch (RuntimeException e) {
-            LOG.log(Level.WARNING, "A listener has thrown", e);
-        }
     }
 }

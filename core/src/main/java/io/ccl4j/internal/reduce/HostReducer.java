@@ -2,6 +2,7 @@ package io.ccl4j.internal.reduce;
 
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp.Kind;
+import io.ccl4j.internal.util.Log;
 import io.ccl4j.spi.Reducer;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
@@ -26,7 +27,7 @@ record HostReducer(DType type, Kind kind, long factor, boolean vectors) implemen
     private static final ThreadLocal<MemorySegment> BUFFER =
             ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(3 * BLOCK_BYTES, 64));
 
-    /** The size from which the lack of vectors is worth a word in the log. */
+    /** From this size on, a JVM without the Vector API gets a hint in the log. */
     private static final int WORTH_VECTORS = 16 << 10;
 
     private static final AtomicBoolean ADVISED = new AtomicBoolean();
@@ -37,7 +38,7 @@ record HostReducer(DType type, Kind kind, long factor, boolean vectors) implemen
         checkSizes(size, inputs);
         if (!Kernels.VECTORS && size >= WORTH_VECTORS) adviseVectors();
         MemorySegment buffer = BUFFER.get();
-        int block = BLOCK_BYTES / Recipe.partialWidth(type, kind) * type.byteSize();
+        int block = BLOCK_BYTES / KernelSpec.partialWidth(type, kind) * type.byteSize();
         for (long at = 0; at < size; at += block) {
             int bytes = (int) Math.min(block, size - at);
             for (int input = Math.min(1, inputs.size() - 1); input < inputs.size(); input++) {
@@ -48,8 +49,7 @@ record HostReducer(DType type, Kind kind, long factor, boolean vectors) implemen
 
     private static void adviseVectors() {
         if (ADVISED.get() || ADVISED.getAndSet(true)) return;
-        System.getLogger("io.ccl4j")
-                .log(Level.INFO, "reductions on the host are faster with --add-modules=jdk.incubator.vector");
+        Log.log(Level.INFO, "reductions on the host are faster with --add-modules=jdk.incubator.vector", null);
     }
 
     /** Runs the pass that adds one input's block. */
@@ -70,7 +70,7 @@ record HostReducer(DType type, Kind kind, long factor, boolean vectors) implemen
         Kernel kernel = kernels.bulk(vectors, elements);
         for (int done = 0; done < elements; kernel = kernels.scalar()) {
             done = kernel.fold(
-                    kernels.recipe(),
+                    kernels.spec(),
                     factor,
                     inputs.size(),
                     left,

@@ -23,7 +23,7 @@ interface Kernel {
      * @param count the number of inputs in the whole reduction
      */
     int fold(
-            Recipe recipe,
+            KernelSpec spec,
             long factor,
             int count,
             MemorySegment left,

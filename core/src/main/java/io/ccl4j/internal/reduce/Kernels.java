@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
-/** The kernels of one {@link Recipe}: the vector one for the bulk, and its scalar twin for the rest. */
+/** The kernels of one {@link KernelSpec}: the vector one for the bulk, and its scalar twin for the rest. */
 final class Kernels {
     static final boolean VECTORS = Clones.seesVectors(Kernels.class);
 
@@ -20,14 +20,14 @@ final class Kernels {
     private static final AtomicReferenceArray<@Nullable Kernels> ALL =
             new AtomicReferenceArray<>(DType.values().length * KINDS * PASSES);
 
-    private final Recipe recipe;
+    private final KernelSpec spec;
     private final Kernel scalar;
 
     /** Made on first use, since the Vector API is slow to load. A race only makes a spare clone. */
     private volatile @Nullable Kernel vector;
 
-    private Kernels(Recipe recipe) {
-        this.recipe = recipe;
+    private Kernels(KernelSpec spec) {
+        this.spec = spec;
         this.scalar = cloneOf(ScalarKernel.class).orElseGet(ScalarKernel::new);
     }
 
@@ -36,7 +36,7 @@ final class Kernels {
         int index = (type.ordinal() * KINDS + kind.ordinal()) * PASSES + pass.ordinal();
         Kernels kernels = ALL.get(index);
         if (kernels == null) {
-            kernels = new Kernels(new Recipe(type, kind, pass));
+            kernels = new Kernels(new KernelSpec(type, kind, pass));
             ALL.set(index, kernels);
         }
         return kernels;
@@ -44,27 +44,27 @@ final class Kernels {
 
     /** Returns the kernel to start on this many elements. */
     Kernel bulk(boolean vectors, int elements) {
-        return vectors && elements * recipe.width() >= MIN_VECTOR_BYTES ? vector() : scalar;
+        return vectors && elements * spec.width() >= MIN_VECTOR_BYTES ? vector() : scalar;
     }
 
     Kernel scalar() {
         return scalar;
     }
 
-    Recipe recipe() {
-        return recipe;
+    KernelSpec spec() {
+        return spec;
     }
 
     private Kernel vector() {
         Kernel kernel = vector;
         if (kernel == null) {
-            kernel = Lanes.suit(recipe) ? cloneOf(VectorKernel.class).orElse(scalar) : scalar;
+            kernel = Lanes.suit(spec) ? cloneOf(VectorKernel.class).orElse(scalar) : scalar;
             vector = kernel;
         }
         return kernel;
     }
 
     private Optional<Kernel> cloneOf(Class<? extends Kernel> template) {
-        return Clones.of(MethodHandles.lookup(), Kernel.class, template, recipe);
+        return Clones.of(MethodHandles.lookup(), Kernel.class, template, spec);
     }
 }

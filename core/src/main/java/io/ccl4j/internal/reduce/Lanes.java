@@ -6,22 +6,22 @@ import jdk.incubator.vector.VectorOperators;
 import jdk.incubator.vector.VectorShape;
 import jdk.incubator.vector.VectorSpecies;
 
-/** How a {@link Recipe} maps onto this processor's vectors. */
+/** How a {@link KernelSpec} maps onto this processor's vectors. */
 final class Lanes {
     private static final VectorShape SHAPE = VectorShape.preferredShape();
 
     private Lanes() {}
 
     /** Processors have no vector instructions for float8 or for integer division. */
-    static boolean suit(Recipe recipe) {
+    static boolean suit(KernelSpec spec) {
         if (SHAPE.vectorBitSize() < 128) return false;
-        return recipe.floating() ? recipe.width() > 1 : recipe.kind() != Kind.AVG;
+        return spec.floating() ? spec.width() > 1 : spec.kind() != Kind.AVG;
     }
 
     /** The vector that accumulates. */
-    static VectorSpecies<?> accumulator(Recipe recipe) {
-        if (!recipe.floating()) return integers(recipe.width());
-        return recipe.type() == DType.FLOAT64 ? SHAPE.withLanes(double.class) : SHAPE.withLanes(float.class);
+    static VectorSpecies<?> accumulator(KernelSpec spec) {
+        if (!spec.floating()) return integers(spec.width());
+        return spec.type() == DType.FLOAT64 ? SHAPE.withLanes(double.class) : SHAPE.withLanes(float.class);
     }
 
     static VectorSpecies<?> integers(int width) {
@@ -38,12 +38,12 @@ final class Lanes {
         return VectorShape.forBitSize(SHAPE.vectorBitSize() / 2).withLanes(short.class);
     }
 
-    static VectorOperators.Binary operator(Recipe recipe) {
-        return switch (recipe.kind()) {
+    static VectorOperators.Binary operator(KernelSpec spec) {
+        return switch (spec.kind()) {
             case SUM, AVG, PREMUL_SUM -> VectorOperators.ADD;
             case PRODUCT -> VectorOperators.MUL;
-            case MIN -> recipe.unsigned() ? VectorOperators.UMIN : VectorOperators.MIN;
-            case MAX -> recipe.unsigned() ? VectorOperators.UMAX : VectorOperators.MAX;
+            case MIN -> spec.unsigned() ? VectorOperators.UMIN : VectorOperators.MIN;
+            case MAX -> spec.unsigned() ? VectorOperators.UMAX : VectorOperators.MAX;
             case BAND -> VectorOperators.AND;
             case BOR -> VectorOperators.OR;
             case BXOR -> VectorOperators.XOR;

@@ -7,9 +7,15 @@ import io.ccl4j.spi.Reducer;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Says what each reduction means for each type. */
 public final class Reducers {
+    private static final int KINDS = Kind.values().length;
+
+    /** The reducers without a factor, by type and kind. They are immutable, so a race only makes a spare one. */
+    private static final @Nullable Reducer[] TABLE = new Reducer[DType.values().length * KINDS];
+
     private Reducers() {}
 
     /**
@@ -17,8 +23,16 @@ public final class Reducers {
      *
      * @throws IllegalArgumentException if the reduction means nothing for the type
      */
+    @SuppressWarnings("EnumOrdinal") // A map would cost as much as a small fold.
     public static Reducer of(DType type, ReduceOp op) {
-        return of(type, op, Kernels.VECTORS);
+        if (op.factor() != 1) return of(type, op, Kernels.VECTORS);
+        int index = type.ordinal() * KINDS + op.kind().ordinal();
+        Reducer reducer = TABLE[index];
+        if (reducer == null) {
+            reducer = of(type, op, Kernels.VECTORS);
+            TABLE[index] = reducer;
+        }
+        return reducer;
     }
 
     static Reducer of(DType type, ReduceOp op, boolean vectors) {

@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Folds one element at a time. A {@code long} holds the accumulator: an integer, or the bits of a float or double. */
 final class ScalarKernel implements Kernel {
-    private static final @Nullable Recipe FIXED =
-            Clones.constants(MethodHandles.lookup(), Recipe.class).orElse(null);
+    private static final @Nullable KernelSpec FIXED =
+            Clones.constants(MethodHandles.lookup(), KernelSpec.class).orElse(null);
 
     @Override
     public int fold(
-            Recipe given,
+            KernelSpec given,
             long factor,
             int count,
             MemorySegment left,
@@ -31,44 +31,44 @@ final class ScalarKernel implements Kernel {
             long outAt,
             int from,
             int to) {
-        Recipe recipe = FIXED == null ? given : FIXED;
+        KernelSpec spec = FIXED == null ? given : FIXED;
         for (long i = from; i < to; i++) {
-            long element = i * recipe.width();
-            long partial = i * recipe.partialWidth();
-            long value = recipe.pass().readsPartials()
-                    ? partial(recipe, left, leftAt + partial)
-                    : term(recipe, factor, left, leftAt + element);
-            if (recipe.pass() != Pass.SINGLE) {
-                value = combine(recipe, recipe.kind(), value, term(recipe, factor, right, rightAt + element));
+            long element = i * spec.width();
+            long partial = i * spec.partialWidth();
+            long value = spec.pass().readsPartials()
+                    ? partial(spec, left, leftAt + partial)
+                    : term(spec, factor, left, leftAt + element);
+            if (spec.pass() != Pass.SINGLE) {
+                value = combine(spec, spec.kind(), value, term(spec, factor, right, rightAt + element));
             }
-            if (recipe.pass().writesPartials()) {
-                store(recipe.partialWidth(), NATIVE.cast(out), outAt + partial, value);
+            if (spec.pass().writesPartials()) {
+                store(spec.partialWidth(), NATIVE.cast(out), outAt + partial, value);
             } else {
-                if (recipe.kind() == Kind.AVG) value = divide(recipe, value, recipe.pass() == Pass.PAIR ? 2 : count);
-                store(recipe.width(), NATIVE.cast(out), outAt + element, narrow(recipe.type(), value));
+                if (spec.kind() == Kind.AVG) value = divide(spec, value, spec.pass() == Pass.PAIR ? 2 : count);
+                store(spec.width(), NATIVE.cast(out), outAt + element, narrow(spec.type(), value));
             }
         }
         return to;
     }
 
-    private static long partial(Recipe recipe, MemorySegment partials, long at) {
-        long stored = load(recipe.partialWidth(), NATIVE.cast(partials), at);
-        return recipe.partialWidth() == recipe.width() ? widen(recipe, stored) : stored;
+    private static long partial(KernelSpec spec, MemorySegment partials, long at) {
+        long stored = load(spec.partialWidth(), NATIVE.cast(partials), at);
+        return spec.partialWidth() == spec.width() ? widen(spec, stored) : stored;
     }
 
-    private static long term(Recipe recipe, long factor, MemorySegment input, long at) {
-        long value = widen(recipe, load(recipe.width(), NATIVE.cast(input), at));
-        return recipe.kind() == Kind.PREMUL_SUM ? combine(recipe, Kind.PRODUCT, value, factor) : value;
+    private static long term(KernelSpec spec, long factor, MemorySegment input, long at) {
+        long value = widen(spec, load(spec.width(), NATIVE.cast(input), at));
+        return spec.kind() == Kind.PREMUL_SUM ? combine(spec, Kind.PRODUCT, value, factor) : value;
     }
 
-    private static long combine(Recipe recipe, Kind kind, long a, long b) {
-        if (recipe.type() == DType.FLOAT64) return bits(combineDoubles(kind, asDouble(a), asDouble(b)));
-        if (recipe.floating()) return bits(combineFloats(kind, asFloat(a), asFloat(b)));
+    private static long combine(KernelSpec spec, Kind kind, long a, long b) {
+        if (spec.type() == DType.FLOAT64) return bits(combineDoubles(kind, asDouble(a), asDouble(b)));
+        if (spec.floating()) return bits(combineFloats(kind, asFloat(a), asFloat(b)));
         if (kind == Kind.PRODUCT) return a * b;
         if (kind == Kind.BAND) return a & b;
         if (kind == Kind.BOR) return a | b;
         if (kind == Kind.BXOR) return a ^ b;
-        long flip = recipe.unsigned() ? Long.MIN_VALUE : 0;
+        long flip = spec.unsigned() ? Long.MIN_VALUE : 0;
         if (kind == Kind.MIN) return Math.min(a ^ flip, b ^ flip) ^ flip;
         if (kind == Kind.MAX) return Math.max(a ^ flip, b ^ flip) ^ flip;
         return a + b;
@@ -86,20 +86,20 @@ final class ScalarKernel implements Kernel {
         return kind == Kind.MAX ? Math.max(a, b) : a + b;
     }
 
-    private static long divide(Recipe recipe, long sum, int count) {
-        if (recipe.type() == DType.FLOAT64) return bits(asDouble(sum) / count);
-        if (recipe.floating()) return bits(asFloat(sum) / count);
-        return recipe.unsigned() ? Long.divideUnsigned(sum, count) : sum / count;
+    private static long divide(KernelSpec spec, long sum, int count) {
+        if (spec.type() == DType.FLOAT64) return bits(asDouble(sum) / count);
+        if (spec.floating()) return bits(asFloat(sum) / count);
+        return spec.unsigned() ? Long.divideUnsigned(sum, count) : sum / count;
     }
 
-    private static long widen(Recipe recipe, long stored) {
-        DType type = recipe.type();
+    private static long widen(KernelSpec spec, long stored) {
+        DType type = spec.type();
         if (type == DType.BOOL) return -(stored & 0xFF) >>> 63;
         if (type == DType.FLOAT16) return bits(Float.float16ToFloat((short) stored));
         if (type == DType.BFLOAT16) return stored << 16;
         if (type == DType.FLOAT8_E4M3FN) return bits((float) SmallFloat.E4M3FN.decode((int) stored));
         if (type == DType.FLOAT8_E5M2) return bits(Float.float16ToFloat((short) (stored << 8)));
-        return recipe.unsigned() ? stored & (-1L >>> (Long.SIZE - Byte.SIZE * recipe.width())) : stored;
+        return spec.unsigned() ? stored & (-1L >>> (Long.SIZE - Byte.SIZE * spec.width())) : stored;
     }
 
     private static long narrow(DType type, long value) {

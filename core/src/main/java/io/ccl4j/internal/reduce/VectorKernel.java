@@ -22,19 +22,19 @@ import jdk.incubator.vector.VectorSpecies;
 /** Folds whole vectors. It runs only as a clone, because the Vector API is fast only where types are constants. */
 @SuppressWarnings("unchecked") // Object stands for the accumulator's lane type
 final class VectorKernel implements Kernel {
-    private static final Recipe RECIPE =
-            Clones.constants(MethodHandles.lookup(), Recipe.class).orElseThrow();
-    private static final VectorSpecies<Object> SPECIES = (VectorSpecies<Object>) Lanes.accumulator(RECIPE);
+    private static final KernelSpec SPEC =
+            Clones.constants(MethodHandles.lookup(), KernelSpec.class).orElseThrow();
+    private static final VectorSpecies<Object> SPECIES = (VectorSpecies<Object>) Lanes.accumulator(SPEC);
     private static final VectorSpecies<?> BITS = Lanes.integers(SPECIES.elementSize() / Byte.SIZE);
     private static final VectorSpecies<Short> HALVES = Lanes.halves();
-    private static final VectorOperators.Binary OPERATOR = Lanes.operator(RECIPE);
-    private static final boolean HALF = RECIPE.floating() && RECIPE.width() == Short.BYTES;
+    private static final VectorOperators.Binary OPERATOR = Lanes.operator(SPEC);
+    private static final boolean HALF = SPEC.floating() && SPEC.width() == Short.BYTES;
     private static final int STEP = SPECIES.length();
     private static final ByteOrder ORDER = ByteOrder.nativeOrder();
 
     @Override
     public int fold(
-            Recipe recipe,
+            KernelSpec spec,
             long factor,
             int count,
             MemorySegment left,
@@ -47,16 +47,16 @@ final class VectorKernel implements Kernel {
             int to) {
         int end = to - (to - from) % STEP;
         for (long i = from; i < end; i += STEP) {
-            long element = i * RECIPE.width();
-            long partial = i * RECIPE.partialWidth();
-            Vector<Object> value = RECIPE.pass().readsPartials()
+            long element = i * SPEC.width();
+            long partial = i * SPEC.partialWidth();
+            Vector<Object> value = SPEC.pass().readsPartials()
                     ? SPECIES.fromMemorySegment(NATIVE.cast(left), leftAt + partial, ORDER)
                     : term(factor, left, leftAt + element);
-            if (RECIPE.pass() != Pass.SINGLE) value = value.lanewise(OPERATOR, term(factor, right, rightAt + element));
-            if (RECIPE.pass().writesPartials()) {
+            if (SPEC.pass() != Pass.SINGLE) value = value.lanewise(OPERATOR, term(factor, right, rightAt + element));
+            if (SPEC.pass().writesPartials()) {
                 value.intoMemorySegment(NATIVE.cast(out), outAt + partial, ORDER);
             } else {
-                if (RECIPE.kind() == Kind.AVG) value = value.div(SPECIES.broadcast(count));
+                if (SPEC.kind() == Kind.AVG) value = value.div(SPECIES.broadcast(count));
                 Vector<?> result = HALF ? narrow(value.reinterpretAsInts()) : value;
                 result.intoMemorySegment(NATIVE.cast(out), outAt + element, ORDER);
             }
@@ -68,14 +68,14 @@ final class VectorKernel implements Kernel {
         Vector<Object> value = HALF
                 ? widen(ShortVector.fromMemorySegment(HALVES, NATIVE.cast(input), at, ORDER))
                 : SPECIES.fromMemorySegment(NATIVE.cast(input), at, ORDER);
-        if (RECIPE.type() == DType.BOOL) return value.lanewise(UMIN, 1);
-        if (RECIPE.kind() != Kind.PREMUL_SUM) return value;
+        if (SPEC.type() == DType.BOOL) return value.lanewise(UMIN, 1);
+        if (SPEC.kind() != Kind.PREMUL_SUM) return value;
         return value.mul(BITS.broadcast(factor).reinterpretShape(SPECIES, 0));
     }
 
     private static Vector<Object> widen(ShortVector halves) {
         IntVector bits = (IntVector) halves.convertShape(S2I, IntVector.SPECIES_PREFERRED, 0);
-        if (RECIPE.type() == DType.BFLOAT16)
+        if (SPEC.type() == DType.BFLOAT16)
             return (Vector<Object>) (Vector<?>) bits.lanewise(LSHL, 16).reinterpretAsFloats();
         // Scaling corrects the exponent's bias. Before that, its top three bits are set only for infinity and NaN.
         IntVector top =
@@ -88,7 +88,7 @@ final class VectorKernel implements Kernel {
         IntVector magnitude = bits.and(Integer.MAX_VALUE);
         IntVector nan = magnitude.neg().add(0x7F800000).lanewise(ASHR, 31).and(0x7FFF);
         IntVector rounded;
-        if (RECIPE.type() == DType.BFLOAT16) {
+        if (SPEC.type() == DType.BFLOAT16) {
             rounded = magnitude
                     .add(0x7FFF)
                     .add(magnitude.lanewise(LSHR, 16).and(1))

@@ -1,20 +1,23 @@
 package io.ccl4j.internal.tensor;
 
-import io.ccl4j.internal.op.PlatformThreads;
+import io.ccl4j.internal.util.Clock;
+import io.ccl4j.internal.util.PlatformThreads;
+import io.ccl4j.internal.util.Wait;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Counts the users of a block, which is freed once its owner has closed it and every holder has let go. */
+/** Counts the users of a block, which is released once its owner has closed it and nothing has it pinned. */
 final class Allocation {
+    // The bits of `users`: the owner has not closed it, it is being moved, and above those the number of pins.
     private static final int OWNER = 1;
     private static final int MOVING = 2;
-    private static final int HOLDER = 4;
+    private static final int PIN = 4;
 
     private final AtomicInteger users = new AtomicInteger(OWNER);
 
-    /** Null if the block is somebody else's. */
+    /** Null if the block belongs to an engine or to another rank. */
     private final @Nullable Pool pool;
 
     private volatile Block block;
@@ -38,33 +41,38 @@ final class Allocation {
         return (users.get() & OWNER) == 0;
     }
 
-    /** Becomes a holder, unless the owner has closed. */
-    boolean tryHold() {
+    /** Adds a pin, unless the owner has closed the block. While the block is being moved, it waits for the copy. */
+    boolean tryPin() {
         for (int now = users.get(); (now & OWNER) != 0; now = users.get()) {
-            if ((now & MOVING) != 0) LockSupport.parkNanos(1000);
-            else if (users.compareAndSet(now, now + HOLDER)) return true;
+            if ((now & MOVING) != 0) awaitMove();
+            else if (users.compareAndSet(now, now + PIN)) return true;
         }
         return false;
     }
 
-    /** Adds a holder on behalf of one that exists. */
-    void holdAgain() {
-        users.addAndGet(HOLDER);
+    /** Adds a pin for a caller who has one already. */
+    void pinAgain() {
+        users.addAndGet(PIN);
     }
 
-    /** Has the same memory freed in another way. */
-    void relabel(Block same) {
+    /** Returns the blocks that the caller must now free. */
+    List<Block> unpin() {
+        return users.addAndGet(-PIN) == 0 ? release(false) : List.of();
+    }
+
+    /** Replaces the block with one that has the same memory, and frees it in another way. */
+    void replaceFree(Block same) {
         block = same;
         reusable = false;
     }
 
-    /** Changes over to the block that {@code move} fills, unless there is another holder than the caller. */
+    /** Changes over to the block that {@code move} fills, unless there is another pin than the caller's. */
     boolean tryMove(Supplier<Block> move) {
-        if (pool == null || !users.compareAndSet(OWNER + HOLDER, OWNER + HOLDER + MOVING)) return false;
+        if (pool == null || !users.compareAndSet(OWNER + PIN, OWNER + PIN + MOVING)) return false;
         try {
             Block old = block;
             block = pool.adopt(move.get());
-            pool.give(old, reusable);
+            Block.freeAll(pool.giveBack(old, reusable));
             reusable = false;
             return true;
         } finally {
@@ -72,18 +80,22 @@ final class Allocation {
         }
     }
 
-    void release() {
-        if (users.addAndGet(-HOLDER) == 0) free(false);
-    }
-
+    /** {@code byUser} is false when the tensor was never closed, and has become unreachable. */
     void close(boolean byUser) {
-        if (users.getAndUpdate(now -> now & ~OWNER) == OWNER) free(byUser);
+        if (users.getAndUpdate(now -> now & ~OWNER) != OWNER) return;
+        Block.freeAll(release(byUser));
+        if (!byUser && pool != null) pool.onCollected();
     }
 
-    /** Giving back a stranger's block runs the stranger's code, which must not hold up one of ccl4j's threads. */
-    private void free(boolean onUsersThread) {
-        if (pool != null) pool.give(block, reusable);
-        else if (onUsersThread) block.free().run();
-        else if (!block.free().equals(Block.NOTHING)) PlatformThreads.execute(block.free());
+    /** Releasing a wrapped block runs the user's code, which must not hold up one of ccl4j's threads. */
+    private List<Block> release(boolean onUsersThread) {
+        if (pool != null) return pool.giveBack(block, reusable);
+        if (onUsersThread) return List.of(block);
+        if (!block.free().equals(Block.NOTHING)) PlatformThreads.execute(block.free());
+        return List.of();
+    }
+
+    private void awaitMove() {
+        var _ = Wait.uninterruptibly(Wait.isTrue(() -> (users.get() & MOVING) == 0), Clock.SYSTEM, Wait.FOREVER);
     }
 }

@@ -3,7 +3,7 @@ package io.ccl4j.internal.tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
-/** Copies between views of one type, whatever their devices, formats and strides. The caller holds both. */
+/** Copies between views of one type, whatever their devices, formats and strides. The caller has pinned both. */
 public final class Copies {
     private Copies() {}
 
@@ -13,7 +13,7 @@ public final class Copies {
         boolean onHost = to.memory() instanceof HostMemory || from.memory() instanceof HostMemory;
         boolean direct = to.memory().equals(from.memory()) || onHost;
         if (!direct || to.mayOverlap(from) || !Arrays.equals(to.shape(), from.shape())) {
-            try (var scratch = new Scratch()) {
+            try (var scratch = new MemoryScope()) {
                 View copy = scratch.copyOf(direct ? from.memory() : HostMemory.INSTANCE, from);
                 copy(to, copy.with(copy.layout().view(to.shape())));
             }

@@ -33,7 +33,7 @@ final class HostExports implements Exports {
     private static final int IPC_RMID = 0;
     private static final int CREATE_FOR_OWNER = 0b1_110_000_000;
 
-    /** The address of each attached segment, by its key. With two addresses, nothing could tell that two views overlap. */
+    /** Each segment is attached once, since views of two attachments could overlap without anyone noticing. */
     private final Map<ByteBuffer, Attachment> attached = new HashMap<>();
 
     private final MethodHandle shmget = function("shmget", JAVA_INT, JAVA_INT, JAVA_LONG, JAVA_INT);

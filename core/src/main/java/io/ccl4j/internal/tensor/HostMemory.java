@@ -9,12 +9,17 @@ import java.util.Objects;
 
 /** The host's memory. Each block has an arena of its own, so a stale segment throws instead of crashing the JVM. */
 public final class HostMemory implements Memory {
-    public static final HostMemory INSTANCE = new HostMemory();
 
     private static final long CACHE_LIMIT = 256L << 20;
     private static final int CACHE_LINE = 64;
 
-    private final Pool pool = new Pool(HostMemory::allocate, _ -> true, CACHE_LIMIT);
+    /** As with the JDK's direct buffers, the size of the heap says how much may pile up before a collection. */
+    private static final long FIRST_COLLECTION =
+            Math.max(1L << 30, Runtime.getRuntime().maxMemory());
+
+    public static final HostMemory INSTANCE = new HostMemory();
+
+    private final Pool pool = new Pool(HostMemory::allocate, _ -> true, CACHE_LIMIT, FIRST_COLLECTION);
 
     private HostMemory() {}
 
@@ -56,9 +61,9 @@ public final class HostMemory implements Memory {
     }
 
     @Override
-    public Mark mark(long stream) {
+    public StreamEvent recordEvent(long stream) {
         if (stream != 0) throw new IllegalArgumentException("the cpu has no streams, so the stream must be 0");
-        return Mark.PASSED;
+        return StreamEvent.COMPLETED;
     }
 
     @Override
@@ -79,7 +84,7 @@ public final class HostMemory implements Memory {
             to.segment().copyFrom(from.segment());
             return;
         }
-        try (var scratch = new Scratch()) {
+        try (var scratch = new MemoryScope()) {
             Relayout.copy(to, from, HostMemory::move, scratch);
         }
     }

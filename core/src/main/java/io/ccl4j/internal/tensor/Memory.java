@@ -3,7 +3,7 @@ package io.ccl4j.internal.tensor;
 import java.lang.foreign.MemorySegment;
 
 /**
- * The memory of one device. Every method has finished when it returns, and its caller holds the storages.
+ * The memory of one device. Every method has finished when it returns, and its caller has pinned the storages.
  *
  * <p>The two views of a copy have one type and one shape, are not empty, and do not overlap.
  */
@@ -16,16 +16,16 @@ public interface Memory {
         return false;
     }
 
-    /** Throws why, if it is. */
-    default void checkNotLost() {}
+    /** Throws the reason for the loss, if the device is lost. */
+    default void requireNotLost() {}
 
     Pool pool();
 
-    /** What a storage keeps for memory at an address. */
+    /** The segment that stands for memory at an address. On a device it has length 0. */
     MemorySegment at(long address, long bytes);
 
-    /** Marks the work that is on a stream now. The caller closes the mark. */
-    Mark mark(long stream);
+    /** Records an event behind the work that is on a stream now. The caller closes the event. */
+    StreamEvent recordEvent(long stream);
 
     /** How other ranks get at this memory. Throws if they cannot, saying why. */
     Exports exports();

@@ -6,29 +6,29 @@ import io.ccl4j.format.cast.StridedCopy;
 public final class Relayout {
     /** Runs strided copies, in order. */
     @FunctionalInterface
-    public interface Mover {
-        void move(StridedCopy copy, Storage to, Storage from);
+    public interface Copier {
+        void copy(StridedCopy copy, Storage to, Storage from);
     }
 
     private Relayout() {}
 
-    /** {@code scratch} must stay open until the mover's copies have run. */
-    public static void copy(View to, View from, Mover mover, Scratch scratch) {
+    /** {@code scratch} must stay open until the copier's copies have run. */
+    public static void copy(View to, View from, Copier copier, MemoryScope scratch) {
         if (from.internal() && from.isWhole() && to.isDense()) {
-            uncast(to, from.storage(), mover);
+            uncast(to, from.storage(), copier);
         } else if (from.internal()) {
-            View plain = scratch.dense(from.memory(), from.storage().whole());
-            uncast(plain, from.storage(), mover);
-            copy(to, plain.with(from.layout()), mover, scratch);
+            View plain = scratch.allocateLike(from.memory(), from.storage().whole());
+            uncast(plain, from.storage(), copier);
+            copy(to, plain.with(from.layout()), copier, scratch);
         } else if (!to.internal()) {
-            mover.move(between(to.layout(), from.layout()), to.storage(), from.storage());
+            copier.copy(between(to.layout(), from.layout()), to.storage(), from.storage());
         } else if (to.isWhole() && from.isDense()) {
-            cast(to.storage(), from, mover);
+            cast(to.storage(), from, copier);
         } else {
-            View plain = scratch.dense(to.memory(), to.storage().whole());
-            if (!to.isWhole()) uncast(plain, to.storage(), mover);
-            copy(plain.with(to.layout()), from, mover, scratch);
-            cast(to.storage(), plain, mover);
+            View plain = scratch.allocateLike(to.memory(), to.storage().whole());
+            if (!to.isWhole()) uncast(plain, to.storage(), copier);
+            copy(plain.with(to.layout()), from, copier, scratch);
+            cast(to.storage(), plain, copier);
         }
     }
 
@@ -36,13 +36,13 @@ public final class Relayout {
         return new StridedCopy(from.shape(), from.strides(), from.offset(), to.strides(), to.offset());
     }
 
-    private static void cast(Storage to, View dense, Mover mover) {
-        for (StridedCopy part : to.stored().copies()) mover.move(readingFrom(dense, part), to, dense.storage());
+    private static void cast(Storage to, View dense, Copier copier) {
+        for (StridedCopy part : to.stored().copies()) copier.copy(readingFrom(dense, part), to, dense.storage());
     }
 
-    private static void uncast(View dense, Storage from, Mover mover) {
+    private static void uncast(View dense, Storage from, Copier copier) {
         for (StridedCopy part : from.stored().copies()) {
-            mover.move(readingFrom(dense, part).reversed(), dense.storage(), from);
+            copier.copy(readingFrom(dense, part).reversed(), dense.storage(), from);
         }
     }
 

@@ -3,8 +3,10 @@ package io.ccl4j.internal.tensor;
 import io.ccl4j.DType;
 import io.ccl4j.format.Format;
 import io.ccl4j.format.cast.StorageLayout;
+import io.ccl4j.internal.util.Log;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;
+import java.util.List;
 import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** The memory behind a tensor and its views, and the format in which it holds their elements. */
 public final class Storage implements AutoCloseable {
     private static final Cleaner CLEANER = Cleaner.create();
-    private static final Thread STRANGER =
+    private static final Thread OTHER_THREAD =
             Thread.ofPlatform().name("never started").unstarted(() -> {});
 
     /** Whose memory it is. */
@@ -30,10 +32,10 @@ public final class Storage implements AutoCloseable {
     private final Allocation allocation;
     private final Origin origin;
 
-    /** Changes only while nobody else holds the storage. */
+    /** Changes only while nobody else has the storage pinned. */
     private MemorySegment segment;
 
-    private boolean pinned;
+    private boolean addressFixed;
     private @Nullable LongFunction<byte[]> keys;
     private Cleaner.@Nullable Cleanable cleanable;
 
@@ -62,7 +64,7 @@ public final class Storage implements AutoCloseable {
         }
     }
 
-    /** Host memory of the right size, which stays its giver's. */
+    /** Wraps host memory of the right size, which stays the caller's to free. */
     public static Storage wrap(MemorySegment segment, DType dtype, long[] shape) {
         return wrap(
                 HostMemory.INSTANCE,
@@ -73,7 +75,7 @@ public final class Storage implements AutoCloseable {
                 _ -> new Block(segment, 0, Block.NOTHING));
     }
 
-    /** Somebody else's memory. {@code block} is told its size in bytes, once the rest has been checked. */
+    /** Wraps memory of an engine or another rank. Once the shape has passed, {@code block} gets the size in bytes. */
     public static Storage wrap(
             Memory memory, DType dtype, long[] shape, Format format, Origin origin, LongFunction<Block> block) {
         Layout logical = Layout.dense(shape, dtype.byteSize());
@@ -82,11 +84,12 @@ public final class Storage implements AutoCloseable {
                 memory, dtype, logical, stored, block.apply(stored.storageElements() * dtype.byteSize()), origin);
     }
 
-    /** For memory that a user owns, and may forget to close. It may be called again. */
+    /** Frees the memory if the user drops the tensor without closing it. Calling this again does nothing. */
     public void closeWhenUnreachable() {
         Allocation counted = allocation;
         if (cleanable != null || counted.block().free().equals(Block.NOTHING)) return;
-        cleanable = CLEANER.register(this, () -> counted.close(false));
+        cleanable = CLEANER.register(
+                this, () -> Log.ifFails("Freeing a forgotten tensor has failed", () -> counted.close(false)));
     }
 
     public Memory memory() {
@@ -110,18 +113,18 @@ public final class Storage implements AutoCloseable {
         return segment;
     }
 
-    /** Like {@link #segment()}, for a user, who may keep it too long. It then throws, since its block is not reused. */
+    /** Like {@link #segment()}, for a user. The block is never reused, so a segment that is kept too long throws. */
     public MemorySegment expose() {
         allocation.preventReuse();
         return segment;
     }
 
     /** Keeps the memory where it is from now on, since a user has its address. */
-    public synchronized void pin() {
-        pinned = true;
+    public synchronized void fixAddress() {
+        addressFixed = true;
     }
 
-    /** What gives an importer its key. {@code export} is asked the first time. The caller holds the storage. */
+    /** Returns the function that makes an importer's key. The first call gets it from {@code export}. */
     public synchronized LongFunction<byte[]> keys(Supplier<LongFunction<byte[]>> export) {
         if (keys == null) keys = export.get();
         return keys;
@@ -134,15 +137,15 @@ public final class Storage implements AutoCloseable {
     /** Has the memory go back to the system in the end, after {@code action}. */
     public void beforeFree(Runnable action) {
         Block block = allocation.block();
-        allocation.relabel(new Block(block.memory(), block.capacity(), () -> {
+        allocation.replaceFree(new Block(block.memory(), block.capacity(), () -> {
             action.run();
             block.free().run();
         }));
     }
 
-    /** Moves host memory, with its views, into a new block. The caller holds the storage. */
+    /** Moves host memory, with its views, into a new block. The caller has pinned the storage. */
     synchronized void moveTo(Supplier<Block> target) {
-        if (pinned) {
+        if (addressFixed) {
             throw new IllegalStateException(
                     "the first share moves a tensor on the cpu, so it must come before address()");
         }
@@ -185,7 +188,7 @@ public final class Storage implements AutoCloseable {
 
     /** Whether only one thread may touch it. */
     public boolean isConfined() {
-        return origin != Origin.OWN && !segment.isAccessibleBy(STRANGER);
+        return origin != Origin.OWN && !segment.isAccessibleBy(OTHER_THREAD);
     }
 
     public boolean isClosed() {
@@ -193,21 +196,22 @@ public final class Storage implements AutoCloseable {
                 || (origin != Origin.OWN && !segment.scope().isAlive());
     }
 
-    /** Keeps the memory until {@link #release()}, even if it is closed meanwhile. */
-    public void hold() {
+    /** Keeps the memory alive until {@link #unpin()}, even if it is closed meanwhile. */
+    public void pin() {
         if (origin != Origin.OWN && !segment.isAccessibleBy(Thread.currentThread())) {
             throw new IllegalArgumentException("the tensor wraps memory that is confined to another thread");
         }
-        if (isClosed() || !allocation.tryHold()) throw new IllegalStateException("the tensor is closed");
+        if (isClosed() || !allocation.tryPin()) throw new IllegalStateException("the tensor is closed");
     }
 
-    /** Like {@link #hold()}, for memory that is known to be held. */
-    public void holdAgain() {
-        allocation.holdAgain();
+    /** Like {@link #pin()}, for memory that the caller has pinned already. */
+    public void pinAgain() {
+        allocation.pinAgain();
     }
 
-    public void release() {
-        allocation.release();
+    /** Returns the blocks that the caller must now {@linkplain Block#freeAll free}. Mostly there are none. */
+    public List<Block> unpin() {
+        return allocation.unpin();
     }
 
     @Override

@@ -4,7 +4,7 @@ import io.ccl4j.CclException;
 import io.ccl4j.DType;
 import java.lang.foreign.MemorySegment;
 
-/** Moves a view's logical values to and from Java's arrays and numbers. The caller holds the view. */
+/** Moves a view's logical values to and from Java's arrays and numbers. The caller has pinned the view. */
 public final class Values {
     private static final int LARGEST_ARRAY = Integer.MAX_VALUE - 8;
 
@@ -23,7 +23,7 @@ public final class Values {
             Copies.copy(Storage.wrap(target, type, view.shape()).whole(), view);
             return;
         }
-        try (var scratch = new Scratch()) {
+        try (var scratch = new MemoryScope()) {
             var from = new Elements(
                     view.dtype(), scratch.copyOf(HostMemory.INSTANCE, view).segment());
             var to = new Elements(type, target);
@@ -31,7 +31,7 @@ public final class Values {
                 Number value = from.get(i);
                 if (from.imaginary(i) != 0 || !to.set(i, value) || !Elements.isSame(to.get(i), value)) {
                     throw new CclException("element " + i + " of the " + view.dtype() + " tensor is "
-                            + Texts.element(from, i) + ", which " + type
+                            + TensorPrinter.element(from, i) + ", which " + type
                             + " cannot hold exactly; ask for a wider type, or for toRawBytes()");
                 }
             }
@@ -40,8 +40,8 @@ public final class Values {
 
     /** Writes floats as the view's type. */
     public static void write(View view, float[] values) {
-        try (var scratch = new Scratch()) {
-            View host = scratch.dense(HostMemory.INSTANCE, view);
+        try (var scratch = new MemoryScope()) {
+            View host = scratch.allocateLike(HostMemory.INSTANCE, view);
             var elements = new Elements(view.dtype(), host.segment());
             for (int i = 0; i < values.length; i++) set(elements, i, values[i]);
             Copies.copy(view, host);

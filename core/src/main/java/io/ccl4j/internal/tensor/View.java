@@ -59,6 +59,15 @@ public record View(Storage storage, Layout layout, boolean internal) {
         return storage.segment().asSlice(numel() == 0 ? 0 : layout.offset() * dtype().byteSize(), byteSize());
     }
 
+    /**
+     * Like {@link #segment()}, for any thread. Only blocking calls take confined memory, so its owner cannot close it
+     * while another thread moves the bytes.
+     */
+    public MemorySegment sharedSegment() {
+        MemorySegment bytes = segment();
+        return storage.isConfined() ? HostMemory.INSTANCE.at(bytes.address(), bytes.byteSize()) : bytes;
+    }
+
     /** The address of the first element of a view that is not internal. */
     public long address() {
         return storage.address() + layout.offset() * dtype().byteSize();
@@ -66,21 +75,23 @@ public record View(Storage storage, Layout layout, boolean internal) {
 
     /** False if writing to one view cannot affect the other. */
     public boolean mayOverlap(View other) {
-        if (numel() == 0 || other.numel() == 0 || !sharesAddressesWith(other)) return false;
-        return start() < other.end() && other.start() < end();
+        return start() < other.end()
+                && other.start() < end()
+                && numel() > 0
+                && other.numel() > 0
+                && addressSpace().equals(other.addressSpace());
     }
 
-    private boolean sharesAddressesWith(View other) {
-        // On the heap, an address is an offset into an array.
-        return memory().equals(other.memory())
-                && storage.segment().heapBase().equals(other.storage.segment().heapBase());
+    /** What its addresses are relative to: a Java array, or else the memory of its device. */
+    Object addressSpace() {
+        return storage.segment().heapBase().orElse(memory());
     }
 
-    private long start() {
+    long start() {
         return internal ? storage.address() : address();
     }
 
-    private long end() {
+    long end() {
         return start() + (internal ? storage.byteSize() : layout.span() * dtype().byteSize());
     }
 
@@ -88,7 +99,7 @@ public record View(Storage storage, Layout layout, boolean internal) {
         if (storage.segment().isReadOnly()) throw new IllegalArgumentException("the tensor wraps read-only memory");
     }
 
-    /** Its offset counts logical elements, so it names no place in the stored bytes. */
+    /** Refuses an internal format with an offset: the offset counts logical elements, not stored bytes. */
     public void checkStorageOffset() {
         if (internal && layout.offset() != 0) {
             throw new IllegalArgumentException(

@@ -11,7 +11,11 @@ class PoolTest {
     private long taken;
     private int allocations;
 
-    private final Pool pool = new Pool(this::allocate, _ -> true, 4096);
+    private final Pool pool = new Pool(this::allocate, _ -> true, 4096, Long.MAX_VALUE);
+
+    private void takeAndGiveBack(long bytes) {
+        Block.freeAll(pool.giveBack(pool.take(bytes), true));
+    }
 
     private Block allocate(long bytes) {
         if (taken + bytes > 8192) throw new CclException("full");
@@ -21,21 +25,21 @@ class PoolTest {
 
     @Test
     void aSteadyLoopOfChangingSizesAllocatesOnce() {
-        for (long bytes = 3600; bytes < 4000; bytes++) pool.give(pool.take(bytes), true);
+        for (long bytes = 3600; bytes < 4000; bytes++) takeAndGiveBack(bytes);
         assertThat(allocations).isOne();
         assertThat(pool.allocatedBytes()).isZero();
     }
 
     @Test
     void theOldestSizeMakesRoomForANewOne() {
-        pool.give(pool.take(3072), true);
-        pool.give(pool.take(2048), true);
+        takeAndGiveBack(3072);
+        takeAndGiveBack(2048);
         assertThat(taken).isEqualTo(pool.cachedBytes()).isEqualTo(2048);
     }
 
     @Test
     void theCacheIsGivenUpBeforeMemoryRunsOut() {
-        pool.give(pool.take(4096), true);
+        takeAndGiveBack(4096);
         assertThat(pool.take(8192).capacity()).isEqualTo(8192);
         assertThatThrownBy(() -> pool.take(1)).hasMessage("full");
     }

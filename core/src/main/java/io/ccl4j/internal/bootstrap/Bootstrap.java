@@ -1,0 +1,146 @@
+package io.ccl4j.internal.bootstrap;
+
+import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.PeerLostException;
+import io.ccl4j.internal.config.Options;
+import io.ccl4j.transport.link.Endpoint;
+import io.ccl4j.transport.store.ShortageException;
+import io.ccl4j.transport.store.StoreClient;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.BindException;
+import java.net.InetAddress;
+import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Takes one rank from its settings to a listening endpoint and the addresses of all its peers.
+ *
+ * @param device the device that the settings give this rank, or -1
+ * @param deadline by {@link System#nanoTime()}
+ */
+public record Bootstrap(Options options, int rank, int size, int device, long deadline) {
+    private static final Path SHARED_MEMORY = Path.of("/dev/shm");
+
+    /** A rank that has met the others. {@code peers} has every rank of the world, in order. */
+    public record Joined(int rank, List<PeerInfo> peers, Endpoint endpoint) {}
+
+    public static Bootstrap of(Options options, int mostRanks) {
+        int size =
+                options.number(Options.SIZE, 1, mostRanks).orElseThrow(() -> Options.missing(Options.SIZE, "size(n)"));
+        int rank = options.number(Options.RANK, 0, size - 1).orElseGet(() -> {
+            if (size == 1) return 0;
+            throw Options.missing(Options.RANK, "rank(r)");
+        });
+        int localRank = options.number(Options.LOCAL_RANK, 0, Integer.MAX_VALUE).orElse(-1);
+        int device = options.number(Options.DEVICE, 0, Integer.MAX_VALUE).orElse(localRank);
+        // A bad transport is refused in a world of one too.
+        var _ = options.usesSharedMemory();
+        return new Bootstrap(
+                options,
+                rank,
+                size,
+                device,
+                System.nanoTime() + options.timeout().toNanos());
+    }
+
+    /** Takes the device that a backend's own settings give, unless {@code CCL4J_DEVICE} names one. */
+    public Bootstrap preferring(OptionalInt backendsDevice) {
+        if (backendsDevice.isEmpty() || options.has(Options.DEVICE)) return this;
+        return new Bootstrap(options, rank, size, backendsDevice.getAsInt(), deadline);
+    }
+
+    /** Meets nobody, and takes every rank to be this process. */
+    public Joined alone() {
+        try {
+            var endpoint =
+                    new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), options.secret(), 0, 1, null);
+            return new Joined(rank, Collections.nCopies(size, describe(endpoint)), endpoint);
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    /** Meets the other ranks through the given store, or else the master's. A backend may know the {@code firstHost}. */
+    public Joined join(@Nullable StoreClient given, Optional<String> firstHost) {
+        if (size == 1) return alone();
+        try {
+            if (given != null) return meetThrough(given);
+            try (StoreAccess store = StoreAccess.ofMaster(options, rank, firstHost)) {
+                return meetThroughMaster(store.client());
+            }
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    private Joined meetThroughMaster(StoreClient store) throws IOException {
+        try {
+            store.joinAsWorker();
+            return meetThrough(store);
+        } catch (IOException e) {
+            if (e instanceof InterruptedIOException || rank == 0 || StoreAccess.isExternal(options) || isOwnFault(e))
+                throw e;
+            throw new PeerLostException("init: rank 0 is gone, and its store with it: " + e.getMessage(), List.of(0));
+        }
+    }
+
+    private static boolean isOwnFault(IOException e) {
+        return e instanceof ShortageException
+                || e instanceof UnknownHostException
+                || e.getCause() instanceof BindException;
+    }
+
+    private Joined meetThrough(StoreClient store) throws IOException {
+        InetAddress address = linkAddress(store);
+        Path rings = options.usesSharedMemory() ? SHARED_MEMORY : null;
+        var rendezvous = Rendezvous.of(rank, size, store, options, deadline);
+        while (true) {
+            var endpoint = new Endpoint(address, rendezvous.begin(), options.secret(), rank, size, rings);
+            try {
+                PeerInfo own = describe(endpoint);
+                List<PeerInfo> peers = rendezvous.exchange(own);
+                if (peers != null) {
+                    endpoint.introduce(peers.stream()
+                            .map(peer -> new Endpoint.Peer(
+                                    peer.address(), peer.machine().equals(own.machine())))
+                            .toList());
+                    return new Joined(rank, peers, endpoint);
+                }
+            } catch (IOException | RuntimeException | Error e) {
+                endpoint.close();
+                throw e;
+            }
+            // The job id was that of an earlier run, and a new endpoint is needed for the new one.
+            endpoint.close();
+        }
+    }
+
+    /** Peers need one address to call, so a wildcard will not do. The route to the store is the best guess. */
+    private InetAddress linkAddress(StoreClient store) throws IOException {
+        var asked = options.get(Options.BIND_ADDRESS);
+        InetAddress address = asked.isPresent() ? InetAddress.getAllByName(asked.get())[0] : store.localAddress();
+        if (!address.isAnyLocalAddress()) return address;
+        throw new IllegalArgumentException(
+                Options.BIND_ADDRESS + " must be an address that peers can call, but is " + asked.orElse(""));
+    }
+
+    private PeerInfo describe(Endpoint endpoint) {
+        return PeerInfo.ofThisProcess(rank, size, endpoint.address(), device);
+    }
+
+    private static CclException failure(IOException e) {
+        String message = "init: " + e.getMessage();
+        return e instanceof SocketTimeoutException
+                ? new CclTimeoutException(message, List.of())
+                : new CclException(message, e);
+    }
+}

@@ -1,0 +1,93 @@
+package io.ccl4j.internal.call;
+
+import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.tensor.MemoryScope;
+import io.ccl4j.internal.tensor.StreamEvent;
+import io.ccl4j.internal.tensor.View;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * What a user has asked a group to do, once the arguments have passed their checks. A call keeps its tensors pinned until
+ * it is released, and owns the scratch memory that is taken for it.
+ */
+public abstract class Call {
+    final ArgumentChecks checks;
+
+    private final CallMode mode;
+    private final MemoryScope memory = new MemoryScope();
+    private StreamEvent after = StreamEvent.COMPLETED;
+
+    Call(ArgumentChecks checks, CallMode mode) {
+        this.checks = checks;
+        this.mode = mode;
+    }
+
+    /** The name of the public method. */
+    public abstract String name();
+
+    /** The size of the tensors, or of the larger of a collective's input and output. */
+    public abstract long bytes();
+
+    /** Whether all the ranks make it, in the same order as their other collectives. */
+    public abstract boolean isCollective();
+
+    /** The other rank, if there is just one, and otherwise -1. */
+    public int peer() {
+        return -1;
+    }
+
+    public int tag() {
+        return 0;
+    }
+
+    public Duration timeout() {
+        return checks.settings().timeout();
+    }
+
+    /** False for a later step of the making of the group, which users do not see as a call of their own. */
+    public boolean isNumbered() {
+        return true;
+    }
+
+    public final boolean isAsync() {
+        return mode.async();
+    }
+
+    public final MemoryScope memory() {
+        return memory;
+    }
+
+    /** The work on an engine's stream that the call must follow. */
+    public final StreamEvent after() {
+        return after;
+    }
+
+    /** Lets go of the tensors and the scratch, and returns the blocks that the caller must now free. */
+    public List<Block> release(boolean failed) {
+        if (mode.ordered()) {
+            after.close();
+            after = StreamEvent.COMPLETED;
+        }
+        return memory.unpinAll();
+    }
+
+    /** Checks the tensors, and {@linkplain #pin(View, boolean) pins} each. */
+    abstract void checkAndPinTensors();
+
+    /** The last step of making a call. If it throws, nothing stays pinned. */
+    final void checkAndPin() {
+        try {
+            if (mode.ordered()) after = checks.memory().recordEvent(mode.stream());
+            checkAndPinTensors();
+        } catch (RuntimeException | Error e) {
+            Block.freeAll(release(true));
+            throw e;
+        }
+    }
+
+    final void pin(View view, boolean written) {
+        checks.checkTensor(view, written, mode.async());
+        memory.pin(view.storage());
+    }
+}

@@ -1,0 +1,260 @@
+package io.ccl4j.internal.call;
+
+import io.ccl4j.DType;
+import io.ccl4j.ReduceOp;
+import io.ccl4j.internal.control.CallFingerprint;
+import io.ccl4j.internal.control.Mismatches;
+import io.ccl4j.internal.reduce.Reducers;
+import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.tensor.View;
+import io.ccl4j.internal.util.ErrorText;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.SequencedMap;
+
+/**
+ * A collective, in the one form that every dispatcher takes: an output and an input, each made of parts. The method named
+ * after the collective fills the call in, and may be used again once the call has been released.
+ */
+public final class CollectiveCall extends Call implements CallFingerprint {
+    public enum Kind {
+        BROADCAST("broadcast"),
+        ALL_REDUCE("allReduce"),
+        REDUCE("reduce"),
+        ALL_GATHER("allGather"),
+        REDUCE_SCATTER("reduceScatter"),
+        GATHER("gather"),
+        SCATTER("scatter"),
+        ALL_TO_ALL("allToAll"),
+        BARRIER("barrier");
+
+        private final String method;
+
+        Kind(String method) {
+            this.method = method;
+        }
+
+        boolean hasRoot() {
+            return this == BROADCAST || this == REDUCE || this == GATHER || this == SCATTER;
+        }
+
+        public boolean reduces() {
+            return this == ALL_REDUCE || this == REDUCE || this == REDUCE_SCATTER;
+        }
+    }
+
+    private Kind kind = Kind.BARRIER;
+    private DType type = DType.UINT8;
+    private Operand out = Operand.NONE;
+    private Operand in = Operand.NONE;
+    private int root;
+    private ReduceOp op = ReduceOp.SUM;
+    private long bytes;
+
+    public CollectiveCall(ArgumentChecks checks, CallMode mode) {
+        super(checks, mode);
+    }
+
+    public void broadcast(Operand tensor, int from) {
+        if (checks.isRoot(from)) set(Kind.BROADCAST, Operand.NONE, tensor, from, ReduceOp.SUM);
+        else set(Kind.BROADCAST, tensor, Operand.NONE, from, ReduceOp.SUM);
+    }
+
+    public void allReduce(Operand tensors, ReduceOp reduction) {
+        set(Kind.ALL_REDUCE, tensors, tensors, 0, reduction);
+    }
+
+    public void reduce(Operand tensor, int to, ReduceOp reduction) {
+        set(Kind.REDUCE, checks.isRoot(to) ? tensor : Operand.NONE, tensor, to, reduction);
+    }
+
+    public void allGather(Operand parts, Operand own) {
+        checkOwnPart(parts, own.total());
+        set(Kind.ALL_GATHER, parts, own, 0, ReduceOp.SUM);
+    }
+
+    public void reduceScatter(Operand own, Operand parts, ReduceOp reduction) {
+        checkOwnPart(parts, own.total());
+        set(Kind.REDUCE_SCATTER, own, parts, 0, reduction);
+    }
+
+    /** Off the root, {@code parts} is {@link Operand#none}. */
+    public void gather(Operand parts, View own, int to) {
+        if (checks.isRoot(to)) checkOwnPart(parts, own.numel());
+        set(Kind.GATHER, parts, Operand.onlyFor(to, checks.members().size(), own), to, ReduceOp.SUM);
+    }
+
+    /** Off the root, {@code parts} is {@link Operand#none}. */
+    public void scatter(View own, Operand parts, int from) {
+        if (checks.isRoot(from)) checkOwnPart(parts, own.numel());
+        set(Kind.SCATTER, Operand.onlyFor(from, checks.members().size(), own), parts, from, ReduceOp.SUM);
+    }
+
+    public void allToAll(Operand received, Operand sent) {
+        checkOwnPart(received, sent.counts()[checks.members().rank()]);
+        set(Kind.ALL_TO_ALL, received, sent, 0, ReduceOp.SUM);
+    }
+
+    public void barrier() {
+        set(Kind.BARRIER, Operand.NONE, Operand.NONE, 0, ReduceOp.SUM);
+    }
+
+    private void checkOwnPart(Operand parts, long elements) {
+        int rank = checks.members().rank();
+        if (parts.counts()[rank] == elements) return;
+        throw new IllegalArgumentException("rank " + rank + "'s own part has "
+                + ErrorText.part(parts.counts()[rank], parts.rowSize()) + " on one side of the call and "
+                + ErrorText.part(elements, parts.rowSize()) + " on the other"
+                + checks.members().inWorld(List.of()));
+    }
+
+    private void set(Kind newKind, Operand output, Operand input, int newRoot, ReduceOp reduction) {
+        kind = newKind;
+        out = output;
+        in = input;
+        root = newRoot;
+        op = reduction;
+        type = kind == Kind.BARRIER
+                ? DType.UINT8
+                : (in.tensors().isEmpty() ? out : in).first().dtype();
+        bytes = Math.max(in.total(), out.total()) * type.byteSize();
+        checkAndPin();
+    }
+
+    @Override
+    void checkAndPinTensors() {
+        // Looking up the reducer refuses a reduction that means nothing for the type.
+        if (kind.reduces()) Reducers.of(type, op);
+        pin(out, true);
+        if (!isInPlace()) pin(in, false);
+        ArgumentChecks.checkOutputsApart(out.tensors());
+    }
+
+    private void pin(Operand operand, boolean written) {
+        for (int i = 0; i < operand.tensors().size(); i++) {
+            View view = operand.tensors().get(i);
+            if (view.dtype() != type) {
+                throw new IllegalArgumentException("the tensors of " + kind.method
+                        + " must have one type, but there are " + type + " and " + view.dtype());
+            }
+            pin(view, written);
+        }
+    }
+
+    @Override
+    public List<Block> release(boolean failed) {
+        out = Operand.NONE;
+        in = Operand.NONE;
+        return super.release(failed);
+    }
+
+    @Override
+    public String name() {
+        return kind.method;
+    }
+
+    @Override
+    public long bytes() {
+        return bytes;
+    }
+
+    @Override
+    public boolean isCollective() {
+        return true;
+    }
+
+    public Kind kind() {
+        return kind;
+    }
+
+    public DType type() {
+        return type;
+    }
+
+    public Operand out() {
+        return out;
+    }
+
+    public Operand in() {
+        return in;
+    }
+
+    /** The root, or 0 if the collective has none. */
+    public int root() {
+        return root;
+    }
+
+    /** The reduction, or {@code SUM} if the collective reduces nothing. */
+    public ReduceOp op() {
+        return op;
+    }
+
+    /** Whether the result replaces the input. Two operands that only look alike may overlap, but are not in place. */
+    @SuppressWarnings("ReferenceEquality")
+    public boolean isInPlace() {
+        return out == in;
+    }
+
+    /** Whether no rank has anything to move. */
+    public boolean isEmpty() {
+        return bytes == 0 && !hasSplits();
+    }
+
+    /** Whether the ranks compare the call. For a barrier that is all there is to do, so it happens with checks off too. */
+    public boolean isChecked() {
+        return checks.settings().checks() || kind == Kind.BARRIER;
+    }
+
+    @Override
+    @SuppressWarnings("EnumOrdinal") // All ranks speak one version of the protocol.
+    public long hash() {
+        long hash = (long) root << 32
+                | kind.ordinal() << 16
+                | type.ordinal() << 8
+                | op.kind().ordinal();
+        hash = CallFingerprint.mix(CallFingerprint.mix(0, hash), Double.doubleToRawLongBits(op.factor()));
+        if (hasSplits()) return hash;
+        for (long count : commonCounts()) hash = CallFingerprint.mix(hash, count);
+        return hash;
+    }
+
+    @Override
+    public boolean hasSplits() {
+        return kind == Kind.GATHER || kind == Kind.SCATTER || kind == Kind.ALL_TO_ALL;
+    }
+
+    @Override
+    public long splitBalance() {
+        int rank = checks.members().rank();
+        long balance = 0;
+        for (int peer = 0; peer < in.counts().length; peer++) {
+            balance += hashOfMessage(rank, peer, in.counts()[peer]) - hashOfMessage(peer, rank, out.counts()[peer]);
+        }
+        return balance;
+    }
+
+    @Override
+    public SequencedMap<String, String> describe() {
+        SequencedMap<String, String> terms = new LinkedHashMap<>();
+        terms.put(Mismatches.OPERATION, kind.method);
+        if (kind == Kind.BARRIER) return terms;
+        terms.put("the type", type.name());
+        if (!hasSplits()) terms.put("the number of elements", ErrorText.numbers(commonCounts()));
+        if (kind.hasRoot()) terms.put("the root", String.valueOf(root));
+        if (kind.reduces()) terms.put("the reduction", op.toString());
+        if (hasSplits()) {
+            terms.putAll(Mismatches.describeSplits(true, in.counts(), in.rowSize()));
+            terms.putAll(Mismatches.describeSplits(false, out.counts(), out.rowSize()));
+        }
+        return terms;
+    }
+
+    /** The counts that every rank knows, in a collective without splits. */
+    private long[] commonCounts() {
+        return (kind == Kind.ALL_GATHER || in.tensors().isEmpty() ? out : in).counts();
+    }
+
+    private static long hashOfMessage(int from, int to, long count) {
+        return CallFingerprint.mix(CallFingerprint.mix(0, (long) from << 32 | to), count);
+    }
+}

@@ -1,0 +1,122 @@
+package io.ccl4j.internal.call;
+
+import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.tensor.View;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** A self-describing call with one peer: tensors that go out, tensors that the peer's header describes, or both. */
+public final class TensorListCall extends Call {
+    public enum Direction {
+        SEND("sendTensors"),
+        RECV("recvTensors"),
+        EXCHANGE("exchangeTensors");
+
+        private final String method;
+
+        Direction(String method) {
+            this.method = method;
+        }
+
+        public String method() {
+            return method;
+        }
+
+        public boolean sends() {
+            return this != RECV;
+        }
+
+        public boolean receives() {
+            return this != SEND;
+        }
+    }
+
+    private final Direction direction;
+    private final int peer;
+    private final TensorListHeader header;
+    private final long bytes;
+    private final List<View> tensors;
+    private final List<View> received = new ArrayList<>();
+
+    public TensorListCall(ArgumentChecks checks, CallMode mode, Direction direction, List<View> tensors, int peer) {
+        super(checks, mode);
+        if (!direction.sends()) checks.control().requirePeers(direction.method);
+        checks.checkPeer(peer, 0, false);
+        this.direction = direction;
+        this.peer = peer;
+        this.tensors = new ArrayList<>(tensors);
+        tensors.forEach(View::checkStorageOffset);
+        header = TensorListHeader.of(tensors, checks.settings().messageLimit());
+        bytes = tensors.stream().mapToLong(View::byteSize).sum();
+        checkAndPin();
+    }
+
+    @Override
+    void checkAndPinTensors() {
+        for (View view : tensors) pin(view, false);
+    }
+
+    public Direction direction() {
+        return direction;
+    }
+
+    /** The description of the tensors that go out, behind a number whose meaning is the dispatcher's. */
+    public byte[] header(int prefix) {
+        return header.encode(prefix);
+    }
+
+    public List<Transfer> sends() {
+        return IntStream.range(0, tensors.size())
+                .mapToObj(i -> new Transfer(true, header.items().get(i).payload(tensors.get(i)), peer, 0))
+                .toList();
+    }
+
+    /** Allocates the tensors that the peer describes, and returns the receives that fill them. */
+    public List<Transfer> allocateReceives(ByteBuffer theirHeader) {
+        List<Transfer> receives = new ArrayList<>();
+        for (TensorListHeader.Item item : TensorListHeader.read(
+                        theirHeader, peer, checks.settings().messageLimit())
+                .items()) {
+            View view = item.allocate(checks.memory());
+            memory().pin(view.storage());
+            received.add(view);
+            if (item.hasGaps()) view.storage().zero();
+            receives.add(new Transfer(false, item.payload(view), peer, 0));
+        }
+        return receives;
+    }
+
+    /** The new tensors, once the operation has succeeded. Their storages are the caller's to close. */
+    public List<View> received() {
+        return received;
+    }
+
+    @Override
+    public List<Block> release(boolean failed) {
+        tensors.clear();
+        if (failed) received.forEach(view -> view.storage().close());
+        return super.release(failed);
+    }
+
+    @Override
+    public String name() {
+        return direction.method;
+    }
+
+    @Override
+    public long bytes() {
+        return bytes;
+    }
+
+    @Override
+    public boolean isCollective() {
+        return false;
+    }
+
+    @Override
+    public int peer() {
+        return peer;
+    }
+}

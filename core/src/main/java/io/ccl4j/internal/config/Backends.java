@@ -1,0 +1,73 @@
+package io.ccl4j.internal.config;
+
+import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
+import io.ccl4j.internal.util.Log;
+import io.ccl4j.internal.util.PlatformThreads;
+import io.ccl4j.spi.Backend;
+import io.ccl4j.spi.Probe;
+import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.ServiceLoader;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Finds the installed backends, and picks one. */
+public final class Backends {
+    public record Choice(Backend backend, int deviceCount) {}
+
+    private Backends() {}
+
+    /** The options of every backend, so that one program can set them wherever it runs. */
+    static Set<String> options() {
+        return all().stream().flatMap(backend -> backend.options().stream()).collect(Collectors.toSet());
+    }
+
+    public static Choice choose(Optional<String> name) {
+        List<Backend> all = all();
+        List<Backend> candidates = all.stream()
+                .filter(backend -> name.isEmpty() || backend.name().equalsIgnoreCase(name.get()))
+                .toList();
+        if (candidates.isEmpty()) {
+            throw new IllegalArgumentException("there is no backend"
+                    + name.map(n -> " named \"" + n + "\"").orElse("")
+                    + "; the installed ones are "
+                    + all.stream().map(Backend::name).toList()
+                    + ". A backend is a JAR on the class path or module path, such as ccl4j-cpu-backend");
+        }
+        List<String> reasons = new ArrayList<>();
+        for (Backend backend : candidates) {
+            Probe probe = PlatformThreads.call(backend::probe);
+            if (probe.deviceCount() > 0) return new Choice(backend, probe.deviceCount());
+            String reason = "the " + backend.name() + " backend has no device: " + String.join("\n", probe.findings());
+            CclException failure = probe.failure();
+            if (name.isPresent() && failure instanceof NativeCallException call) {
+                throw new NativeCallException(reason, call.function(), call.code(), call.detail());
+            }
+            // A vendor's library is installed but does not work. A user who expects to run on it needs to know.
+            if (name.isEmpty() && failure != null) {
+                Log.log(Level.WARNING, reason, null);
+            }
+            reasons.add(reason);
+        }
+        throw new CclException(String.join("\n", reasons));
+    }
+
+    /** Searches ccl4j's own class loader too, since the context class loader of a pool's thread may not see it. */
+    private static List<Backend> all() {
+        return Stream.of(
+                        ServiceLoader.load(Backend.class),
+                        ServiceLoader.load(Backend.class, Backend.class.getClassLoader()))
+                .flatMap(ServiceLoader::stream)
+                .map(ServiceLoader.Provider::get)
+                .collect(Collectors.toMap(Backend::name, backend -> backend, (first, _) -> first))
+                .values()
+                .stream()
+                .sorted(Comparator.comparingInt(Backend::priority).reversed().thenComparing(Backend::name))
+                .toList();
+    }
+}

@@ -1,0 +1,188 @@
+package io.ccl4j.internal.config;
+
+import io.ccl4j.spi.Settings;
+import io.ccl4j.transport.link.Secret;
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** The one place where a group's settings are read: its options first, then the environment. */
+public final class Options implements Settings {
+    public static final String RANK = "RANK";
+    public static final String SIZE = "WORLD_SIZE";
+    public static final String LOCAL_RANK = "LOCAL_RANK";
+    public static final String MASTER_ADDR = "MASTER_ADDR";
+    public static final String MASTER_PORT = "MASTER_PORT";
+    public static final String BACKEND = "CCL4J_BACKEND";
+    public static final String BIND_ADDRESS = "CCL4J_BIND_ADDRESS";
+    public static final String DEVICE = "CCL4J_DEVICE";
+    public static final String SECRET = "CCL4J_SECRET";
+    public static final String TIMEOUT = "CCL4J_TIMEOUT";
+
+    public static final String LOCAL_SIZE = "LOCAL_WORLD_SIZE";
+    public static final String EXTERNAL_STORE = "CCL4J_EXTERNAL_STORE";
+    public static final String TRANSPORT = "CCL4J_TRANSPORT";
+    public static final String CHECKS = "CCL4J_CHECKS";
+    public static final String MAX_MESSAGE = "CCL4J_MAX_MESSAGE_MIB";
+
+    private static final Set<String> OF_JOB = Set.of(
+            RANK,
+            SIZE,
+            MASTER_ADDR,
+            MASTER_PORT,
+            BACKEND,
+            BIND_ADDRESS,
+            DEVICE,
+            LOCAL_RANK,
+            EXTERNAL_STORE,
+            TRANSPORT,
+            SECRET);
+    private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS, MAX_MESSAGE);
+    /** The largest world. It is also the most connections that the store takes. */
+    public static final int MOST_RANKS = 1 << 16;
+
+    /** The largest world that the fake backend poses in. */
+    public static final int MOST_FAKE_RANKS = 1 << 24;
+
+    public static final String LOOPBACK = "127.0.0.1";
+    public static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
+
+    /** Keeps deadlines in nanoseconds from overflowing. */
+    private static final Duration LONGEST_TIMEOUT = Duration.ofDays(10_000);
+
+    private final Map<String, String> values;
+
+    private Options(Map<String, String> values) {
+        this.values = values;
+    }
+
+    /** Also translates the launcher's variables, so that rank, size and master are found under the names above. */
+    public static Options ofWorld(Map<String, String> options, Map<String, String> environment) {
+        Options ofProgram = new Options(Map.of()).with(options, true);
+        // A program may ask for a world of its own inside any job.
+        if (ofProgram.get(SIZE).equals(Optional.of("1"))) ofProgram = ofProgram.orElse(Map.of(RANK, "0"));
+        // The launcher hosts a store on its own port, not on another that the program has chosen.
+        String launchersPort = environment.get(MASTER_PORT);
+        if (launchersPort != null
+                && !ofProgram.get(MASTER_PORT).orElse(launchersPort).equals(launchersPort)) {
+            ofProgram = ofProgram.orElse(Map.of(EXTERNAL_STORE, "off"));
+        }
+        Options given = ofProgram.orElse(environment);
+        return given.orElse(Launchers.defaults(given, ofProgram));
+    }
+
+    private Options orElse(Map<String, String> defaults) {
+        Map<String, String> merged = new HashMap<>(defaults);
+        values.forEach((name, value) -> {
+            if (!value.isBlank()) merged.put(name, value);
+        });
+        return new Options(merged);
+    }
+
+    /** A subgroup has its parent's settings, except those that it is given. */
+    public Options ofSubgroup(Map<String, String> options) {
+        return with(options, false);
+    }
+
+    private Options with(Map<String, String> options, boolean isWorld) {
+        Set<String> known = new TreeSet<>(OF_GROUP);
+        if (isWorld) known.addAll(OF_JOB);
+        known.addAll(Backends.options());
+        Map<String, String> merged = new HashMap<>(values);
+        options.forEach((given, value) -> {
+            String name = given.toUpperCase(Locale.ROOT);
+            if (!known.contains(name)) {
+                throw new IllegalArgumentException("unknown option " + given + "; " + (isWorld ? "the" : "a subgroup's")
+                        + " options are " + known);
+            }
+            if (!value.isBlank()) merged.put(name, value);
+        });
+        return new Options(merged);
+    }
+
+    @Override
+    public Optional<String> get(String name) {
+        return Optional.ofNullable(values.get(name)).map(String::strip).filter(value -> !value.isEmpty());
+    }
+
+    public boolean has(String name) {
+        return get(name).isPresent();
+    }
+
+    /** As {@code NAME=value}, for a message. */
+    public String quote(String name) {
+        return name + "=" + get(name).orElse("");
+    }
+
+    public OptionalInt number(String name, int least, int most) {
+        Optional<String> text = get(name);
+        if (text.isEmpty()) return OptionalInt.empty();
+        try {
+            int value = Integer.parseInt(text.get());
+            if (value >= least && value <= most) return OptionalInt.of(value);
+        } catch (NumberFormatException e) {
+            // reported below, like a number that is out of range
+        }
+        throw invalid(name, "a whole number from " + least + (most == Integer.MAX_VALUE ? " up" : " to " + most));
+    }
+
+    public boolean isOn(String name, boolean byDefault) {
+        return switch (get(name).orElse(byDefault ? "on" : "off").toLowerCase(Locale.ROOT)) {
+            case "on", "true", "1", "yes" -> true;
+            case "off", "false", "0", "no" -> false;
+            default -> throw invalid(name, "on or off");
+        };
+    }
+
+    /** The address of rank 0 in a job whose ranks are all on one host. */
+    public String ownHost() {
+        return get(BIND_ADDRESS).orElse(LOOPBACK);
+    }
+
+    public Secret secret() {
+        return get(SECRET).map(Secret::of).orElse(Secret.NONE);
+    }
+
+    public boolean usesSharedMemory() {
+        return switch (get(TRANSPORT).orElse("auto").toLowerCase(Locale.ROOT)) {
+            case "auto", "shm" -> true;
+            case "tcp" -> false;
+            default -> throw invalid(TRANSPORT, "auto or tcp");
+        };
+    }
+
+    public Duration timeout() {
+        Optional<String> text = get(TIMEOUT);
+        if (text.isEmpty()) return DEFAULT_TIMEOUT;
+        try {
+            double seconds = new BigDecimal(text.get()).doubleValue();
+            if (seconds > 0) return checkLimit(Duration.ofNanos(Math.max(Math.round(seconds * 1e9), 1)));
+        } catch (NumberFormatException e) {
+            // reported below, like a number that is out of range
+        }
+        throw invalid(TIMEOUT, "a number of seconds above 0");
+    }
+
+    /** A timeout for one call, within the same bounds as the group's. */
+    public static Duration checkLimit(Duration limit) {
+        if (!limit.isPositive()) throw new IllegalArgumentException("the limit must be above 0, but is " + limit);
+        return limit.compareTo(LONGEST_TIMEOUT) < 0 ? limit : LONGEST_TIMEOUT;
+    }
+
+    public static IllegalArgumentException missing(String name, String builderMethod) {
+        return new IllegalArgumentException(name + " is not set. Start the program with \"ccl4j run -n N\", torchrun,"
+                + " mpirun or srun; or set " + String.join(", ", List.of(RANK, SIZE, MASTER_ADDR, MASTER_PORT))
+                + "; or call ProcessGroup.builder()." + builderMethod);
+    }
+
+    public IllegalArgumentException invalid(String name, String expected) {
+        return new IllegalArgumentException(name + " must be " + expected + ", but is \"" + values.get(name) + "\"");
+    }
+}

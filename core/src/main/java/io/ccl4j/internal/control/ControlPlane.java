@@ -1,0 +1,150 @@
+package io.ccl4j.internal.control;
+
+import io.ccl4j.CclException;
+import io.ccl4j.spi.Task;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * What the ranks of one group say to each other apart from their tensors: it compares their calls, carries a vendor's
+ * communicator id and other small messages, and tells who is alive.
+ *
+ * <p>Only {@link #findSurvivors} blocks. Only one task from {@link #compare} or {@link #commit} runs at a time. The
+ * defaults are those of a control plane that cannot see its peers fail.
+ */
+public interface ControlPlane {
+    /** The most that one message may hold. */
+    int MAX_MESSAGE_BYTES = 64 << 20;
+
+    /** Stands in place of a peer for a call that all the ranks make. */
+    int ALL = -1;
+
+    /** A message on its way to this rank. */
+    interface Incoming extends Task {
+        /** What has arrived, once the task has succeeded. */
+        byte[] bytes();
+    }
+
+    /** What can be found out about the peers once an operation has timed out. */
+    interface Diagnosis {
+        /** Whether every rank has answered, or has had the time to. */
+        default boolean isReady() {
+            return true;
+        }
+
+        /** The ranks that have neither answered nor left. */
+        default List<Integer> silent() {
+            return List.of();
+        }
+
+        /** The ranks that have not entered the collective with this number. */
+        default List<Integer> absentFrom(long collective) {
+            return List.of();
+        }
+    }
+
+    Members members();
+
+    /** Numbers this rank's next collective. The making of the group is number 0. */
+    long nextCollective();
+
+    // Comparing calls.
+
+    /** Succeeds once the peer, or {@link #ALL} ranks, have made a call with the same fingerprint. */
+    Task compare(CallFingerprint call, int peer);
+
+    /**
+     * Like {@link #compare}, for a call that would wait in the vendor's library for a rank that does not make it. If the
+     * task succeeds on one rank, it succeeds on every live one, even on a rank that has {@linkplain #leave left} in the
+     * meantime, and each must then launch. The caller ends the commitment, whatever the outcome.
+     */
+    default Task commit(CallFingerprint call, int peer) {
+        return compare(call, peer);
+    }
+
+    /** Whether partners may still need this rank's messages for a {@link #commit}. After a failure, that ends in seconds. */
+    default boolean isCommitted() {
+        return false;
+    }
+
+    default void endCommitment() {}
+
+    // Messages.
+
+    /** Messages match by peer, topic and tag, in order. */
+    Task send(int to, Topic topic, int tag, byte[] message);
+
+    Incoming recv(int from, Topic topic, int tag);
+
+    /** Sends the header of a tensor list. A plain call that meets it on the same topic gets a mismatch that says so. */
+    default Task sendHeader(int to, Topic topic, byte[] header) {
+        return send(to, topic, 0, header);
+    }
+
+    default Incoming recvHeader(int from, Topic topic) {
+        return recv(from, topic, 0);
+    }
+
+    /** Gives the id of a new communicator to its other ranks. The first of {@code ranks} calls this. */
+    default Task sendId(List<Integer> ranks, byte[] id) {
+        return Task.all(ranks.stream()
+                .skip(1)
+                .map(to -> send(to, Topic.COMMUNICATOR_IDS, 0, id))
+                .toList());
+    }
+
+    default Incoming recvId(List<Integer> ranks) {
+        return recv(ranks.getFirst(), Topic.COMMUNICATOR_IDS, 0);
+    }
+
+    /** Throws if this group has no real peers, since the operation would have to make up its result. */
+    default void requirePeers(String operation) {}
+
+    // Who is alive.
+
+    /** Throws if the peer has left in any way. It may take a later call to find that out. */
+    default void requirePresent(int peer) {}
+
+    /** Throws if the peer, or any of {@link #ALL}, is known to have failed or died. A plain close is neither. */
+    default void requireNotFailed(int peer) {}
+
+    /** Throws if a member left before all had entered this collective, since the collective then cannot finish. */
+    default void requireNoEarlyDeparture(long collective) {}
+
+    /** Whether the peer has failed and said so, as opposed to having closed the group or died. */
+    default boolean hasFailed(int peer) {
+        return false;
+    }
+
+    /** Whether the peer, or any of {@link #ALL}, is gone without a word, as a killed process is. */
+    default boolean hasDied(int peer) {
+        return false;
+    }
+
+    /** Reads what the peer, or {@link #ALL} ranks, have sent so far. After a pause, this process may not have yet. */
+    default void refresh(int peer) {}
+
+    default Diagnosis diagnose() {
+        return new Diagnosis() {};
+    }
+
+    // The life of the group.
+
+    /** Records that every member has opened the group. */
+    default void markEstablished() {}
+
+    /** Stops all messages, after which no tensor is touched, and tells the peers why this rank has failed. */
+    void leave(CclException cause);
+
+    /** Throws once this rank has left or closed the group, and owes its partners no further message. */
+    void requireNotLeft();
+
+    /** Waits for the ranks that go on after a failure, which all call this, and returns them. */
+    int[] findSurvivors(Duration timeout);
+
+    /** Tells the ranks that are looking for survivors not to wait for this one. */
+    default void declineShrink() {}
+
+    /** Leaves, unless this rank has, and lets go of everything that the group keeps on the links. */
+    void close();
+}

@@ -1,0 +1,227 @@
+package io.ccl4j.internal.control;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.ccl4j.spi.Task;
+import io.ccl4j.transport.link.Failure;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Checks that the ranks of a group, or of a pair, have made calls with the same fingerprint, and so is a barrier too. It
+ * can gather a few bytes from each rank on the way. A group has one, which it starts again for each call.
+ *
+ * <p>It works by recursive doubling, in log n messages for each rank. A message is signed with the fingerprint for as
+ * long as its sender has met no other signature, so in the end all ranks know of a mismatch or none does. A rank beyond
+ * the largest power of two goes through a proxy below it. The calls are exchanged in words only after a mismatch.
+ */
+final class FingerprintCheck implements Task {
+    private static final CallFingerprint NONE = CallFingerprint.of("nothing", Map.of());
+
+    /** The step in which the ranks beyond the power of two send to their proxies. The step after the rounds answers. */
+    private static final int TO_PROXIES = -1;
+
+    private final GroupLinks links;
+    private final LinkMessage sent;
+    private final LinkMessage received;
+    private final int rank;
+    private final int size;
+    private final int powerOfTwo;
+    private final int rounds;
+
+    /** The bytes of all ranks, with those of a proxy and of the rank behind it side by side. */
+    private MemorySegment gathered = MemorySegment.NULL;
+
+    private CallFingerprint call = NONE;
+    private long hash;
+    private long bytesEach;
+    private int peer;
+    private int step;
+    private int partner;
+    private boolean agreed;
+    private @Nullable Task inquiry;
+
+    FingerprintCheck(GroupLinks links) {
+        this.links = links;
+        sent = new LinkMessage(links);
+        received = new LinkMessage(links);
+        rank = links.rank();
+        size = links.size();
+        powerOfTwo = Integer.highestOneBit(size);
+        rounds = Integer.numberOfTrailingZeros(powerOfTwo);
+    }
+
+    /** How many bytes the check carries if each rank brings {@code bytes}. */
+    long gatheredBytes(long bytes) {
+        return bytes * (powerOfTwo == size ? size : 2L * powerOfTwo);
+    }
+
+    /** Starts to compare with one peer, or with {@link ControlPlane#ALL}. */
+    FingerprintCheck start(CallFingerprint fingerprint, int with) {
+        if (!fingerprint.hasSplits()) return start(fingerprint, with, 0);
+        reserve(Long.BYTES).set(JAVA_LONG, offsetOf(rank, Long.BYTES), fingerprint.splitBalance());
+        return start(fingerprint, with, Long.BYTES);
+    }
+
+    /** Starts to compare with all ranks, and to gather their bytes. The fingerprint fixes how many each brings. */
+    FingerprintCheck start(CallFingerprint fingerprint, MemorySegment own) {
+        long bytes = own.byteSize();
+        MemorySegment.copy(own, 0, reserve(bytes), offsetOf(rank, bytes), bytes);
+        return start(fingerprint, ControlPlane.ALL, bytes);
+    }
+
+    /** Where each rank's bytes will be, in every check that gathers this many. */
+    List<MemorySegment> partsOf(long bytes) {
+        MemorySegment all = reserve(bytes);
+        return IntStream.range(0, size)
+                .mapToObj(member -> all.asSlice(offsetOf(member, bytes), bytes))
+                .toList();
+    }
+
+    private FingerprintCheck start(CallFingerprint fingerprint, int with, long bytes) {
+        call = fingerprint;
+        hash = fingerprint.hash();
+        bytesEach = bytes;
+        peer = with;
+        agreed = true;
+        if (with != ControlPlane.ALL) {
+            step = rounds;
+            partner = with;
+            send(0, 0);
+            receive(0, 0);
+        } else {
+            step = powerOfTwo == size ? 0 : TO_PROXIES;
+            postStep();
+        }
+        return this;
+    }
+
+    @Override
+    public Progress advance() {
+        if (inquiry != null) return inquiry.advance();
+        boolean moved = false;
+        while (step <= rounds) {
+            moved |= received.poll();
+            moved |= sent.poll();
+            if (!isStepOver()) return moved ? Progress.MOVED : Progress.IDLE;
+            moved = true;
+            if (++step <= rounds) postStep();
+        }
+        if (agreed && (!call.hasSplits() || areSplitsBalanced())) {
+            call = NONE;
+            return Progress.DONE;
+        }
+        inquiry = exchangeDescriptions();
+        return Progress.MOVED;
+    }
+
+    @Override
+    public List<Integer> awaited() {
+        return inquiry != null ? inquiry.awaited() : size > 1 ? List.of(partner) : List.of();
+    }
+
+    private void postStep() {
+        if (step != TO_PROXIES && step < rounds) {
+            if (rank >= powerOfTwo) return;
+            partner = rank ^ (1 << step);
+            long bytes = offsetOf(1, bytesEach) << step;
+            send(offsetOf(rank & -(1 << step), bytesEach), bytes);
+            receive(offsetOf(partner & -(1 << step), bytesEach), bytes);
+        } else if ((rank ^ powerOfTwo) < size) {
+            partner = rank ^ powerOfTwo;
+            long start = step == TO_PROXIES ? offsetOf(rank | powerOfTwo, bytesEach) : 0;
+            long bytes = step == TO_PROXIES ? bytesEach : gatheredBytes(bytesEach);
+            if ((step == TO_PROXIES) == (rank >= powerOfTwo)) send(start, bytes);
+            else receive(start, bytes);
+        }
+    }
+
+    /** A message with the wrong signature may never be received, so after a mismatch no rank waits for its own send. */
+    private boolean isStepOver() {
+        if (!received.isDone()) return false;
+        Failure failure = received.failure();
+        if (failure instanceof Failure.Mismatch mismatch) {
+            if (mismatch.signature() == Topic.HEADER_SIGNATURE) throw Mismatches.ofTensorList(partner, rank);
+            agreed = false;
+        } else if (failure != null) {
+            throw links.explain(failure, partner);
+        }
+        if (!agreed) return true;
+        if (!sent.isDone()) return false;
+        Failure unsent = sent.failure();
+        if (unsent != null) throw links.explain(unsent, partner);
+        return true;
+    }
+
+    private void send(long offset, long bytes) {
+        // After a mismatch the last send may still be under way, and its request cannot be used again.
+        LinkMessage message = agreed ? sent : new LinkMessage(links);
+        links.group.send(message, partner, linkTag(), agreed ? hash : 0, gathered, offset, bytes);
+    }
+
+    private void receive(long offset, long bytes) {
+        links.group.receive(received, partner, linkTag(), hash, gathered, offset, bytes);
+    }
+
+    private long linkTag() {
+        return (peer == ControlPlane.ALL ? Topic.COLLECTIVE_CHECK : Topic.PAIR_CHECK).linkTag(0);
+    }
+
+    /** The buffer is made once, large enough for both a tiny all-reduce and the balances of splits. */
+    private MemorySegment reserve(long bytes) {
+        if (gathered.byteSize() < gatheredBytes(bytes)) {
+            long capacity = Math.max(LinkControlPlane.MOST_GATHERED, gatheredBytes(Long.BYTES));
+            gathered = Arena.ofAuto().allocate(capacity, Long.BYTES);
+        }
+        return gathered;
+    }
+
+    private long offsetOf(int member, long bytes) {
+        return bytes * (powerOfTwo == size ? member : 2L * (member & (powerOfTwo - 1)) + (member >> rounds));
+    }
+
+    private boolean areSplitsBalanced() {
+        long sum = 0;
+        for (int member = 0; member < size; member++) sum += gathered.get(JAVA_LONG, offsetOf(member, Long.BYTES));
+        return sum == 0;
+    }
+
+    /** Ends by throwing the same mismatch on every rank. A description travels as a line for each term. */
+    private Task exchangeDescriptions() {
+        var text = new StringBuilder();
+        call.describe().forEach((name, value) -> text.append(name + "=" + value.replace('\n', ' ') + "\n"));
+        byte[] own = text.toString().getBytes(UTF_8);
+        int tag = peer == ControlPlane.ALL ? 0 : 1;
+        List<Task> messages = new ArrayList<>();
+        Map<Integer, LinkMessage> answers = new HashMap<>();
+        for (int other : links.members.partners(peer)) {
+            LinkMessage answer = links.recvBytes(other, Topic.DESCRIPTIONS, tag, 0);
+            answers.put(other, answer);
+            messages.addAll(List.of(links.sendBytes(other, Topic.DESCRIPTIONS, tag, 0, own), answer));
+        }
+        return Task.all(messages).thenRun(() -> {
+            NavigableMap<Integer, Map<String, String>> calls = new TreeMap<>(Map.of(rank, parse(own)));
+            answers.forEach((other, answer) -> calls.put(other, parse(answer.bytes())));
+            throw call.explain(calls);
+        });
+    }
+
+    private static Map<String, String> parse(byte[] description) {
+        Map<String, String> terms = new LinkedHashMap<>();
+        new String(description, UTF_8)
+                .lines()
+                .map(line -> line.split("=", 2))
+                .forEach(pair -> terms.put(pair[0], pair[pair.length - 1]));
+        return terms;
+    }
+}

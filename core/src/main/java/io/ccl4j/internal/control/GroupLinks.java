@@ -1,0 +1,128 @@
+package io.ccl4j.internal.control;
+
+import io.ccl4j.CclException;
+import io.ccl4j.DType;
+import io.ccl4j.MismatchException;
+import io.ccl4j.PeerLostException;
+import io.ccl4j.internal.util.ElementTypes;
+import io.ccl4j.internal.util.Spare;
+import io.ccl4j.spi.HostLinks;
+import io.ccl4j.spi.Task;
+import io.ccl4j.transport.link.Failure;
+import io.ccl4j.transport.link.LinkGroup;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
+/**
+ * One group's messages on the links. Each has a signature, and a receive with another signature refuses it: a tensor is
+ * signed with its element type, and a part of a collective with that collective's fingerprint.
+ */
+public final class GroupLinks implements HostLinks {
+    final LinkGroup group;
+    final Members members;
+
+    private final Spare<LinkMessage> spare = new Spare<>();
+
+    /** The fingerprint of the running collective. Collectives run one at a time, and each hands over to the next. */
+    private volatile long collective;
+
+    GroupLinks(LinkGroup group, Members members) {
+        this.group = group;
+        this.members = members;
+    }
+
+    @Override
+    public int rank() {
+        return members.rank();
+    }
+
+    @Override
+    public int size() {
+        return members.size();
+    }
+
+    @Override
+    public Task send(MemorySegment buffer, DType type, int to, int tag) {
+        LinkMessage message = reusedMessage().expecting(null, 0);
+        group.send(message, to, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());
+        return message;
+    }
+
+    @Override
+    public Task recv(MemorySegment buffer, DType type, int from, int tag) {
+        LinkMessage message = reusedMessage().expecting(type, buffer.byteSize());
+        group.receive(message, from, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());
+        return message;
+    }
+
+    /** Takes back a task that has succeeded. If it is one of these links' messages, the next tensor will use it. */
+    public void recycle(Task succeeded) {
+        if (succeeded instanceof LinkMessage message && message.isOn(this)) spare.put(message);
+    }
+
+    /** Signs the parts that follow as those of the collective with this fingerprint. */
+    public void beginCollective(long fingerprint) {
+        collective = fingerprint;
+    }
+
+    @Override
+    public Task sendPart(MemorySegment buffer, int to, int tag) {
+        return send(to, Topic.PARTS, tag, collective, buffer);
+    }
+
+    @Override
+    public Task recvPart(MemorySegment buffer, int from, int tag) {
+        return recv(from, Topic.PARTS, tag, collective, buffer);
+    }
+
+    public Task send(int to, Topic topic, int tag, long signature, MemorySegment buffer) {
+        var message = new LinkMessage(this);
+        group.send(message, to, topic.linkTag(tag), signature, buffer, 0, buffer.byteSize());
+        return message;
+    }
+
+    public Task recv(int from, Topic topic, int tag, long signature, MemorySegment buffer) {
+        var message = new LinkMessage(this);
+        group.receive(message, from, topic.linkTag(tag), signature, buffer, 0, buffer.byteSize());
+        return message;
+    }
+
+    Task sendBytes(int to, Topic topic, int tag, long signature, byte[] bytes) {
+        return send(to, topic, tag, signature, MemorySegment.ofArray(bytes));
+    }
+
+    /** Receives a message whose length only its sender knows. */
+    LinkMessage recvBytes(int from, Topic topic, int tag, long signature) {
+        var message = new LinkMessage(this);
+        group.receiveBytes(message, from, topic.linkTag(tag), signature, ControlPlane.MAX_MESSAGE_BYTES);
+        return message;
+    }
+
+    boolean hasFailed(int peer) {
+        return group.absence(peer) instanceof Failure.Departed(var note) && note.hasRemaining();
+    }
+
+    void requirePresent(int peer) {
+        group.probe(peer);
+        Failure absence = group.absence(peer);
+        if (absence != null) throw explain(absence, peer);
+    }
+
+    CclException explain(Failure failure, int peer) {
+        return switch (failure) {
+            case Failure.Departed(var note) -> Failures.fromNote(note.duplicate(), peer, rank());
+            case Failure.Lost(var reason) ->
+                new PeerLostException("rank " + peer + " is gone: " + reason, List.of(peer));
+            case Failure.Closed() -> new CclException("the group is closed");
+            case Failure.Local(var reason, var cause) -> new CclException(reason, cause);
+            case Failure.Fault(var cause) -> new CclException("the tensor's memory is unusable: " + cause, cause);
+            case Failure.Mismatch _ ->
+                new MismatchException("rank " + peer + " is making another kind of call", List.of(rank(), peer));
+        };
+    }
+
+    private LinkMessage reusedMessage() {
+        LinkMessage message = spare.take();
+        return message != null ? message : new LinkMessage(this);
+    }
+}

@@ -1,0 +1,65 @@
+package io.ccl4j.internal.control;
+
+import io.ccl4j.CclException;
+import io.ccl4j.DType;
+import io.ccl4j.internal.util.ElementTypes;
+import io.ccl4j.internal.util.ErrorText;
+import io.ccl4j.spi.Task.Progress;
+import io.ccl4j.transport.link.Failure;
+import io.ccl4j.transport.link.Request;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One message on a link, as a task that fails with the API's exceptions. */
+final class LinkMessage extends Request implements ControlPlane.Incoming {
+    private final GroupLinks links;
+
+    /** What a receive of a tensor expects, for the message of a mismatch. Null for any other message. */
+    private @Nullable DType wantedType;
+
+    private long wantedBytes;
+
+    LinkMessage(GroupLinks links) {
+        this.links = links;
+    }
+
+    LinkMessage expecting(@Nullable DType type, long bytes) {
+        wantedType = type;
+        wantedBytes = bytes;
+        return this;
+    }
+
+    boolean isOn(GroupLinks group) {
+        return links.equals(group);
+    }
+
+    @Override
+    public Progress advance() {
+        boolean moved = poll();
+        if (!isDone()) return moved ? Progress.MOVED : Progress.IDLE;
+        Failure failure = failure();
+        if (failure != null) throw explain(failure);
+        return Progress.DONE;
+    }
+
+    @Override
+    public List<Integer> awaited() {
+        return List.of(peer());
+    }
+
+    private CclException explain(Failure failure) {
+        if (failure instanceof Failure.Mismatch(long sentBytes, long sentSignature)) {
+            if (sentSignature == Topic.HEADER_SIGNATURE) return Mismatches.ofTensorList(peer(), links.rank());
+            if (signature() == Topic.HEADER_SIGNATURE) return Mismatches.ofTensorList(links.rank(), peer());
+            if (wantedType != null) {
+                String sent = elements(sentBytes, ElementTypes.of(sentSignature));
+                return Mismatches.ofMessage(peer(), sent, links.rank(), elements(wantedBytes, wantedType));
+            }
+        }
+        return links.explain(failure, peer());
+    }
+
+    private static String elements(long bytes, DType type) {
+        return ErrorText.elements(bytes / type.byteSize(), type);
+    }
+}

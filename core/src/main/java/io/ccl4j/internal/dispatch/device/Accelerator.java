@@ -1,0 +1,39 @@
+package io.ccl4j.internal.dispatch.device;
+
+import io.ccl4j.internal.dispatch.device.memory.DeviceHealth;
+import io.ccl4j.internal.dispatch.device.memory.DeviceMemory;
+import io.ccl4j.internal.dispatch.device.memory.EventPool;
+import io.ccl4j.internal.tensor.Memory;
+import io.ccl4j.internal.util.PlatformThreads;
+import io.ccl4j.spi.DeviceBackend;
+import io.ccl4j.spi.Driver;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** One device, shared by all the groups of this process that use it, and never closed. */
+public final class Accelerator {
+    private static final Map<String, Accelerator> OPEN = new ConcurrentHashMap<>();
+
+    final Driver driver;
+    final DeviceHealth health;
+    final DeviceMemory memory;
+    final LaunchQueue queue;
+    final EventPool events;
+
+    private Accelerator(Driver driver, int index) {
+        this.driver = driver;
+        health = new DeviceHealth(driver.name());
+        events = new EventPool(driver);
+        memory = new DeviceMemory(driver, index, health, events);
+        queue = new LaunchQueue(driver.name());
+    }
+
+    public static Accelerator of(DeviceBackend backend, int index) {
+        return PlatformThreads.call(() ->
+                OPEN.computeIfAbsent(backend.name() + ":" + index, _ -> new Accelerator(backend.open(index), index)));
+    }
+
+    public Memory memory() {
+        return memory;
+    }
+}

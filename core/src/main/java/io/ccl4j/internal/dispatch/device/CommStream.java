@@ -1,0 +1,266 @@
+package io.ccl4j.internal.dispatch.device;
+
+import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
+import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.util.Clock;
+import io.ccl4j.internal.util.Wait;
+import io.ccl4j.spi.Communicator;
+import io.ccl4j.spi.Driver;
+import io.ccl4j.spi.Task;
+import io.ccl4j.spi.Task.Progress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A vendor's communicator with its stream. Both are made on first use, by the communicator's members alone. */
+final class CommStream {
+    private static final Duration POLL = Duration.ofMillis(100);
+
+    /** A stream that is full blocks whoever adds to it. Vendors' streams hold about a thousand tasks, and a call is a few. */
+    private static final int MOST_PLAIN_CALLS = 64;
+
+    private static final int REMEMBERED_CALLS = 256;
+
+    private final DeviceDispatcher dispatcher;
+    private final ControlPlane control;
+    private final Driver driver;
+    private final Clock clock;
+
+    /** The other rank of a pair, or {@link ControlPlane#ALL}. */
+    private final int peer;
+
+    /** How full the stream is, in plain calls. Any other call may be many tasks, and counts as filling it. */
+    private final AtomicInteger load = new AtomicInteger();
+
+    private final AtomicBoolean inUse = new AtomicBoolean();
+
+    // Calls write these at the head of the launch queue, one at a time.
+    private long[] signatures = {};
+    private volatile boolean wasUsed;
+    private volatile long handle;
+    private volatile @Nullable Communicator communicator;
+    private volatile long reservedBytes;
+
+    /** What a vendor that aborts queued work has reported. It may have aborted by itself. */
+    private volatile @Nullable NativeCallException vendorFailure;
+
+    CommStream(DeviceDispatcher dispatcher, int peer) {
+        this.dispatcher = dispatcher;
+        this.peer = peer;
+        control = dispatcher.control;
+        driver = dispatcher.device.driver;
+        clock = dispatcher.group.clock();
+    }
+
+    /** The rank in the communicator of a rank of the group. */
+    int rankOf(int member) {
+        if (peer == ControlPlane.ALL) return member;
+        return member == Math.min(peer, control.members().rank()) ? 0 : 1;
+    }
+
+    long reservedBytes() {
+        return reservedBytes;
+    }
+
+    boolean wasUsed() {
+        return wasUsed;
+    }
+
+    /** Whether a call is at the head of the launch queue, and may yet call the vendor. */
+    void setInUse(boolean now) {
+        if (!wasUsed) wasUsed = true;
+        if (now) inUse.set(true);
+        else inUse.setRelease(false);
+    }
+
+    void create() {
+        if (handle != 0) return;
+        handle = driver.createStream();
+        signatures = new long[REMEMBERED_CALLS];
+    }
+
+    long handle() {
+        return handle;
+    }
+
+    boolean isConnected() {
+        return communicator != null;
+    }
+
+    /** The first call waits for the other members. */
+    Communicator connect() {
+        Communicator made = communicator;
+        if (made != null) return made;
+        int rank = control.members().rank();
+        boolean isPair = peer != ControlPlane.ALL;
+        byte[] id = exchangeId(
+                isPair
+                        ? List.of(Math.min(rank, peer), Math.max(rank, peer))
+                        : IntStream.range(0, control.members().size()).boxed().toList());
+        control.endCommitment();
+        // The vendor takes its buffers from the same memory, and a failure here cannot be tried again by one rank
+        // alone.
+        dispatcher.device.memory.pool().emptyCache();
+        made = isPair
+                ? dispatcher.factory.joinPair(id, rankOf(rank))
+                : dispatcher.factory.joinGroup(id, control.members().size(), rank);
+        communicator = made;
+        made.awaitReady();
+        reservedBytes = made.reservedBytes();
+        return made;
+    }
+
+    private byte[] exchangeId(List<Integer> ranks) {
+        if (ranks.getFirst() == control.members().rank()) {
+            byte[] id = dispatcher.factory.newId(peer != ControlPlane.ALL);
+            await(control.sendId(ranks, id));
+            return id;
+        }
+        ControlPlane.Incoming id = control.recvId(ranks);
+        await(id);
+        return id.bytes();
+    }
+
+    /** This wait ends with the operation's, whose timeout fails the group. */
+    private void await(Task messages) {
+        Wait.Condition arrived = () -> {
+            Progress progress = messages.advance();
+            if (progress != Progress.DONE) control.requireNotLeft();
+            return progress;
+        };
+        Wait.uninterruptibly(arrived, clock, Wait.FOREVER);
+    }
+
+    /**
+     * Whether a plain call would be queued without waiting. A vendor sets up the links that a call needs inside that call,
+     * so this holds only if the communicator has made the same call before, and the stream has room.
+     */
+    boolean queuesAtOnce(long signature) {
+        return signatures.length > 0 && signatures[slot(signature)] == signature && load.get() < MOST_PLAIN_CALLS;
+    }
+
+    void onLaunched(long signature) {
+        if (signature != DeviceCall.NOT_PLAIN) signatures[slot(signature)] = signature;
+        load.addAndGet(weight(signature));
+    }
+
+    void onFinished(long signature) {
+        load.addAndGet(-weight(signature));
+    }
+
+    /** Whether every call that has been launched has also succeeded. */
+    boolean isEmpty() {
+        return load.get() == 0;
+    }
+
+    private static int slot(long signature) {
+        return (int) signature & (REMEMBERED_CALLS - 1);
+    }
+
+    private static int weight(long signature) {
+        return signature == DeviceCall.NOT_PLAIN ? MOST_PLAIN_CALLS : 1;
+    }
+
+    /**
+     * Waits until the stream is idle. A failure of the group does not end the wait, because the partners need the rest of
+     * the launch. The teardown ends it, by aborting the communicator or by finding that the device is lost.
+     */
+    void awaitIdle() {
+        Wait.Condition idle = Wait.isTrue(() -> {
+            dispatcher.device.health.requireNotLost();
+            return isIdleWithin(POLL);
+        });
+        Wait.uninterruptibly(idle, clock, Wait.FOREVER);
+    }
+
+    /** Throws if the stream's work has failed, or the vendor knows that it will. */
+    boolean isIdleWithin(Duration limit) {
+        if (isStreamIdleWithin(limit)) return true;
+        Communicator made = communicator;
+        try {
+            if (made != null) made.checkHealth();
+        } catch (NativeCallException e) {
+            throw explain(e);
+        }
+        return false;
+    }
+
+    /** A vendor notices a peer's death at about the same time as the links do, but only the links can say who has died. */
+    CclException explain(NativeCallException failure) {
+        if (!abortsQueuedWork()) return failure;
+        vendorFailure = failure;
+        Wait.Condition news = Wait.isTrue(() -> {
+            control.requireNotFailed(peer);
+            return dispatcher.group.failure() != null;
+        });
+        try {
+            Wait.uninterruptibly(news, Clock.SYSTEM, POLL.toNanos());
+            return failure;
+        } catch (CclException gone) {
+            gone.addSuppressed(failure);
+            return gone;
+        }
+    }
+
+    /**
+     * Throws if a call that has finished may have wrong values. A partner that has failed may have aborted, which lets the
+     * work run on, or its caller may have changed the input. It does neither until well after it has told its peers, and it
+     * cannot have done that before this rank began the agreement at {@code startedAt}. So a quick call needs no check.
+     */
+    void requireTrustworthy(int partner, long startedAt) {
+        NativeCallException failure = vendorFailure;
+        if (failure != null) throw explain(failure);
+        if (clock.nanoTime() - startedAt < Teardown.TRUSTED_NANOS) return;
+        if (dispatcher.group.failure() != null) throw new CclException("the group has failed");
+        control.refresh(partner);
+        List<Integer> partners = control.members().partners(partner);
+        // A sole partner that has died has aborted nothing. With more, one that has no link to this rank may have
+        // aborted.
+        boolean deathCounts = abortsQueuedWork() && partners.size() > 1;
+        for (int other : partners) {
+            if (deathCounts || control.hasFailed(other)) control.requireNotFailed(other);
+        }
+    }
+
+    // What the teardown calls.
+
+    /** Whether no call is being launched, and the stream is idle. */
+    boolean isQuiet() {
+        return !inUse.get() && isStreamIdleWithin(POLL);
+    }
+
+    /** Whether an abort is harmless to the partners, because they can abort too, or cannot finish anyway. */
+    boolean mayAbortEarly() {
+        return abortsQueuedWork() || control.hasDied(peer);
+    }
+
+    /** The communicator, if an abort could free it. */
+    Optional<Communicator> abortable() {
+        return Optional.ofNullable(communicator).filter(made -> made.abortsQueuedWork() || isStreamIdleWithin(POLL));
+    }
+
+    /** Gives the communicator and the stream back. They are quiet. */
+    void close() {
+        Communicator made = communicator;
+        reservedBytes = 0;
+        try {
+            if (made != null) made.destroy();
+        } finally {
+            if (handle != 0) driver.destroyStream(handle);
+        }
+    }
+
+    private boolean isStreamIdleWithin(Duration limit) {
+        return handle == 0 || driver.synchronize(handle, limit);
+    }
+
+    private boolean abortsQueuedWork() {
+        Communicator made = communicator;
+        return made != null && made.abortsQueuedWork();
+    }
+}

@@ -1,0 +1,312 @@
+package io.ccl4j.internal.dispatch.device;
+
+import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
+import io.ccl4j.internal.call.Call;
+import io.ccl4j.internal.control.CallFingerprint;
+import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.dispatch.device.lowering.SingleRankCommunicator;
+import io.ccl4j.internal.dispatch.device.memory.StreamWork;
+import io.ccl4j.internal.dispatch.device.memory.WorkStream;
+import io.ccl4j.internal.op.Operation;
+import io.ccl4j.spi.Communicator;
+import io.ccl4j.spi.Driver;
+import io.ccl4j.spi.Task;
+import io.ccl4j.spi.Task.Progress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One call on one communicator. At the head of the {@link LaunchQueue} it takes its scratch memory, agrees with its peers
+ * and is launched. Its operation then polls the event that was recorded behind it.
+ *
+ * <p>A call is <em>plain</em> if it is one vendor call on the user's own buffers. Only a plain call is ever launched by a
+ * thread that polls. Any other may allocate, or wait for the stream, and is left to the device's own thread.
+ */
+abstract class DeviceCall implements WorkStream {
+    /** The {@link #signature()} of a call that is not plain. */
+    static final long NOT_PLAIN = 0;
+
+    /** A partner that has gone may have done its part, so the call gets this many more checks in which to finish. */
+    private static final int CHECKS_OF_GRACE = 6;
+
+    private enum State {
+        QUEUED,
+        PREPARING,
+        LAUNCHING,
+        RUNNING,
+        SUCCEEDED,
+        DROPPED
+    }
+
+    final DeviceDispatcher dispatcher;
+    final ControlPlane control;
+    final Driver driver;
+    final StreamWork work;
+
+    private final Call call;
+    private final AtomicReference<State> state = new AtomicReference<>(State.DROPPED);
+    private @Nullable Operation<?> operation;
+    private CommStream stream;
+    private int peer;
+
+    // These belong to the thread that has the head of the queue, and from RUNNING on to the operation.
+    private long signature;
+    private boolean mayBlock;
+    private boolean staged;
+    private @Nullable Task agreement;
+    private State outcome = State.DROPPED;
+    private long startedAt;
+    private long event;
+    private int checksWithoutPeer;
+
+    DeviceCall(DeviceDispatcher dispatcher, Call call) {
+        this.dispatcher = dispatcher;
+        this.call = call;
+        control = dispatcher.control;
+        driver = dispatcher.device.driver;
+        stream = dispatcher.streamFor(ControlPlane.ALL);
+        work = new StreamWork(driver, dispatcher.device.memory, this, call.memory());
+    }
+
+    /** The other rank, or {@link ControlPlane#ALL}. */
+    abstract int partner();
+
+    /** Whether the call is over once the ranks agree, as one without elements is. */
+    abstract boolean isEmpty();
+
+    /** A number that is equal only for plain calls that need the same links in the vendor's library, or {@link #NOT_PLAIN}. */
+    abstract long signature();
+
+    /**
+     * Takes the scratch memory that the call will need. That comes before the agreement, so that a rank which is short of
+     * memory leaves no peer waiting in the vendor's library. Returns false while the tensors are not known yet.
+     */
+    abstract boolean tryStage();
+
+    /** Starts to check that the partners make the matching call. Returns null if the group makes no checks. */
+    abstract @Nullable Task agree();
+
+    /** Queues the copies and the vendor's calls. */
+    abstract void enqueue(Communicator communicator);
+
+    /** Drops what refers to the user's tensors, which may be waiting to become unreachable. */
+    void forgetTensors() {}
+
+    /** The usual agreement: a commitment if something is to be launched, and otherwise a comparison. */
+    final Task agreeOn(CallFingerprint fingerprint) {
+        return isEmpty() ? control.compare(fingerprint, peer) : control.commit(fingerprint, peer);
+    }
+
+    /** The rank of the peer in the communicator. */
+    final int vendorPeer() {
+        return stream.rankOf(peer);
+    }
+
+    /** Makes the call ready to be queued, for the first time or again. */
+    final void reset(Operation<?> owner) {
+        operation = owner;
+        peer = partner();
+        stream = dispatcher.streamFor(peer);
+        staged = false;
+        agreement = null;
+        checksWithoutPeer = 0;
+        state.setRelease(State.QUEUED);
+    }
+
+    // What the launch queue calls, in this order.
+
+    /** Takes the call's turn. Tells whether what it will do may block the host, and so needs the device's thread. */
+    final boolean begin() {
+        if (state.get() == State.QUEUED && state.compareAndSet(State.QUEUED, State.PREPARING)) {
+            stream.setInUse(true);
+            mayBlock = false;
+            try {
+                boolean empty = isEmpty();
+                signature = empty ? NOT_PLAIN : signature();
+                mayBlock = !empty && (signature == NOT_PLAIN || !stream.queuesAtOnce(signature));
+            } catch (RuntimeException | Error e) {
+                drop(e);
+            }
+        }
+        return mayBlock && state.get() == State.PREPARING;
+    }
+
+    /** Polls the staging and the agreement. It is done when the call is to be launched, has succeeded or has failed. */
+    final Progress prepare() {
+        outcome = State.DROPPED;
+        if (state.get() != State.PREPARING) return Progress.DONE;
+        try {
+            if (agreement == null) {
+                if (dispatcher.group.failure() != null) return Progress.DONE;
+                if (!isReadyToAgree()) return Progress.IDLE;
+                startedAt = dispatcher.group.clock().nanoTime();
+                agreement = agree();
+                if (agreement == null) control.requireNotFailed(peer);
+            }
+            Progress progress = agreement == null ? Progress.DONE : agreement.advance();
+            if (progress != Progress.DONE) return progress;
+            outcome = isEmpty() ? State.SUCCEEDED : State.LAUNCHING;
+            // A new communicator's id has yet to travel, and the commitment keeps the links open for it.
+            if (stream.isConnected() || outcome == State.SUCCEEDED) control.endCommitment();
+        } catch (RuntimeException | Error e) {
+            drop(e);
+        }
+        return Progress.DONE;
+    }
+
+    private boolean isReadyToAgree() {
+        if (!staged) {
+            if (mayBlock) {
+                driver.bind();
+                stream.create();
+            }
+            staged = tryStage();
+        }
+        // No stream orders an empty call, yet a barrier must follow all the work that came before it.
+        return staged && (!isEmpty() || (stream.isEmpty() && call.after().isComplete()));
+    }
+
+    /** Gives the call up before it has reached the vendor, and fails the group. */
+    final void drop(Throwable cause) {
+        outcome = State.DROPPED;
+        control.endCommitment();
+        Objects.requireNonNull(operation).fail(cause);
+    }
+
+    final boolean isToBeLaunched() {
+        return outcome == State.LAUNCHING;
+    }
+
+    /** Ends the call's turn. The last step is a change of state, after which the operation may use the call again. */
+    final void finishTurn() {
+        if (state.get() != State.PREPARING) return;
+        State reached = outcome;
+        try {
+            if (reached == State.LAUNCHING) reached = launch();
+        } finally {
+            stream.setInUse(false);
+            state.setRelease(reached);
+        }
+    }
+
+    private State launch() {
+        state.setRelease(State.LAUNCHING);
+        Operation<?> owner = Objects.requireNonNull(operation);
+        try {
+            driver.bind();
+            call.after().makeWait(stream.handle());
+            enqueue(control.members().size() == 1 ? new SingleRankCommunicator(work) : stream.connect());
+            event = dispatcher.device.events.record(stream.handle());
+            stream.onLaunched(signature);
+            return State.RUNNING;
+        } catch (RuntimeException | Error e) {
+            control.endCommitment();
+            owner.fail(e instanceof NativeCallException vendors ? stream.explain(vendors) : e);
+            return State.LAUNCHING;
+        }
+    }
+
+    @Override
+    public final long handle() {
+        return stream.handle();
+    }
+
+    @Override
+    public final void awaitIdle() {
+        if (!mayBlock) throw new IllegalStateException("a plain call has tried to wait for its stream");
+        stream.awaitIdle();
+    }
+
+    // What the operation calls.
+
+    /** Polls the event. Throws if the work has failed, or has finished in a way that cannot be trusted. */
+    final boolean hasSucceeded() {
+        State now = state.get();
+        if (now != State.RUNNING || !driver.isReached(event)) return now == State.SUCCEEDED;
+        stream.requireTrustworthy(peer, startedAt);
+        stream.onFinished(signature);
+        giveEventBack();
+        state.setRelease(State.SUCCEEDED);
+        return true;
+    }
+
+    /** Vendors report neither a peer that has gone nor, unless they are asked to synchronise, a task that has failed. */
+    final void requireCanFinish() {
+        State now = state.get();
+        if (now == State.QUEUED
+                && peer != ControlPlane.ALL
+                && dispatcher.group.settings().checks()) control.requirePresent(peer);
+        if (now == State.RUNNING) {
+            driver.bind();
+            if (driver.isReached(event) || stream.isIdleWithin(Duration.ofMillis(1))) return;
+        }
+        if (now != State.LAUNCHING && now != State.RUNNING) return;
+        try {
+            control.requireNotFailed(peer);
+        } catch (CclException gone) {
+            checksWithoutPeer = work.isOnHost() ? 0 : checksWithoutPeer + 1;
+            if (checksWithoutPeer >= CHECKS_OF_GRACE) throw gone;
+        }
+    }
+
+    /** Another thread may be polling the agreement, whose answer is then a moment old. */
+    final List<Integer> awaited() {
+        Task check = agreement;
+        return state.get() == State.PREPARING && check != null
+                ? check.awaited()
+                : control.members().partners(peer);
+    }
+
+    final void dropIfQueued() {
+        state.compareAndSet(State.QUEUED, State.DROPPED);
+    }
+
+    final boolean isLaunched() {
+        State now = state.get();
+        return now == State.LAUNCHING || now == State.RUNNING;
+    }
+
+    /** Whether the device, or the thread that launches, may still touch the call's memory. */
+    final boolean isUnderWay() {
+        return state.get() == State.PREPARING || isLaunched();
+    }
+
+    /** Whether a live partner may yet get values from this call. */
+    final boolean mayReachPeer() {
+        if (!isUnderWay() || (isLaunched() && control.hasDied(peer))) return false;
+        try {
+            return state.get() != State.RUNNING || !driver.isReached(event);
+        } catch (CclException streamHasFailed) {
+            return false;
+        }
+    }
+
+    /** Whether all of it has been queued, or is over. */
+    final boolean isOnStream() {
+        State now = state.get();
+        return now == State.RUNNING || now == State.SUCCEEDED;
+    }
+
+    /** Makes an engine's stream wait for the call. */
+    final void makeWait(long engineStream) {
+        if (state.get() != State.RUNNING) return;
+        driver.bind();
+        driver.waitFor(engineStream, event);
+    }
+
+    /** Called once neither the device nor the launching thread will touch the call again. */
+    final void release() {
+        giveEventBack();
+        work.reset();
+        forgetTensors();
+    }
+
+    private void giveEventBack() {
+        if (event != 0) dispatcher.device.events.giveBack(event);
+        event = 0;
+    }
+}

@@ -1,0 +1,167 @@
+package io.ccl4j.internal.dispatch.device;
+
+import io.ccl4j.internal.call.CollectiveCall;
+import io.ccl4j.internal.call.Staging;
+import io.ccl4j.internal.control.CallFingerprint;
+import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.dispatch.device.lowering.ChunkedReductions;
+import io.ccl4j.internal.dispatch.device.lowering.DataCollectives;
+import io.ccl4j.internal.dispatch.device.lowering.ReductionPlan;
+import io.ccl4j.internal.dispatch.device.memory.StreamWork;
+import io.ccl4j.internal.tensor.View;
+import io.ccl4j.spi.Buffer;
+import io.ccl4j.spi.Communicator;
+import io.ccl4j.spi.Task;
+import java.util.List;
+import java.util.SequencedMap;
+import org.jspecify.annotations.Nullable;
+
+/** A collective on a device, and which of the vendor's calls each kind becomes. */
+final class DeviceCollective extends DeviceCall implements CallFingerprint {
+    private final CollectiveCall call;
+    private final int rank;
+    private final int size;
+
+    // What the vendor is given: the operands themselves, or dense copies.
+    private List<View> out = List.of();
+    private List<View> in = List.of();
+    private @Nullable Staging staging;
+
+    DeviceCollective(DeviceDispatcher dispatcher, CollectiveCall call) {
+        super(dispatcher, call);
+        this.call = call;
+        rank = control.members().rank();
+        size = control.members().size();
+    }
+
+    @Override
+    int partner() {
+        return ControlPlane.ALL;
+    }
+
+    @Override
+    boolean isEmpty() {
+        return call.isEmpty();
+    }
+
+    /** A vendor chooses its algorithm, and so its links, by the size too. Only an equal call is sure to need no more. */
+    @Override
+    long signature() {
+        return isPlain() ? call.hash() | Long.MIN_VALUE : NOT_PLAIN;
+    }
+
+    /** A reduce needs scratch off the root, and a vendor may wait for its stream inside every all-to-all. */
+    private boolean isPlain() {
+        if (Staging.isNeeded(call)) return false;
+        return switch (call.kind()) {
+            case BROADCAST -> true;
+            case ALL_REDUCE -> isVendorsReduction();
+            case ALL_GATHER -> size > 1 && DataCollectives.isEven(call.out().counts());
+            case REDUCE_SCATTER ->
+                size > 1
+                        && isVendorsReduction()
+                        && DataCollectives.isEven(call.in().counts());
+            case REDUCE, GATHER, SCATTER, ALL_TO_ALL, BARRIER -> false;
+        };
+    }
+
+    @Override
+    boolean tryStage() {
+        out = call.out().tensors();
+        in = call.in().tensors();
+        if (call.isEmpty()) return true;
+        if (Staging.isNeeded(call)) {
+            staging = new Staging(call.memory());
+            Staging.DenseOperands dense = staging.stage(call, true);
+            out = dense.out();
+            in = dense.in();
+            work.reserveForCopies(staging.largestBytes());
+        }
+        // Off the root, a vendor wants room for a result that nobody reads. A widened reduction goes in small chunks.
+        ReductionPlan plan = call.kind() == CollectiveCall.Kind.REDUCE && call.root() != rank ? plan() : null;
+        if (plan != null && plan.seenAs() == plan.wire()) work.reserve(call.bytes());
+        return true;
+    }
+
+    @Override
+    @Nullable
+    Task agree() {
+        return call.isChecked() ? agreeOn(this) : null;
+    }
+
+    @Override
+    void enqueue(Communicator communicator) {
+        if (staging != null) staging.pack(work::copy);
+        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isVendorsReduction()) {
+            Buffer values = buffer(in);
+            communicator.allReduce(values, values, call.op(), work);
+        } else {
+            enqueueLowered(new DataCollectives(communicator, work, rank, size), buffer(out), buffer(in));
+        }
+        if (staging != null) staging.unpack(work::copy);
+    }
+
+    private void enqueueLowered(DataCollectives data, Buffer to, Buffer from) {
+        switch (call.kind()) {
+            case BROADCAST -> data.broadcast(call.root() == rank ? from : to, call.root());
+            case ALL_GATHER -> data.allGather(to, call.out().counts(), from);
+            case GATHER, SCATTER, ALL_TO_ALL ->
+                data.exchange(to, call.out().counts(), from, call.in().counts());
+            case ALL_REDUCE -> reductions(data).allReduce(from);
+            case REDUCE -> reductions(data).reduce(to, from, call.root());
+            case REDUCE_SCATTER ->
+                reductions(data).reduceScatter(to, from, call.in().counts());
+            case BARRIER -> {}
+        }
+    }
+
+    @Override
+    void forgetTensors() {
+        out = List.of();
+        in = List.of();
+        staging = null;
+    }
+
+    private Buffer buffer(List<View> operand) {
+        return operand.isEmpty() ? new Buffer(0, 0, call.type()) : StreamWork.buffer(operand.get(0));
+    }
+
+    private boolean isVendorsReduction() {
+        return ReductionPlan.isVendors(call.type(), call.op(), driver, size == 1);
+    }
+
+    private @Nullable ReductionPlan plan() {
+        return ReductionPlan.of(call.type(), call.op(), driver, size == 1);
+    }
+
+    private ChunkedReductions reductions(DataCollectives data) {
+        return ChunkedReductions.of(data, plan(), call.op());
+    }
+
+    /** Ranks whose installations differ could build one reduction from different vendor calls, so they compare this too. */
+    private boolean reducesOnHost() {
+        return call.kind().reduces() && !isVendorsReduction() && plan() == null;
+    }
+
+    @Override
+    public long hash() {
+        return call.hash() + (reducesOnHost() ? 1 : 0);
+    }
+
+    @Override
+    public boolean hasSplits() {
+        return call.hasSplits();
+    }
+
+    @Override
+    public long splitBalance() {
+        return call.splitBalance();
+    }
+
+    @Override
+    public SequencedMap<String, String> describe() {
+        SequencedMap<String, String> terms = call.describe();
+        terms.put("the arithmetic", reducesOnHost() ? "HOST" : "DEVICE");
+        return terms;
+    }
+}

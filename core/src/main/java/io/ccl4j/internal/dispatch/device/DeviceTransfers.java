@@ -1,0 +1,115 @@
+package io.ccl4j.internal.dispatch.device;
+
+import io.ccl4j.internal.call.Call;
+import io.ccl4j.internal.call.Staging;
+import io.ccl4j.internal.call.Transfer;
+import io.ccl4j.internal.call.TransferFingerprint;
+import io.ccl4j.internal.dispatch.device.memory.StreamWork;
+import io.ccl4j.internal.tensor.View;
+import io.ccl4j.spi.Communicator;
+import io.ccl4j.spi.Task;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** One send, one receive, or all that a batch has for one peer. */
+class DeviceTransfers extends DeviceCall {
+    /** A longer batch could fill the stream by itself. */
+    private static final int MOST_PLAIN_MESSAGES = 8;
+
+    private final Call call;
+    private final List<Transfer> transfers;
+    private final boolean batched;
+    private final TransferFingerprint fingerprint;
+
+    /** What the vendor is given for each transfer: the tensor itself, or a dense copy. */
+    private final List<View> dense = new ArrayList<>();
+
+    private @Nullable Staging staging;
+
+    DeviceTransfers(DeviceDispatcher dispatcher, Call call, List<Transfer> transfers, boolean batched) {
+        super(dispatcher, call);
+        this.call = call;
+        this.transfers = transfers;
+        this.batched = batched;
+        fingerprint = new TransferFingerprint(control.members().rank(), transfers, batched);
+    }
+
+    @Override
+    int partner() {
+        return transfers.get(0).peer();
+    }
+
+    @Override
+    boolean isEmpty() {
+        for (int i = 0; i < transfers.size(); i++) {
+            if (transfers.get(i).view().numel() > 0) return false;
+        }
+        return true;
+    }
+
+    /** A vendor links two ranks once for each direction, whatever the size of the messages. */
+    @Override
+    long signature() {
+        if (!isDense() || transfers.size() > MOST_PLAIN_MESSAGES) return NOT_PLAIN;
+        long signature = (long) partner() << 3 | (batched ? 4 : 0);
+        for (int i = 0; i < transfers.size(); i++) {
+            Transfer transfer = transfers.get(i);
+            if (transfer.view().numel() > 0) signature |= transfer.isSend() ? 1 : 2;
+        }
+        return signature;
+    }
+
+    @Override
+    boolean tryStage() {
+        staging = isDense() ? null : new Staging(call.memory());
+        for (int i = 0; i < transfers.size(); i++) {
+            dense.add(staging == null ? transfers.get(i).view() : staging.stage(transfers.get(i)));
+        }
+        if (staging != null) work.reserveForCopies(staging.largestBytes());
+        return true;
+    }
+
+    @Override
+    @Nullable
+    Task agree() {
+        return dispatcher.group.settings().checks() ? agreeOn(fingerprint) : null;
+    }
+
+    @Override
+    void enqueue(Communicator communicator) {
+        if (staging != null) staging.pack(work::copy);
+        if (batched) {
+            communicator.batch(
+                    IntStream.range(0, dense.size())
+                            .filter(i -> dense.get(i).numel() > 0)
+                            .mapToObj(this::message)
+                            .toList(),
+                    work);
+        } else if (transfers.get(0).isSend()) {
+            communicator.send(message(0), work);
+        } else {
+            communicator.recv(message(0), work);
+        }
+        if (staging != null) staging.unpack(work::copy);
+    }
+
+    @Override
+    void forgetTensors() {
+        dense.clear();
+        staging = null;
+    }
+
+    private Communicator.Message message(int index) {
+        return new Communicator.Message(
+                transfers.get(index).isSend(), work.carried(StreamWork.buffer(dense.get(index))), vendorPeer());
+    }
+
+    private boolean isDense() {
+        for (int i = 0; i < transfers.size(); i++) {
+            if (!transfers.get(i).view().isDense()) return false;
+        }
+        return true;
+    }
+}

@@ -1,0 +1,59 @@
+package io.ccl4j.internal.dispatch.device.memory;
+
+import io.ccl4j.CclException;
+import io.ccl4j.NativeCallException;
+import io.ccl4j.internal.control.Failures;
+import io.ccl4j.internal.op.OperationTracker;
+import io.ccl4j.internal.util.Log;
+import java.lang.System.Logger.Level;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Whether a device is lost: a vendor call or a stream is stuck or broken, and nothing can undo that in this process. */
+public final class DeviceHealth {
+
+    private final String device;
+    private final Set<OperationTracker> groups = new HashSet<>();
+    private volatile @Nullable CclException loss;
+
+    public DeviceHealth(String device) {
+        this.device = device;
+    }
+
+    public boolean isLost() {
+        return loss != null;
+    }
+
+    public void requireNotLost() {
+        CclException cause = loss;
+        if (cause != null) throw Failures.restate("", cause);
+    }
+
+    /** Throws if the device is lost. Otherwise the group will fail when the device is lost. */
+    public synchronized void add(OperationTracker group) {
+        requireNotLost();
+        groups.add(group);
+    }
+
+    public synchronized void remove(OperationTracker group) {
+        groups.remove(group);
+    }
+
+    public void lose(String reason, @Nullable Throwable cause) {
+        String message =
+                "device " + device + " is lost: " + reason + ". Only a new process can communicate on it again";
+        CclException lost = cause instanceof NativeCallException call
+                ? new NativeCallException(message, call.function(), call.code(), call.detail())
+                : new CclException(message, cause);
+        List<OperationTracker> affected;
+        synchronized (this) {
+            if (loss != null) return;
+            loss = lost;
+            affected = List.copyOf(groups);
+        }
+        Log.log(Level.WARNING, message, null);
+        affected.forEach(group -> group.fail(lost));
+    }
+}

@@ -1,0 +1,207 @@
+package io.ccl4j.internal.dispatch.device.memory;
+
+import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.NativeCallException;
+import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.tensor.Exports;
+import io.ccl4j.internal.tensor.HostMemory;
+import io.ccl4j.internal.tensor.Memory;
+import io.ccl4j.internal.tensor.MemoryScope;
+import io.ccl4j.internal.tensor.Pool;
+import io.ccl4j.internal.tensor.Storage;
+import io.ccl4j.internal.tensor.StreamEvent;
+import io.ccl4j.internal.tensor.View;
+import io.ccl4j.internal.util.ErrorText;
+import io.ccl4j.internal.util.PlatformThreads;
+import io.ccl4j.spi.Driver;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+
+/**
+ * An accelerator's memory. Format casts and packing run on the device if its driver has strided copies, and
+ * otherwise on the host.
+ *
+ * <p>These copies have a stream of their own, so that they never wait behind an operation that waits for a peer.
+ */
+public final class DeviceMemory implements Memory, WorkStream {
+    private static final long CACHE_LIMIT = 2L << 30;
+    private static final Duration COPY_LIMIT = Duration.ofMinutes(10);
+
+    private final Driver driver;
+    private final DeviceHealth health;
+    private final EventPool events;
+    private final Exports exports;
+    private final HostBridge bridge;
+    private final Pool pool;
+    private long stream;
+
+    public DeviceMemory(Driver driver, int index, DeviceHealth health, EventPool events) {
+        this.events = events;
+        this.exports = new DeviceExports(driver, index);
+        this.driver = driver;
+        this.health = health;
+        this.pool = new Pool(
+                this::allocate,
+                e -> e instanceof NativeCallException call && driver.isOutOfMemory(call.code()),
+                CACHE_LIMIT,
+                Long.MAX_VALUE);
+        this.bridge = new HostBridge(driver);
+    }
+
+    @Override
+    public String name() {
+        return driver.name();
+    }
+
+    @Override
+    public boolean isEmulated() {
+        return driver.isEmulated();
+    }
+
+    @Override
+    public boolean isLost() {
+        return health.isLost();
+    }
+
+    @Override
+    public void requireNotLost() {
+        health.requireNotLost();
+    }
+
+    @Override
+    public Pool pool() {
+        return pool;
+    }
+
+    @Override
+    public MemorySegment at(long address, long bytes) {
+        return MemorySegment.ofAddress(address);
+    }
+
+    @Override
+    public StreamEvent recordEvent(long engineStream) {
+        return bound(() -> events.recordOnEngine(engineStream));
+    }
+
+    @Override
+    public Exports exports() {
+        var _ = bound(driver::sharing);
+        return exports;
+    }
+
+    @Override
+    public void zero(Storage storage) {
+        run(() -> driver.zero(storage.address(), storage.byteSize()));
+    }
+
+    @Override
+    public void copy(View to, View from) {
+        if (to.isDense() && from.isDense()) {
+            run(() -> driver.copy(to.address(), from.address(), to.byteSize()));
+        } else if (!tryCopy(to, from)) {
+            run(() -> bridge.copy(to, from));
+        }
+    }
+
+    @Override
+    public void write(View to, View host) {
+        try (var scratch = new MemoryScope()) {
+            View source = isReadyForDriver(host) ? host : scratch.copyOf(HostMemory.INSTANCE, host);
+            boolean written = !to.isDense() && driver.hasStridedCopy() && tryCopy(to, scratch.copyOf(this, source));
+            if (!written) run(() -> bridge.write(to, source));
+        }
+    }
+
+    @Override
+    public void read(View host, View from) {
+        try (var scratch = new MemoryScope()) {
+            View source = from.isDense() || !driver.hasStridedCopy() ? from : tryPack(from, scratch);
+            View target = isReadyForDriver(host) ? host : scratch.allocateLike(HostMemory.INSTANCE, host);
+            run(() -> bridge.read(target, source));
+            if (!target.equals(host)) HostMemory.INSTANCE.copy(host, target);
+        }
+    }
+
+    /** The driver may run on another thread, and cannot reach into the heap. */
+    private static boolean isReadyForDriver(View host) {
+        return host.isDense()
+                && host.storage().segment().isNative()
+                && !host.storage().isConfined();
+    }
+
+    private Block allocate(long bytes) {
+        long address = bound(() -> driver.allocate(bytes));
+        return new Block(MemorySegment.ofAddress(address), bytes, () -> free(address));
+    }
+
+    /** If binding fails, it tries once more, since nobody else knows the address and the memory would leak. */
+    private void free(long address) {
+        var reached = new AtomicBoolean();
+        Runnable call = () -> {
+            reached.set(true);
+            driver.free(address);
+        };
+        try {
+            run(call);
+        } finally {
+            if (!reached.get()) run(call);
+        }
+    }
+
+    private View tryPack(View view, MemoryScope scratch) {
+        View packed = scratch.allocateLike(this, view);
+        return tryCopy(packed, view) ? packed : view;
+    }
+
+    private boolean tryCopy(View to, View from) {
+        return driver.hasStridedCopy() && bound(() -> tryOnStream(to, from));
+    }
+
+    private synchronized boolean tryOnStream(View to, View from) {
+        if (stream == 0) stream = driver.createStream();
+        var scratch = new MemoryScope();
+        scratch.pinAgain(to.storage());
+        scratch.pinAgain(from.storage());
+        try {
+            return new StreamWork(driver, this, this, scratch).tryCopy(to, from);
+        } finally {
+            // Unless the stream is seen to be idle, the device may still touch the memory, which is then never reused.
+            awaitIdle();
+            scratch.close();
+        }
+    }
+
+    @Override
+    public long handle() {
+        return stream;
+    }
+
+    @Override
+    public void awaitIdle() {
+        try {
+            if (driver.synchronize(stream, COPY_LIMIT)) return;
+            throw new CclTimeoutException("a copy is still running after " + ErrorText.duration(COPY_LIMIT), List.of());
+        } catch (CclException e) {
+            health.lose(String.valueOf(e.getMessage()), e);
+            throw e;
+        }
+    }
+
+    private void run(Runnable calls) {
+        bound(() -> {
+            calls.run();
+            return true;
+        });
+    }
+
+    private <T> T bound(Supplier<T> calls) {
+        return PlatformThreads.call(() -> {
+            driver.bind();
+            return calls.get();
+        });
+    }
+}

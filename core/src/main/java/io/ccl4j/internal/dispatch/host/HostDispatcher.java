@@ -1,0 +1,69 @@
+package io.ccl4j.internal.dispatch.host;
+
+import io.ccl4j.internal.call.CollectiveCall;
+import io.ccl4j.internal.call.ControlCall;
+import io.ccl4j.internal.call.TensorListCall;
+import io.ccl4j.internal.call.TransferCall;
+import io.ccl4j.internal.control.LinkControlPlane;
+import io.ccl4j.internal.dispatch.ControlOperation;
+import io.ccl4j.internal.dispatch.Dispatcher;
+import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.op.OperationTracker;
+import io.ccl4j.spi.HostCommunicator;
+import io.ccl4j.spi.Task;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Carries out a group's calls on a host backend. */
+public final class HostDispatcher implements Dispatcher {
+    final OperationTracker group;
+    final LinkControlPlane control;
+    final HostCommunicator communicator;
+    final CollectiveSequencer sequencer = new CollectiveSequencer();
+    final TinyAllReduce tinyAllReduce;
+
+    /** Numbers this rank's tensor lists. */
+    final AtomicInteger tensorLists = new AtomicInteger();
+
+    public HostDispatcher(OperationTracker group, LinkControlPlane control, HostCommunicator communicator) {
+        this.group = group;
+        this.control = control;
+        this.communicator = communicator;
+        tinyAllReduce = new TinyAllReduce(control);
+    }
+
+    @Override
+    public Operation<TransferCall> operationFor(TransferCall call) {
+        return new HostTransfer(this, call);
+    }
+
+    @Override
+    public Operation<CollectiveCall> operationFor(CollectiveCall call) {
+        return new HostCollective(this, call);
+    }
+
+    @Override
+    public Operation<TensorListCall> operationFor(TensorListCall call) {
+        return new HostTensorList(this, call);
+    }
+
+    @Override
+    public Operation<ControlCall> operationFor(ControlCall call) {
+        if (!call.isCollective()) return new ControlOperation(group, call);
+        return new HostOperation<>(this, call) {
+            @Override
+            Task post() {
+                return call.startMessages();
+            }
+        };
+    }
+
+    @Override
+    public long reservedBytes() {
+        return communicator.reservedBytes();
+    }
+
+    @Override
+    public void close() {
+        communicator.close();
+    }
+}

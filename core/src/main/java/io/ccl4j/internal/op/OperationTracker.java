@@ -1,0 +1,135 @@
+package io.ccl4j.internal.op;
+
+import io.ccl4j.CclException;
+import io.ccl4j.internal.call.Call;
+import io.ccl4j.internal.config.GroupSettings;
+import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.control.Failures;
+import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.util.Clock;
+import io.ccl4j.internal.util.Log;
+import io.ccl4j.internal.util.Wait;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** The operations of one group on one rank: numbers and counts them, and keeps the group's first failure. */
+public final class OperationTracker {
+    /** How long operations get to wind down once the group has failed. It covers the grace of a commitment. */
+    private static final Duration WIND_DOWN = Duration.ofSeconds(4);
+
+    private final ControlPlane control;
+    private final GroupSettings settings;
+    private final ProgressThread progressThread;
+    private final Recorder recorder;
+    private final Clock clock;
+    private final String name;
+    private final AtomicLong transfers = new AtomicLong();
+    private final AtomicInteger running = new AtomicInteger();
+    private final AtomicBoolean closed = new AtomicBoolean();
+    private volatile @Nullable CclException failure;
+
+    public OperationTracker(
+            ControlPlane control,
+            GroupSettings settings,
+            ProgressThread progressThread,
+            Recorder recorder,
+            Clock clock) {
+        this.control = control;
+        this.settings = settings;
+        this.progressThread = progressThread;
+        this.recorder = recorder;
+        this.clock = clock;
+        name = control.members().name();
+    }
+
+    public ControlPlane control() {
+        return control;
+    }
+
+    public GroupSettings settings() {
+        return settings;
+    }
+
+    public Recorder recorder() {
+        return recorder;
+    }
+
+    public Clock clock() {
+        return clock;
+    }
+
+    ProgressThread progressThread() {
+        return progressThread;
+    }
+
+    public @Nullable CclException failure() {
+        return failure;
+    }
+
+    public void requireNotClosed() {
+        if (closed.get()) throw new IllegalStateException("group " + name + " is closed");
+    }
+
+    public void requireUsable() {
+        requireNotClosed();
+        CclException cause = failure;
+        if (cause != null) throw Failures.restate("the group has failed earlier: ", cause);
+    }
+
+    /** Counts an operation as running, and gives it its number. If the group has just closed, it releases the call. */
+    void begin(Call call, OperationInfo info) {
+        // The count comes first, so that either close() waits for the operation or the operation sees the close.
+        running.incrementAndGet();
+        if (closed.get()) {
+            onEnd();
+            Block.freeAll(call.release(true));
+            requireNotClosed();
+        }
+        long sequence =
+                call.isCollective() ? control.nextCollective() : call.isNumbered() ? transfers.incrementAndGet() : 0;
+        info.set(name, call, sequence);
+        recorder.onStart(info);
+    }
+
+    void onEnd() {
+        running.decrementAndGet();
+    }
+
+    public boolean isIdle() {
+        return running.get() == 0;
+    }
+
+    /** Fails the group, unless it has failed before, and returns the first cause. Links touch no tensor afterwards. */
+    public synchronized CclException fail(CclException cause) {
+        CclException first = failure;
+        if (first != null) return first;
+        control.leave(cause);
+        first = Failures.append(cause, control.members().inWorld(cause.ranks()) + recorder.summary());
+        failure = first;
+        Log.log(Level.DEBUG, "Group " + name + " has failed: " + cause.getMessage(), null);
+        return first;
+    }
+
+    /** Refuses all further operations. Returns false if the group was closed already. */
+    public boolean beginClose() {
+        return closed.compareAndSet(false, true);
+    }
+
+    /** Lets the running operations finish until {@code deadline}, and then fails those that are left. */
+    public void finishOperations(long deadline) {
+        if (!awaitIdle(deadline - clock.nanoTime()) && failure == null) {
+            String message = "group " + name + " was closed while operations were still running";
+            Log.log(Level.WARNING, message, null);
+            fail(new CclException(message));
+        }
+        var _ = awaitIdle(WIND_DOWN.toNanos());
+    }
+
+    private boolean awaitIdle(long limitNanos) {
+        return Wait.uninterruptibly(Wait.isTrue(this::isIdle), clock, limitNanos);
+    }
+}

@@ -1,0 +1,80 @@
+package io.ccl4j.internal.util;
+
+import io.ccl4j.spi.Task.Progress;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+
+/**
+ * The one loop in which ccl4j waits. It polls a condition until that is done, a limit has passed or the thread is
+ * interrupted. A condition that belongs to a group also ends the wait when the group fails.
+ *
+ * <p>Between polls the thread spins, then yields so that ranks may outnumber cores, and then sleeps for an eighth of
+ * the time that it has waited.
+ */
+public final class Wait {
+    public static final long FOREVER = Long.MAX_VALUE;
+
+    /** How many polls a wait spins for. Within them, reading a clock would be a noticeable part of the wait. */
+    public static final int SPINS = 200;
+
+    private static final long YIELD_NANOS = 500_000;
+    private static final long LONGEST_SLEEP_NANOS = 1_000_000;
+
+    /** What is waited for. A poll does whatever work it can, and throws to end the wait with a failure. */
+    @FunctionalInterface
+    public interface Condition {
+        Progress poll();
+    }
+
+    public enum Outcome {
+        DONE,
+        TIMED_OUT,
+        INTERRUPTED
+    }
+
+    private Wait() {}
+
+    /** Polls at least once. An interrupt ends the wait, and the thread stays interrupted. */
+    @SuppressWarnings("ThreadPriorityCheck") // Yielding only helps speed, and nothing relies on it.
+    public static Outcome until(Condition condition, Clock clock, long limitNanos) {
+        long start = limitNanos == FOREVER ? 0 : clock.nanoTime();
+        long idleSince = 0;
+        int idlePolls = 0;
+        for (Progress progress = condition.poll(); progress != Progress.DONE; progress = condition.poll()) {
+            if (Thread.currentThread().isInterrupted()) return Outcome.INTERRUPTED;
+            if (limitNanos != FOREVER && clock.nanoTime() - start >= limitNanos) return Outcome.TIMED_OUT;
+            if (progress == Progress.MOVED) {
+                idlePolls = 0;
+            } else if (idlePolls < SPINS) {
+                if (++idlePolls == SPINS) idleSince = System.nanoTime();
+                Thread.onSpinWait();
+            } else {
+                long idleNanos = System.nanoTime() - idleSince;
+                if (idleNanos < YIELD_NANOS) Thread.yield();
+                else LockSupport.parkNanos(Math.min(idleNanos / 8, LONGEST_SLEEP_NANOS));
+            }
+        }
+        return Outcome.DONE;
+    }
+
+    /** For a wait that must not be cut short, such as a close. Returns false at the limit, and keeps an interrupt. */
+    public static boolean uninterruptibly(Condition condition, Clock clock, long limitNanos) {
+        long start = clock.nanoTime();
+        boolean interrupted = false;
+        try {
+            Outcome outcome = until(condition, clock, limitNanos);
+            while (outcome == Outcome.INTERRUPTED) {
+                interrupted |= Thread.interrupted();
+                outcome = until(condition, clock, limitNanos - (clock.nanoTime() - start));
+            }
+            return outcome == Outcome.DONE;
+        } finally {
+            if (interrupted) Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Turns a test that does no work into a condition. */
+    public static Condition isTrue(BooleanSupplier test) {
+        return () -> test.getAsBoolean() ? Progress.DONE : Progress.IDLE;
+    }
+}

@@ -1,0 +1,201 @@
+package io.ccl4j;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Either every live rank launches a call or none does, whenever one of them fails. The vendor here cannot abort. */
+class CommitmentTest {
+
+    /** When warm, the rank has not read its peer's fingerprint yet. When cold, it has not had the communicator's id. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aRankThatFailsAfterItsPeerHasAgreedStillLaunches(boolean warm) {
+        try (var cluster = new Cluster(2, false)) {
+            if (warm) cluster.onAll(rank -> rank.world.allReduce(rank.ints(0)));
+            Cluster.Rank failing = cluster.rank(1);
+            Cluster.Rank peer = cluster.rank(0);
+            Cluster.Running early = Cluster.start(() -> failing.world.allReduce(failing.ints(3)))
+                    .waiting();
+            Gate beforeReading = warm ? failing.stop(early.thread()) : null;
+            var launching = new Gate();
+            peer.device.onNext(warm ? "allReduce" : "newId", launching);
+            Tensor sum = peer.ints(4);
+            Cluster.Running late = Cluster.start(() -> peer.world.allReduce(sum));
+            launching.awaitReached();
+
+            failing.failGroup();
+            launching.open();
+            if (warm) beforeReading.open();
+
+            Cluster.await(() -> early.result().isDone() && late.result().isDone());
+            cluster.closeIntact();
+            assertThat(failing.device.callers("allReduce")).hasSize(warm ? 2 : 1);
+            assertThat(sum.toIntArray()).containsExactly(7);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 3, 4})
+    void aRankThatFailsBeforeAllHaveArrivedKeepsEveryoneOutOfTheVendor(int size) {
+        try (var cluster = new Cluster(size, false)) {
+            cluster.onAll(rank -> rank.world.allReduce(rank.ints(0)));
+            List<Cluster.Running> early = IntStream.range(1, size)
+                    .mapToObj(cluster::rank)
+                    .map(rank -> Cluster.start(() -> rank.world.allReduce(rank.ints(0)))
+                            .waiting())
+                    .toList();
+            early.getLast().thread().interrupt();
+            assertThat(early.getLast().fails()).hasMessageContaining("interrupted");
+
+            Cluster.Rank late = cluster.rank(0);
+            assertThatThrownBy(() -> late.world.allReduce(late.ints(0))).hasMessageContaining("interrupted");
+            early.forEach(call -> assertThat(call.fails()).hasMessageContaining("interrupted"));
+            cluster.closeIntact();
+            cluster.onAll(rank -> assertThat(rank.device.callers("allReduce")).hasSize(1));
+        }
+    }
+
+    /** A reduction on the host is an all-to-all, a wait for the stream, and an all-gather. */
+    @Test
+    void aRankThatFailsBetweenTheVendorCallsOfOneOperationMakesTheRest() {
+        try (var cluster = new Cluster(2, false)) {
+            var slow = new Gate();
+            cluster.rank(0).device.onNext("allToAll", slow);
+            Tensor result = cluster.rank(0).ints(1, 9);
+            Cluster.Running peer = Cluster.start(() -> cluster.rank(0).world.allReduce(result, ReduceOp.MAX));
+            Cluster.Rank failing = cluster.rank(1);
+            Cluster.Running call = Cluster.start(() -> failing.world.allReduce(failing.ints(5, 2), ReduceOp.MAX));
+            slow.awaitReached();
+            Cluster.await(() -> !failing.device.callers("allToAll").isEmpty());
+
+            failing.failGroup();
+            slow.open();
+
+            Cluster.await(() -> peer.result().isDone() && call.result().isDone());
+            cluster.closeIntact();
+            assertThat(result.toIntArray()).containsExactly(5, 9);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 3, 4})
+    void interruptsAtRandomMomentsCostNoDeviceAndGiveNoWrongValue(int size) {
+        var random = new Random(size);
+        try (var cluster = new Cluster(size, false)) {
+            for (int round = 0; round < 30; round++) {
+                Map<Cluster.Rank, ProcessGroup> groups = new ConcurrentHashMap<>();
+                cluster.onAll(rank -> groups.put(rank, rank.world.newGroup()));
+                List<Cluster.Running> loops = groups.values().stream()
+                        .map(group -> Cluster.start(() -> loop(group)))
+                        .toList();
+                LockSupport.parkNanos(random.nextInt(3_000_000));
+                loops.get(random.nextInt(size)).thread().interrupt();
+                loops.forEach(loop -> assertThat(loop.fails()).isInstanceOf(CclException.class));
+            }
+            cluster.closeIntact();
+        }
+    }
+
+    private static void loop(ProcessGroup group) {
+        int size = group.size();
+        try (group;
+                Tensor tensor = group.device().zeros(DType.INT32, 1);
+                Tensor passed = tensor.copy()) {
+            for (int i = 0; ; i++) {
+                group.allReduce(tensor.fill(i));
+                group.batch()
+                        .send(tensor, (group.rank() + 1) % size)
+                        .recv(passed, (group.rank() + size - 1) % size)
+                        .submit()
+                        .await();
+                assertThat(passed.toIntArray()).containsExactly(i * size);
+            }
+        }
+    }
+
+    /** The rank stalls between the agreement and its launch, for so long that its peer times out and aborts. */
+    @Test
+    void workThatFinishesAfterAPeersAbortIsNoSuccess() {
+        try (var cluster = new Cluster(2, true)) {
+            cluster.onAll(rank -> rank.world.allReduce(rank.ints(0)));
+            Cluster.Rank stalling = cluster.rank(0);
+            Cluster.Rank peer = cluster.rank(1);
+            var stall = new Gate();
+            stalling.device.onNext("allReduce", stall);
+            Cluster.Running stalled = Cluster.start(() -> stalling.world.allReduce(stalling.ints(1)));
+            Work timingOut = peer.world.async().allReduce(peer.ints(1));
+            stall.awaitReached();
+            Cluster.await(() -> peer.device.callers("allReduce").size() == 2);
+            cluster.skip(Cluster.TIMEOUT);
+            cluster.hurry(
+                    Duration.ofSeconds(2), () -> !peer.device.callers("abort").isEmpty());
+            stall.open();
+
+            assertThat(stalled.fails()).isInstanceOf(CclException.class).hasMessageContaining("rank 1 has failed");
+            assertThatThrownBy(timingOut::await).isInstanceOf(CclTimeoutException.class);
+            cluster.closeIntact();
+        }
+    }
+
+    /** The caller has its exception before the device has read the input, and writes to that input. */
+    @Test
+    void anInputThatChangesAfterAFailureIsNoSuccessForThePeer() {
+        try (var cluster = new Cluster(2, false)) {
+            Cluster.Rank sender = cluster.rank(0);
+            Cluster.Rank receiver = cluster.rank(1);
+            long engine = sender.device.createStream();
+            var produced = new AtomicBoolean();
+            sender.device.enqueue(engine, produced::get);
+            Tensor input = sender.ints(1);
+            Work send = sender.world.asyncAfter(engine).send(input, 1);
+            Work recv = receiver.world.async().recv(receiver.ints(0), 0);
+            Cluster.await(() -> !sender.device.callers("send").isEmpty()
+                    && !receiver.device.callers("recv").isEmpty());
+
+            sender.failGroup();
+            cluster.hurry(Duration.ofMillis(500), send::isDone);
+            input.fill(2);
+            produced.set(true);
+
+            assertThatThrownBy(recv::await).isInstanceOf(PeerLostException.class);
+            cluster.closeIntact();
+        }
+    }
+
+    @Test
+    void aStreamThatStaysStuckLosesTheDeviceButNotTheCaller() {
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> rank.world.allReduce(rank.ints(0)));
+            cluster.rank(1).device.onNext("allReduce", () -> {
+                throw new NativeCallException("allReduce", 7, "injected");
+            });
+            Cluster.Rank stuck = cluster.rank(0);
+            Tensor touched = stuck.ints(1);
+            Work work = stuck.world.async().allReduce(touched);
+            assertThatThrownBy(() ->
+                            cluster.rank(1).world.allReduce(cluster.rank(1).ints(1)))
+                    .hasMessageContaining("injected");
+            Cluster.await(() -> !cluster.rank(1).device.callers("destroy").isEmpty());
+
+            cluster.hurry(Duration.ofMinutes(1), stuck.world.device()::isLost);
+            assertThatThrownBy(work::await).isInstanceOf(PeerLostException.class);
+            touched.close();
+            assertThat(stuck.world.device().cachedBytes())
+                    .as("memory that the device may touch is not reused")
+                    .isZero();
+            assertThat(cluster.rank(1).world.device().isLost()).isFalse();
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package io.ccl4j.memory;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.ccl4j.spi.Communicator;
+import io.ccl4j.spi.CommunicatorFactory;
+import io.ccl4j.spi.DeviceBackend;
+import io.ccl4j.spi.Driver;
+import io.ccl4j.spi.Probe;
+import io.ccl4j.spi.Settings;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A device backend that lives in this JVM, so that tests can stop any of its calls at will. */
+public final class InMemoryBackend implements DeviceBackend {
+    public static final String NAME = "in-memory";
+
+    /** The option that makes communicators abort queued work as NCCL's do. Otherwise they are like HCCL's. */
+    public static final String ABORTS = "IN_MEMORY_ABORTS";
+
+    private static final AtomicInteger NEXT_DEVICE = new AtomicInteger();
+    private static final Map<Integer, InMemoryDriver> DEVICES = new ConcurrentHashMap<>();
+
+    /** A device that no other test uses, since core keeps a device open for the life of the process. */
+    public static InMemoryDriver newDevice() {
+        return DEVICES.computeIfAbsent(NEXT_DEVICE.getAndIncrement(), InMemoryDriver::new);
+    }
+
+    @Override
+    public String name() {
+        return NAME;
+    }
+
+    @Override
+    public int priority() {
+        return -1;
+    }
+
+    @Override
+    public Probe probe() {
+        return new Probe(NEXT_DEVICE.get(), true, List.of());
+    }
+
+    @Override
+    public Set<String> options() {
+        return Set.of(ABORTS);
+    }
+
+    @Override
+    public Driver open(int device) {
+        return DEVICES.get(device);
+    }
+
+    @Override
+    public CommunicatorFactory configure(Settings settings, boolean isWorld) {
+        boolean aborts = Boolean.parseBoolean(settings.get(ABORTS).orElse("false"));
+        return new CommunicatorFactory() {
+            @Override
+            public Map<String, String> sharedSettings() {
+                return Map.of();
+            }
+
+            @Override
+            public boolean usesPairs() {
+                return true;
+            }
+
+            @Override
+            public byte[] newId(boolean forPair) {
+                InMemoryDriver.bound().enter("newId");
+                return UUID.randomUUID().toString().getBytes(UTF_8);
+            }
+
+            @Override
+            public Communicator joinGroup(byte[] id, int size, int rank) {
+                return new InMemoryCommunicator(InMemoryDriver.bound(), new String(id, UTF_8), size, rank, aborts);
+            }
+
+            @Override
+            public Communicator joinPair(byte[] id, int rank) {
+                return joinGroup(id, 2, rank);
+            }
+        };
+    }
+}
