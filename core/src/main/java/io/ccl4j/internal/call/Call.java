@@ -15,43 +15,40 @@ public abstract class Call {
     final ArgumentChecks checks;
 
     private final CallMode mode;
+private final boolean async;
     private final MemoryScope memory = new MemoryScope();
     private StreamEvent after = StreamEvent.COMPLETED;
 
-    Call(ArgumentChecks checks, CallMode mode) {
-        this.checks = checks;
-        this.mode = mode;
-    }
+    // A subclass sets these when it is filled in.
+String name = "";
+long bytes;
+boolean collective;
+int peer = -1;
+int tag;
 
-    /** The name of the public method. */
-    public abstract String name();
+Call(ArgumentChecks checks, CallMode mode) { this.checks = checks; this.mode = mode; async = mode.async(); }
 
-    /** The size of the tensors, or of the larger of a collective's input and output. */
-    public abstract long bytes();
+/** The name of the public method. */
+public final String name() { return name; }
 
-    /** Whether all the ranks make it, in the same order as their other collectives. */
-    public abstract boolean isCollective();
+/** The size of the tensors, or of the larger of a collective's input and output. */
+public final long bytes() { return bytes; }
 
-    /** The other rank, if there is just one, and otherwise -1. */
-    public int peer() {
-        return -1;
-    }
+/** Whether all the ranks make it, in the same order as their other collectives. */
+public final boolean isCollective() { return collective; }
 
-    public int tag() {
-        return 0;
-    }
+/** The other rank, if there is just one, and otherwise -1. */
+public final int peer() { return peer; }
 
-    public Duration timeout() {
-        return checks.settings().timeout();
-    }
+public final int tag() { return tag; }
 
-    /** False for a later step of the making of the group, which users do not see as a call of their own. */
-    public boolean isNumbered() {
-        return true;
-    }
+public Duration timeout() { return checks.settings().timeout(); }
+
+/** False for a later step of the making of the group, which users do not see as a call of their own. */
+public boolean isNumbered() { return true; }
 
     public final boolean isAsync() {
-        return mode.async();
+        return async;
     }
 
     public final MemoryScope memory() {
@@ -87,7 +84,7 @@ public abstract class Call {
     }
 
     final void pin(View view, boolean written) {
-        checks.checkTensor(view, written, mode.async());
+        checks.checkTensor(view, written, async);
         memory.pin(view.storage());
     }
 }

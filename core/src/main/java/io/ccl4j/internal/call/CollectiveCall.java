@@ -49,10 +49,11 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     private Operand in = Operand.NONE;
     private int root;
     private ReduceOp op = ReduceOp.SUM;
-    private long bytes;
+    
 
     public CollectiveCall(ArgumentChecks checks, CallMode mode) {
         super(checks, mode);
+collective = true;
     }
 
     public void broadcast(Operand tensor, int from) {
@@ -110,6 +111,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
 
     private void set(Kind newKind, Operand output, Operand input, int newRoot, ReduceOp reduction) {
         kind = newKind;
+name = kind.method;
         out = output;
         in = input;
         root = newRoot;
@@ -148,20 +150,8 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         return super.release(failed);
     }
 
-    @Override
-    public String name() {
-        return kind.method;
-    }
 
-    @Override
-    public long bytes() {
-        return bytes;
-    }
 
-    @Override
-    public boolean isCollective() {
-        return true;
-    }
 
     public Kind kind() {
         return kind;
@@ -212,8 +202,9 @@ public final class CollectiveCall extends Call implements CallFingerprint {
                 | kind.ordinal() << 16
                 | type.ordinal() << 8
                 | op.kind().ordinal();
-        hash = CallFingerprint.mix(CallFingerprint.mix(0, hash), Double.doubleToRawLongBits(op.factor()));
-        if (hasSplits()) return hash;
+        hash = CallFingerprint.mix(hash, 0);
+if (op.factor() != 1) hash = CallFingerprint.mix(hash, Double.doubleToRawLongBits(op.factor()));
+if (hasSplits()) return hash;
         for (long count : commonCounts()) hash = CallFingerprint.mix(hash, count);
         return hash;
     }

@@ -8,14 +8,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A call whose messages all travel over the control plane, whatever the backend: objects, shares and new groups. */
 public final class ControlCall extends Call {
-    private final String name;
+    
     private final Supplier<Task> messages;
     private Duration timeout;
-    private boolean collective;
+    
     private boolean numbered = true;
-    private int peer = -1;
-    private int tag;
-    private long bytes;
+    
     private @Nullable View tensor;
 
     private ControlCall(ArgumentChecks checks, CallMode mode, String name, Supplier<Task> messages) {
@@ -73,35 +71,15 @@ public final class ControlCall extends Call {
         return messages.get();
     }
 
-    @Override
-    public String name() {
-        return name;
-    }
 
-    @Override
-    public long bytes() {
-        return bytes;
-    }
 
-    @Override
-    public boolean isCollective() {
-        return collective;
-    }
 
     @Override
     public boolean isNumbered() {
         return numbered;
     }
 
-    @Override
-    public int peer() {
-        return peer;
-    }
 
-    @Override
-    public int tag() {
-        return tag;
-    }
 
     @Override
     public Duration timeout() {

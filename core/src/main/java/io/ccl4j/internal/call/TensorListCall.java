@@ -34,9 +34,9 @@ public final class TensorListCall extends Call {
     }
 
     private final Direction direction;
-    private final int peer;
+    
     private final TensorListHeader header;
-    private final long bytes;
+    
     private final List<View> tensors;
     private final List<View> received = new ArrayList<>();
 
@@ -46,6 +46,7 @@ public final class TensorListCall extends Call {
         checks.checkPeer(peer, 0, false);
         this.direction = direction;
         this.peer = peer;
+name = direction.method;
         this.tensors = new ArrayList<>(tensors);
         tensors.forEach(View::checkStorageOffset);
         header = TensorListHeader.of(tensors, checks.settings().messageLimit());
@@ -100,23 +101,7 @@ public final class TensorListCall extends Call {
         return super.release(failed);
     }
 
-    @Override
-    public String name() {
-        return direction.method;
-    }
 
-    @Override
-    public long bytes() {
-        return bytes;
-    }
 
-    @Override
-    public boolean isCollective() {
-        return false;
-    }
 
-    @Override
-    public int peer() {
-        return peer;
-    }
 }

@@ -8,7 +8,7 @@ import java.util.List;
 public final class TransferCall extends Call {
     private final boolean batched;
     private List<Transfer> transfers;
-    private long bytes;
+    
 
     /** A call for one tensor, which {@link #set} fills in each time that it is used. */
     public TransferCall(ArgumentChecks checks, CallMode mode) {
@@ -23,13 +23,17 @@ public final class TransferCall extends Call {
         if (transfers.isEmpty() && !batched) throw new IllegalArgumentException("the list of tensors is empty");
         this.batched = batched;
         this.transfers = transfers;
+if (batched) name = "batch";
+else describe(transfers.getFirst().isSend(), transfers.getFirst().peer(), transfers.getFirst().tag());
         checkAndPin();
     }
 
     public void set(boolean isSend, View tensor, int peer, int tag) {
         transfers.get(0).set(isSend, tensor, peer, tag);
-        checkAndPin();
-    }
+describe(isSend, peer, tag);
+checkAndPin(); }
+
+private void describe(boolean isSend, int newPeer, int newTag) { name = isSend ? "send" : "recv"; peer = newPeer; tag = newTag; }
 
     @Override
     void checkAndPinTensors() {
@@ -65,28 +69,8 @@ public final class TransferCall extends Call {
         return batched;
     }
 
-    @Override
-    public String name() {
-        return batched ? "batch" : transfers.get(0).isSend() ? "send" : "recv";
-    }
 
-    @Override
-    public long bytes() {
-        return bytes;
-    }
 
-    @Override
-    public boolean isCollective() {
-        return false;
-    }
 
-    @Override
-    public int peer() {
-        return batched ? -1 : transfers.get(0).peer();
-    }
 
-    @Override
-    public int tag() {
-        return batched ? 0 : transfers.get(0).tag();
-    }
 }

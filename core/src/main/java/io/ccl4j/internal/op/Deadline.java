@@ -1,6 +1,7 @@
 package io.ccl4j.internal.op;
 
 import io.ccl4j.CclTimeoutException;
+import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.ErrorText;
@@ -36,10 +37,10 @@ final class Deadline {
         return diagnosis.isReady();
     }
 
-    CclTimeoutException explain(OperationInfo operation, List<Integer> awaited, String advice) {
+    CclTimeoutException explain(Call call, long sequence, List<Integer> awaited, String advice) {
         ControlPlane.Diagnosis peers = Objects.requireNonNull(diagnosis);
         String expiry = "timed out after " + ErrorText.duration(timeout);
-        List<Integer> absent = operation.isCollective() ? peers.absentFrom(operation.sequence()) : List.of();
+        List<Integer> absent = call.isCollective() ? peers.absentFrom(sequence) : List.of();
         if (!absent.isEmpty()) {
             return new CclTimeoutException(expiry + ": " + ErrorText.ranks(absent) + " never arrived", absent);
         }

@@ -36,13 +36,19 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
     protected final OperationTracker group;
     protected final C call;
 
-    private final OperationInfo info = new OperationInfo();
+    
     private final AtomicBoolean polling = new AtomicBoolean();
     private final AtomicInteger waiters = new AtomicInteger();
     private final Deadline deadline;
     private @Nullable Spare<Operation<C>> reuse;
 
-    /** Whether several threads may poll it, which they then do one at a time, by setting {@link #polling}. */
+    private long sequence;
+private int logEntry;
+
+/** What the listeners are told, or null if nobody is listening. */
+private @Nullable OperationInfo observed;
+
+/** Whether several threads may poll it, which they then do one at a time, by setting {@link #polling}. */
     private boolean shared;
 
     // These belong to the thread that polls.
@@ -103,7 +109,7 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
 
     /** The operation's number among the group's collectives, or among its other calls. */
     protected final long sequence() {
-        return info.sequence();
+        return sequence;
     }
 
     public final C call() {
@@ -118,7 +124,7 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
 
     /** Starts the operation. Unless the call is asynchronous, it has succeeded when this returns. */
     public final Work run() {
-        group.begin(call, info);
+        sequence = group.begin(call);
         polls = 0;
 
         released = false;
@@ -126,10 +132,11 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
         // The start may show the operation to other threads, which must not poll it yet.
         polling.setPlain(shared);
         try {
-            start();
-        } catch (RuntimeException | Error e) {
-            thrown = e;
-        }
+observed = group.recorder().isObserved() ? describe() : null;
+if (observed != null) group.recorder().onStart(observed);
+start(); } catch (RuntimeException | Error e) { thrown = e; }
+// The first message is on its way by now, so this costs the peer nothing.
+logEntry = group.recorder().log.add(group.name(), call, sequence);
         if (shared) {
             polls = Wait.SPINS;
             polling.setRelease(false);
@@ -215,13 +222,14 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
         if (call.isCollective() && group.settings().checks()) group.control().requireNoEarlyDeparture(sequence());
         if (!released) watchPeers();
 
-        if (deadline.hasExpired()) throw deadline.explain(info, released ? List.of() : awaited(), advice());
+        if (deadline.hasExpired()) throw deadline.explain(call, sequence, released ? List.of() : awaited(), advice());
     }
 
     /** Nothing here throws, so that an operation ends exactly once. */
     private Progress end(@Nullable CclException cause) {
         failure = cause;
-        group.recorder().onEnd(info, cause);
+        group.recorder().log.end(logEntry, cause);
+if (observed != null) group.recorder().onEnd(observed, cause);
         if (shared) done = true;
         group.onEnd();
         CompletableFuture<@Nullable Void> source = future;
@@ -317,8 +325,9 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
 
     @Override
     public final String toString() {
-        return info.toString();
-    }
+        return describe().toString(); }
+
+private OperationInfo describe() { return new OperationInfo().set(group.name(), call, sequence); }
 
     private void complete(CompletableFuture<@Nullable Void> source) {
         if (failure == null) source.complete(null);

@@ -8,10 +8,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
-/**
- * An operation's name, number and outcome, without its tensors, so that remembering it keeps no memory alive. The one that
- * belongs to an operation is overwritten when that is used again, so listeners get a copy.
- */
+/** An operation's name, number and outcome, without its tensors, so that remembering it keeps no memory alive. */
 final class OperationInfo implements OperationRecord {
     private String group = "";
     private String operation = "";
@@ -21,19 +18,14 @@ final class OperationInfo implements OperationRecord {
     private int tag;
     private long bytes;
 
-    // These are the recorder's, which reads the clock only if there is a listener.
+    // These are the recorder's.
     int number;
     boolean ended;
-    boolean timed;
     long nanos;
+    @Nullable OperationEvent event;
+    @Nullable CclException cause;
 
-    @Nullable
-    OperationEvent event;
-
-    @Nullable
-    CclException cause;
-
-    void set(String groupName, Call call, long newSequence) {
+    OperationInfo set(String groupName, Call call, long newSequence) {
         group = groupName;
         operation = call.name();
         collective = call.isCollective();
@@ -41,22 +33,7 @@ final class OperationInfo implements OperationRecord {
         peer = call.peer();
         tag = call.tag();
         bytes = call.bytes();
-    }
-
-    OperationInfo copyFrom(OperationInfo other) {
-        group = other.group;
-        operation = other.operation;
-        collective = other.collective;
-        sequence = other.sequence;
-        peer = other.peer;
-        tag = other.tag;
-        bytes = other.bytes;
-        number = other.number;
         return this;
-    }
-
-    boolean isCollective() {
-        return collective;
     }
 
     @Override

@@ -80,8 +80,10 @@ public final class OperationTracker {
         if (cause != null) throw Failures.restate("the group has failed earlier: ", cause);
     }
 
-    /** Counts an operation as running, and gives it its number. If the group has just closed, it releases the call. */
-    void begin(Call call, OperationInfo info) {
+    String name() { return name; }
+
+/** Counts an operation as running, and returns its number. If the group has just closed, it releases the call. */
+long begin(Call call) {
         // The count comes first, so that either close() waits for the operation or the operation sees the close.
         running.incrementAndGet();
         if (closed.get()) {
@@ -89,10 +91,7 @@ public final class OperationTracker {
             Block.freeAll(call.release(true));
             requireNotClosed();
         }
-        long sequence =
-                call.isCollective() ? control.nextCollective() : call.isNumbered() ? transfers.incrementAndGet() : 0;
-        info.set(name, call, sequence);
-        recorder.onStart(info);
+        return call.isCollective() ? control.nextCollective() : call.isNumbered() ? transfers.incrementAndGet() : 0;
     }
 
     void onEnd() {
@@ -108,7 +107,7 @@ public final class OperationTracker {
         CclException first = failure;
         if (first != null) return first;
         control.leave(cause);
-        first = Failures.append(cause, control.members().inWorld(cause.ranks()) + recorder.summary());
+        first = Failures.append(cause, control.members().inWorld(cause.ranks()) + recorder.log.summary());
         failure = first;
         Log.log(Level.DEBUG, "Group " + name + " has failed: " + cause.getMessage(), null);
         return first;

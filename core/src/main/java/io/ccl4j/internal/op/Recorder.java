@@ -7,101 +7,68 @@ import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.Wait;
 import java.lang.System.Logger.Level;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import jdk.jfr.FlightRecorder;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reports a group's operations to the rank's flight recorder of its last few, to JDK Flight Recorder and to listeners.
- * Nothing that a listener throws gets out of here.
- */
+/** Reports a group's operations to its listeners and to JDK Flight Recorder. Nothing that those throw gets out of here. */
 public final class Recorder {
-    private static final int REMEMBERED = 8;
     private static final int BACKLOG = 1 << 16;
-    private static final long FLUSH_SECONDS = 2;
+    private static final long FLUSH_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final String LISTENER_FAILED = "A listener has thrown";
 
-    /** What the groups of one rank share. */
-    private static final class History {
-        final int rank;
-        final OperationInfo[] last =
-                Stream.generate(OperationInfo::new).limit(REMEMBERED).toArray(OperationInfo[]::new);
-        final ThreadPoolExecutor listenerThread = new ThreadPoolExecutor(
+    // The groups of one rank share these.
+    final FlightLog log;
+    private final int worldRank;
+    private final Executor listenerThread;
+
+    private final @Nullable Recorder parent;
+    private final List<OperationListener> listeners = new CopyOnWriteArrayList<>();
+
+    public Recorder(int worldRank) {
+        this.worldRank = worldRank;
+        parent = null;
+        log = new FlightLog();
+        var warned = new AtomicBoolean();
+        String warning = "The listeners of rank " + worldRank + " are too slow, and miss operations";
+        listenerThread = new ThreadPoolExecutor(
                 0,
                 1,
                 1,
                 TimeUnit.SECONDS,
                 new LinkedBlockingQueue<>(BACKLOG),
                 Thread.ofVirtual().name("ccl4j-listeners").factory(),
-                (_, _) -> onOverflow());
-
-        /** Threads race for this number. At worst that garbles an entry, and it spares each operation an atomic step. */
-        int next;
-
-        volatile boolean overflowed;
-
-        History(int rank) {
-            this.rank = rank;
-        }
-
-        OperationInfo entry(int number) {
-            return last[number & (REMEMBERED - 1)];
-        }
-
-        private void onOverflow() {
-            if (!overflowed)
-                Log.log(Level.WARNING, "The listeners of rank " + rank + " are too slow, and miss operations", null);
-            overflowed = true;
-        }
-    }
-
-    private final History history;
-    private final @Nullable Recorder parent;
-    private final List<OperationListener> listeners = new CopyOnWriteArrayList<>();
-
-    public Recorder(int worldRank) {
-        this.history = new History(worldRank);
-        this.parent = null;
+                (_, _) -> {
+                    if (!warned.getAndSet(true)) Log.log(Level.WARNING, warning, null);
+                });
     }
 
     /** For a subgroup, whose operations the parent's listeners hear of too. */
     public Recorder(Recorder parent) {
-        this.history = parent.history;
         this.parent = parent;
+        log = parent.log;
+        worldRank = parent.worldRank;
+        listenerThread = parent.listenerThread;
     }
 
     public List<OperationListener> listeners() {
         return listeners;
     }
 
+    /** Whether anyone wants to hear of an operation. If not, it is neither described nor timed. */
+    boolean isObserved() {
+        return hasListeners() || isJfrRecording();
+    }
+
     void onStart(OperationInfo operation) {
-        operation.number = history.next++;
-        history.entry(operation.number).copyFrom(operation).ended = false;
-        operation.timed = hasListeners();
-        // This is asked first, since merely loading an event class starts up JDK Flight Recorder.
-        if (operation.timed || FlightRecorder.isInitialized())
-            Log.ifFails(LISTENER_FAILED, () -> publishStart(operation));
-    }
-
-    void onEnd(OperationInfo operation, @Nullable CclException failure) {
-        OperationInfo entry = history.entry(operation.number);
-        if (entry.number == operation.number) {
-            entry.ended = true;
-            entry.cause = failure;
-        }
-        if (operation.timed || operation.event != null)
-            Log.ifFails(LISTENER_FAILED, () -> publishEnd(operation, failure));
-    }
-
-    private void publishStart(OperationInfo operation) {
-        if (FlightRecorder.isInitialized()) {
+        if (isJfrRecording()) {
             operation.event = new OperationEvent();
             operation.event.begin();
         }
@@ -109,34 +76,25 @@ public final class Recorder {
         operation.nanos = System.nanoTime();
     }
 
-    private void publishEnd(OperationInfo operation, @Nullable CclException failure) {
-        OperationInfo record = new OperationInfo().copyFrom(operation);
-        record.cause = failure;
-        record.nanos = System.nanoTime() - operation.nanos;
-        if (operation.event != null) operation.event.commit(record, history.rank);
-        if (!operation.timed) return;
-        eachListener(listener ->
-                history.listenerThread.execute(() -> Log.ifFails(LISTENER_FAILED, () -> listener.onEnd(record))));
-    }
-
-    /** The rank's last operations in all its groups, a line each. */
-    String summary() {
-        var lines = new StringJoiner("\n  ", "\nThe last operations here, oldest first:\n  ", "");
-        for (int i = 0, oldest = history.next; i < REMEMBERED; i++) {
-            OperationInfo entry = history.entry(oldest + i);
-            if (entry.operation().isEmpty()) continue;
-            String outcome = !entry.ended ? "unfinished" : entry.cause == null ? "done" : "failed";
-            lines.add(entry + (entry.bytes() == 0 ? "" : ", " + entry.bytes() + " bytes") + ": " + outcome);
-        }
-        return lines.toString();
+    void onEnd(OperationInfo operation, @Nullable CclException failure) {
+        Log.ifFails("The end of an operation was not reported", () -> {
+            operation.cause = failure;
+            operation.nanos = System.nanoTime() - operation.nanos;
+            if (operation.event != null) operation.event.commit(operation, worldRank);
+            eachListener(listener -> listenerThread.execute(() -> Log.ifFails(LISTENER_FAILED, () -> listener.onEnd(operation))));
+        });
     }
 
     /** Gives the listeners a moment to catch up. */
     public void flush() {
         if (!hasListeners()) return;
-        CompletableFuture<?> caughtUp = CompletableFuture.runAsync(() -> {}, history.listenerThread);
-        var _ = Wait.uninterruptibly(
-                Wait.isTrue(caughtUp::isDone), Clock.SYSTEM, TimeUnit.SECONDS.toNanos(FLUSH_SECONDS));
+        CompletableFuture<?> caughtUp = CompletableFuture.runAsync(() -> {}, listenerThread);
+        Wait.uninterruptibly(Wait.isTrue(caughtUp::isDone), Clock.SYSTEM, FLUSH_NANOS);
+    }
+
+    /** Merely loading an event class starts up JDK Flight Recorder, so that is tested last. */
+    private static boolean isJfrRecording() {
+        return FlightRecorder.isInitialized() && new OperationEvent().isEnabled();
     }
 
     private boolean hasListeners() {

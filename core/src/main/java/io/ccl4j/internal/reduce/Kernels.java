@@ -13,7 +13,7 @@ final class Kernels {
     static final boolean VECTORS = Clones.seesVectors(Kernels.class);
 
     /** Below this size, setting up vectors costs more than they save. */
-    private static final int MIN_VECTOR_BYTES = 64;
+    static final int MIN_VECTOR_BYTES = 64;
 
     private static final int KINDS = Kind.values().length;
     private static final int PASSES = Pass.values().length;

@@ -4,15 +4,30 @@ import io.ccl4j.DType;
 import io.ccl4j.format.Format;
 import java.lang.foreign.MemorySegment;
 
-/**
- * Some of a storage's elements.
- *
- * @param internal whether the layout describes logical elements that the storage keeps in another order
- */
-public record View(Storage storage, Layout layout, boolean internal) {
-    public View(Storage storage, Layout layout) {
-        this(storage, layout, storage.stored().format().isInternal());
-    }
+/** Some of a storage's elements. Immutable. What every call asks of it is worked out once. */
+public final class View {
+private final Storage storage;
+private final Layout layout;
+private final boolean internal;
+private final DType dtype;
+private final long byteSize;
+private final boolean dense;
+
+public View(Storage storage, Layout layout) { this(storage, layout, storage.stored().format().isInternal()); }
+
+View(Storage storage, Layout layout, boolean internal) {
+this.storage = storage; this.layout = layout; this.internal = internal;
+dtype = storage.dtype();
+byteSize = layout.numel() * dtype.byteSize();
+dense = (!internal && layout.isContiguous() && storage.origin() != Storage.Origin.RESTRICTED) || byteSize == 0;
+}
+
+public Storage storage() { return storage; }
+
+public Layout layout() { return layout; }
+
+/** Whether the layout describes logical elements that the storage keeps in another order. */
+public boolean internal() { return internal; }
 
     public View with(Layout other) {
         return new View(storage, other, internal);
@@ -22,8 +37,7 @@ public record View(Storage storage, Layout layout, boolean internal) {
         return storage.memory();
     }
 
-    public DType dtype() {
-        return storage.dtype();
+    public DType dtype() { return dtype;
     }
 
     public Format format() {
@@ -39,13 +53,12 @@ public record View(Storage storage, Layout layout, boolean internal) {
     }
 
     public long byteSize() {
-        return layout.numel() * dtype().byteSize();
+        return byteSize;
     }
 
     /** Whether its elements are one run of bytes in row-major order, which is all that a backend handles. */
     public boolean isDense() {
-        return (!internal && layout.isContiguous() && storage.origin() != Storage.Origin.RESTRICTED)
-                || layout.numel() == 0;
+        return dense;
     }
 
     /** Whether it is all of the storage's logical elements, in their order. */

@@ -17,7 +17,8 @@ public final class Wait {
     /** How many polls a wait spins for. Within them, reading a clock would be a noticeable part of the wait. */
     public static final int SPINS = 200;
 
-    private static final long YIELD_NANOS = 500_000;
+    private static final int POLLS_WITHOUT_PAUSE = 50;
+private static final long YIELD_NANOS = 500_000;
     private static final long LONGEST_SLEEP_NANOS = 1_000_000;
 
     /** What is waited for. A poll does whatever work it can, and throws to end the wait with a failure. */
@@ -47,7 +48,8 @@ public final class Wait {
                 idlePolls = 0;
             } else if (idlePolls < SPINS) {
                 if (++idlePolls == SPINS) idleSince = System.nanoTime();
-                Thread.onSpinWait();
+                // A pause takes longer than a poll, and would delay a reply from the next core.
+if (idlePolls > POLLS_WITHOUT_PAUSE) Thread.onSpinWait();
             } else {
                 long idleNanos = System.nanoTime() - idleSince;
                 if (idleNanos < YIELD_NANOS) Thread.yield();
