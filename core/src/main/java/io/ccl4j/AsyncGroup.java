@@ -39,9 +39,7 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#send(Tensor, int, int)}. */
     public Work send(Tensor tensor, int to, int tag) {
-        Operation<TransferCall> operation = group.transfer(mode);
-        operation.call().set(true, tensor.open(), to, tag);
-        return operation.run();
+        return transfer(true, tensor.open(), to, tag);
     }
 
     /** Starts {@link ProcessGroup#send(List, int)}. */
@@ -61,9 +59,7 @@ public final class AsyncGroup {
 
     /** Starts {@link ProcessGroup#recv(Tensor, int, int)}. */
     public Work recv(Tensor tensor, int from, int tag) {
-        Operation<TransferCall> operation = group.transfer(mode);
-        operation.call().set(false, tensor.open(), from, tag);
-        return operation.run();
+        return transfer(false, tensor.open(), from, tag);
     }
 
     /** Starts {@link ProcessGroup#recv(List, int)}. */
@@ -247,6 +243,12 @@ public final class AsyncGroup {
                 () -> TensorList.of(operation.call().received().stream()
                         .map(view -> new Tensor(device, view))
                         .toList()));
+    }
+
+    private Work transfer(boolean isSend, View tensor, int peer, int tag) {
+        Operation<TransferCall> operation = group.transfer(mode);
+        operation.call().set(isSend, tensor, peer, tag);
+        return operation.run();
     }
 
     private Work transfer(boolean isSend, List<Tensor> tensors, int peer, int tag) {

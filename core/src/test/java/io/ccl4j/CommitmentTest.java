@@ -3,11 +3,13 @@ package io.ccl4j;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ccl4j.spi.BackendSupport;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
@@ -18,7 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Either every live rank launches a call or none does, whenever one of them fails. The vendor here cannot abort. */
 class CommitmentTest {
 
-    /** When warm, the rank has not read its peer's fingerprint yet. When cold, it has not had the communicator's id. */
+    /** When warm, the rank has not read its peer's fingerprint yet. When cold, it is about to join the communicator. */
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aRankThatFailsAfterItsPeerHasAgreedStillLaunches(boolean warm) {
@@ -28,16 +30,17 @@ class CommitmentTest {
             Cluster.Rank peer = cluster.rank(0);
             Cluster.Running early = Cluster.start(() -> failing.world.allReduce(failing.ints(3)))
                     .waiting();
-            Gate beforeReading = warm ? failing.stop(early.thread()) : null;
+            Gate stopped = warm ? failing.stop(early.thread()) : new Gate();
+            failing.device.onNext("join", stopped);
             var launching = new Gate();
-            peer.device.onNext(warm ? "allReduce" : "newId", launching);
+            peer.device.onNext(warm ? "allReduce" : "join", launching);
             Tensor sum = peer.ints(4);
             Cluster.Running late = Cluster.start(() -> peer.world.allReduce(sum));
             launching.awaitReached();
 
             failing.failGroup();
             launching.open();
-            if (warm) beforeReading.open();
+            stopped.open();
 
             Cluster.await(() -> early.result().isDone() && late.result().isDone());
             cluster.closeIntact();
@@ -64,6 +67,47 @@ class CommitmentTest {
             early.forEach(call -> assertThat(call.fails()).hasMessageContaining("interrupted"));
             cluster.closeIntact();
             cluster.onAll(rank -> assertThat(rank.device.callers("allReduce")).hasSize(1));
+        }
+    }
+
+    @Test
+    void aRankThatFailsWhileTheIdOfACommunicatorIsBeingMadeKeepsEveryoneFromJoining() {
+        try (var cluster = new Cluster(3, false)) {
+            var slow = new Gate();
+            cluster.rank(0).device.onNext("newId", slow);
+            List<Work> works = new CopyOnWriteArrayList<>();
+            cluster.onAll(rank -> works.add(rank.world.async().allReduce(rank.ints(1))));
+            slow.awaitReached();
+            cluster.rank(1).failGroup();
+            slow.open();
+            works.forEach(work -> assertThatThrownBy(work::await).hasMessageContaining("interrupted"));
+            cluster.closeIntact();
+            cluster.onAll(rank -> assertThat(rank.device.callers("join")).isEmpty());
+        }
+    }
+
+    /** Of four ranks, 1 and 2 have no link, so rank 1 hears of the failure only through the others. */
+    @Test
+    void aFailureOfARankWithoutALinkIsNoSuccessEither() {
+        try (var cluster = new Cluster(4, false)) {
+            cluster.onAll(rank -> rank.world.allReduce(rank.ints(0)));
+            var stall = new Gate();
+            cluster.rank(1).device.onNext("allReduce", stall);
+            Cluster.Running stalled = Cluster.start(
+                    () -> cluster.rank(1).world.allReduce(cluster.rank(1).ints(1)));
+            List<Work> others = IntStream.of(0, 2, 3)
+                    .mapToObj(cluster::rank)
+                    .map(rank -> rank.world.async().allReduce(rank.ints(1)))
+                    .toList();
+            stall.awaitReached();
+            cluster.rank(2).failGroup();
+            cluster.hurry(Duration.ofMillis(500), others.get(1)::isDone);
+            // The news takes two hops, which nothing on rank 1 can observe while it is stopped.
+            BackendSupport.await(() -> false, Duration.ofMillis(300));
+            stall.open();
+
+            assertThat(stalled.fails()).hasMessageContaining("rank 2 has failed");
+            cluster.closeIntact();
         }
     }
 

@@ -110,6 +110,24 @@ class EndOfOperationTest {
         }
     }
 
+    /** The vendor has no MAX, so the reduction needs scratch for the host's part. */
+    @Test
+    void aLoweredReductionTakesItsScratchBeforeAnyRankLaunches() {
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> rank.world.allReduce(rank.ints(1)));
+            Cluster.Rank poor = cluster.rank(0);
+            Tensor tensor = poor.ints(new int[4096]);
+            poor.device.onNext("allocate", () -> {
+                throw new NativeCallException("allocate", 7, "out of memory");
+            });
+            Work peer = cluster.rank(1).world.async().allReduce(cluster.rank(1).ints(new int[4096]), ReduceOp.MAX);
+            assertThatThrownBy(() -> poor.world.allReduce(tensor, ReduceOp.MAX)).hasMessageContaining("out of memory");
+            assertThatThrownBy(peer::await).isInstanceOf(PeerLostException.class);
+            cluster.closeIntact();
+            assertThat(cluster.rank(1).device.callers("allToAll")).isEmpty();
+        }
+    }
+
     @Test
     void theOperationThatBlockingCallsReuseKeepsNoTensorAlive() {
         try (var cluster = new Cluster(2, false)) {

@@ -5,6 +5,9 @@ import java.util.List;
 
 /** Tasks that run side by side. */
 final class AllOf implements Task {
+    /** It has no state to change, so all threads share it. */
+    static final Task NONE = new AllOf(List.of());
+
     private final List<Task> running;
 
     AllOf(List<? extends Task> tasks) {

@@ -24,7 +24,7 @@ public interface Task {
 
     /** A task that has succeeded. */
     static Task done() {
-        return all(List.of());
+        return AllOf.NONE;
     }
 
     /** Tasks that run side by side. */

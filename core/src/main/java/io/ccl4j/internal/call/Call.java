@@ -15,37 +15,55 @@ public abstract class Call {
     final ArgumentChecks checks;
 
     private final CallMode mode;
-private final boolean async;
+    private final boolean async;
     private final MemoryScope memory = new MemoryScope();
     private StreamEvent after = StreamEvent.COMPLETED;
 
     // A subclass sets these when it is filled in.
-String name = "";
-long bytes;
-boolean collective;
-int peer = -1;
-int tag;
+    String name = "";
+    long bytes;
+    boolean collective;
+    int peer = -1;
+    int tag;
 
-Call(ArgumentChecks checks, CallMode mode) { this.checks = checks; this.mode = mode; async = mode.async(); }
+    Call(ArgumentChecks checks, CallMode mode) {
+        this.checks = checks;
+        this.mode = mode;
+        async = mode.async();
+    }
 
-/** The name of the public method. */
-public final String name() { return name; }
+    /** The name of the public method. */
+    public final String name() {
+        return name;
+    }
 
-/** The size of the tensors, or of the larger of a collective's input and output. */
-public final long bytes() { return bytes; }
+    /** The size of the tensors, or of the larger of a collective's input and output. */
+    public final long bytes() {
+        return bytes;
+    }
 
-/** Whether all the ranks make it, in the same order as their other collectives. */
-public final boolean isCollective() { return collective; }
+    /** Whether all the ranks make it, in the same order as their other collectives. */
+    public final boolean isCollective() {
+        return collective;
+    }
 
-/** The other rank, if there is just one, and otherwise -1. */
-public final int peer() { return peer; }
+    /** The other rank, if there is just one, and otherwise -1. */
+    public final int peer() {
+        return peer;
+    }
 
-public final int tag() { return tag; }
+    public final int tag() {
+        return tag;
+    }
 
-public Duration timeout() { return checks.settings().timeout(); }
+    public Duration timeout() {
+        return checks.settings().timeout();
+    }
 
-/** False for a later step of the making of the group, which users do not see as a call of their own. */
-public boolean isNumbered() { return true; }
+    /** False for a later step of the making of the group, which users do not see as a call of their own. */
+    public boolean isNumbered() {
+        return true;
+    }
 
     public final boolean isAsync() {
         return async;
@@ -83,7 +101,7 @@ public boolean isNumbered() { return true; }
         }
     }
 
-    final void pin(View view, boolean written) {
+    public final void pin(View view, boolean written) {
         checks.checkTensor(view, written, async);
         memory.pin(view.storage());
     }

@@ -49,11 +49,11 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     private Operand in = Operand.NONE;
     private int root;
     private ReduceOp op = ReduceOp.SUM;
-    
+    private boolean reducesOnHost;
 
     public CollectiveCall(ArgumentChecks checks, CallMode mode) {
         super(checks, mode);
-collective = true;
+        collective = true;
     }
 
     public void broadcast(Operand tensor, int from) {
@@ -111,11 +111,12 @@ collective = true;
 
     private void set(Kind newKind, Operand output, Operand input, int newRoot, ReduceOp reduction) {
         kind = newKind;
-name = kind.method;
+        name = kind.method;
         out = output;
         in = input;
         root = newRoot;
         op = reduction;
+        reducesOnHost = false;
         type = kind == Kind.BARRIER
                 ? DType.UINT8
                 : (in.tensors().isEmpty() ? out : in).first().dtype();
@@ -150,9 +151,6 @@ name = kind.method;
         return super.release(failed);
     }
 
-
-
-
     public Kind kind() {
         return kind;
     }
@@ -185,6 +183,11 @@ name = kind.method;
         return out == in;
     }
 
+    /** Notes that the device leaves the reduction to the host. The ranks must agree on that, as their calls then differ. */
+    public void setReducesOnHost() {
+        reducesOnHost = true;
+    }
+
     /** Whether no rank has anything to move. */
     public boolean isEmpty() {
         return bytes == 0 && !hasSplits();
@@ -199,12 +202,13 @@ name = kind.method;
     @SuppressWarnings("EnumOrdinal") // All ranks speak one version of the protocol.
     public long hash() {
         long hash = (long) root << 32
+                | (reducesOnHost ? 1 << 24 : 0)
                 | kind.ordinal() << 16
                 | type.ordinal() << 8
                 | op.kind().ordinal();
         hash = CallFingerprint.mix(hash, 0);
-if (op.factor() != 1) hash = CallFingerprint.mix(hash, Double.doubleToRawLongBits(op.factor()));
-if (hasSplits()) return hash;
+        if (op.factor() != 1) hash = CallFingerprint.mix(hash, Double.doubleToRawLongBits(op.factor()));
+        if (hasSplits()) return hash;
         for (long count : commonCounts()) hash = CallFingerprint.mix(hash, count);
         return hash;
     }
@@ -233,6 +237,7 @@ if (hasSplits()) return hash;
         if (!hasSplits()) terms.put("the number of elements", ErrorText.numbers(commonCounts()));
         if (kind.hasRoot()) terms.put("the root", String.valueOf(root));
         if (kind.reduces()) terms.put("the reduction", op.toString());
+        terms.put("the arithmetic", reducesOnHost ? "HOST" : "DEVICE");
         if (hasSplits()) {
             terms.putAll(Mismatches.describeSplits(true, in.counts(), in.rowSize()));
             terms.putAll(Mismatches.describeSplits(false, out.counts(), out.rowSize()));

@@ -1,85 +1,51 @@
 package io.ccl4j.internal.call;
 
-import io.ccl4j.internal.tensor.View;
+import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** A call whose messages all travel over the control plane, whatever the backend: objects, shares and new groups. */
 public final class ControlCall extends Call {
-    
     private final Supplier<Task> messages;
-    private Duration timeout;
-    
-    private boolean numbered = true;
-    
-    private @Nullable View tensor;
+    private final Duration timeout;
 
-    private ControlCall(ArgumentChecks checks, CallMode mode, String name, Supplier<Task> messages) {
+    /** A call of all ranks. {@code messages} starts by comparing the ranks' calls. */
+    public ControlCall(ArgumentChecks checks, CallMode mode, String name, Duration timeout, Supplier<Task> messages) {
         super(checks, mode);
         this.name = name;
         this.messages = messages;
-        timeout = checks.settings().timeout();
+        this.timeout = timeout;
+        collective = true;
+        checkAndPin();
     }
 
-    /** A call of all ranks. {@code messages} starts by comparing the ranks' calls. */
-    public static ControlCall collective(
-            ArgumentChecks checks, CallMode mode, String name, Duration timeout, Supplier<Task> messages) {
-        var call = new ControlCall(checks, mode, name, messages);
-        call.collective = true;
-        call.timeout = timeout;
-        call.checkAndPin();
-        return call;
+    /** A call with one peer. */
+    public ControlCall(
+            ArgumentChecks checks, CallMode mode, String name, int peer, int tag, long bytes, Supplier<Task> messages) {
+        this(checks, mode, name, checks.settings().timeout(), messages);
+        this.peer = peer;
+        this.tag = tag;
+        this.bytes = bytes;
+        collective = false;
     }
 
-    /** A blocking call with one peer. */
-    public static ControlCall transfer(
-            ArgumentChecks checks, String name, int peer, int tag, long bytes, Supplier<Task> messages) {
-        checks.checkPeer(peer, tag, false);
-        var call = new ControlCall(checks, CallMode.BLOCKING, name, messages);
-        call.peer = peer;
-        call.tag = tag;
-        call.bytes = bytes;
-        return call;
-    }
-
-    /** An asynchronous call with one peer, which keeps a tensor pinned until its messages are over. */
-    public static ControlCall about(
-            View tensor, ArgumentChecks checks, String name, int peer, Supplier<Task> messages) {
-        var call = new ControlCall(checks, CallMode.ASYNC, name, messages);
-        call.peer = peer;
-        call.tensor = tensor;
-        call.bytes = tensor.byteSize();
-        call.checkAndPin();
-        return call;
-    }
-
-    /** A later step of the making of a group, which takes no number. */
-    public static ControlCall setUp(ArgumentChecks checks, String name, Supplier<Task> messages) {
-        var call = new ControlCall(checks, CallMode.BLOCKING, name, messages);
-        call.numbered = false;
-        return call;
+    /** A later step of the making of a group, which has neither a number nor messages of its own. */
+    public static ControlCall setUp(ArgumentChecks checks, String name) {
+        return new ControlCall(checks, CallMode.BLOCKING, name, ControlPlane.ALL, 0, 0, Task::done);
     }
 
     @Override
-    void checkAndPinTensors() {
-        if (tensor != null) pin(tensor, false);
-    }
+    void checkAndPinTensors() {}
 
     public Task startMessages() {
         return messages.get();
     }
 
-
-
-
     @Override
     public boolean isNumbered() {
-        return numbered;
+        return collective || peer != ControlPlane.ALL;
     }
-
-
 
     @Override
     public Duration timeout() {

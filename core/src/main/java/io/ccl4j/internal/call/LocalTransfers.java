@@ -64,7 +64,7 @@ record LocalTransfers(TransferCall batch) {
     private void awaitEngine() {
         if (batch.after().equals(StreamEvent.COMPLETED)) return;
         Wait.Condition produced = Wait.isTrue(() -> {
-            batch.checks.control().requireNotLeft();
+            if (batch.checks.control().hasLeft()) throw new CclException("the group has failed or closed");
             return PlatformThreads.call(batch.after()::isComplete);
         });
         switch (Wait.until(produced, batch.checks.clock(), batch.timeout().toNanos())) {

@@ -34,9 +34,9 @@ public final class TensorListCall extends Call {
     }
 
     private final Direction direction;
-    
+
     private final TensorListHeader header;
-    
+
     private final List<View> tensors;
     private final List<View> received = new ArrayList<>();
 
@@ -46,7 +46,7 @@ public final class TensorListCall extends Call {
         checks.checkPeer(peer, 0, false);
         this.direction = direction;
         this.peer = peer;
-name = direction.method;
+        name = direction.method;
         this.tensors = new ArrayList<>(tensors);
         tensors.forEach(View::checkStorageOffset);
         header = TensorListHeader.of(tensors, checks.settings().messageLimit());
@@ -100,8 +100,4 @@ name = direction.method;
         if (failed) received.forEach(view -> view.storage().close());
         return super.release(failed);
     }
-
-
-
-
 }

@@ -8,7 +8,6 @@ import java.util.List;
 public final class TransferCall extends Call {
     private final boolean batched;
     private List<Transfer> transfers;
-    
 
     /** A call for one tensor, which {@link #set} fills in each time that it is used. */
     public TransferCall(ArgumentChecks checks, CallMode mode) {
@@ -23,17 +22,26 @@ public final class TransferCall extends Call {
         if (transfers.isEmpty() && !batched) throw new IllegalArgumentException("the list of tensors is empty");
         this.batched = batched;
         this.transfers = transfers;
-if (batched) name = "batch";
-else describe(transfers.getFirst().isSend(), transfers.getFirst().peer(), transfers.getFirst().tag());
+        if (batched) name = "batch";
+        else
+            describe(
+                    transfers.getFirst().isSend(),
+                    transfers.getFirst().peer(),
+                    transfers.getFirst().tag());
         checkAndPin();
     }
 
     public void set(boolean isSend, View tensor, int peer, int tag) {
         transfers.get(0).set(isSend, tensor, peer, tag);
-describe(isSend, peer, tag);
-checkAndPin(); }
+        describe(isSend, peer, tag);
+        checkAndPin();
+    }
 
-private void describe(boolean isSend, int newPeer, int newTag) { name = isSend ? "send" : "recv"; peer = newPeer; tag = newTag; }
+    private void describe(boolean isSend, int newPeer, int newTag) {
+        name = isSend ? "send" : "recv";
+        peer = newPeer;
+        tag = newTag;
+    }
 
     @Override
     void checkAndPinTensors() {
@@ -68,9 +76,4 @@ private void describe(boolean isSend, int newPeer, int newTag) { name = isSend ?
     public boolean isBatch() {
         return batched;
     }
-
-
-
-
-
 }

@@ -41,6 +41,11 @@ public interface ControlPlane {
         default List<Integer> absentFrom(long collective) {
             return List.of();
         }
+
+        /** What a message should add about the diagnosis itself. */
+        default String remark() {
+            return "";
+        }
     }
 
     Members members();
@@ -56,7 +61,7 @@ public interface ControlPlane {
     /**
      * Like {@link #compare}, for a call that would wait in the vendor's library for a rank that does not make it. If the
      * task succeeds on one rank, it succeeds on every live one, even on a rank that has {@linkplain #leave left} in the
-     * meantime, and each must then launch. The caller ends the commitment, whatever the outcome.
+     * meantime, and each must then launch. The caller polls the task to its end.
      */
     default Task commit(CallFingerprint call, int peer) {
         return compare(call, peer);
@@ -66,8 +71,6 @@ public interface ControlPlane {
     default boolean isCommitted() {
         return false;
     }
-
-    default void endCommitment() {}
 
     // Messages.
 
@@ -111,18 +114,18 @@ public interface ControlPlane {
     /** Throws if a member left before all had entered this collective, since the collective then cannot finish. */
     default void requireNoEarlyDeparture(long collective) {}
 
-    /** Whether the peer has failed and said so, as opposed to having closed the group or died. */
-    default boolean hasFailed(int peer) {
-        return false;
+    /**
+     * Reads the latest news, and throws if the peer, or any of {@link #ALL}, has failed and said so. Returns false while
+     * such a failure is known only by hearsay, without its cause.
+     */
+    default boolean confirmNoFailure(int peer) {
+        return true;
     }
 
     /** Whether the peer, or any of {@link #ALL}, is gone without a word, as a killed process is. */
     default boolean hasDied(int peer) {
         return false;
     }
-
-    /** Reads what the peer, or {@link #ALL} ranks, have sent so far. After a pause, this process may not have yet. */
-    default void refresh(int peer) {}
 
     default Diagnosis diagnose() {
         return new Diagnosis() {};
@@ -136,8 +139,8 @@ public interface ControlPlane {
     /** Stops all messages, after which no tensor is touched, and tells the peers why this rank has failed. */
     void leave(CclException cause);
 
-    /** Throws once this rank has left or closed the group, and owes its partners no further message. */
-    void requireNotLeft();
+    /** Whether this rank has left or closed the group. */
+    boolean hasLeft();
 
     /** Waits for the ranks that go on after a failure, which all call this, and returns them. */
     int[] findSurvivors(Duration timeout);

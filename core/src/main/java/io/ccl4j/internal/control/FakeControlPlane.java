@@ -56,8 +56,8 @@ public final class FakeControlPlane implements ControlPlane {
     }
 
     @Override
-    public void requireNotLeft() {
-        if (hasLeft) throw new CclException("the group has failed or closed");
+    public boolean hasLeft() {
+        return hasLeft;
     }
 
     @Override

@@ -49,7 +49,7 @@ final class FingerprintCheck implements Task {
     private int step;
     private int partner;
     private boolean agreed;
-    private @Nullable Task inquiry;
+    private @Nullable Task mismatchExchange;
 
     FingerprintCheck(GroupLinks links) {
         this.links = links;
@@ -108,7 +108,7 @@ final class FingerprintCheck implements Task {
 
     @Override
     public Progress advance() {
-        if (inquiry != null) return inquiry.advance();
+        if (mismatchExchange != null) return mismatchExchange.advance();
         boolean moved = false;
         while (step <= rounds) {
             moved |= received.poll();
@@ -121,13 +121,13 @@ final class FingerprintCheck implements Task {
             call = NONE;
             return Progress.DONE;
         }
-        inquiry = exchangeDescriptions();
+        mismatchExchange = exchangeDescriptions();
         return Progress.MOVED;
     }
 
     @Override
     public List<Integer> awaited() {
-        return inquiry != null ? inquiry.awaited() : size > 1 ? List.of(partner) : List.of();
+        return mismatchExchange != null ? mismatchExchange.awaited() : size > 1 ? List.of(partner) : List.of();
     }
 
     private void postStep() {
@@ -166,11 +166,11 @@ final class FingerprintCheck implements Task {
     private void send(long offset, long bytes) {
         // After a mismatch the last send may still be under way, and its request cannot be used again.
         LinkMessage message = agreed ? sent : new LinkMessage(links);
-        links.group.send(message, partner, linkTag(), agreed ? hash : 0, gathered, offset, bytes);
+        links.linkGroup.send(message, partner, linkTag(), agreed ? hash : 0, gathered, offset, bytes);
     }
 
     private void receive(long offset, long bytes) {
-        links.group.receive(received, partner, linkTag(), hash, gathered, offset, bytes);
+        links.linkGroup.receive(received, partner, linkTag(), hash, gathered, offset, bytes);
     }
 
     private long linkTag() {

@@ -18,7 +18,7 @@ import java.util.List;
  * signed with its element type, and a part of a collective with that collective's fingerprint.
  */
 public final class GroupLinks implements HostLinks {
-    final LinkGroup group;
+    final LinkGroup linkGroup;
     final Members members;
 
     private final Spare<LinkMessage> spare = new Spare<>();
@@ -26,8 +26,8 @@ public final class GroupLinks implements HostLinks {
     /** The fingerprint of the running collective. Collectives run one at a time, and each hands over to the next. */
     private volatile long collective;
 
-    GroupLinks(LinkGroup group, Members members) {
-        this.group = group;
+    GroupLinks(LinkGroup linkGroup, Members members) {
+        this.linkGroup = linkGroup;
         this.members = members;
     }
 
@@ -44,14 +44,15 @@ public final class GroupLinks implements HostLinks {
     @Override
     public Task send(MemorySegment buffer, DType type, int to, int tag) {
         LinkMessage message = reusedMessage().expecting(null, 0);
-        group.send(message, to, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());
+        linkGroup.send(message, to, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());
         return message;
     }
 
     @Override
     public Task recv(MemorySegment buffer, DType type, int from, int tag) {
         LinkMessage message = reusedMessage().expecting(type, buffer.byteSize());
-        group.receive(message, from, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());
+        linkGroup.receive(
+                message, from, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());
         return message;
     }
 
@@ -77,13 +78,13 @@ public final class GroupLinks implements HostLinks {
 
     public Task send(int to, Topic topic, int tag, long signature, MemorySegment buffer) {
         var message = new LinkMessage(this);
-        group.send(message, to, topic.linkTag(tag), signature, buffer, 0, buffer.byteSize());
+        linkGroup.send(message, to, topic.linkTag(tag), signature, buffer, 0, buffer.byteSize());
         return message;
     }
 
     public Task recv(int from, Topic topic, int tag, long signature, MemorySegment buffer) {
         var message = new LinkMessage(this);
-        group.receive(message, from, topic.linkTag(tag), signature, buffer, 0, buffer.byteSize());
+        linkGroup.receive(message, from, topic.linkTag(tag), signature, buffer, 0, buffer.byteSize());
         return message;
     }
 
@@ -94,17 +95,28 @@ public final class GroupLinks implements HostLinks {
     /** Receives a message whose length only its sender knows. */
     LinkMessage recvBytes(int from, Topic topic, int tag, long signature) {
         var message = new LinkMessage(this);
-        group.receiveBytes(message, from, topic.linkTag(tag), signature, ControlPlane.MAX_MESSAGE_BYTES);
+        linkGroup.receiveBytes(message, from, topic.linkTag(tag), signature, ControlPlane.MAX_MESSAGE_BYTES);
         return message;
     }
 
+    /** Stops all messages, and gives the peers the cause. */
+    void leave(CclException cause) {
+        linkGroup.leave(Failures.note(cause));
+    }
+
+    /** Reads what the peer, or {@link ControlPlane#ALL} ranks, have sent. After a pause the event loop may not have yet. */
+    void refresh(int peer) {
+        members.partners(peer).forEach(linkGroup::refresh);
+    }
+
+    /** Whether the peer has failed and said so, as opposed to having closed the group or died. */
     boolean hasFailed(int peer) {
-        return group.absence(peer) instanceof Failure.Departed(var note) && note.hasRemaining();
+        return linkGroup.absence(peer) instanceof Failure.Departed(var note) && note.hasRemaining();
     }
 
     void requirePresent(int peer) {
-        group.probe(peer);
-        Failure absence = group.absence(peer);
+        linkGroup.probe(peer);
+        Failure absence = linkGroup.absence(peer);
         if (absence != null) throw explain(absence, peer);
     }
 

@@ -33,6 +33,8 @@ public final class LinkControlPlane implements ControlPlane {
     public LinkControlPlane(Endpoint endpoint, Members members, Duration timeout, Clock clock) {
         this.members = members;
         this.clock = clock;
+
+        // A peer may ask a question as soon as the links are open, so what answers it comes first.
         commitment = new Commitment(this, members.size(), timeout, clock);
         links = new GroupLinks(endpoint.open(members.id(), members.worldRanks(), this::answer), members);
         long voteId = CallFingerprint.hash(members.id() + " shrink");
@@ -82,15 +84,8 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public boolean isCommitted() {
-        if (commitment.isOpen() && commitment.isVoid()) endCommitment();
-        return commitment.isOpen();
-    }
 
-    @Override
-    public void endCommitment() {
-        if (!commitment.isOpen()) return;
-        CclException heldBack = commitment.end();
-        if (heldBack != null) links.group.leave(Failures.note(heldBack));
+        return commitment.isOpen();
     }
 
     @Override
@@ -120,40 +115,39 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public void requireNotFailed(int peer) {
-        Departure news = links.group.departure();
+        Departure news = links.linkGroup.departure();
         if (peer == ALL) {
             if (news != null) members.others().forEach(this::requireNotFailed);
             return;
         }
         // The news may have come through a third rank, and the cause is known only to the rank that has left.
-        if (news != null && news.member() == peer) links.group.probe(peer);
-        Failure absence = links.group.absence(peer);
-        if (absence != null && (!(absence instanceof Failure.Departed) || hasFailed(peer)))
+        if (news != null && news.member() == peer) links.linkGroup.probe(peer);
+        Failure absence = links.linkGroup.absence(peer);
+        if (absence != null && (!(absence instanceof Failure.Departed) || links.hasFailed(peer)))
             throw links.explain(absence, peer);
     }
 
     @Override
     public void requireNoEarlyDeparture(long collective) {
-        Departure news = links.group.departure();
+        Departure news = links.linkGroup.departure();
         if (news != null && news.member() != members.rank() && collective >= news.leastProgress()) {
             requirePresent(news.member());
         }
     }
 
     @Override
-    public boolean hasFailed(int peer) {
-        return links.hasFailed(peer);
+    public boolean confirmNoFailure(int peer) {
+        links.refresh(peer);
+        int failed = peer == ALL ? links.linkGroup.failedMember() : links.hasFailed(peer) ? peer : -1;
+        if (failed < 0 || failed == members.rank()) return true;
+        requirePresent(failed);
+        return false;
     }
 
     @Override
     public boolean hasDied(int peer) {
-        if (peer != ALL) return links.group.absence(peer) instanceof Failure.Lost;
-        return links.group.departure() != null && members.others().stream().anyMatch(this::hasDied);
-    }
-
-    @Override
-    public void refresh(int peer) {
-        members.partners(peer).forEach(links.group::refresh);
+        if (peer != ALL) return links.linkGroup.absence(peer) instanceof Failure.Lost;
+        return links.linkGroup.departure() != null && members.others().stream().anyMatch(this::hasDied);
     }
 
     @Override
@@ -163,19 +157,19 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public void markEstablished() {
-        links.group.markEstablished();
-        shrinkVote.group.markEstablished();
+        links.linkGroup.markEstablished();
+        shrinkVote.linkGroup.markEstablished();
     }
 
     @Override
     public void leave(CclException cause) {
         hasLeft = true;
-        if (!commitment.withdraw(cause)) links.group.leave(Failures.note(cause));
+        commitment.leave(cause);
     }
 
     @Override
-    public void requireNotLeft() {
-        if (hasLeft && !isCommitted()) throw new CclException("the group has failed or closed");
+    public boolean hasLeft() {
+        return hasLeft;
     }
 
     @Override
@@ -185,15 +179,15 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public void declineShrink() {
-        shrinkVote.group.leave(new byte[0]);
+        shrinkVote.linkGroup.leave(new byte[0]);
     }
 
     @Override
     public void close() {
         hasLeft = true;
-        endCommitment();
-        links.group.close();
-        shrinkVote.group.close();
+
+        links.linkGroup.close();
+        shrinkVote.linkGroup.close();
     }
 
     private long answer(int member, long question) {

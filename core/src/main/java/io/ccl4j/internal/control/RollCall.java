@@ -1,8 +1,10 @@
 package io.ccl4j.internal.control;
 
 import io.ccl4j.internal.util.Clock;
+import io.ccl4j.transport.link.Failure;
 import io.ccl4j.transport.link.LinkGroup;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -22,7 +24,7 @@ final class RollCall implements ControlPlane.Diagnosis {
         this.clock = clock;
         others = links.members.others();
         deadline = clock.nanoTime() + ANSWER_NANOS;
-        for (int peer : others) links.group.ask(peer, LinkGroup.PROGRESS);
+        for (int peer : others) links.linkGroup.ask(peer, LinkGroup.PROGRESS);
     }
 
     @Override
@@ -33,19 +35,36 @@ final class RollCall implements ControlPlane.Diagnosis {
     @Override
     public List<Integer> silent() {
         return others.stream()
-                .filter(peer -> entered(peer) < 0 && links.group.absence(peer) == null)
+                .filter(peer -> entered(peer) < 0 && links.linkGroup.absence(peer) == null)
                 .toList();
     }
 
-    /** A rank that has failed is not counted as absent, since its own failure names a better cause. */
+    /** A rank that has failed has a better cause to give, and one that this process lacked the means to ask is blameless. */
     @Override
     public List<Integer> absentFrom(long collective) {
         return others.stream()
-                .filter(peer -> entered(peer) <= collective && !links.hasFailed(peer))
+                .filter(peer -> entered(peer) <= collective
+                        && !links.hasFailed(peer)
+                        && shortage(peer).isEmpty())
                 .toList();
     }
 
+    @Override
+    public String remark() {
+        return others.stream()
+                .flatMap(peer -> shortage(peer).stream())
+                .findFirst()
+                .map(reason -> ". Some ranks could not be asked why: " + reason)
+                .orElse("");
+    }
+
+    private Optional<String> shortage(int peer) {
+        return links.linkGroup.absence(peer) instanceof Failure.Local local
+                ? Optional.of(local.reason())
+                : Optional.empty();
+    }
+
     private long entered(int peer) {
-        return links.group.answer(peer, LinkGroup.PROGRESS);
+        return links.linkGroup.answer(peer, LinkGroup.PROGRESS);
     }
 }

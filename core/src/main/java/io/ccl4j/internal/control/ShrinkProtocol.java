@@ -31,7 +31,7 @@ record ShrinkProtocol(GroupLinks links, Duration timeout, Clock clock) {
             lists.keySet().forEach(answered::set);
             if (answered.equals(survivors) && lists.values().stream().allMatch(survivors::equals)) {
                 // Leaving with a note tells a rank that wakes later that the others have gone on without it.
-                links.group.leave(Failures.note(new CclException("the survivors are known")));
+                links.leave(new CclException("the survivors are known"));
                 return survivors.stream().toArray();
             }
             lists.values().forEach(answered::and);

@@ -11,8 +11,8 @@ import java.util.List;
 public final class ControlOperation extends Operation<ControlCall> {
     private Task messages = Task.done();
 
-    public ControlOperation(OperationTracker group, ControlCall call) {
-        super(group, call);
+    public ControlOperation(OperationTracker tracker, ControlCall call) {
+        super(tracker, call);
     }
 
     @Override

@@ -115,7 +115,7 @@ public final class Group {
         CallFingerprint fingerprint = CallFingerprint.of(name, terms);
         Supplier<Task> checked =
                 () -> tracker.control().compare(fingerprint, ControlPlane.ALL).then(messages);
-        return dispatcher.operationFor(ControlCall.collective(checks, mode, name, limit, checked));
+        return dispatcher.operationFor(new ControlCall(checks, mode, name, limit, checked));
     }
 
     public TensorSharing sharing() {
@@ -239,8 +239,7 @@ public final class Group {
             terms.putAll(new TreeMap<>(dispatcher.sharedSettings()));
             // This bypasses the dispatcher, since making a group must not wait behind other groups' work on the device.
             Supplier<Task> arrival = () -> awaitMembers(CallFingerprint.of(method, terms));
-            new ControlOperation(tracker, ControlCall.collective(checks, CallMode.BLOCKING, method, timeout(), arrival))
-                    .run();
+            new ControlOperation(tracker, new ControlCall(checks, CallMode.BLOCKING, method, timeout(), arrival)).run();
             tracker.control().markEstablished();
             dispatcher.open(checks);
             return this;

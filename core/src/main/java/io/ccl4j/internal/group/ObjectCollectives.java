@@ -87,9 +87,10 @@ public record ObjectCollectives(Group group) {
     }
 
     private void transfer(String name, int peer, int tag, long bytes, Supplier<Task> messages) {
+        group.checks().checkPeer(peer, tag, false);
         group.tracker().requireUsable();
         group.dispatcher()
-                .operationFor(ControlCall.transfer(group.checks(), name, peer, tag, bytes, messages))
+                .operationFor(new ControlCall(group.checks(), CallMode.BLOCKING, name, peer, tag, bytes, messages))
                 .run();
     }
 

@@ -2,6 +2,7 @@ package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
 import io.ccl4j.internal.bootstrap.PeerInfo;
+import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.call.TensorMeta;
 import io.ccl4j.internal.control.ControlPlane;
@@ -54,7 +55,7 @@ public final class TensorSharing {
         var part = new TensorMeta(view.dtype(), view.format(), view.layout());
         Storage storage = view.storage();
         var keys = new AtomicReference<LongFunction<byte[]>>(_ -> new byte[0]);
-        var call = ControlCall.about(view, group.checks(), "share", to, () -> {
+        var call = new ControlCall(group.checks(), CallMode.ASYNC, "share", to, 0, view.byteSize(), () -> {
             ControlPlane.Incoming request = control().recv(to, Topic.IMPORTERS, 0);
             return request.then(() -> {
                 byte[] key = Objects.requireNonNull(keys.get())
@@ -63,6 +64,7 @@ public final class TensorSharing {
             });
         });
         try {
+            call.pin(view, false);
             if (storage.byteSize() > 0) keys.set(exports.export(storage, isLocal(to)));
         } catch (RuntimeException | Error e) {
             Block.freeAll(call.release(true));
@@ -79,7 +81,7 @@ public final class TensorSharing {
         byte[] importer =
                 ByteBuffer.allocate(Long.BYTES).putLong(exports.importerId()).array();
         var answer = new AtomicReference<>(new byte[0]);
-        var call = ControlCall.transfer(group.checks(), "openShared", from, 0, 0, () -> {
+        var call = new ControlCall(group.checks(), CallMode.BLOCKING, "openShared", from, 0, 0, () -> {
             ControlPlane.Incoming reply = control().recv(from, Topic.EXPORTS, 0);
             return Task.all(List.of(control().send(from, Topic.IMPORTERS, 0, importer), reply))
                     .thenRun(() -> answer.set(reply.bytes()));

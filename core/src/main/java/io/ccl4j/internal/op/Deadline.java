@@ -42,12 +42,15 @@ final class Deadline {
         String expiry = "timed out after " + ErrorText.duration(timeout);
         List<Integer> absent = call.isCollective() ? peers.absentFrom(sequence) : List.of();
         if (!absent.isEmpty()) {
-            return new CclTimeoutException(expiry + ": " + ErrorText.ranks(absent) + " never arrived", absent);
+            return new CclTimeoutException(
+                    expiry + ": " + ErrorText.ranks(absent) + " never arrived" + peers.remark(), absent);
         }
         List<Integer> silent = peers.silent();
         if (!awaited.isEmpty()) expiry += " waiting for " + ErrorText.ranks(awaited);
         return new CclTimeoutException(
-                expiry + (silent.isEmpty() ? advice : "; frozen or cut off: " + ErrorText.ranks(silent)),
+                expiry
+                        + (silent.isEmpty() ? advice : "; frozen or cut off: " + ErrorText.ranks(silent))
+                        + peers.remark(),
                 Stream.concat(awaited.stream(), silent.stream()).toList());
     }
 }

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 final class FlightLog {
     private static final int REMEMBERED = 8;
 
-    private final OperationInfo[] last = Stream.generate(OperationInfo::new).limit(REMEMBERED).toArray(OperationInfo[]::new);
+    private final OperationInfo[] last =
+            Stream.generate(OperationInfo::new).limit(REMEMBERED).toArray(OperationInfo[]::new);
 
     /** Threads race for this number. At worst that garbles an entry, and it spares each operation an atomic step. */
     private int next;

@@ -33,22 +33,21 @@ import org.jspecify.annotations.Nullable;
  * the rank's {@link ProgressThread}.
  */
 public abstract class Operation<C extends Call> implements Work, Wait.Condition {
-    protected final OperationTracker group;
+    protected final OperationTracker tracker;
     protected final C call;
 
-    
     private final AtomicBoolean polling = new AtomicBoolean();
     private final AtomicInteger waiters = new AtomicInteger();
     private final Deadline deadline;
     private @Nullable Spare<Operation<C>> reuse;
 
     private long sequence;
-private int logEntry;
+    private int logEntry;
 
-/** What the listeners are told, or null if nobody is listening. */
-private @Nullable OperationInfo observed;
+    /** What the listeners are told, or null if nobody is listening. */
+    private @Nullable OperationInfo observed;
 
-/** Whether several threads may poll it, which they then do one at a time, by setting {@link #polling}. */
+    /** Whether several threads may poll it, which they then do one at a time, by setting {@link #polling}. */
     private boolean shared;
 
     // These belong to the thread that polls.
@@ -59,28 +58,28 @@ private @Nullable OperationInfo observed;
     private @Nullable Throwable thrown;
     private @Nullable CclException failure;
 
-    /** Stays false in an operation that is used again, since no caller keeps a handle on that. */
+    /** It is never set in a blocking operation that is used again, on which no caller has a handle. */
     private volatile boolean done;
 
     private volatile @Nullable CompletableFuture<@Nullable Void> future;
 
-    protected Operation(OperationTracker group, C call) {
-        this.group = group;
+    protected Operation(OperationTracker tracker, C call) {
+        this.tracker = tracker;
         this.call = call;
-        deadline = new Deadline(group.clock(), group.control());
+        deadline = new Deadline(tracker.clock(), tracker.control());
     }
 
     /** Begins to carry out the call, without waiting. Like {@link #advance()}, it throws to fail. */
     protected abstract void start();
 
-    /** Does what can be done without waiting. It is not called again after {@code DONE} or a failure of the group. */
+    /** Does what can be done without waiting. It is not called after {@code DONE}, or once {@link #abandon()} has been. */
     protected abstract Progress advance();
 
     /** The ranks that it is waiting for, which a timeout names. */
     protected abstract List<Integer> awaited();
 
     /** Called at each poll once the operation is slow. It throws if the operation can no longer finish. */
-    protected void watchPeers() {}
+    protected void checkPeersAlive() {}
 
     /** Winds down after the group has failed. It is polled until it returns true, which it must within a bound. */
     protected boolean abandon() {
@@ -124,7 +123,7 @@ private @Nullable OperationInfo observed;
 
     /** Starts the operation. Unless the call is asynchronous, it has succeeded when this returns. */
     public final Work run() {
-        sequence = group.begin(call);
+        sequence = tracker.begin(call);
         polls = 0;
 
         released = false;
@@ -132,21 +131,24 @@ private @Nullable OperationInfo observed;
         // The start may show the operation to other threads, which must not poll it yet.
         polling.setPlain(shared);
         try {
-observed = group.recorder().isObserved() ? describe() : null;
-if (observed != null) group.recorder().onStart(observed);
-start(); } catch (RuntimeException | Error e) { thrown = e; }
-// The first message is on its way by now, so this costs the peer nothing.
-logEntry = group.recorder().log.add(group.name(), call, sequence);
+            observed = tracker.recorder().isObserved() ? describe() : null;
+            if (observed != null) tracker.recorder().onStart(observed);
+            start();
+        } catch (RuntimeException | Error e) {
+            thrown = e;
+        }
+        // The first message is on its way by now, so this costs the peer nothing.
+        logEntry = tracker.recorder().log.add(tracker.name(), call, sequence);
         if (shared) {
             polls = Wait.SPINS;
             polling.setRelease(false);
-            if (poll() != Progress.DONE) group.progressThread().add(this);
+            if (poll() != Progress.DONE) tracker.progressThread().add(this);
             if (call.isAsync()) return this;
         }
-        if (Wait.until(this, group.clock(), Wait.FOREVER) == Wait.Outcome.INTERRUPTED) {
+        if (Wait.until(this, tracker.clock(), Wait.FOREVER) == Wait.Outcome.INTERRUPTED) {
             // The caller has no handle to wait on again, so an interrupt fails the operation.
             fail(new CclException("the thread was interrupted", new InterruptedException()));
-            var _ = Wait.uninterruptibly(this, group.clock(), Wait.FOREVER);
+            var _ = Wait.uninterruptibly(this, tracker.clock(), Wait.FOREVER);
         }
         requireSuccess();
         if (reuse != null && !shared) reuse.put(this);
@@ -157,22 +159,22 @@ logEntry = group.recorder().log.add(group.name(), call, sequence);
     @Override
     public final Progress poll() {
         if (done) return Progress.DONE;
-        if (!shared) return pollAlone();
+        if (!shared) return pollExclusively();
         if (!canPollHere() || !polling.compareAndSet(false, true)) return Progress.IDLE;
         try {
-            return done ? Progress.DONE : pollAlone();
+            return done ? Progress.DONE : pollExclusively();
         } finally {
             polling.setRelease(false);
         }
     }
 
-    private Progress pollAlone() {
+    private Progress pollExclusively() {
         if (thrown == null) {
             try {
                 Progress progress = released ? Progress.DONE : advance();
                 if (progress == Progress.DONE) progress = releaseAfterSuccess();
                 if (progress == Progress.DONE) return end(null);
-                thrown = group.failure();
+                thrown = tracker.failure();
                 if (thrown == null) {
                     if (polls < Wait.SPINS) polls++;
                     else supervise();
@@ -182,7 +184,7 @@ logEntry = group.recorder().log.add(group.name(), call, sequence);
                 thrown = e;
             }
         }
-        CclException cause = group.failure();
+        CclException cause = tracker.failure();
         if (cause == null) cause = fail(thrown);
         return released || releaseAfterFailure() ? end(cause) : Progress.IDLE;
     }
@@ -219,8 +221,9 @@ logEntry = group.recorder().log.add(group.name(), call, sequence);
             polls++;
             deadline.start(call.timeout());
         }
-        if (call.isCollective() && group.settings().checks()) group.control().requireNoEarlyDeparture(sequence());
-        if (!released) watchPeers();
+        if (call.isCollective() && tracker.settings().checks())
+            tracker.control().requireNoEarlyDeparture(sequence());
+        if (!released) checkPeersAlive();
 
         if (deadline.hasExpired()) throw deadline.explain(call, sequence, released ? List.of() : awaited(), advice());
     }
@@ -228,10 +231,10 @@ logEntry = group.recorder().log.add(group.name(), call, sequence);
     /** Nothing here throws, so that an operation ends exactly once. */
     private Progress end(@Nullable CclException cause) {
         failure = cause;
-        group.recorder().log.end(logEntry, cause);
-if (observed != null) group.recorder().onEnd(observed, cause);
+        tracker.recorder().log.end(logEntry, cause);
+        if (observed != null) tracker.recorder().onEnd(observed, cause);
         if (shared) done = true;
-        group.onEnd();
+        tracker.onEnd();
         CompletableFuture<@Nullable Void> source = future;
         // Completing a future runs the user's code, which must not hold up the thread that polls.
         if (source != null)
@@ -241,7 +244,7 @@ if (observed != null) group.recorder().onEnd(observed, cause);
 
     /** Fails the group in this operation's name, and returns the group's first cause. Any thread may call. */
     public final CclException fail(Throwable cause) {
-        return group.fail(Failures.restate(this + ": ", cause));
+        return tracker.fail(Failures.restate(this + ": ", cause));
     }
 
     @Override
@@ -255,7 +258,7 @@ if (observed != null) group.recorder().onEnd(observed, cause);
         if (await(TimeUnit.NANOSECONDS.convert(limit))) return;
         List<Integer> ranks = tryBetweenPolls(this::awaited).orElse(List.of());
         String message = this + " is still running after " + ErrorText.duration(limit);
-        throw new CclTimeoutException(message + group.control().members().inWorld(ranks), ranks);
+        throw new CclTimeoutException(message + tracker.control().members().inWorld(ranks), ranks);
     }
 
     private boolean await(long limitNanos) {
@@ -268,7 +271,7 @@ if (observed != null) group.recorder().onEnd(observed, cause);
         }
     }
 
-    /** An event that has not been recorded orders nothing, so this waits for the launch. */
+    /** Waits until the call is launched, since a stream can only wait for an event that has been recorded. */
     @Override
     public final void awaitOn(long stream) {
         await(
@@ -282,7 +285,7 @@ if (observed != null) group.recorder().onEnd(observed, cause);
     }
 
     private boolean await(Wait.Condition condition, long limitNanos) {
-        Wait.Outcome outcome = Wait.until(condition, group.clock(), limitNanos);
+        Wait.Outcome outcome = Wait.until(condition, tracker.clock(), limitNanos);
         if (outcome == Wait.Outcome.INTERRUPTED) {
             throw new CclException(
                     "the wait for " + this + " was interrupted; it is still running", new InterruptedException());
@@ -325,9 +328,12 @@ if (observed != null) group.recorder().onEnd(observed, cause);
 
     @Override
     public final String toString() {
-        return describe().toString(); }
+        return describe().toString();
+    }
 
-private OperationInfo describe() { return new OperationInfo().set(group.name(), call, sequence); }
+    private OperationInfo describe() {
+        return new OperationInfo().set(tracker.name(), call, sequence);
+    }
 
     private void complete(CompletableFuture<@Nullable Void> source) {
         if (failure == null) source.complete(null);

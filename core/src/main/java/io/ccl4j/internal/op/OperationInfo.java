@@ -22,8 +22,12 @@ final class OperationInfo implements OperationRecord {
     int number;
     boolean ended;
     long nanos;
-    @Nullable OperationEvent event;
-    @Nullable CclException cause;
+
+    @Nullable
+    OperationEvent event;
+
+    @Nullable
+    CclException cause;
 
     OperationInfo set(String groupName, Call call, long newSequence) {
         group = groupName;

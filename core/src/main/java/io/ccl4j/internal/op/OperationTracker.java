@@ -80,10 +80,12 @@ public final class OperationTracker {
         if (cause != null) throw Failures.restate("the group has failed earlier: ", cause);
     }
 
-    String name() { return name; }
+    String name() {
+        return name;
+    }
 
-/** Counts an operation as running, and returns its number. If the group has just closed, it releases the call. */
-long begin(Call call) {
+    /** Counts an operation as running, and returns its number. If the group has just closed, it releases the call. */
+    long begin(Call call) {
         // The count comes first, so that either close() waits for the operation or the operation sees the close.
         running.incrementAndGet();
         if (closed.get()) {

@@ -81,7 +81,8 @@ public final class Recorder {
             operation.cause = failure;
             operation.nanos = System.nanoTime() - operation.nanos;
             if (operation.event != null) operation.event.commit(operation, worldRank);
-            eachListener(listener -> listenerThread.execute(() -> Log.ifFails(LISTENER_FAILED, () -> listener.onEnd(operation))));
+            eachListener(listener ->
+                    listenerThread.execute(() -> Log.ifFails(LISTENER_FAILED, () -> listener.onEnd(operation))));
         });
     }
 

@@ -37,8 +37,9 @@ record HostReducer(DType type, Kind kind, long factor, boolean vectors) implemen
         long size = out.byteSize();
         checkSizes(size, inputs);
         if (!Kernels.VECTORS && size >= WORTH_VECTORS) adviseVectors();
-        if (size < Kernels.MIN_VECTOR_BYTES && inputs.size() == 2 && tryFoldPair(out, inputs.get(0), inputs.get(1))) return;
-MemorySegment buffer = BUFFER.get();
+        if (size < Kernels.MIN_VECTOR_BYTES && inputs.size() == 2 && tryFoldPair(out, inputs.get(0), inputs.get(1)))
+            return;
+        MemorySegment buffer = BUFFER.get();
         int block = BLOCK_BYTES / KernelSpec.partialWidth(type, kind) * type.byteSize();
         for (long at = 0; at < size; at += block) {
             int bytes = (int) Math.min(block, size - at);
@@ -49,15 +50,15 @@ MemorySegment buffer = BUFFER.get();
     }
 
     /** A few native values from two ranks need no buffer and no blocks, which would cost more than the fold. */
-private boolean tryFoldPair(MemorySegment out, MemorySegment left, MemorySegment right) {
-if (!out.isNative() || !left.isNative() || !right.isNative()) return false;
-Kernels kernels = Kernels.of(type, kind, Pass.PAIR);
-int elements = (int) out.byteSize() >> Integer.numberOfTrailingZeros(type.byteSize());
-kernels.scalar().fold(kernels.spec(), factor, 2, left, 0, right, 0, out, 0, 0, elements);
-return true;
-}
+    private boolean tryFoldPair(MemorySegment out, MemorySegment left, MemorySegment right) {
+        if (!out.isNative() || !left.isNative() || !right.isNative()) return false;
+        Kernels kernels = Kernels.of(type, kind, Pass.PAIR);
+        int elements = (int) out.byteSize() >> Integer.numberOfTrailingZeros(type.byteSize());
+        kernels.scalar().fold(kernels.spec(), factor, 2, left, 0, right, 0, out, 0, 0, elements);
+        return true;
+    }
 
-private static void adviseVectors() {
+    private static void adviseVectors() {
         if (ADVISED.get() || ADVISED.getAndSet(true)) return;
         Log.log(Level.INFO, "reductions on the host are faster with --add-modules=jdk.incubator.vector", null);
     }

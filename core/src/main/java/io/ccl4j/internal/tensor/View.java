@@ -6,28 +6,38 @@ import java.lang.foreign.MemorySegment;
 
 /** Some of a storage's elements. Immutable. What every call asks of it is worked out once. */
 public final class View {
-private final Storage storage;
-private final Layout layout;
-private final boolean internal;
-private final DType dtype;
-private final long byteSize;
-private final boolean dense;
+    private final Storage storage;
+    private final Layout layout;
+    private final boolean internal;
+    private final DType dtype;
+    private final long byteSize;
+    private final boolean dense;
 
-public View(Storage storage, Layout layout) { this(storage, layout, storage.stored().format().isInternal()); }
+    public View(Storage storage, Layout layout) {
+        this(storage, layout, storage.stored().format().isInternal());
+    }
 
-View(Storage storage, Layout layout, boolean internal) {
-this.storage = storage; this.layout = layout; this.internal = internal;
-dtype = storage.dtype();
-byteSize = layout.numel() * dtype.byteSize();
-dense = (!internal && layout.isContiguous() && storage.origin() != Storage.Origin.RESTRICTED) || byteSize == 0;
-}
+    View(Storage storage, Layout layout, boolean internal) {
+        this.storage = storage;
+        this.layout = layout;
+        this.internal = internal;
+        dtype = storage.dtype();
+        byteSize = layout.numel() * dtype.byteSize();
+        dense = (!internal && layout.isContiguous() && storage.origin() != Storage.Origin.RESTRICTED) || byteSize == 0;
+    }
 
-public Storage storage() { return storage; }
+    public Storage storage() {
+        return storage;
+    }
 
-public Layout layout() { return layout; }
+    public Layout layout() {
+        return layout;
+    }
 
-/** Whether the layout describes logical elements that the storage keeps in another order. */
-public boolean internal() { return internal; }
+    /** Whether the layout describes logical elements that the storage keeps in another order. */
+    public boolean internal() {
+        return internal;
+    }
 
     public View with(Layout other) {
         return new View(storage, other, internal);
@@ -37,7 +47,8 @@ public boolean internal() { return internal; }
         return storage.memory();
     }
 
-    public DType dtype() { return dtype;
+    public DType dtype() {
+        return dtype;
     }
 
     public Format format() {

@@ -18,7 +18,7 @@ public final class Wait {
     public static final int SPINS = 200;
 
     private static final int POLLS_WITHOUT_PAUSE = 50;
-private static final long YIELD_NANOS = 500_000;
+    private static final long YIELD_NANOS = 500_000;
     private static final long LONGEST_SLEEP_NANOS = 1_000_000;
 
     /** What is waited for. A poll does whatever work it can, and throws to end the wait with a failure. */
@@ -40,16 +40,19 @@ private static final long YIELD_NANOS = 500_000;
     public static Outcome until(Condition condition, Clock clock, long limitNanos) {
         long start = limitNanos == FOREVER ? 0 : clock.nanoTime();
         long idleSince = 0;
+        int polls = 0;
         int idlePolls = 0;
         for (Progress progress = condition.poll(); progress != Progress.DONE; progress = condition.poll()) {
-            if (Thread.currentThread().isInterrupted()) return Outcome.INTERRUPTED;
+            // As with a lock that is free, a wait that is over almost at once does not mind an interrupt.
+            if (polls < SPINS) polls++;
+            else if (Thread.currentThread().isInterrupted()) return Outcome.INTERRUPTED;
             if (limitNanos != FOREVER && clock.nanoTime() - start >= limitNanos) return Outcome.TIMED_OUT;
             if (progress == Progress.MOVED) {
                 idlePolls = 0;
             } else if (idlePolls < SPINS) {
                 if (++idlePolls == SPINS) idleSince = System.nanoTime();
                 // A pause takes longer than a poll, and would delay a reply from the next core.
-if (idlePolls > POLLS_WITHOUT_PAUSE) Thread.onSpinWait();
+                if (idlePolls > POLLS_WITHOUT_PAUSE) Thread.onSpinWait();
             } else {
                 long idleNanos = System.nanoTime() - idleSince;
                 if (idleNanos < YIELD_NANOS) Thread.yield();

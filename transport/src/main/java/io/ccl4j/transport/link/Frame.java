@@ -44,7 +44,10 @@ final class Frame {
         QUESTION,
         /** Answers a question with {@code size}, and repeats its other fields. */
         ANSWER,
-        /** Member {@code tag} has left {@code group}, and {@code size} is the departure's least progress. */
+        /**
+         * Member {@code tag} has left {@code group}, and {@code size} is the departure's least progress. {@code
+         * signature} is a member that has left with a note, or -1.
+         */
         DEPARTURE,
         /** Asks the reader to drain the ring. */
         WAKE,

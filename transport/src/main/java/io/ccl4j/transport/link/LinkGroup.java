@@ -64,6 +64,11 @@ public final class LinkGroup {
         return membership.departure();
     }
 
+    /** A member that has left with a note, as one that has failed does, or -1. This news too may have come by gossip. */
+    public int failedMember() {
+        return membership.failedMember();
+    }
+
     /** Connects to a peer if need be, so that {@link #absence} will show whether it has left, now or later. */
     public void probe(int peer) {
         Mailbox mailbox = mailbox(peer);

@@ -89,7 +89,12 @@ final class MailboxTable {
 
     void gossip(Mailbox mailbox, Departure departure) {
         if (mailbox.left || mailbox.peerGone != null) return;
-        controls.offer(Frame.of(Kind.DEPARTURE, mailbox.group, departure.member(), departure.leastProgress(), 0));
+        controls.offer(Frame.of(
+                Kind.DEPARTURE,
+                mailbox.group,
+                departure.member(),
+                departure.leastProgress(),
+                mailbox.membership().failedMember()));
     }
 
     /** Leaves a group. {@code linked} is whether either rank has connected to the other. */
@@ -156,7 +161,9 @@ final class MailboxTable {
 
     void onDeparture(Frame frame) {
         Mailbox mailbox = mailboxes.get(frame.group);
-        if (mailbox != null && mailbox.membership != null) mailbox.membership.onDeparture(frame.tag, frame.size);
+        if (mailbox == null || mailbox.membership == null) return;
+        mailbox.membership.onFailed(frame.signature);
+        mailbox.membership.onDeparture(frame.tag, frame.size);
     }
 
     /** If this rank has left or closed the frame's group, tells the peer so and returns true. */

@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
  * The state of a group that all its mailboxes share, and the gossip about members that have left.
  *
  * <p>Only the ranks that are linked to a member notice when it leaves, so they pass the news along their own links. A
- * rank passes it on again only when the departure's least progress falls, which ends the flood.
+ * rank passes it on again only when the departure's least progress falls, or when it first hears that a member has
+ * failed, which ends the flood.
  */
 final class Membership {
     private static final long NO_ANSWER = -1;
@@ -26,6 +27,10 @@ final class Membership {
     private final @Nullable Runnable watcher;
     private volatile byte[] note = {};
     private volatile @Nullable Departure departure;
+    private volatile int failedMember = -1;
+
+    /** Whether the failed member has been passed on. It belongs to the event loop. */
+    private boolean failureGossiped;
 
     /** A {@code watcher} runs once, on the event loop, when a member has left. */
     Membership(long id, int size, Responder responder, EventLoop loop, @Nullable Runnable watcher) {
@@ -65,8 +70,18 @@ final class Membership {
         return departure;
     }
 
+    /** A member that has left with a note, or -1. Unlike the departure, it is set as soon as a frame tells of it. */
+    int failedMember() {
+        return failedMember;
+    }
+
+    void onFailed(long member) {
+        if (failedMember < 0 && member >= 0 && member < mailboxes.length) failedMember = (int) member;
+    }
+
     /** This rank's own link shows that a member is out of reach. */
     void onPeerGone(int member, Failure why) {
+        if (why instanceof Failure.Departed(var theirNote) && theirNote.hasRemaining()) onFailed(member);
         // A shortage in this process is no reason to tell the others that a live member has left.
         if (!(why instanceof Failure.Local) || isWatched()) onDeparture(member, Long.MAX_VALUE);
     }
@@ -81,10 +96,13 @@ final class Membership {
 
     private void gossip(Departure news) {
         Departure known = departure;
-        if (known != null && known.leastProgress() <= news.leastProgress()) return;
-        departure = news;
+        boolean isEarlier = known == null || news.leastProgress() < known.leastProgress();
+        if (!isEarlier && (failureGossiped || failedMember < 0)) return;
+        failureGossiped = failedMember >= 0;
+        Departure earliest = isEarlier || known == null ? news : known;
+        departure = earliest;
         for (Mailbox mailbox : mailboxes) {
-            if (mailbox != null) mailbox.link.gossip(mailbox, news);
+            if (mailbox != null) mailbox.link.gossip(mailbox, earliest);
         }
         if (known == null && watcher != null) watcher.run();
     }

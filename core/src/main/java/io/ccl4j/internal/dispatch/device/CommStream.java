@@ -8,13 +8,12 @@ import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Task;
-import io.ccl4j.spi.Task.Progress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A vendor's communicator with its stream. Both are made on first use, by the communicator's members alone. */
@@ -22,7 +21,7 @@ final class CommStream {
     private static final Duration POLL = Duration.ofMillis(100);
 
     /** A stream that is full blocks whoever adds to it. Vendors' streams hold about a thousand tasks, and a call is a few. */
-    private static final int MOST_PLAIN_CALLS = 64;
+    private static final int MOST_DIRECT_CALLS = 64;
 
     private static final int REMEMBERED_CALLS = 256;
 
@@ -34,13 +33,14 @@ final class CommStream {
     /** The other rank of a pair, or {@link ControlPlane#ALL}. */
     private final int peer;
 
-    /** How full the stream is, in plain calls. Any other call may be many tasks, and counts as filling it. */
+    /** How full the stream is, in direct calls. Any other call may be many tasks, and counts as filling it. */
     private final AtomicInteger load = new AtomicInteger();
 
     private final AtomicBoolean inUse = new AtomicBoolean();
 
     // Calls write these at the head of the launch queue, one at a time.
-    private long[] signatures = {};
+    private long[] connectionKeys = {};
+    private byte[] id = {};
     private volatile boolean wasUsed;
     private volatile long handle;
     private volatile @Nullable Communicator communicator;
@@ -54,7 +54,7 @@ final class CommStream {
         this.peer = peer;
         control = dispatcher.control;
         driver = dispatcher.device.driver;
-        clock = dispatcher.group.clock();
+        clock = dispatcher.tracker.clock();
     }
 
     /** The rank in the communicator of a rank of the group. */
@@ -81,7 +81,7 @@ final class CommStream {
     void create() {
         if (handle != 0) return;
         handle = driver.createStream();
-        signatures = new long[REMEMBERED_CALLS];
+        connectionKeys = new long[REMEMBERED_CALLS];
     }
 
     long handle() {
@@ -92,65 +92,55 @@ final class CommStream {
         return communicator != null;
     }
 
-    /** The first call waits for the other members. */
+    /** Does all that may fail on one rank before a communicator is made, and brings its id from its first rank. */
+    Task exchangeId() {
+        // The vendor takes its buffers from the same memory, and a failure there cannot be tried again by one rank
+        // alone.
+        dispatcher.device.memory.pool().emptyCache();
+        List<Integer> ranks = Stream.concat(
+                        control.members().partners(peer).stream(),
+                        Stream.of(control.members().rank()))
+                .sorted()
+                .toList();
+        if (ranks.getFirst() == control.members().rank()) {
+            id = dispatcher.factory.newId(peer != ControlPlane.ALL);
+            return control.sendId(ranks, id);
+        }
+        ControlPlane.Incoming message = control.recvId(ranks);
+        return message.thenRun(() -> id = message.bytes());
+    }
+
+    /** The first call, which follows {@link #exchangeId()}, waits for the other members. */
     Communicator connect() {
         Communicator made = communicator;
         if (made != null) return made;
-        int rank = control.members().rank();
-        boolean isPair = peer != ControlPlane.ALL;
-        byte[] id = exchangeId(
-                isPair
-                        ? List.of(Math.min(rank, peer), Math.max(rank, peer))
-                        : IntStream.range(0, control.members().size()).boxed().toList());
-        control.endCommitment();
-        // The vendor takes its buffers from the same memory, and a failure here cannot be tried again by one rank
-        // alone.
-        dispatcher.device.memory.pool().emptyCache();
-        made = isPair
-                ? dispatcher.factory.joinPair(id, rankOf(rank))
-                : dispatcher.factory.joinGroup(id, control.members().size(), rank);
+        int rank = rankOf(control.members().rank());
+        made = peer == ControlPlane.ALL
+                ? dispatcher.factory.joinGroup(id, control.members().size(), rank)
+                : dispatcher.factory.joinPair(id, rank);
         communicator = made;
         made.awaitReady();
         reservedBytes = made.reservedBytes();
         return made;
     }
 
-    private byte[] exchangeId(List<Integer> ranks) {
-        if (ranks.getFirst() == control.members().rank()) {
-            byte[] id = dispatcher.factory.newId(peer != ControlPlane.ALL);
-            await(control.sendId(ranks, id));
-            return id;
-        }
-        ControlPlane.Incoming id = control.recvId(ranks);
-        await(id);
-        return id.bytes();
-    }
-
-    /** This wait ends with the operation's, whose timeout fails the group. */
-    private void await(Task messages) {
-        Wait.Condition arrived = () -> {
-            Progress progress = messages.advance();
-            if (progress != Progress.DONE) control.requireNotLeft();
-            return progress;
-        };
-        Wait.uninterruptibly(arrived, clock, Wait.FOREVER);
-    }
-
     /**
-     * Whether a plain call would be queued without waiting. A vendor sets up the links that a call needs inside that call,
+     * Whether a direct call would be queued without waiting. A vendor sets up the links that a call needs inside that call,
      * so this holds only if the communicator has made the same call before, and the stream has room.
      */
-    boolean queuesAtOnce(long signature) {
-        return signatures.length > 0 && signatures[slot(signature)] == signature && load.get() < MOST_PLAIN_CALLS;
+    boolean canEnqueueWithoutBlocking(long connectionKey) {
+        return connectionKeys.length > 0
+                && connectionKeys[slot(connectionKey)] == connectionKey
+                && load.get() < MOST_DIRECT_CALLS;
     }
 
-    void onLaunched(long signature) {
-        if (signature != DeviceCall.NOT_PLAIN) signatures[slot(signature)] = signature;
-        load.addAndGet(weight(signature));
+    void onLaunched(long connectionKey) {
+        if (connectionKey != DeviceCall.NOT_DIRECT) connectionKeys[slot(connectionKey)] = connectionKey;
+        load.addAndGet(weight(connectionKey));
     }
 
-    void onFinished(long signature) {
-        load.addAndGet(-weight(signature));
+    void onFinished(long connectionKey) {
+        load.addAndGet(-weight(connectionKey));
     }
 
     /** Whether every call that has been launched has also succeeded. */
@@ -158,12 +148,12 @@ final class CommStream {
         return load.get() == 0;
     }
 
-    private static int slot(long signature) {
-        return (int) signature & (REMEMBERED_CALLS - 1);
+    private static int slot(long connectionKey) {
+        return (int) connectionKey & (REMEMBERED_CALLS - 1);
     }
 
-    private static int weight(long signature) {
-        return signature == DeviceCall.NOT_PLAIN ? MOST_PLAIN_CALLS : 1;
+    private static int weight(long connectionKey) {
+        return connectionKey == DeviceCall.NOT_DIRECT ? MOST_DIRECT_CALLS : 1;
     }
 
     /**
@@ -196,7 +186,7 @@ final class CommStream {
         vendorFailure = failure;
         Wait.Condition news = Wait.isTrue(() -> {
             control.requireNotFailed(peer);
-            return dispatcher.group.failure() != null;
+            return dispatcher.tracker.failure() != null;
         });
         try {
             Wait.uninterruptibly(news, Clock.SYSTEM, POLL.toNanos());
@@ -211,20 +201,20 @@ final class CommStream {
      * Throws if a call that has finished may have wrong values. A partner that has failed may have aborted, which lets the
      * work run on, or its caller may have changed the input. It does neither until well after it has told its peers, and it
      * cannot have done that before this rank began the agreement at {@code startedAt}. So a quick call needs no check.
+     *
+     * @return false while it is not yet clear whether a partner has failed
      */
-    void requireTrustworthy(int partner, long startedAt) {
+    boolean confirmResult(int partner, long startedAt) {
         NativeCallException failure = vendorFailure;
         if (failure != null) throw explain(failure);
-        if (clock.nanoTime() - startedAt < Teardown.TRUSTED_NANOS) return;
-        if (dispatcher.group.failure() != null) throw new CclException("the group has failed");
-        control.refresh(partner);
-        List<Integer> partners = control.members().partners(partner);
-        // A sole partner that has died has aborted nothing. With more, one that has no link to this rank may have
-        // aborted.
-        boolean deathCounts = abortsQueuedWork() && partners.size() > 1;
-        for (int other : partners) {
-            if (deathCounts || control.hasFailed(other)) control.requireNotFailed(other);
-        }
+        if (clock.nanoTime() - startedAt < Teardown.QUICK_CALL_NANOS) return true;
+        if (dispatcher.tracker.failure() != null) throw new CclException("the group has failed");
+        // With several partners, the death of one may have made another abort. A sole partner that has died aborted
+        // nothing.
+        if (abortsQueuedWork()
+                && partner == ControlPlane.ALL
+                && control.members().size() > 2) control.requireNotFailed(partner);
+        return control.confirmNoFailure(partner);
     }
 
     // What the teardown calls.

@@ -6,9 +6,10 @@ import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.dispatch.device.lowering.SingleRankCommunicator;
+import io.ccl4j.internal.dispatch.device.memory.StreamHandle;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
-import io.ccl4j.internal.dispatch.device.memory.WorkStream;
 import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Task;
@@ -23,12 +24,12 @@ import org.jspecify.annotations.Nullable;
  * One call on one communicator. At the head of the {@link LaunchQueue} it takes its scratch memory, agrees with its peers
  * and is launched. Its operation then polls the event that was recorded behind it.
  *
- * <p>A call is <em>plain</em> if it is one vendor call on the user's own buffers. Only a plain call is ever launched by a
+ * <p>A call is <em>direct</em> if it is one vendor call on the user's own buffers. Only a direct call is ever launched by a
  * thread that polls. Any other may allocate, or wait for the stream, and is left to the device's own thread.
  */
-abstract class DeviceCall implements WorkStream {
-    /** The {@link #signature()} of a call that is not plain. */
-    static final long NOT_PLAIN = 0;
+abstract class DeviceCall implements StreamHandle {
+    /** The {@link #connectionKey()} of a call that is not direct. */
+    static final long NOT_DIRECT = 0;
 
     /** A partner that has gone may have done its part, so the call gets this many more checks in which to finish. */
     private static final int CHECKS_OF_GRACE = 6;
@@ -54,7 +55,7 @@ abstract class DeviceCall implements WorkStream {
     private int peer;
 
     // These belong to the thread that has the head of the queue, and from RUNNING on to the operation.
-    private long signature;
+    private long connectionKey;
     private boolean mayBlock;
     private boolean staged;
     private @Nullable Task agreement;
@@ -62,6 +63,10 @@ abstract class DeviceCall implements WorkStream {
     private long startedAt;
     private long event;
     private int checksWithoutPeer;
+    private int idlePolls;
+
+    /** Whom the agreement was waiting for a moment ago. Other threads must not ask the agreement itself. */
+    private volatile List<Integer> awaited = List.of();
 
     DeviceCall(DeviceDispatcher dispatcher, Call call) {
         this.dispatcher = dispatcher;
@@ -78,8 +83,8 @@ abstract class DeviceCall implements WorkStream {
     /** Whether the call is over once the ranks agree, as one without elements is. */
     abstract boolean isEmpty();
 
-    /** A number that is equal only for plain calls that need the same links in the vendor's library, or {@link #NOT_PLAIN}. */
-    abstract long signature();
+    /** A number that is equal only for direct calls that need the same links in the vendor's library, or {@link #NOT_DIRECT}. */
+    abstract long connectionKey();
 
     /**
      * Takes the scratch memory that the call will need. That comes before the agreement, so that a rank which is short of
@@ -87,8 +92,8 @@ abstract class DeviceCall implements WorkStream {
      */
     abstract boolean tryStage();
 
-    /** Starts to check that the partners make the matching call. Returns null if the group makes no checks. */
-    abstract @Nullable Task agree();
+    /** Starts to check that the partners make the matching call. A {@code binding} check commits them to launch. */
+    abstract Task agree(boolean binding);
 
     /** Queues the copies and the vendor's calls. */
     abstract void enqueue(Communicator communicator);
@@ -96,9 +101,12 @@ abstract class DeviceCall implements WorkStream {
     /** Drops what refers to the user's tensors, which may be waiting to become unreachable. */
     void forgetTensors() {}
 
-    /** The usual agreement: a commitment if something is to be launched, and otherwise a comparison. */
-    final Task agreeOn(CallFingerprint fingerprint) {
-        return isEmpty() ? control.compare(fingerprint, peer) : control.commit(fingerprint, peer);
+    /** The usual agreement. Without a fingerprint the group makes no checks, and only a known failure stops the call. */
+    final Task agreeOn(@Nullable CallFingerprint fingerprint, boolean binding) {
+        if (fingerprint != null)
+            return binding ? control.commit(fingerprint, peer) : control.compare(fingerprint, peer);
+        control.requireNotFailed(peer);
+        return Task.done();
     }
 
     /** The rank of the peer in the communicator. */
@@ -114,6 +122,8 @@ abstract class DeviceCall implements WorkStream {
         staged = false;
         agreement = null;
         checksWithoutPeer = 0;
+        idlePolls = 0;
+        if (!awaited.isEmpty()) awaited = List.of();
         state.setRelease(State.QUEUED);
     }
 
@@ -126,8 +136,8 @@ abstract class DeviceCall implements WorkStream {
             mayBlock = false;
             try {
                 boolean empty = isEmpty();
-                signature = empty ? NOT_PLAIN : signature();
-                mayBlock = !empty && (signature == NOT_PLAIN || !stream.queuesAtOnce(signature));
+                connectionKey = empty ? NOT_DIRECT : connectionKey();
+                mayBlock = !empty && (connectionKey == NOT_DIRECT || !stream.canEnqueueWithoutBlocking(connectionKey));
             } catch (RuntimeException | Error e) {
                 drop(e);
             }
@@ -141,21 +151,27 @@ abstract class DeviceCall implements WorkStream {
         if (state.get() != State.PREPARING) return Progress.DONE;
         try {
             if (agreement == null) {
-                if (dispatcher.group.failure() != null) return Progress.DONE;
+                if (dispatcher.tracker.failure() != null) return Progress.DONE;
                 if (!isReadyToAgree()) return Progress.IDLE;
-                startedAt = dispatcher.group.clock().nanoTime();
-                agreement = agree();
-                if (agreement == null) control.requireNotFailed(peer);
+                startedAt = dispatcher.tracker.clock().nanoTime();
+                agreement = startAgreement();
             }
-            Progress progress = agreement == null ? Progress.DONE : agreement.advance();
+            Progress progress = agreement.advance();
+            if (progress == Progress.IDLE && ++idlePolls % Wait.SPINS == 0) awaited = agreement.awaited();
             if (progress != Progress.DONE) return progress;
             outcome = isEmpty() ? State.SUCCEEDED : State.LAUNCHING;
-            // A new communicator's id has yet to travel, and the commitment keeps the links open for it.
-            if (stream.isConnected() || outcome == State.SUCCEEDED) control.endCommitment();
+
         } catch (RuntimeException | Error e) {
             drop(e);
         }
         return Progress.DONE;
+    }
+
+    /** The id of a new communicator travels before the commitment, after which nothing may wait for the links. */
+    private Task startAgreement() {
+        if (isEmpty()) return agree(false);
+        if (stream.isConnected() || control.members().size() == 1) return agree(true);
+        return agree(false).then(stream::exchangeId).then(() -> agree(true));
     }
 
     private boolean isReadyToAgree() {
@@ -173,7 +189,7 @@ abstract class DeviceCall implements WorkStream {
     /** Gives the call up before it has reached the vendor, and fails the group. */
     final void drop(Throwable cause) {
         outcome = State.DROPPED;
-        control.endCommitment();
+
         Objects.requireNonNull(operation).fail(cause);
     }
 
@@ -201,10 +217,10 @@ abstract class DeviceCall implements WorkStream {
             call.after().makeWait(stream.handle());
             enqueue(control.members().size() == 1 ? new SingleRankCommunicator(work) : stream.connect());
             event = dispatcher.device.events.record(stream.handle());
-            stream.onLaunched(signature);
+            stream.onLaunched(connectionKey);
             return State.RUNNING;
         } catch (RuntimeException | Error e) {
-            control.endCommitment();
+
             owner.fail(e instanceof NativeCallException vendors ? stream.explain(vendors) : e);
             return State.LAUNCHING;
         }
@@ -217,7 +233,7 @@ abstract class DeviceCall implements WorkStream {
 
     @Override
     public final void awaitIdle() {
-        if (!mayBlock) throw new IllegalStateException("a plain call has tried to wait for its stream");
+        if (!mayBlock) throw new IllegalStateException("a direct call has tried to wait for its stream");
         stream.awaitIdle();
     }
 
@@ -227,8 +243,8 @@ abstract class DeviceCall implements WorkStream {
     final boolean hasSucceeded() {
         State now = state.get();
         if (now != State.RUNNING || !driver.isReached(event)) return now == State.SUCCEEDED;
-        stream.requireTrustworthy(peer, startedAt);
-        stream.onFinished(signature);
+        if (!stream.confirmResult(peer, startedAt)) return false;
+        stream.onFinished(connectionKey);
         giveEventBack();
         state.setRelease(State.SUCCEEDED);
         return true;
@@ -239,7 +255,7 @@ abstract class DeviceCall implements WorkStream {
         State now = state.get();
         if (now == State.QUEUED
                 && peer != ControlPlane.ALL
-                && dispatcher.group.settings().checks()) control.requirePresent(peer);
+                && dispatcher.tracker.settings().checks()) control.requirePresent(peer);
         if (now == State.RUNNING) {
             driver.bind();
             if (driver.isReached(event) || stream.isIdleWithin(Duration.ofMillis(1))) return;
@@ -253,11 +269,10 @@ abstract class DeviceCall implements WorkStream {
         }
     }
 
-    /** Another thread may be polling the agreement, whose answer is then a moment old. */
     final List<Integer> awaited() {
-        Task check = agreement;
-        return state.get() == State.PREPARING && check != null
-                ? check.awaited()
+        List<Integer> latest = awaited;
+        return state.get() == State.PREPARING && !latest.isEmpty()
+                ? latest
                 : control.members().partners(peer);
     }
 

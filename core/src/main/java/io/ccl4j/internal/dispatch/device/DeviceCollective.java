@@ -2,7 +2,6 @@ package io.ccl4j.internal.dispatch.device;
 
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.Staging;
-import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.dispatch.device.lowering.ChunkedReductions;
 import io.ccl4j.internal.dispatch.device.lowering.DataCollectives;
@@ -13,11 +12,10 @@ import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task;
 import java.util.List;
-import java.util.SequencedMap;
 import org.jspecify.annotations.Nullable;
 
 /** A collective on a device, and which of the vendor's calls each kind becomes. */
-final class DeviceCollective extends DeviceCall implements CallFingerprint {
+final class DeviceCollective extends DeviceCall {
     private final CollectiveCall call;
     private final int rank;
     private final int size;
@@ -46,20 +44,20 @@ final class DeviceCollective extends DeviceCall implements CallFingerprint {
 
     /** A vendor chooses its algorithm, and so its links, by the size too. Only an equal call is sure to need no more. */
     @Override
-    long signature() {
-        return isPlain() ? call.hash() | Long.MIN_VALUE : NOT_PLAIN;
+    long connectionKey() {
+        return isDirect() ? call.hash() | Long.MIN_VALUE : NOT_DIRECT;
     }
 
     /** A reduce needs scratch off the root, and a vendor may wait for its stream inside every all-to-all. */
-    private boolean isPlain() {
+    private boolean isDirect() {
         if (Staging.isNeeded(call)) return false;
         return switch (call.kind()) {
             case BROADCAST -> true;
-            case ALL_REDUCE -> isVendorsReduction();
+            case ALL_REDUCE -> isNativeReduction();
             case ALL_GATHER -> size > 1 && DataCollectives.isEven(call.out().counts());
             case REDUCE_SCATTER ->
                 size > 1
-                        && isVendorsReduction()
+                        && isNativeReduction()
                         && DataCollectives.isEven(call.in().counts());
             case REDUCE, GATHER, SCATTER, ALL_TO_ALL, BARRIER -> false;
         };
@@ -77,22 +75,24 @@ final class DeviceCollective extends DeviceCall implements CallFingerprint {
             in = dense.in();
             work.reserveForCopies(staging.largestBytes());
         }
-        // Off the root, a vendor wants room for a result that nobody reads. A widened reduction goes in small chunks.
-        ReductionPlan plan = call.kind() == CollectiveCall.Kind.REDUCE && call.root() != rank ? plan() : null;
-        if (plan != null && plan.seenAs() == plan.wire()) work.reserve(call.bytes());
+        if (call.hasSplits() || !DataCollectives.isEven(call.out().counts())) DataCollectives.reserveScratch(work);
+        if (!call.kind().reduces() || (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isNativeReduction()))
+            return true;
+        ReductionPlan plan = plan();
+        if (plan == null) call.setReducesOnHost();
+        ChunkedReductions.reserveScratch(work, call, plan, rank, size);
         return true;
     }
 
     @Override
-    @Nullable
-    Task agree() {
-        return call.isChecked() ? agreeOn(this) : null;
+    Task agree(boolean binding) {
+        return agreeOn(call.isChecked() ? call : null, binding);
     }
 
     @Override
     void enqueue(Communicator communicator) {
         if (staging != null) staging.pack(work::copy);
-        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isVendorsReduction()) {
+        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isNativeReduction()) {
             Buffer values = buffer(in);
             communicator.allReduce(values, values, call.op(), work);
         } else {
@@ -126,8 +126,8 @@ final class DeviceCollective extends DeviceCall implements CallFingerprint {
         return operand.isEmpty() ? new Buffer(0, 0, call.type()) : StreamWork.buffer(operand.get(0));
     }
 
-    private boolean isVendorsReduction() {
-        return ReductionPlan.isVendors(call.type(), call.op(), driver, size == 1);
+    private boolean isNativeReduction() {
+        return ReductionPlan.isNative(call.type(), call.op(), driver, size == 1);
     }
 
     private @Nullable ReductionPlan plan() {
@@ -136,32 +136,5 @@ final class DeviceCollective extends DeviceCall implements CallFingerprint {
 
     private ChunkedReductions reductions(DataCollectives data) {
         return ChunkedReductions.of(data, plan(), call.op());
-    }
-
-    /** Ranks whose installations differ could build one reduction from different vendor calls, so they compare this too. */
-    private boolean reducesOnHost() {
-        return call.kind().reduces() && !isVendorsReduction() && plan() == null;
-    }
-
-    @Override
-    public long hash() {
-        return call.hash() + (reducesOnHost() ? 1 : 0);
-    }
-
-    @Override
-    public boolean hasSplits() {
-        return call.hasSplits();
-    }
-
-    @Override
-    public long splitBalance() {
-        return call.splitBalance();
-    }
-
-    @Override
-    public SequencedMap<String, String> describe() {
-        SequencedMap<String, String> terms = call.describe();
-        terms.put("the arithmetic", reducesOnHost() ? "HOST" : "DEVICE");
-        return terms;
     }
 }

@@ -6,7 +6,6 @@ import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.call.TensorListCall;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
-import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.Members;
 import io.ccl4j.internal.dispatch.ControlOperation;
@@ -27,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 public final class DeviceDispatcher implements Dispatcher {
     final Accelerator device;
     final CommunicatorFactory factory;
-    final OperationTracker group;
+    final OperationTracker tracker;
     final ControlPlane control;
     final Members members;
     final Teardown teardown;
@@ -37,17 +36,17 @@ public final class DeviceDispatcher implements Dispatcher {
     private final Queue<CommStream> streams = new ConcurrentLinkedQueue<>();
 
     /** Throws if the device is lost. Otherwise the group fails from now on when the device is lost. */
-    public DeviceDispatcher(OperationTracker group, Accelerator device, CommunicatorFactory factory) {
+    public DeviceDispatcher(OperationTracker tracker, Accelerator device, CommunicatorFactory factory) {
         this.device = device;
         this.factory = factory;
-        this.group = group;
-        control = group.control();
+        this.tracker = tracker;
+        control = tracker.control();
         members = control.members();
         teardown = new Teardown(this, streams);
         whole = new CommStream(this, ControlPlane.ALL);
         pairs = new AtomicReferenceArray<>(members.size());
         streams.add(whole);
-        device.health.add(group);
+        device.health.add(tracker);
     }
 
     /**
@@ -78,7 +77,7 @@ public final class DeviceDispatcher implements Dispatcher {
 
     @Override
     public Operation<ControlCall> operationFor(ControlCall call) {
-        if (!call.isCollective()) return new ControlOperation(group, call);
+        if (!call.isCollective()) return new ControlOperation(tracker, call);
         return new DeviceOperation<>(this, call, List.of(new HostOnlyCall(this, call, false)));
     }
 
@@ -91,9 +90,7 @@ public final class DeviceDispatcher implements Dispatcher {
     @Override
     public void open(ArgumentChecks checks) {
         if (factory.usesPairs() || members.size() == 1) return;
-        CallFingerprint connect = CallFingerprint.of("connect", Map.of());
-        var call =
-                ControlCall.setUp(checks, "making the communicator", () -> control.commit(connect, ControlPlane.ALL));
+        var call = ControlCall.setUp(checks, "making the communicator");
         new DeviceOperation<>(this, call, List.of(new HostOnlyCall(this, call, true))).run();
     }
 
@@ -128,6 +125,6 @@ public final class DeviceDispatcher implements Dispatcher {
     @Override
     public void close() {
         if (streams.stream().anyMatch(CommStream::wasUsed)) teardown.await();
-        device.health.remove(group);
+        device.health.remove(tracker);
     }
 }

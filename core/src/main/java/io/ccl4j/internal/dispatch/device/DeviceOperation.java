@@ -20,7 +20,7 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
     private long abandonedAt;
 
     DeviceOperation(DeviceDispatcher dispatcher, C call, List<DeviceCall> parts) {
-        super(dispatcher.group, call);
+        super(dispatcher.tracker, call);
         this.dispatcher = dispatcher;
         this.queue = dispatcher.device.queue;
         this.parts = parts;
@@ -45,8 +45,8 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
     }
 
     @Override
-    protected void watchPeers() {
-        long now = group.clock().nanoTime();
+    protected void checkPeersAlive() {
+        long now = tracker.clock().nanoTime();
         if (checkedAt == 0) checkedAt = now;
         if (now - checkedAt < CHECK_INTERVAL_NANOS) return;
         checkedAt = now;
@@ -70,9 +70,9 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
         if (dispatcher.control.isCommitted()) return false;
         // The teardown is not left until close, since a stuck launch holds up every group on the device.
         if (parts.stream().anyMatch(DeviceCall::isLaunched)) dispatcher.teardown.start();
-        long now = group.clock().nanoTime();
+        long now = tracker.clock().nanoTime();
         if (abandonedAt == 0) abandonedAt = now;
-        return now - abandonedAt >= Teardown.LINGER_NANOS || parts.stream().noneMatch(DeviceCall::mayReachPeer);
+        return now - abandonedAt >= Teardown.INPUT_HOLD_NANOS || parts.stream().noneMatch(DeviceCall::mayReachPeer);
     }
 
     /** What the device may still touch is released by the teardown, once the group's streams are idle. */

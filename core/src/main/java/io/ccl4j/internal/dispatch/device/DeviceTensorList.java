@@ -43,8 +43,8 @@ final class DeviceTensorList extends DeviceTransfers {
 
     /** It allocates the tensors that it receives. */
     @Override
-    long signature() {
-        return NOT_PLAIN;
+    long connectionKey() {
+        return NOT_DIRECT;
     }
 
     /** The agreement that follows keeps a rank out of the vendor's library if its peer has no memory for the tensors. */

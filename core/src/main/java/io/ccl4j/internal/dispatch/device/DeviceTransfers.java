@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** One send, one receive, or all that a batch has for one peer. */
 class DeviceTransfers extends DeviceCall {
     /** A longer batch could fill the stream by itself. */
-    private static final int MOST_PLAIN_MESSAGES = 8;
+    private static final int MOST_DIRECT_MESSAGES = 8;
 
     private final Call call;
     private final List<Transfer> transfers;
@@ -51,14 +51,14 @@ class DeviceTransfers extends DeviceCall {
 
     /** A vendor links two ranks once for each direction, whatever the size of the messages. */
     @Override
-    long signature() {
-        if (!isDense() || transfers.size() > MOST_PLAIN_MESSAGES) return NOT_PLAIN;
-        long signature = (long) partner() << 3 | (batched ? 4 : 0);
+    long connectionKey() {
+        if (!isDense() || transfers.size() > MOST_DIRECT_MESSAGES) return NOT_DIRECT;
+        long connectionKey = (long) partner() << 3 | (batched ? 4 : 0);
         for (int i = 0; i < transfers.size(); i++) {
             Transfer transfer = transfers.get(i);
-            if (transfer.view().numel() > 0) signature |= transfer.isSend() ? 1 : 2;
+            if (transfer.view().numel() > 0) connectionKey |= transfer.isSend() ? 1 : 2;
         }
-        return signature;
+        return connectionKey;
     }
 
     @Override
@@ -72,9 +72,8 @@ class DeviceTransfers extends DeviceCall {
     }
 
     @Override
-    @Nullable
-    Task agree() {
-        return dispatcher.group.settings().checks() ? agreeOn(fingerprint) : null;
+    Task agree(boolean binding) {
+        return agreeOn(dispatcher.tracker.settings().checks() ? fingerprint : null, binding);
     }
 
     @Override
@@ -103,7 +102,7 @@ class DeviceTransfers extends DeviceCall {
 
     private Communicator.Message message(int index) {
         return new Communicator.Message(
-                transfers.get(index).isSend(), work.carried(StreamWork.buffer(dense.get(index))), vendorPeer());
+                transfers.get(index).isSend(), work.asWireType(StreamWork.buffer(dense.get(index))), vendorPeer());
     }
 
     private boolean isDense() {

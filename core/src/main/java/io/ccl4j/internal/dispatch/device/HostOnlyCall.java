@@ -1,16 +1,18 @@
 package io.ccl4j.internal.dispatch.device;
 
 import io.ccl4j.internal.call.ControlCall;
+import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task;
+import java.util.Map;
 
 /** A control call that takes its turn among the device's collectives, though all its messages travel on the host. */
 final class HostOnlyCall extends DeviceCall {
     private final ControlCall call;
     private final boolean connects;
 
-    /** With {@code connects}, the group's communicator is made once the messages are over. */
+    /** With {@code connects}, the call has no messages, and only makes the group's communicator. */
     HostOnlyCall(DeviceDispatcher dispatcher, ControlCall call, boolean connects) {
         super(dispatcher, call);
         this.call = call;
@@ -28,8 +30,8 @@ final class HostOnlyCall extends DeviceCall {
     }
 
     @Override
-    long signature() {
-        return NOT_PLAIN;
+    long connectionKey() {
+        return NOT_DIRECT;
     }
 
     @Override
@@ -38,11 +40,11 @@ final class HostOnlyCall extends DeviceCall {
     }
 
     @Override
-    Task agree() {
-        return call.startMessages();
+    Task agree(boolean binding) {
+        return connects ? agreeOn(CallFingerprint.of("connect", Map.of()), binding) : call.startMessages();
     }
 
-    /** Being handed the communicator is all that this call wanted. */
+    /** There is nothing to queue, since the launch has made the communicator already. */
     @Override
     void enqueue(Communicator communicator) {}
 }

@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * to the device's own thread.
  */
 final class LaunchQueue {
+    private static final Progress HANDED_OVER = Progress.MOVED;
+
     private final Executor deviceThread;
 
     /** Set by the thread that works on the head of the queue, and cleared by the one that finishes with it. */
@@ -53,19 +55,31 @@ final class LaunchQueue {
     boolean advance() {
         boolean moved = false;
         while (head != null && !busy.get() && busy.compareAndSet(false, true)) {
-            DeviceCall call = head;
-            if (call != null && call.begin()) return handOver(call, false);
-            Progress progress = call == null ? Progress.IDLE : call.prepare();
-            if (call == null || progress != Progress.DONE) {
-                busy.setRelease(false);
-                return moved || progress == Progress.MOVED;
+            Progress progress = Progress.IDLE;
+            try {
+                progress = advanceHead();
+            } finally {
+                // Otherwise the device's thread has the head, and clears the flag itself.
+                if (progress != HANDED_OVER) busy.setRelease(false);
             }
-            // Another group's teardown may be holding the lock for long.
-            if (call.isToBeLaunched() && !vendor.tryLock()) return handOver(call, true);
-            finishTurn(call);
+            if (progress != Progress.DONE) return moved || progress == HANDED_OVER;
             moved = true;
         }
         return moved;
+    }
+
+    /** Is done when the head has had its turn, and idle while it waits for its peers. */
+    private Progress advanceHead() {
+        DeviceCall call = head;
+        if (call == null) return Progress.IDLE;
+        if (call.begin()) return handOver(call, false);
+        Progress progress = call.prepare();
+        while (progress == Progress.MOVED) progress = call.prepare();
+        if (progress == Progress.IDLE) return progress;
+        // Another group's teardown may be holding the lock for long.
+        if (call.isToBeLaunched() && !vendor.tryLock()) return handOver(call, true);
+        finishTurn(call);
+        return Progress.DONE;
     }
 
     /** Runs calls on communicators between launches. */
@@ -79,20 +93,25 @@ final class LaunchQueue {
     }
 
     /** Has the device's thread take the head of the queue to its end, and then go on with the calls behind it. */
-    private boolean handOver(DeviceCall call, boolean prepared) {
+    private Progress handOver(DeviceCall call, boolean prepared) {
         try {
             deviceThread.execute(() -> Log.ifFails("A launch has failed", () -> {
-                // This wait ends with the operation's, whose timeout fails the group.
-                if (!prepared) Wait.uninterruptibly(call::prepare, Clock.SYSTEM, Wait.FOREVER);
-                if (call.isToBeLaunched()) vendor.lock();
-                finishTurn(call);
+                try {
+                    // This wait ends with the operation's, whose timeout fails the group.
+                    if (!prepared) Wait.uninterruptibly(call::prepare, Clock.SYSTEM, Wait.FOREVER);
+                    if (call.isToBeLaunched()) vendor.lock();
+                    finishTurn(call);
+                } finally {
+                    busy.setRelease(false);
+                }
                 advance();
             }));
+            return HANDED_OVER;
         } catch (RuntimeException | Error noThread) {
             call.drop(noThread);
             finishTurn(call);
+            return Progress.DONE;
         }
-        return true;
     }
 
     /** If the call is to be launched, this thread holds the vendor's lock. */
@@ -105,7 +124,6 @@ final class LaunchQueue {
             call.finishTurn();
         } finally {
             if (locked) vendor.unlock();
-            busy.setRelease(false);
         }
     }
 }

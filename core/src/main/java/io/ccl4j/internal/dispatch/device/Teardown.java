@@ -22,16 +22,16 @@ import java.util.concurrent.atomic.AtomicBoolean;
  */
 final class Teardown {
     /*
-     * These three are one argument, and must stay in this order. A rank that fails tells its peers at once. Its operations
-     * end, so that their inputs may change, no sooner than LINGER later, and it aborts no sooner than PATIENCE later. So a
-     * peer's call that took less than TRUSTED from its agreement to its end cannot have been spoilt by either.
+     * Right results depend on the order of these three. A rank that fails tells its peers at once. Its operations end, so
+     * that their inputs may change, no sooner than INPUT_HOLD later, and it aborts no sooner than ABORT_DELAY later. So a
+     * peer's call that took less than QUICK_CALL from its agreement to its end cannot have been spoilt by either.
      */
-    static final long TRUSTED_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
-    static final long LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
-    private static final long PATIENCE_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+    static final long QUICK_CALL_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
+    static final long INPUT_HOLD_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
+    private static final long ABORT_DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
     /** A vendor that cannot abort queued work gets longer, since an abort here would leave a live partner stuck. */
-    private static final long LONG_PATIENCE_NANOS = TimeUnit.SECONDS.toNanos(3);
+    private static final long LONG_ABORT_DELAY_NANOS = TimeUnit.SECONDS.toNanos(3);
 
     /** How long the device gets to finish what it has begun. */
     private static final Duration STUCK = Duration.ofSeconds(5);
@@ -53,13 +53,18 @@ final class Teardown {
     Teardown(DeviceDispatcher dispatcher, Collection<CommStream> streams) {
         this.dispatcher = dispatcher;
         this.streams = streams;
-        clock = dispatcher.group.clock();
+        clock = dispatcher.tracker.clock();
     }
 
     /** Starts it, unless it has started. The group has failed or closed. */
     void start() {
         if (started.getAndSet(true)) return;
-        PlatformThreads.named("ccl4j-teardown").newThread(this::run).start();
+        try {
+            PlatformThreads.named("ccl4j-teardown").newThread(this::run).start();
+        } catch (OutOfMemoryError noThread) {
+            started.set(false);
+            throw noThread;
+        }
     }
 
     /** For memory that the device may still touch. The release never runs if the device turns out to be lost. */
@@ -93,17 +98,17 @@ final class Teardown {
         finished = true;
     }
 
-    /** Tells whether nothing uses the streams any more. If something does, it aborts what has had its time. */
+    /** Tells whether nothing uses the streams any more. If something does, it aborts those that are past the abort delay. */
     private boolean isQuietOrAbort(long start) {
         // Until it has ended, an operation may still be polling a stream, or be about to launch.
-        boolean ended = dispatcher.group.isIdle();
+        boolean ended = dispatcher.tracker.isIdle();
         List<CommStream> busy =
                 streams.stream().filter(stream -> !stream.isQuiet()).toList();
         if (busy.isEmpty()) return ended;
         long now = clock.nanoTime();
-        if (now - abortedAt < PATIENCE_NANOS) return false;
+        if (now - abortedAt < ABORT_DELAY_NANOS) return false;
         List<Communicator> stuck = busy.stream()
-                .filter(stream -> stream.mayAbortEarly() || now - start >= LONG_PATIENCE_NANOS)
+                .filter(stream -> stream.mayAbortEarly() || now - start >= LONG_ABORT_DELAY_NANOS)
                 .flatMap(stream -> stream.abortable().stream())
                 .toList();
         if (!stuck.isEmpty()) dispatcher.factory.abort(stuck);
@@ -130,6 +135,6 @@ final class Teardown {
     private void loseDevice(String what) {
         dispatcher.device.health.lose(
                 what + " is still stuck " + ErrorText.duration(STUCK) + " after its group ended",
-                dispatcher.group.failure());
+                dispatcher.tracker.failure());
     }
 }

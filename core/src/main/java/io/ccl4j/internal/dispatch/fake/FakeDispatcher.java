@@ -20,25 +20,25 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** Runs calls without peers. What would come from a peer is this rank's own input where that fits, and otherwise nothing. */
-public record FakeDispatcher(OperationTracker group) implements Dispatcher {
+public record FakeDispatcher(OperationTracker tracker) implements Dispatcher {
     @Override
     public Operation<TransferCall> operationFor(TransferCall call) {
-        return new Immediate<>(group, call, _ -> {});
+        return new Immediate<>(tracker, call, _ -> {});
     }
 
     @Override
     public Operation<CollectiveCall> operationFor(CollectiveCall call) {
-        return new Immediate<>(group, call, this::copyOwnInput);
+        return new Immediate<>(tracker, call, this::copyOwnInput);
     }
 
     @Override
     public Operation<TensorListCall> operationFor(TensorListCall call) {
-        return new Immediate<>(group, call, FakeDispatcher::echo);
+        return new Immediate<>(tracker, call, FakeDispatcher::echo);
     }
 
     @Override
     public Operation<ControlCall> operationFor(ControlCall call) {
-        return new Immediate<>(group, call, _ -> {});
+        return new Immediate<>(tracker, call, _ -> {});
     }
 
     @Override
@@ -63,7 +63,7 @@ public record FakeDispatcher(OperationTracker group) implements Dispatcher {
         List<View> outputs = denseCopies(call.out(), call.memory());
         List<MemorySegment> in = call.in().hostParts(denseCopies(call.in(), call.memory()));
         List<MemorySegment> out = call.out().hostParts(outputs);
-        int rank = group.control().members().rank();
+        int rank = tracker.control().members().rank();
         for (int part = 0; part < out.size(); part++) {
             MemorySegment source =
                     in.get(in.size() == 1 ? 0 : call.kind() == CollectiveCall.Kind.ALL_TO_ALL ? part : rank);
@@ -88,8 +88,8 @@ public record FakeDispatcher(OperationTracker group) implements Dispatcher {
     private static final class Immediate<C extends Call> extends Operation<C> {
         private final Consumer<C> work;
 
-        Immediate(OperationTracker group, C call, Consumer<C> work) {
-            super(group, call);
+        Immediate(OperationTracker tracker, C call, Consumer<C> work) {
+            super(tracker, call);
             this.work = work;
         }
 

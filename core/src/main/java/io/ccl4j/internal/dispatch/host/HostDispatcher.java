@@ -15,7 +15,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** Carries out a group's calls on a host backend. */
 public final class HostDispatcher implements Dispatcher {
-    final OperationTracker group;
+    final OperationTracker tracker;
     final LinkControlPlane control;
     final HostCommunicator communicator;
     final CollectiveSequencer sequencer = new CollectiveSequencer();
@@ -24,8 +24,8 @@ public final class HostDispatcher implements Dispatcher {
     /** Numbers this rank's tensor lists. */
     final AtomicInteger tensorLists = new AtomicInteger();
 
-    public HostDispatcher(OperationTracker group, LinkControlPlane control, HostCommunicator communicator) {
-        this.group = group;
+    public HostDispatcher(OperationTracker tracker, LinkControlPlane control, HostCommunicator communicator) {
+        this.tracker = tracker;
         this.control = control;
         this.communicator = communicator;
         tinyAllReduce = new TinyAllReduce(control);
@@ -48,7 +48,7 @@ public final class HostDispatcher implements Dispatcher {
 
     @Override
     public Operation<ControlCall> operationFor(ControlCall call) {
-        if (!call.isCollective()) return new ControlOperation(group, call);
+        if (!call.isCollective()) return new ControlOperation(tracker, call);
         return new HostOperation<>(this, call) {
             @Override
             Task post() {

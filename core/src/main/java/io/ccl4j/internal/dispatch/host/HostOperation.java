@@ -22,7 +22,7 @@ abstract class HostOperation<C extends Call> extends Operation<C> {
     private @Nullable Task messages;
 
     HostOperation(HostDispatcher host, C call) {
-        super(host.group, call);
+        super(host.tracker, call);
         this.host = host;
     }
 

@@ -1,7 +1,10 @@
 package io.ccl4j.internal.dispatch.device.lowering;
 
 import io.ccl4j.ReduceOp;
+import io.ccl4j.internal.call.CollectiveCall;
+import io.ccl4j.internal.dispatch.device.memory.StreamWork;
 import io.ccl4j.spi.Buffer;
+import java.util.Arrays;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +24,32 @@ public final class ChunkedReductions {
     public static ChunkedReductions of(DataCollectives data, @Nullable ReductionPlan plan, ReduceOp op) {
         return new ChunkedReductions(
                 plan == null ? new HostReductions(data, op) : new VendorReductions(data, plan, op), data);
+    }
+
+    /** Takes the scratch that a reduction will use, so that a shortage shows before the ranks have agreed to launch. */
+    public static void reserveScratch(
+            StreamWork work, CollectiveCall call, @Nullable ReductionPlan plan, int rank, int ranks) {
+        long chunk = Math.min(call.bytes(), CHUNK_BYTES);
+        if (plan == null) {
+            // The host needs a rank's share, and every rank's values for that share.
+            long share = Math.ceilDiv(chunk, ranks) + call.type().byteSize();
+            work.reserve(share);
+            work.reserve(share * ranks);
+            DataCollectives.reserveScratch(work);
+        } else if (plan.seenAs() != plan.wire()) {
+            // The widened values, and their result or the workspace of the conversion.
+            for (int buffer = 0; buffer < 2; buffer++)
+                work.reserve(chunk / plan.seenAs().byteSize() * plan.wire().byteSize());
+        } else if (call.kind() != CollectiveCall.Kind.ALL_REDUCE) {
+            // An input is scaled in a copy, and off the root a vendor wants room for a result that nobody reads.
+            long[] counts = call.in().counts();
+            boolean reducesToRoots =
+                    call.kind() == CollectiveCall.Kind.REDUCE ? call.root() != rank : !DataCollectives.isEven(counts);
+            if (call.op().factor() != 1 && plan.vendorOp().kind() != call.op().kind()) work.reserve(call.bytes());
+            if (reducesToRoots)
+                work.reserve(
+                        Arrays.stream(counts).max().orElseThrow() * call.type().byteSize());
+        }
     }
 
     public void allReduce(Buffer buffer) {

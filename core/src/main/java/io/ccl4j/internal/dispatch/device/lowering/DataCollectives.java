@@ -1,5 +1,6 @@
 package io.ccl4j.internal.dispatch.device.lowering;
 
+import io.ccl4j.DType;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
@@ -22,6 +23,11 @@ public record DataCollectives(Communicator communicator, StreamWork work, int ra
         return offsets;
     }
 
+    /** Takes the scratch that an all-to-all needs on a rank with nothing to send or nothing to receive. */
+    public static void reserveScratch(StreamWork work) {
+        for (int buffer = 0; buffer < 2; buffer++) work.reserve(DType.COMPLEX128.byteSize());
+    }
+
     /** The same count for each rank. */
     long[] each(long count) {
         long[] counts = new long[size];
@@ -30,11 +36,11 @@ public record DataCollectives(Communicator communicator, StreamWork work, int ra
     }
 
     public void broadcast(Buffer buffer, int root) {
-        communicator.broadcast(work.carried(buffer), root, work);
+        communicator.broadcast(work.asWireType(buffer), root, work);
     }
 
     public void allGather(Buffer out, long[] counts, Buffer in) {
-        if (isEven(counts)) communicator.allGather(work.carried(out), work.carried(in), work);
+        if (isEven(counts)) communicator.allGather(work.asWireType(out), work.asWireType(in), work);
         else communicator.allToAll(parts(out, counts, offsets(counts)), parts(in, each(in.count()), each(0)), work);
     }
 
@@ -44,7 +50,7 @@ public record DataCollectives(Communicator communicator, StreamWork work, int ra
 
     /** A rank with nothing to move still takes part, and vendors want two different addresses even then. */
     private Parts parts(Buffer buffer, long[] counts, long[] offsets) {
-        Buffer carried = work.carried(buffer.count() == 0 ? work.scratch(buffer.type(), 1) : buffer);
+        Buffer carried = work.asWireType(buffer.count() == 0 ? work.scratch(buffer.type(), 1) : buffer);
         int scale = buffer.type().byteSize() / carried.type().byteSize();
         return new Parts(carried, scaled(counts, scale), scaled(offsets, scale));
     }

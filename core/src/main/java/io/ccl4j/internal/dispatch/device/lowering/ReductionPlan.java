@@ -13,14 +13,14 @@ import org.jspecify.annotations.Nullable;
  */
 public record ReductionPlan(DType seenAs, DType wire, ReduceOp vendorOp) {
     /** Whether the vendor does the reduction as it is. A group of one has no communicator that could apply a factor. */
-    public static boolean isVendors(DType type, ReduceOp op, Driver driver, boolean alone) {
+    public static boolean isNative(DType type, ReduceOp op, Driver driver, boolean alone) {
         return driver.reduces(type, op) && !(alone && op.factor() != 1);
     }
 
     /** Returns null if the device cannot do the reduction. */
     public static @Nullable ReductionPlan of(DType type, ReduceOp op, Driver driver, boolean alone) {
         DType real = real(type);
-        if (isVendors(real, op, driver, alone)) return new ReductionPlan(real, real, op);
+        if (isNative(real, op, driver, alone)) return new ReductionPlan(real, real, op);
         ReductionPlan plan =
                 type == DType.BOOL ? ofBool(op) : type.isInteger() ? ofInteger(type, op) : ofFloat(real, op, driver);
         if (plan == null || !driver.reduces(plan.wire, plan.vendorOp)) return null;

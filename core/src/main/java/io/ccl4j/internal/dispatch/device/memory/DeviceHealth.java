@@ -32,13 +32,13 @@ public final class DeviceHealth {
     }
 
     /** Throws if the device is lost. Otherwise the group will fail when the device is lost. */
-    public synchronized void add(OperationTracker group) {
+    public synchronized void add(OperationTracker tracker) {
         requireNotLost();
-        groups.add(group);
+        groups.add(tracker);
     }
 
-    public synchronized void remove(OperationTracker group) {
-        groups.remove(group);
+    public synchronized void remove(OperationTracker tracker) {
+        groups.remove(tracker);
     }
 
     public void lose(String reason, @Nullable Throwable cause) {
@@ -54,6 +54,6 @@ public final class DeviceHealth {
             affected = List.copyOf(groups);
         }
         Log.log(Level.WARNING, message, null);
-        affected.forEach(group -> group.fail(lost));
+        affected.forEach(tracker -> tracker.fail(lost));
     }
 }

@@ -27,7 +27,7 @@ import java.util.function.Supplier;
  *
  * <p>These copies have a stream of their own, so that they never wait behind an operation that waits for a peer.
  */
-public final class DeviceMemory implements Memory, WorkStream {
+public final class DeviceMemory implements Memory, StreamHandle {
     private static final long CACHE_LIMIT = 2L << 30;
     private static final Duration COPY_LIMIT = Duration.ofMinutes(10);
 

@@ -27,7 +27,7 @@ public final class StreamWork implements Launch {
     private final Driver driver;
 
     private final Memory memory;
-    private final WorkStream stream;
+    private final StreamHandle stream;
     private final MemoryScope scratch;
 
     private final List<Storage> lent = new ArrayList<>();
@@ -36,7 +36,7 @@ public final class StreamWork implements Launch {
     private boolean declined;
     private volatile boolean onHost;
 
-    public StreamWork(Driver driver, Memory memory, WorkStream stream, MemoryScope scratch) {
+    public StreamWork(Driver driver, Memory memory, StreamHandle stream, MemoryScope scratch) {
         this.driver = driver;
         this.memory = memory;
         this.stream = stream;
@@ -101,7 +101,7 @@ public final class StreamWork implements Launch {
     }
 
     /** The same bytes, as a type that communicators take. */
-    public Buffer carried(Buffer buffer) {
+    public Buffer asWireType(Buffer buffer) {
         if (driver.carries(buffer.type())) return buffer;
         return buffer.as(
                 switch (buffer.type()) {

@@ -1,7 +1,7 @@
 package io.ccl4j.internal.dispatch.device.memory;
 
 /** A stream that work is queued on. */
-public interface WorkStream {
+public interface StreamHandle {
     long handle();
 
     /** Blocks the host until the stream has finished its work. */
