@@ -1,6 +1,7 @@
 package io.ccl4j.benchmarks.compare;
 
 import static io.ccl4j.benchmarks.compare.Target.asFast;
+import static io.ccl4j.benchmarks.compare.Target.bytesBelow;
 import static io.ccl4j.benchmarks.compare.Target.mebibytesMore;
 import static io.ccl4j.benchmarks.compare.Target.microsMore;
 import static io.ccl4j.benchmarks.compare.Target.percentBelow;
@@ -16,7 +17,7 @@ final class Rows {
     static final String GPU = "gpu";
 
     /** The sections that look for large effects, and so are measured in the first round only. */
-    static final Set<String> ONCE = Set.of("growth", "heap", "memory", "idle", "scalar");
+    static final Set<String> ONCE = Set.of("garbage", "growth", "heap", "memory", "idle", "scalar");
 
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;
@@ -45,6 +46,7 @@ final class Rows {
         rows.vendors();
         rows.casts();
         rows.gpu(gpus);
+        rows.garbage();
         rows.growth();
         rows.heap();
         rows.idle();
@@ -56,7 +58,7 @@ final class Rows {
         Contender mpi = all.openMpi("sm").atItsBest();
         for (String work : BASICS) {
             for (long size : SIZES)
-                race("shm", work, size, pair, "Open MPI", mpi, size == 8 ? timesTheTime(1.5) : asFast(1.5));
+                race("shm", work, size, pair, "Open MPI", mpi, size == 8 ? timesTheTime(1.2) : asFast(1.5));
         }
         for (String work : List.of("all-gather", "reduce-scatter", "broadcast", "all-to-all")) {
             race("shm", work, MIB, pair, "Open MPI", mpi, asFast(1));
@@ -87,7 +89,7 @@ final class Rows {
             Figure plain = all.vendorCalls(backend).figure(job);
             for (String checks : List.of("on", "off")) {
                 Figure ours = all.ccl4jOnHollow(backend, checks).atItsBest().figure(job);
-                add(backend + "/checks-" + checks, ours, "C", plain, microsMore(checks.equals("on") ? 1.5 : 0.5));
+                add(backend + "/checks-" + checks, ours, "C", plain, microsMore(checks.equals("on") ? 0.7 : 0.5));
             }
         }
         add(
@@ -117,6 +119,13 @@ final class Rows {
         Contender torch = all.pyTorch("nccl", 2);
         race(GPU, "enqueue", 8, ours, "PyTorch", torch, asFast(3));
         race(GPU, "complete", 256 * MIB, ours, "PyTorch", torch, asFast(0.98));
+    }
+
+    private void garbage() {
+        for (String work : BASICS) {
+            rows.add(new Row(
+                    "garbage/" + work + "/8B", fresh(pair, "garbage:" + work + ":8"), "", null, bytesBelow(64)));
+        }
     }
 
     /** Ten times the data may take a quarter more than ten times as long, since less of it stays in the cache. */

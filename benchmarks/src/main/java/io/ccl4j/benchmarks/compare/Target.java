@@ -42,6 +42,10 @@ record Target(String text, String unit, DoubleBinaryOperator result, String suff
         return new Target("< " + number(limit) + "%", "%", (ours, _) -> ours, "% of a core", x -> x < limit);
     }
 
+    static Target bytesBelow(double limit) {
+        return new Target("< " + number(limit) + " B", " B", (ours, _) -> ours, " B a call", x -> x < limit);
+    }
+
     private static Target more(double most, String unit) {
         return new Target(
                 "≤ " + number(most) + unit, unit, (ours, theirs) -> ours - theirs, unit + " more", x -> x <= most);

@@ -63,6 +63,7 @@ public final class Jobs {
             case "complete" -> time("all-reduce", job.get(1), this::zeros);
             case "binding" -> settled(() -> watch.micros(binding(job.get(1)), time, time));
             case "idle" -> idle();
+            case "garbage" -> garbage(job.get(1), job.get(2));
             case "heap" -> time(job.get(1), job.get(2), this::wrapped);
             case "memory" -> extraMemory(job.get(1), job.get(2), this::zeros);
             case "heap-memory" -> extraMemory(job.get(1), job.get(2), this::wrapped);
@@ -164,6 +165,15 @@ public final class Jobs {
             world.allReduce(tensor);
         }
         return largest(Usage.idlePercent());
+    }
+
+    /** The most bytes of heap that a rank allocates for one call. A ping-pong is two calls on each rank. */
+    private double garbage(String name, String bytes) {
+        BenchOperation operation = BenchOperation.parse(name);
+        int calls = operation == BenchOperation.PING_PONG ? 2 : 1;
+        try (Workload workload = workload(operation, bytes, this::zeros)) {
+            return largest(settled(() -> Usage.allocatedBytes(workload::run))) / calls;
+        }
     }
 
     /** The most MiB that a rank takes beside its tensors. This must be the first job of its process. */

@@ -1,6 +1,8 @@
 package io.ccl4j.benchmarks.jobs;
 
+import com.sun.management.ThreadMXBean;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -12,7 +14,17 @@ final class Usage {
     /** Processor time is counted in ticks of 10 ms, so this resolves a quarter of a percent. */
     private static final Duration WATCHING = Duration.ofSeconds(4);
 
+    private static final int REPEATS = 100_000;
+
     private Usage() {}
+
+    /** The bytes of heap that all threads together allocate for one run of the work, on average. */
+    static double allocatedBytes(Runnable work) {
+        ThreadMXBean threads = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
+        long before = threads.getTotalThreadAllocatedBytes();
+        for (int i = 0; i < REPEATS; i++) work.run();
+        return (double) (threads.getTotalThreadAllocatedBytes() - before) / REPEATS;
+    }
 
     /** The percentage of one core that all threads use while the caller sleeps. */
     static double idlePercent() throws InterruptedException {

@@ -50,10 +50,10 @@ class ResultsTest {
 
     @Test
     void eachKindOfTargetIsMetOnItsOwnSide() {
-        assertThat(outcome("shm/ping-pong/8B", round(3, 2)).isMissed()).isFalse();
-        assertThat(outcome("shm/ping-pong/8B", round(3.1, 2)).isMissed()).isTrue();
+        assertThat(outcome("shm/ping-pong/8B", round(2.3, 2)).isMissed()).isFalse();
+        assertThat(outcome("shm/ping-pong/8B", round(2.5, 2)).isMissed()).isTrue();
         assertThat(outcome("tcp/ping-pong/8B", round(2, 2)).isMissed()).isTrue();
-        assertThat(outcome("nccl/checks-on", round(1.5, 0.1)).isMissed()).isFalse();
+        assertThat(outcome("nccl/checks-on", round(0.7, 0.1)).isMissed()).isFalse();
         assertThat(outcome("nccl/checks-off", round(0.7, 0.1)).isMissed()).isTrue();
     }
 
