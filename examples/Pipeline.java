@@ -10,8 +10,8 @@ import java.util.Queue;
 import java.util.Random;
 
 /**
- * Trains a model whose layers are spread over the ranks, on the one-forward-one-backward schedule. Every micro-batch has
- * its own number of tokens, which no stage knows before the FRACTAL_NZ activations arrive.
+ * Trains a model whose layers are spread over the ranks, on the one-forward-one-backward schedule. Every micro-batch
+ * has its own number of tokens, which no stage knows before the FRACTAL_NZ activations arrive.
  *
  * <p>A layer only scales each column, and does so on the host: an engine would run its kernels there.
  */

@@ -14,8 +14,8 @@ import io.ccl4j.mesh.ops.Operators;
 import java.util.Random;
 
 /**
- * A two-layer MLP, relu(x W1) W2, with W1 sharded by columns and W2 by rows. Each rank computes its own hidden units, and
- * one all-reduce adds up what they contribute.
+ * A two-layer MLP, relu(x W1) W2, with W1 sharded by columns and W2 by rows. Each rank computes its own hidden units,
+ * and one all-reduce adds up what they contribute.
  */
 class ShardedMlp {
     static final int BATCH = 4;

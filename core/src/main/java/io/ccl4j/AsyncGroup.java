@@ -18,8 +18,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The operations of a {@link ProcessGroup}, each of which checks its arguments, starts, and waits for no peer. A group's
- * collectives run in the order of their calls, so one may read what an earlier one writes.
+ * The operations of a {@link ProcessGroup}, each of which checks its arguments, starts, and waits for no peer. A
+ * group's collectives run in the order of their calls, so one may read what an earlier one writes.
  */
 public final class AsyncGroup {
     private final Group group;

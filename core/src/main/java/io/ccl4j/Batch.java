@@ -9,8 +9,8 @@ import java.util.List;
 /**
  * Sends and receives that do not wait for each other, as an exchange or a ring needs. One thread builds a batch.
  *
- * <p>On an accelerator, a peer answers with one batch that has the matching messages in the same order. A batch may send to its own
- * rank, and may receive into a tensor that it sends: the old values go out.
+ * <p>On an accelerator, a peer answers with one batch that has the matching messages in the same order. A batch may
+ * send to its own rank, and may receive into a tensor that it sends: the old values go out.
  */
 public final class Batch {
     private record Entry(boolean isSend, Tensor tensor, int peer, int tag) {}

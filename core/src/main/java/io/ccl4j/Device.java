@@ -17,11 +17,11 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /**
- * Where tensors live: the CPU, or one accelerator, which {@link ProcessGroup#device()} gives. Any thread may use it, for
- * the life of the process.
+ * Where tensors live: the CPU, or one accelerator, which {@link ProcessGroup#device()} gives. Any thread may use it,
+ * for the life of the process.
  *
- * <p>Methods that take values read them in row-major order, and make a 1-D tensor when no shape is given. {@code tensor}
- * copies them. {@code wrap} does not, and works on the CPU alone.
+ * <p>Methods that take values read them in row-major order, and make a 1-D tensor when no shape is given.
+ * {@code tensor} copies them. {@code wrap} does not, and works on the CPU alone.
  */
 public final class Device {
     private static final Map<Memory, Device> ALL = new ConcurrentHashMap<>();
@@ -152,9 +152,9 @@ public final class Device {
     /**
      * A tensor on an engine's memory on this device, without a copy. Nothing can check that the memory is there.
      *
-     * @param onRelease runs once, when the tensor is closed or unreachable and no operation uses it: within {@code close()}
-     *     if that is last, and otherwise on a thread of its own. It does not run if this method throws, or if a lost device
-     *     may still touch the memory.
+     * @param onRelease runs once, when the tensor is closed or unreachable and no operation uses it: within
+     *     {@code close()} if that is last, and otherwise on a thread of its own. It does not run if this method throws,
+     *     or if a lost device may still touch the memory.
      */
     public Tensor wrapAddress(long address, DType dtype, Format format, long[] shape, Runnable onRelease) {
         Objects.requireNonNull(onRelease, "onRelease");
@@ -190,8 +190,8 @@ public final class Device {
     }
 
     /**
-     * Whether a vendor call or stream has stayed stuck or broken. Then the device's groups have failed and no new one can
-     * be made in this process. Tensors that no failed operation used can still be read, if the vendor allows.
+     * Whether a vendor call or stream has stayed stuck or broken. Then the device's groups have failed and no new one
+     * can be made in this process. Tensors that no failed operation used can still be read, if the vendor allows.
      */
     public boolean isLost() {
         return memory.isLost();

@@ -29,8 +29,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Any thread may call. A bad argument is refused before anything is sent, and leaves the group usable. An operation
  * that fails, times out or is interrupted fails this group and its running work, but no other group.
  *
- * <p>All ranks make their collective calls in one order, and get a {@link MismatchException} if the calls differ. Outputs
- * come before inputs, and may overlap them. Inputs are left unchanged.
+ * <p>All ranks make their collective calls in one order, and get a {@link MismatchException} if the calls differ.
+ * Outputs come before inputs, and may overlap them. Inputs are left unchanged.
  *
  * <p>The cpu backend matches messages by tag in any order. Vendor backends neither buffer nor overtake, and a portable
  * program assumes that: both ranks make their calls in the same order, and use {@link #batch()} to send and receive at
@@ -110,8 +110,8 @@ public final class ProcessGroup implements AutoCloseable {
     }
 
     /**
-     * Makes a group of the ranks that give the same color, which is 0 or more, numbered by key and then by their rank here. Every rank calls
-     * this.
+     * Makes a group of the ranks that give the same color, which is 0 or more, numbered by key and then by their rank
+     * here. Every rank calls this.
      */
     public ProcessGroup split(int color, int key) {
         return new ProcessGroup(group.split(color, key));
@@ -119,8 +119,8 @@ public final class ProcessGroup implements AutoCloseable {
 
     /**
      * After a failure, makes a group of the ranks that call this too, in their old order. It leaves out those that have
-     * exited or closed this group at once, and those that stay silent at the timeout. This group fails, if it has not, and
-     * closing it leaves the new one open.
+     * exited or closed this group at once, and those that stay silent at the timeout. This group fails, if it has not,
+     * and closing it leaves the new one open.
      *
      * @throws CclException if this rank's device is {@linkplain Device#isLost() lost}, or the others went on without it
      */
@@ -138,8 +138,8 @@ public final class ProcessGroup implements AutoCloseable {
     }
 
     /**
-     * The memory that this group keeps on this rank between operations, without its subgroups: its communicators' buffers
-     * on an accelerator, and scratch on the CPU. It is 0 until the group is used.
+     * The memory that this group keeps on this rank between operations, without its subgroups: its communicators'
+     * buffers on an accelerator, and scratch on the CPU. It is 0 until the group is used.
      */
     public long reservedBytes() {
         return group.dispatcher().reservedBytes();
@@ -156,7 +156,10 @@ public final class ProcessGroup implements AutoCloseable {
         blocking.send(tensor, to);
     }
 
-    /** Sends the tensor's logical values, and returns when it may be changed again, which may not be before the peer receives. The tag is 0 or more. */
+    /**
+     * Sends the tensor's logical values, and returns when it may be changed again, which may not be before the peer
+     * receives. The tag is 0 or more.
+     */
     public void send(Tensor tensor, int to, int tag) {
         blocking.send(tensor, to, tag);
     }
@@ -176,7 +179,10 @@ public final class ProcessGroup implements AutoCloseable {
         blocking.recv(tensor, from);
     }
 
-    /** Receives the oldest message with this tag into a tensor of the same type and number of elements, which keeps its shape, strides and format. */
+    /**
+     * Receives the oldest message with this tag into a tensor of the same type and number of elements, which keeps its
+     * shape, strides and format.
+     */
     public void recv(Tensor tensor, int from, int tag) {
         blocking.recv(tensor, from, tag);
     }
@@ -192,16 +198,17 @@ public final class ProcessGroup implements AutoCloseable {
     }
 
     /**
-     * Sends tensors with their types, shapes, strides and formats, for {@link #recvTensors(int)}. Only the viewed elements
-     * travel. A list holds up to 65,536 tensors of up to 32 dimensions, and {@code CCL4J_MAX_MESSAGE_MIB} limits their size.
+     * Sends tensors with their types, shapes, strides and formats, for {@link #recvTensors(int)}. Only the viewed
+     * elements travel. A list holds up to 65,536 tensors of up to 32 dimensions, and {@code CCL4J_MAX_MESSAGE_MIB}
+     * limits their size.
      */
     public void sendTensors(List<Tensor> tensors, int to) {
         blocking.sendTensors(tensors, to);
     }
 
     /**
-     * Receives what a peer describes, as new tensors with offset 0. A plain view keeps its strides, and so the gaps between
-     * its elements. A view of an internal format arrives as its {@link Tensor#copy()} would.
+     * Receives what a peer describes, as new tensors with offset 0. A plain view keeps its strides, and so the gaps
+     * between its elements. A view of an internal format arrives as its {@link Tensor#copy()} would.
      */
     public TensorList recvTensors(int from) {
         return blocking.recvTensors(from).result();
@@ -226,7 +233,10 @@ public final class ProcessGroup implements AutoCloseable {
         group.sharing().share(tensor.open(), to);
     }
 
-    /** Maps the next tensor that a peer shares. Nothing orders the two ranks' reads and writes but a barrier or a message. */
+    /**
+     * Maps the next tensor that a peer shares. Nothing orders the two ranks' reads and writes but a barrier or a
+     * message.
+     */
     public Tensor openShared(int from) {
         return new Tensor(device, group.sharing().open(from));
     }
@@ -316,7 +326,10 @@ public final class ProcessGroup implements AutoCloseable {
         blocking.reduceScatter(out, in, op);
     }
 
-    /** Cuts both tensors evenly on dimension 0. Part r of the input goes to rank r, and part r of the output comes from it. */
+    /**
+     * Cuts both tensors evenly on dimension 0. Part r of the input goes to rank r, and part r of the output comes from
+     * it.
+     */
     public void allToAll(Tensor out, Tensor in) {
         blocking.allToAll(out, in);
     }
@@ -336,7 +349,10 @@ public final class ProcessGroup implements AutoCloseable {
         blocking.barrier();
     }
 
-    /** A barrier with a timeout of its own, at which the group fails with a {@link CclTimeoutException} that names the absent ranks. */
+    /**
+     * A barrier with a timeout of its own, at which the group fails with a {@link CclTimeoutException} that names the
+     * absent ranks.
+     */
     public void monitoredBarrier(Duration limit) {
         blocking.monitoredBarrier(limit);
     }
@@ -357,8 +373,8 @@ public final class ProcessGroup implements AutoCloseable {
     }
 
     /**
-     * Like {@link #async()}, but each operation follows the work that is on an engine's stream when it is called. The host
-     * does not wait for that work, except in a batch that sends to its own rank or receives into what it sends.
+     * Like {@link #async()}, but each operation follows the work that is on an engine's stream when it is called. The
+     * host does not wait for that work, except in a batch that sends to its own rank or receives into what it sends.
      *
      * @param stream an {@code aclrtStream} or {@code CUstream} of this group's device; 0 on the CPU
      */
@@ -367,8 +383,8 @@ public final class ProcessGroup implements AutoCloseable {
     }
 
     /**
-     * Closes this group and its subgroups, except one from {@link #shrink()}, without needing any other rank. Running work gets 10 seconds to finish, or
-     * the timeout if that is shorter, and then fails. Closing twice is harmless.
+     * Closes this group and its subgroups, except one from {@link #shrink()}, without needing any other rank. Running
+     * work gets 10 seconds to finish, or the timeout if that is shorter, and then fails. Closing twice is harmless.
      */
     @Override
     public void close() {

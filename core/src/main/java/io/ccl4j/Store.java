@@ -8,8 +8,8 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * The key-value store through which ranks find each other. It speaks the protocol of PyTorch's {@code TCPStore}, so either
- * end may be PyTorch's. Any thread may call. A key has up to 8,191 bytes and a value up to 8 MiB.
+ * The key-value store through which ranks find each other. It speaks the protocol of PyTorch's {@code TCPStore}, so
+ * either end may be PyTorch's. Any thread may call. A key has up to 8,191 bytes and a value up to 8 MiB.
  */
 public final class Store implements AutoCloseable {
     private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(5);

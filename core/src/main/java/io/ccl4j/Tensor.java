@@ -229,8 +229,8 @@ public final class Tensor implements AutoCloseable {
     }
 
     /**
-     * Where the first element is, for an engine: a device address, or a host address on the CPU. With an internal format it
-     * is the start of the storage. It is valid while this tensor is open and reachable.
+     * Where the first element is, for an engine: a device address, or a host address on the CPU. With an internal
+     * format it is the start of the storage. It is valid while this tensor is open and reachable.
      *
      * @throws CclException if the tensor wraps a Java array, which has no address
      */

@@ -28,8 +28,8 @@ public interface Work {
      * Makes later work on an engine's stream wait for the result, in place of the host. The host waits only until the
      * operation is on the device, for which its peers must have made their calls. On the CPU this is {@link #await()}.
      *
-     * <p>If the operation fails afterwards, that work sees undefined values, and {@link #await()} and the group's next call
-     * throw.
+     * <p>If the operation fails afterwards, that work sees undefined values, and {@link #await()} and the group's next
+     * call throw.
      *
      * @param stream an {@code aclrtStream} or {@code CUstream} of the group's device
      */

@@ -101,7 +101,9 @@ class ArchitectureTest {
                 .check(CORE);
     }
 
-    /** The progress thread also sleeps while it has nothing to poll, and the rendezvous between requests to the store. */
+    /**
+     * The progress thread also sleeps while it has nothing to poll, and the rendezvous between requests to the store.
+     */
     @Test
     void thereIsOneWayToWait() {
         noClasses()

@@ -63,7 +63,9 @@ class LaunchThreadTest {
         }
     }
 
-    /** The first receive is unpacked on the device and the second on the host, and the sender freezes after agreeing. */
+    /**
+     * The first receive is unpacked on the device and the second on the host, and the sender freezes after agreeing.
+     */
     @Test
     void aReceiveThatWaitsForItsStreamStillTimesOut() {
         try (var cluster = new Cluster(2, true)) {

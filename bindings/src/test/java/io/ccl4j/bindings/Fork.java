@@ -20,7 +20,10 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
-/** A fresh JVM, since a process loads a vendor's libraries only once. It does the steps that it is given and prints what it sees. */
+/**
+ * A fresh JVM, since a process loads a vendor's libraries only once. It does the steps that it is given and prints what
+ * it sees.
+ */
 final class Fork {
     record Outcome(int status, String output) {}
 

@@ -6,14 +6,17 @@ import java.util.List;
 /**
  * One rank of a vendor's communicator. Its calls queue work, and may wait for the peer the first time.
  *
- * <p>On one device no two calls overlap, and the calling thread is bound to it. Buffers are not empty, have a type that the
- * driver {@linkplain Driver#carries carries} or {@linkplain Driver#reduces reduces}, and do not overlap unless stated.
+ * <p>On one device no two calls overlap, and the calling thread is bound to it. Buffers are not empty, have a type that
+ * the driver {@linkplain Driver#carries carries} or {@linkplain Driver#reduces reduces}, and do not overlap unless
+ * stated.
  */
 public interface Communicator {
     /** A send or a receive, with a rank of this communicator. */
     record Message(boolean isSend, Buffer buffer, int peer) {}
 
-    /** A part of one buffer for each rank, counted in elements. Parts may be empty, and those that are read may overlap. */
+    /**
+     * A part of one buffer for each rank, counted in elements. Parts may be empty, and those that are read may overlap.
+     */
     @SuppressWarnings("ArrayRecordComponent") // handed over for one call, and never compared
     record Parts(Buffer buffer, long[] counts, long[] offsets) {}
 
@@ -48,14 +51,17 @@ public interface Communicator {
     /** Throws if the vendor knows that queued work will never finish. It may overlap other calls, and does not wait. */
     default void checkHealth() {}
 
-    /** Whether {@link #abort()} also ends queued work. The peers' part of that work may then finish with wrong values. */
+    /**
+     * Whether {@link #abort()} also ends queued work. The peers' part of that work may then finish with wrong values.
+     */
     default boolean abortsQueuedWork() {
         return false;
     }
 
     /**
-     * Tries to end another thread's call, which is stuck waiting for a peer. The stream is idle, unless the communicator
-     * {@linkplain #abortsQueuedWork() aborts queued work}. It then serves for nothing but {@link #destroy()}.
+     * Tries to end another thread's call, which is stuck waiting for a peer. The stream is idle, unless the
+     * communicator {@linkplain #abortsQueuedWork() aborts queued work}. It then serves for nothing but
+     * {@link #destroy()}.
      */
     void abort();
 

@@ -26,7 +26,9 @@ public interface CommunicatorFactory {
     /** Makes the id of a new communicator, on its rank 0. */
     byte[] newId(boolean forPair);
 
-    /** Joins the communicator of the whole group. The wait for the others is here or in {@link Communicator#awaitReady}. */
+    /**
+     * Joins the communicator of the whole group. The wait for the others is here or in {@link Communicator#awaitReady}.
+     */
     Communicator joinGroup(byte[] id, int size, int rank);
 
     /** Joins the communicator of a pair as its rank 0 or 1, likewise. */

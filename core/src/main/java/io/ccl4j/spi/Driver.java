@@ -52,8 +52,8 @@ public interface Driver {
     boolean hasStridedCopy();
 
     /**
-     * Queues a copy of elements of 1, 2, 4, 8 or 16 bytes, as opaque bits. It returns false if the device cannot do this
-     * one well, and the host then does all of it. A copy between two unbroken runs of elements is never declined.
+     * Queues a copy of elements of 1, 2, 4, 8 or 16 bytes, as opaque bits. It returns false if the device cannot do
+     * this one well, and the host then does all of it. A copy between two unbroken runs of elements is never declined.
      */
     boolean copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch);
 

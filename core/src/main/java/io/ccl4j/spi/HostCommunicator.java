@@ -18,8 +18,8 @@ public interface HostCommunicator {
     Task broadcast(MemorySegment buffer, int root);
 
     /**
-     * With checks on, a tiny all-reduce of one tensor travels inside the check, and this is not called. It is tiny if its
-     * bytes times the group's size, rounded up to a power of two, are at most 1 KiB.
+     * With checks on, a tiny all-reduce of one tensor travels inside the check, and this is not called. It is tiny if
+     * its bytes times the group's size, rounded up to a power of two, are at most 1 KiB.
      */
     Task allReduce(MemorySegment buffer, Reducer reducer);
 

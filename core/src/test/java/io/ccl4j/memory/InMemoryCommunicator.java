@@ -21,8 +21,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * One rank of a communicator. Like a vendor's, its calls match by order alone, and wait for ever for a rank that does not
- * make them. After an abort, the work of every rank finishes with wrong values.
+ * One rank of a communicator. Like a vendor's, its calls match by order alone, and wait for ever for a rank that does
+ * not make them. After an abort, the work of every rank finishes with wrong values.
  */
 final class InMemoryCommunicator implements Communicator {
     private static final Map<String, Shared> BY_ID = new ConcurrentHashMap<>();

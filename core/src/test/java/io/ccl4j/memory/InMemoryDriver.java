@@ -25,8 +25,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 
 /**
- * A device whose memory is the host's. A stream is a queue of tasks, which run whenever any stream is polled, and a task that
- * returns false is waiting for a peer.
+ * A device whose memory is the host's. A stream is a queue of tasks, which run whenever any stream is polled, and a
+ * task that returns false is waiting for a peer.
  */
 public final class InMemoryDriver implements Driver {
 

@@ -29,7 +29,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Init among strangers, junk and leftovers. The ranks' timeout is longer than the test's, so nothing here waits it out. */
+/**
+ * Init among strangers, junk and leftovers. The ranks' timeout is longer than the test's, so nothing here waits it out.
+ */
 @Timeout(value = 90, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 @Execution(CONCURRENT)
 class RendezvousTest {

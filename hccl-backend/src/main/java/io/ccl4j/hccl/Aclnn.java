@@ -110,7 +110,9 @@ final class Aclnn {
         }
     }
 
-    /** Frees an executor that will not be launched, if this release can. Another failure is on its way to the caller. */
+    /**
+     * Frees an executor that will not be launched, if this release can. Another failure is on its way to the caller.
+     */
     private static void discard(MemorySegment executor) {
         Cann cann = Cann.load();
         if (!cann.has("aclSetAclOpExecutorRepeatable") || !cann.has("aclDestroyAclOpExecutor")) return;

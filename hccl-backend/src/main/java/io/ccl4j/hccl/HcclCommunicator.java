@@ -15,8 +15,8 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 
 /**
- * Owns an HcclComm until {@link #destroy()}. HCCL does not say when it is done with the host arrays that a call is given,
- * so they live as long as the work.
+ * Owns an HcclComm until {@link #destroy()}. HCCL does not say when it is done with the host arrays that a call is
+ * given, so they live as long as the work.
  */
 final class HcclCommunicator implements Communicator {
     private enum State {
@@ -109,7 +109,9 @@ final class HcclCommunicator implements Communicator {
         return reservedBytes;
     }
 
-    /** HCCL has no abort, but destroying a communicator ends a call that is setting up a link, and refuses any other. */
+    /**
+     * HCCL has no abort, but destroying a communicator ends a call that is setting up a link, and refuses any other.
+     */
     @Override
     public void abort() {
         if (!state.compareAndSet(State.IN_CALL, State.ABORTED)) return;

@@ -15,8 +15,8 @@ final class Operators {
     private Operators() {}
 
     /**
-     * The operator converts no formats, so both sides are described as flat ND storage with the layout in their strides.
-     * Elements are described as integers, which no kernel rounds or canonicalises.
+     * The operator converts no formats, so both sides are described as flat ND storage with the layout in their
+     * strides. Elements are described as integers, which no kernel rounds or canonicalises.
      */
     static void copy(Strided to, Strided from, long[] sizes, int elementSize, Launch launch) {
         if (elementSize > Long.BYTES) {

@@ -10,8 +10,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a rank table's physical device ids into the numbers that ACL takes. It numbers the NPUs that it can open from 0,
- * and ASCEND_RT_VISIBLE_DEVICES then picks among those and numbers them again.
+ * Turns a rank table's physical device ids into the numbers that ACL takes. It numbers the NPUs that it can open from
+ * 0, and ASCEND_RT_VISIBLE_DEVICES then picks among those and numbers them again.
  *
  * @param physical the physical id of each ACL number
  */

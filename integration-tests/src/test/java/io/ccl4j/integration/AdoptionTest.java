@@ -21,7 +21,9 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A newcomer's afternoon, outside the checkout: clone, run the README's first command, install, and start a project. */
+/**
+ * A newcomer's afternoon, outside the checkout: clone, run the README's first command, install, and start a project.
+ */
 @Tag("slow")
 class AdoptionTest {
     private static final String VERSION = System.getProperty("ccl4j.version");

@@ -27,8 +27,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /**
- * Transfers of an engine's memory, ordered by its streams. The producer on rank 0 runs for as long as the test holds it, so
- * nothing depends on timing: a transfer that starts early has the wrong values, and a wait too many never ends.
+ * Transfers of an engine's memory, ordered by its streams. The producer on rank 0 runs for as long as the test holds
+ * it, so nothing depends on timing: a transfer that starts early has the wrong values, and a wait too many never ends.
  */
 @Execution(CONCURRENT)
 class EngineStreamTest {
@@ -111,7 +111,9 @@ class EngineStreamTest {
             assertThat(arrived.get().toRawBytes()).as("%s", route).containsOnly(PRODUCED);
         }
 
-        /** When {@code awaitOn} returns, the transfer is on both devices, and stays there while the producer is held. */
+        /**
+         * When {@code awaitOn} returns, the transfer is on both devices, and stays there while the producer is held.
+         */
         void overlaps(Route route) throws Exception {
             List.of(consumed, unrelated).forEach(tensor -> tensor.fill(0));
             Semaphore producer = startProducer(values);

@@ -85,7 +85,9 @@ record Footprint(long threads, long descriptors, long mappings, long resident, l
         assertThat(last.deviceFree).as(all).isEqualTo(first.deviceFree);
     }
 
-    /** A leak grows in every leg of a run, and warming up does not. So the quietest leg can be held to a tight limit. */
+    /**
+     * A leak grows in every leg of a run, and warming up does not. So the quietest leg can be held to a tight limit.
+     */
     static void assertLevelsOff(List<Footprint> series) {
         assertThat(leastGrowth(series, Footprint::resident)).as("%s", series).isLessThan(MIB);
         assertThat(leastGrowth(series, Footprint::heap)).as("%s", series).isLessThan(32 * KIB);

@@ -10,7 +10,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A clone of the working tree, and a Maven repository for it that shares the user's downloads but never has their ccl4j. */
+/**
+ * A clone of the working tree, and a Maven repository for it that shares the user's downloads but never has their
+ * ccl4j.
+ */
 final class FreshClone implements AutoCloseable {
     private final Path clone;
     private final Path repository;

@@ -66,7 +66,9 @@ final class Host implements AutoCloseable {
         Files.writeString(folder.resolve(name + ".hosts"), "127.0.0.1 localhost\n" + String.join("\n", lines) + "\n");
     }
 
-    /** Starts words and lists of words as one command, which may begin with {@code NAME=value}. It inherits no settings. */
+    /**
+     * Starts words and lists of words as one command, which may begin with {@code NAME=value}. It inherits no settings.
+     */
     Running start(Object... words) throws IOException {
         List<String> command = new ArrayList<>(List.of("env"));
         for (Object word : words) {

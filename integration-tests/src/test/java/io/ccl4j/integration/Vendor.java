@@ -1,7 +1,8 @@
 package io.ccl4j.integration;
 
 /**
- * How a vendor spells the calls that tests ask about. All but {@code allocate} and {@code download} are regular expressions.
+ * How a vendor spells the calls that tests ask about. All but {@code allocate} and {@code download} are regular
+ * expressions.
  *
  * @param communication the calls of the communication library
  * @param transfers those of them that queue a task

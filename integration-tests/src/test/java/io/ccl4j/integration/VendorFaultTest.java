@@ -204,7 +204,9 @@ class VendorFaultTest {
         });
     }
 
-    /** CUDA has only a name for each code. NCCL keeps one text for the process, which another trial may have replaced. */
+    /**
+     * CUDA has only a name for each code. NCCL keeps one text for the process, which another trial may have replaced.
+     */
     private static String textOf(String function, String cudaName) {
         if (function.startsWith("cu")) return cudaName;
         return function.startsWith("nccl") ? "NCCL's latest warning: " : function + ": injected fault";

@@ -15,7 +15,9 @@ import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 
-/** A JVM that runs the jobs it is sent, one after another, so that a test can steer a rank step by step and reuse it. */
+/**
+ * A JVM that runs the jobs it is sent, one after another, so that a test can steer a rank step by step and reuse it.
+ */
 final class Worker implements AutoCloseable {
     static final String LOOPBACK = "127.0.0.1";
 

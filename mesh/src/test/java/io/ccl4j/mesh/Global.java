@@ -13,7 +13,9 @@ import java.util.List;
 import java.util.Random;
 import java.util.function.ToDoubleFunction;
 
-/** A global tensor in plain Java, from which tests work out what each rank should hold. Its values are whole and small. */
+/**
+ * A global tensor in plain Java, from which tests work out what each rank should hold. Its values are whole and small.
+ */
 public final class Global {
     private final long[] shape;
     private final float[] values;
@@ -84,7 +86,9 @@ public final class Global {
         return on(mesh, DType.FLOAT32, List.of(placements));
     }
 
-    /** Made without a collective. The ranks of a partial dimension hold different values, whose sum or mean is right. */
+    /**
+     * Made without a collective. The ranks of a partial dimension hold different values, whose sum or mean is right.
+     */
     public DTensor on(DeviceMesh mesh, DType type, List<Placement> placements) {
         Global local = slice(LocalSlice.of(shape, mesh.shape(), mesh.rank(), placements));
         for (int meshDim = 0; meshDim < placements.size(); meshDim++) {

@@ -126,7 +126,10 @@ class RedistributeTest {
         }
     }
 
-    /** Every rank draws the same trials from the same seed. Shapes have up to 3 dimensions, and are often uneven or empty. */
+    /**
+     * Every rank draws the same trials from the same seed. Shapes have up to 3 dimensions, and are often uneven or
+     * empty.
+     */
     private static void walkAtRandom(String backend, int ranks, int trials) {
         Ranks.run(backend, ranks, world -> {
             int half = ranks / 2;

@@ -76,7 +76,9 @@ final class CommHandle {
         return false;
     }
 
-    /** Old releases keep an unfinished call in the state of its thread, which therefore stays until the abort is over. */
+    /**
+     * Old releases keep an unfinished call in the state of its thread, which therefore stays until the abort is over.
+     */
     private void checkNotAborted() {
         if (!abortWanted && !isFreed) return;
         while (!isFreed) freed.awaitUninterruptibly();

@@ -6,8 +6,9 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Calls into NCCL that their callers have stopped waiting for. The JVM's exit waits for them a little longer, since the exit
- * unloads NCCL's CUDA runtime. Even a normal destroy can take a second, as NCCL's threads check for it every 500 ms.
+ * Calls into NCCL that their callers have stopped waiting for. The JVM's exit waits for them a little longer, since the
+ * exit unloads NCCL's CUDA runtime. Even a normal destroy can take a second, as NCCL's threads check for it every 500
+ * ms.
  */
 final class DetachedCalls {
     private static final Duration AT_EXIT = Duration.ofSeconds(3);

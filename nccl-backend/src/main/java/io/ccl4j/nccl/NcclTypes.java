@@ -4,7 +4,9 @@ import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.bindings.generated.cuda.nccl_h;
 
-/** NCCL's numbers for element types and reductions, and which of its reductions give the results that ccl4j promises. */
+/**
+ * NCCL's numbers for element types and reductions, and which of its reductions give the results that ccl4j promises.
+ */
 final class NcclTypes {
     private static final int NONE = -1;
 
@@ -56,7 +58,9 @@ final class NcclTypes {
         };
     }
 
-    /** NCCL takes the factor in the elements' own type. It must lose nothing in 16 bits, where it counts as a float32. */
+    /**
+     * NCCL takes the factor in the elements' own type. It must lose nothing in 16 bits, where it counts as a float32.
+     */
     private static boolean holds(DType type, double factor) {
         float single = (float) factor;
         return switch (type) {

@@ -25,7 +25,9 @@ import java.util.function.Supplier;
  * {@code result JOB FIGURE}, as the programs of the peers do. Figures are microseconds unless the job says otherwise.
  */
 public final class Jobs {
-    /** A warm-up ends when the JIT compiler, which shares the cores with the ranks, has been nearly idle for this long. */
+    /**
+     * A warm-up ends when the JIT compiler, which shares the cores with the ranks, has been nearly idle for this long.
+     */
     private static final Duration SETTLED = Duration.ofMillis(600);
 
     private static final int MOST_WARM_UPS = 12;

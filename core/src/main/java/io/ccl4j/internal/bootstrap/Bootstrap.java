@@ -69,7 +69,9 @@ public record Bootstrap(Options options, int rank, int size, int device, long de
         }
     }
 
-    /** Meets the other ranks through the given store, or else the master's. A backend may know the {@code firstHost}. */
+    /**
+     * Meets the other ranks through the given store, or else the master's. A backend may know the {@code firstHost}.
+     */
     public Joined join(@Nullable StoreClient given, Optional<String> firstHost) {
         if (size == 1) return alone();
         try {

@@ -24,8 +24,8 @@ import org.jspecify.annotations.Nullable;
 /** Rank 0's part in the rendezvous. */
 final class Leader implements Rendezvous {
     /**
-     * A record with a wrong signature comes from a stranger, or from a rank that has another secret. If the rank that it
-     * names does not arrive within this time, the second is assumed.
+     * A record with a wrong signature comes from a stranger, or from a rank that has another secret. If the rank that
+     * it names does not arrive within this time, the second is assumed.
      */
     private static final long UNVERIFIED_NANOS = TimeUnit.SECONDS.toNanos(5);
 

@@ -10,10 +10,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * How ranks meet through the store. Each rank makes a number of requests that does not depend on the size of the job.
  *
- * <p>Rank 0, the {@link Leader}, announces a fresh job id. Each {@link Follower} appends its {@link PeerInfo} under that
- * id, with a nonce. Rank 0 withdraws the id and posts a {@link RendezvousResult}. A follower believes a result only if it
- * holds that follower's nonce, so nothing old or replayed is acted on. Rank 0 stays until all have read the result, since
- * it may be hosting the store, and leaves no key behind.
+ * <p>Rank 0, the {@link Leader}, announces a fresh job id. Each {@link Follower} appends its {@link PeerInfo} under
+ * that id, with a nonce. Rank 0 withdraws the id and posts a {@link RendezvousResult}. A follower believes a result
+ * only if it holds that follower's nonce, so nothing old or replayed is acted on. Rank 0 stays until all have read the
+ * result, since it may be hosting the store, and leaves no key behind.
  *
  * <p>Anyone can write to the store, so only {@link SignedRecord}s are trusted. Counters and signal keys merely wake a
  * rank up, and a rank that waits checks now and then that its own record is still there.

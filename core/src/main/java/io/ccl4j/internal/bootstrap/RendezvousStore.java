@@ -28,7 +28,9 @@ final class RendezvousStore {
     private static final long RAREST_CHECK_NANOS = TimeUnit.SECONDS.toNanos(16);
     private static final long POLL_MILLIS = 50;
 
-    /** The keys of one job id. Their names in the store never change, so that two versions can report their mismatch. */
+    /**
+     * The keys of one job id. Their names in the store never change, so that two versions can report their mismatch.
+     */
     enum JobKey {
         PEERS("CARDS"),
         ARRIVAL_COUNT("CARD_COUNT"),

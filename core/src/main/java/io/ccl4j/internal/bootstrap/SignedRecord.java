@@ -12,8 +12,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A line in the store: {@code ccl4j <version> <MAC> <id> <text>}, in every version. The MAC covers the key too, so a line
- * is good nowhere else.
+ * A line in the store: {@code ccl4j <version> <MAC> <id> <text>}, in every version. The MAC covers the key too, so a
+ * line is good nowhere else.
  *
  * @param id the job's id, or the writer's nonce
  * @param isAuthentic whether its writer has this rank's secret, or like this rank has none

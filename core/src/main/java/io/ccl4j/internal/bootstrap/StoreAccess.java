@@ -89,7 +89,9 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
             RendezvousStore.pause();
     }
 
-    /** Debian gives a host's own name a loopback address, where the other hosts would call in vain until the timeout. */
+    /**
+     * Debian gives a host's own name a loopback address, where the other hosts would call in vain until the timeout.
+     */
     private static void checkOthersCanReach(String master, Options options) {
         int size = options.number(Options.SIZE, 1, Integer.MAX_VALUE).orElse(1);
         boolean spansHosts =

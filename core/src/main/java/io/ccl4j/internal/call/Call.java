@@ -8,8 +8,8 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * What a user has asked a group to do, once the arguments have passed their checks. A call keeps its tensors pinned until
- * it is released, and owns the scratch memory that is taken for it.
+ * What a user has asked a group to do, once the arguments have passed their checks. A call keeps its tensors pinned
+ * until it is released, and owns the scratch memory that is taken for it.
  */
 public abstract class Call {
     final ArgumentChecks checks;

@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.SequencedMap;
 
 /**
- * A collective, in the one form that every dispatcher takes: an output and an input, each made of parts. The method named
- * after the collective fills the call in, and may be used again once the call has been released.
+ * A collective, in the one form that every dispatcher takes: an output and an input, each made of parts. The method
+ * named after the collective fills the call in, and may be used again once the call has been released.
  */
 public final class CollectiveCall extends Call implements CallFingerprint {
     public enum Kind {
@@ -183,7 +183,9 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         return out == in;
     }
 
-    /** Notes that the device leaves the reduction to the host. The ranks must agree on that, as their calls then differ. */
+    /**
+     * Notes that the device leaves the reduction to the host. The ranks must agree on that, as their calls then differ.
+     */
     public void setReducesOnHost() {
         reducesOnHost = true;
     }
@@ -193,7 +195,9 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         return bytes == 0 && !hasSplits();
     }
 
-    /** Whether the ranks compare the call. For a barrier that is all there is to do, so it happens with checks off too. */
+    /**
+     * Whether the ranks compare the call. For a barrier that is all there is to do, so it happens with checks off too.
+     */
     public boolean isChecked() {
         return checks.settings().checks() || kind == Kind.BARRIER;
     }

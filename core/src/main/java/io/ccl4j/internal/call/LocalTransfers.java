@@ -21,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The part of a batch that needs no peer: its messages to this rank, and saving what it both sends and overwrites. */
 record LocalTransfers(TransferCall batch) {
-    /** Changes no tensor of the user's unless every message to this rank has its receive. Returns the other transfers. */
+    /**
+     * Changes no tensor of the user's unless every message to this rank has its receive. Returns the other transfers.
+     */
     List<Transfer> carryOut(List<View> outputs) {
         Predicate<View> isOverwritten = Overlap.mayOverlapAny(outputs);
         List<Transfer> remote = new ArrayList<>();

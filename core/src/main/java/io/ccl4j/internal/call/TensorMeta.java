@@ -17,7 +17,9 @@ public record TensorMeta(DType type, Format format, Layout layout) {
         checkDimensions(layout.shape().length);
     }
 
-    /** Throws {@link IllegalArgumentException} or {@link BufferUnderflowException} unless the bytes describe a tensor. */
+    /**
+     * Throws {@link IllegalArgumentException} or {@link BufferUnderflowException} unless the bytes describe a tensor.
+     */
     public static TensorMeta read(ByteBuffer bytes) {
         DType type = ElementTypes.of(bytes.get());
         Format format = Format.of(bytes.get());

@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * A fingerprint check that binds the ranks to launch. A vendor's call waits for every rank without a limit, so a rank
  * that fails in the middle of the check cannot simply stop: a peer may have had all its messages, and be launching.
  *
- * <p>Each rank counts the checks that it has entered, with the whole group and with each peer. A rank that fails inside a
- * check keeps its links open, and <em>withdraws</em>: it asks its partners for their counts. A partner that has been
+ * <p>Each rank counts the checks that it has entered, with the whole group and with each peer. A rank that fails inside
+ * a check keeps its links open, and <em>withdraws</em>: it asks its partners for their counts. A partner that has been
  * asked enters no further check with that rank. So if one of them has not entered this check, it never will, nobody can
  * finish, and nobody launches. Otherwise all have entered, and the rank finishes the check and launches with them.
  *

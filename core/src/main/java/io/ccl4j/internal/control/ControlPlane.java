@@ -59,15 +59,18 @@ public interface ControlPlane {
     Task compare(CallFingerprint call, int peer);
 
     /**
-     * Like {@link #compare}, for a call that would wait in the vendor's library for a rank that does not make it. If the
-     * task succeeds on one rank, it succeeds on every live one, even on a rank that has {@linkplain #leave left} in the
-     * meantime, and each must then launch. The caller polls the task to its end.
+     * Like {@link #compare}, for a call that would wait in the vendor's library for a rank that does not make it. If
+     * the task succeeds on one rank, it succeeds on every live one, even on a rank that has {@linkplain #leave left} in
+     * the meantime, and each must then launch. The caller polls the task to its end.
      */
     default Task commit(CallFingerprint call, int peer) {
         return compare(call, peer);
     }
 
-    /** Whether partners may still need this rank's messages for a {@link #commit}. After a failure, that ends in seconds. */
+    /**
+     * Whether partners may still need this rank's messages for a {@link #commit}. After a failure, that ends in
+     * seconds.
+     */
     default boolean isCommitted() {
         return false;
     }
@@ -115,8 +118,8 @@ public interface ControlPlane {
     default void requireNoEarlyDeparture(long collective) {}
 
     /**
-     * Reads the latest news, and throws if the peer, or any of {@link #ALL}, has failed and said so. Returns false while
-     * such a failure is known only by hearsay, without its cause.
+     * Reads the latest news, and throws if the peer, or any of {@link #ALL}, has failed and said so. Returns false
+     * while such a failure is known only by hearsay, without its cause.
      */
     default boolean confirmNoFailure(int peer) {
         return true;

@@ -5,7 +5,9 @@ import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** The control plane of a process that poses as one rank of any world. Every peer agrees at once, and none ever fails. */
+/**
+ * The control plane of a process that poses as one rank of any world. Every peer agrees at once, and none ever fails.
+ */
 public final class FakeControlPlane implements ControlPlane {
     private final Members members;
     private final AtomicLong collectives = new AtomicLong();

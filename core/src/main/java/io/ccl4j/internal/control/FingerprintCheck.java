@@ -18,8 +18,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Checks that the ranks of a group, or of a pair, have made calls with the same fingerprint, and so is a barrier too. It
- * can gather a few bytes from each rank on the way. A group has one, which it starts again for each call.
+ * Checks that the ranks of a group, or of a pair, have made calls with the same fingerprint, and so is a barrier too.
+ * It can gather a few bytes from each rank on the way. A group has one, which it starts again for each call.
  *
  * <p>It works by recursive doubling, in log n messages for each rank. A message is signed with the fingerprint for as
  * long as its sender has met no other signature, so in the end all ranks know of a mismatch or none does. A rank beyond

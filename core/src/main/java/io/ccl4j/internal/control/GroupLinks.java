@@ -104,7 +104,9 @@ public final class GroupLinks implements HostLinks {
         linkGroup.leave(Failures.note(cause));
     }
 
-    /** Reads what the peer, or {@link ControlPlane#ALL} ranks, have sent. After a pause the event loop may not have yet. */
+    /**
+     * Reads what the peer, or {@link ControlPlane#ALL} ranks, have sent. After a pause the event loop may not have yet.
+     */
     void refresh(int peer) {
         members.partners(peer).forEach(linkGroup::refresh);
     }

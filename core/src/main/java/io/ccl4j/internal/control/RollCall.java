@@ -39,7 +39,10 @@ final class RollCall implements ControlPlane.Diagnosis {
                 .toList();
     }
 
-    /** A rank that has failed has a better cause to give, and one that this process lacked the means to ask is blameless. */
+    /**
+     * A rank that has failed has a better cause to give, and one that this process lacked the means to ask is
+     * blameless.
+     */
     @Override
     public List<Integer> absentFrom(long collective) {
         return others.stream()

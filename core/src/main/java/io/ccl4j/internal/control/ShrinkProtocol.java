@@ -16,8 +16,8 @@ import java.util.Map;
  * Finds the members of a failed group that go on.
  *
  * <p>Each rank has a list of the ranks that it believes to be going on, at first all. In a round it sends the list to
- * everyone on it. It then drops whoever is gone, stays silent until the timeout, or is missing from another rank's list.
- * It stops after a round in which every list was equal to its own.
+ * everyone on it. It then drops whoever is gone, stays silent until the timeout, or is missing from another rank's
+ * list. It stops after a round in which every list was equal to its own.
  */
 record ShrinkProtocol(GroupLinks links, Duration timeout, Clock clock) {
     int[] findSurvivors() {

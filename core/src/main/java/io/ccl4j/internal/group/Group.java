@@ -108,7 +108,9 @@ public final class Group {
         return dispatcher.operationFor(new TensorListCall(checks, mode, direction, tensors, peer));
     }
 
-    /** A collective without tensors: the ranks compare its name and terms, and then exchange its messages on the host. */
+    /**
+     * A collective without tensors: the ranks compare its name and terms, and then exchange its messages on the host.
+     */
     public Operation<ControlCall> hostCollective(
             String name, Map<String, String> terms, Duration limit, CallMode mode, Supplier<Task> messages) {
         tracker.requireUsable();
@@ -188,7 +190,9 @@ public final class Group {
         return subgroup.open("newGroup");
     }
 
-    /** Whatever this rank may refuse comes before the first message, so that it strands no other between the two steps. */
+    /**
+     * Whatever this rank may refuse comes before the first message, so that it strands no other between the two steps.
+     */
     public Group split(int color, int key) {
         if (color < 0) throw new IllegalArgumentException("color " + color + " is negative");
         tracker.requireUsable();

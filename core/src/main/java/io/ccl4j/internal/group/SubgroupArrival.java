@@ -5,7 +5,9 @@ import io.ccl4j.spi.Task;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** Waits for the members of a new group, but not for one whose parent group has failed, since that one will not come. */
+/**
+ * Waits for the members of a new group, but not for one whose parent group has failed, since that one will not come.
+ */
 final class SubgroupArrival implements Task {
     /** The parent may fail just after one member has made the subgroup, when the others are about to. */
     private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(1);

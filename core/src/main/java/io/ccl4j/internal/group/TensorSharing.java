@@ -29,9 +29,9 @@ import java.util.function.LongFunction;
 /**
  * Lends tensors to ranks of this host, over host links.
  *
- * <p>The importer says who it is, and the exporter answers with the tensor's description, a key and the id of a lease. A lease
- * is a link group of the two, which keeps their links open after every other group has closed. The exporter holds the
- * memory until the importer leaves the lease, or dies.
+ * <p>The importer says who it is, and the exporter answers with the tensor's description, a key and the id of a lease.
+ * A lease is a link group of the two, which keeps their links open after every other group has closed. The exporter
+ * holds the memory until the importer leaves the lease, or dies.
  */
 public final class TensorSharing {
     private final Group group;

@@ -25,12 +25,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A call in progress, from its start to its one end. A dispatcher's subclass says how the call is carried out. This class
- * applies the timeout, fails the group, releases the memory and tells the recorder.
+ * A call in progress, from its start to its one end. A dispatcher's subclass says how the call is carried out. This
+ * class applies the timeout, fails the group, releases the memory and tells the recorder.
  *
  * <p>An operation moves on by being polled. A blocking call's own thread polls it, and no other thread ever sees it, so
- * the group uses the same object for its next call. An asynchronous one is polled by whoever awaits it, and otherwise by
- * the rank's {@link ProgressThread}.
+ * the group uses the same object for its next call. An asynchronous one is polled by whoever awaits it, and otherwise
+ * by the rank's {@link ProgressThread}.
  */
 public abstract class Operation<C extends Call> implements Work, Wait.Condition {
     protected final OperationTracker tracker;
@@ -72,7 +72,9 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
     /** Begins to carry out the call, without waiting. Like {@link #advance()}, it throws to fail. */
     protected abstract void start();
 
-    /** Does what can be done without waiting. It is not called after {@code DONE}, or once {@link #abandon()} has been. */
+    /**
+     * Does what can be done without waiting. It is not called after {@code DONE}, or once {@link #abandon()} has been.
+     */
     protected abstract Progress advance();
 
     /** The ranks that it is waiting for, which a timeout names. */
@@ -189,7 +191,9 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
         return released || releaseAfterFailure() ? end(cause) : Progress.IDLE;
     }
 
-    /** A vendor's free may wait for the device, so another thread makes it, and this one goes on keeping the deadline. */
+    /**
+     * A vendor's free may wait for the device, so another thread makes it, and this one goes on keeping the deadline.
+     */
     private Progress releaseAfterSuccess() {
         if (!released) {
             released = true;
@@ -294,7 +298,9 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
         return outcome == Wait.Outcome.DONE;
     }
 
-    /** Asks the subclass something while no thread polls. It is empty if the operation is ending, or a poll is stuck. */
+    /**
+     * Asks the subclass something while no thread polls. It is empty if the operation is ending, or a poll is stuck.
+     */
     private <T> Optional<T> tryBetweenPolls(Supplier<T> question) {
         Wait.Condition turn = Wait.isTrue(() -> polling.compareAndSet(false, true));
         if (!Wait.uninterruptibly(turn, Clock.SYSTEM, TimeUnit.MILLISECONDS.toNanos(100))) return Optional.empty();

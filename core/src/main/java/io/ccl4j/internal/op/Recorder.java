@@ -18,7 +18,9 @@ import java.util.function.Consumer;
 import jdk.jfr.FlightRecorder;
 import org.jspecify.annotations.Nullable;
 
-/** Reports a group's operations to its listeners and to JDK Flight Recorder. Nothing that those throw gets out of here. */
+/**
+ * Reports a group's operations to its listeners and to JDK Flight Recorder. Nothing that those throw gets out of here.
+ */
 public final class Recorder {
     private static final int BACKLOG = 1 << 16;
     private static final long FLUSH_NANOS = TimeUnit.SECONDS.toNanos(2);

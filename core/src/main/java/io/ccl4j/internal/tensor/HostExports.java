@@ -18,8 +18,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongFunction;
 
 /**
- * Shares host memory as System V segments. Linux lets a removed segment be attached while anyone else has it, so no crash
- * leaves one behind, and the size of {@code /dev/shm} does not limit them.
+ * Shares host memory as System V segments. Linux lets a removed segment be attached while anyone else has it, so no
+ * crash leaves one behind, and the size of {@code /dev/shm} does not limit them.
  *
  * <p>A segment starts with a random number, since its id means another segment in another IPC namespace.
  */

@@ -17,10 +17,10 @@ import java.util.stream.Stream;
  * Decides whether any two of a call's views share a byte, as a row and a column do and two columns do not. The answer
  * is always exact.
  *
- * <p>Sorting by address splits the views into clusters that lie apart. Slices of one tensor that interleave, such as its
- * columns, lie apart once their addresses are taken modulo a stride, so each stride splits the clusters again. That
- * settles any set of slices in n log n. Views that no stride separates are compared run by run, which takes no more steps
- * than copying them does.
+ * <p>Sorting by address splits the views into clusters that lie apart. Slices of one tensor that interleave, such as
+ * its columns, lie apart once their addresses are taken modulo a stride, so each stride splits the clusters again. That
+ * settles any set of slices in n log n. Views that no stride separates are compared run by run, which takes no more
+ * steps than copying them does.
  */
 public final class Overlap {
     /** The addresses that a view touches are all from {@code start} up to {@code end}. */

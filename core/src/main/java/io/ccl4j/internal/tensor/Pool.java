@@ -32,8 +32,8 @@ public final class Pool {
 
     /**
      * @param isShortage tells a lack of memory from the system's other failures
-     * @param firstCollection how many bytes may be allocated before the pool first asks for a garbage collection without
-     *     a shortage. That is for a system which kills the process instead of refusing an allocation.
+     * @param firstCollection how many bytes may be allocated before the pool first asks for a garbage collection
+     *     without a shortage. That is for a system which kills the process instead of refusing an allocation.
      */
     public Pool(LongFunction<Block> system, Predicate<CclException> isShortage, long cacheLimit, long firstCollection) {
         this.system = system;

@@ -17,7 +17,9 @@ import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** What code outside a type can rely on, a line for each fact. Inherited members count, so one may move to a supertype. */
+/**
+ * What code outside a type can rely on, a line for each fact. Inherited members count, so one may move to a supertype.
+ */
 final class Signatures {
     static final String EXTENSIBLE = "can be extended";
 

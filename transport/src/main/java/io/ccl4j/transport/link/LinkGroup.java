@@ -64,7 +64,9 @@ public final class LinkGroup {
         return membership.departure();
     }
 
-    /** A member that has left with a note, as one that has failed does, or -1. This news too may have come by gossip. */
+    /**
+     * A member that has left with a note, as one that has failed does, or -1. This news too may have come by gossip.
+     */
     public int failedMember() {
         return membership.failedMember();
     }

@@ -20,7 +20,10 @@ import org.jspecify.annotations.Nullable;
 final class CommStream {
     private static final Duration POLL = Duration.ofMillis(100);
 
-    /** A stream that is full blocks whoever adds to it. Vendors' streams hold about a thousand tasks, and a call is a few. */
+    /**
+     * A stream that is full blocks whoever adds to it. Vendors' streams hold about a thousand tasks, and a call is a
+     * few.
+     */
     private static final int MOST_DIRECT_CALLS = 64;
 
     private static final int REMEMBERED_CALLS = 256;
@@ -125,8 +128,8 @@ final class CommStream {
     }
 
     /**
-     * Whether a direct call would be queued without waiting. A vendor sets up the links that a call needs inside that call,
-     * so this holds only if the communicator has made the same call before, and the stream has room.
+     * Whether a direct call would be queued without waiting. A vendor sets up the links that a call needs inside that
+     * call, so this holds only if the communicator has made the same call before, and the stream has room.
      */
     boolean canEnqueueWithoutBlocking(long connectionKey) {
         return connectionKeys.length > 0
@@ -157,8 +160,8 @@ final class CommStream {
     }
 
     /**
-     * Waits until the stream is idle. A failure of the group does not end the wait, because the partners need the rest of
-     * the launch. The teardown ends it, by aborting the communicator or by finding that the device is lost.
+     * Waits until the stream is idle. A failure of the group does not end the wait, because the partners need the rest
+     * of the launch. The teardown ends it, by aborting the communicator or by finding that the device is lost.
      */
     void awaitIdle() {
         Wait.Condition idle = Wait.isTrue(() -> {
@@ -180,7 +183,9 @@ final class CommStream {
         return false;
     }
 
-    /** A vendor notices a peer's death at about the same time as the links do, but only the links can say who has died. */
+    /**
+     * A vendor notices a peer's death at about the same time as the links do, but only the links can say who has died.
+     */
     CclException explain(NativeCallException failure) {
         if (!abortsQueuedWork()) return failure;
         vendorFailure = failure;
@@ -198,9 +203,10 @@ final class CommStream {
     }
 
     /**
-     * Throws if a call that has finished may have wrong values. A partner that has failed may have aborted, which lets the
-     * work run on, or its caller may have changed the input. It does neither until well after it has told its peers, and it
-     * cannot have done that before this rank began the agreement at {@code startedAt}. So a quick call needs no check.
+     * Throws if a call that has finished may have wrong values. A partner that has failed may have aborted, which lets
+     * the work run on, or its caller may have changed the input. It does neither until well after it has told its
+     * peers, and it cannot have done that before this rank began the agreement at {@code startedAt}. So a quick call
+     * needs no check.
      *
      * @return false while it is not yet clear whether a partner has failed
      */

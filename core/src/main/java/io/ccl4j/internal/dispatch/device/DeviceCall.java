@@ -21,11 +21,11 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One call on one communicator. At the head of the {@link LaunchQueue} it takes its scratch memory, agrees with its peers
- * and is launched. Its operation then polls the event that was recorded behind it.
+ * One call on one communicator. At the head of the {@link LaunchQueue} it takes its scratch memory, agrees with its
+ * peers and is launched. Its operation then polls the event that was recorded behind it.
  *
- * <p>A call is <em>direct</em> if it is one vendor call on the user's own buffers. Only a direct call is ever launched by a
- * thread that polls. Any other may allocate, or wait for the stream, and is left to the device's own thread.
+ * <p>A call is <em>direct</em> if it is one vendor call on the user's own buffers. Only a direct call is ever launched
+ * by a thread that polls. Any other may allocate, or wait for the stream, and is left to the device's own thread.
  */
 abstract class DeviceCall implements StreamHandle {
     /** The {@link #connectionKey()} of a call that is not direct. */
@@ -83,12 +83,15 @@ abstract class DeviceCall implements StreamHandle {
     /** Whether the call is over once the ranks agree, as one without elements is. */
     abstract boolean isEmpty();
 
-    /** A number that is equal only for direct calls that need the same links in the vendor's library, or {@link #NOT_DIRECT}. */
+    /**
+     * A number that is equal only for direct calls that need the same links in the vendor's library, or
+     * {@link #NOT_DIRECT}.
+     */
     abstract long connectionKey();
 
     /**
-     * Takes the scratch memory that the call will need. That comes before the agreement, so that a rank which is short of
-     * memory leaves no peer waiting in the vendor's library. Returns false while the tensors are not known yet.
+     * Takes the scratch memory that the call will need. That comes before the agreement, so that a rank which is short
+     * of memory leaves no peer waiting in the vendor's library. Returns false while the tensors are not known yet.
      */
     abstract boolean tryStage();
 
@@ -101,7 +104,9 @@ abstract class DeviceCall implements StreamHandle {
     /** Drops what refers to the user's tensors, which may be waiting to become unreachable. */
     void forgetTensors() {}
 
-    /** The usual agreement. Without a fingerprint the group makes no checks, and only a known failure stops the call. */
+    /**
+     * The usual agreement. Without a fingerprint the group makes no checks, and only a known failure stops the call.
+     */
     final Task agreeOn(@Nullable CallFingerprint fingerprint, boolean binding) {
         if (fingerprint != null)
             return binding ? control.commit(fingerprint, peer) : control.compare(fingerprint, peer);
@@ -250,7 +255,9 @@ abstract class DeviceCall implements StreamHandle {
         return true;
     }
 
-    /** Vendors report neither a peer that has gone nor, unless they are asked to synchronise, a task that has failed. */
+    /**
+     * Vendors report neither a peer that has gone nor, unless they are asked to synchronise, a task that has failed.
+     */
     final void requireCanFinish() {
         State now = state.get();
         if (now == State.QUEUED

@@ -42,7 +42,9 @@ final class DeviceCollective extends DeviceCall {
         return call.isEmpty();
     }
 
-    /** A vendor chooses its algorithm, and so its links, by the size too. Only an equal call is sure to need no more. */
+    /**
+     * A vendor chooses its algorithm, and so its links, by the size too. Only an equal call is sure to need no more.
+     */
     @Override
     long connectionKey() {
         return isDirect() ? call.hash() | Long.MIN_VALUE : NOT_DIRECT;

@@ -50,8 +50,8 @@ public final class DeviceDispatcher implements Dispatcher {
     }
 
     /**
-     * A batch has a call for each peer, in ascending {@code rank XOR peer}. Both ranks of a pair give it the same number,
-     * so the lowest unfinished pair is always at the head of both queues, and no cycle can form.
+     * A batch has a call for each peer, in ascending {@code rank XOR peer}. Both ranks of a pair give it the same
+     * number, so the lowest unfinished pair is always at the head of both queues, and no cycle can form.
      */
     @Override
     public Operation<TransferCall> operationFor(TransferCall call) {

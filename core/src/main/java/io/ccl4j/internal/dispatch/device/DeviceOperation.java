@@ -8,7 +8,10 @@ import io.ccl4j.spi.Task.Progress;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
-/** An operation on an accelerator: it queues its {@link DeviceCall}s, mostly just one, and polls them until all are done. */
+/**
+ * An operation on an accelerator: it queues its {@link DeviceCall}s, mostly just one, and polls them until all are
+ * done.
+ */
 final class DeviceOperation<C extends Call> extends Operation<C> {
     private static final long CHECK_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
@@ -60,8 +63,9 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
     }
 
     /**
-     * A call that the ranks have agreed on is still launched. The operation then gives the device a moment to finish, since
-     * the caller may change an input as soon as it has its exception, and a peer that finishes quickly trusts its result.
+     * A call that the ranks have agreed on is still launched. The operation then gives the device a moment to finish,
+     * since the caller may change an input as soon as it has its exception, and a peer that finishes quickly trusts its
+     * result.
      */
     @Override
     protected boolean abandon() {

@@ -47,7 +47,9 @@ final class DeviceTensorList extends DeviceTransfers {
         return NOT_DIRECT;
     }
 
-    /** The agreement that follows keeps a rank out of the vendor's library if its peer has no memory for the tensors. */
+    /**
+     * The agreement that follows keeps a rank out of the vendor's library if its peer has no memory for the tensors.
+     */
     @Override
     boolean tryStage() {
         if (headers == null) headers = swapHeaders();

@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A call looks for its peers only at the head of the queue. So when they agree, each of them is free to call the
  * vendor, and a cycle of waiting ranks times out here, where it can be undone.
  *
- * <p>Whichever thread polls does the launching. Such a thread also enforces timeouts, so a call that may block is handed
- * to the device's own thread.
+ * <p>Whichever thread polls does the launching. Such a thread also enforces timeouts, so a call that may block is
+ * handed to the device's own thread.
  */
 final class LaunchQueue {
     private static final Progress HANDED_OVER = Progress.MOVED;

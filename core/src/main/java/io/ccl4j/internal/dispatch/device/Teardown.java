@@ -18,13 +18,14 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /**
  * Gives back a group's communicators and streams once it has failed or closed, or finds that the device is lost.
  *
- * <p>It runs on a thread of its own, since the device's thread may be stuck, and any vendor call made here may stick too.
+ * <p>It runs on a thread of its own, since the device's thread may be stuck, and any vendor call made here may stick
+ * too.
  */
 final class Teardown {
     /*
-     * Right results depend on the order of these three. A rank that fails tells its peers at once. Its operations end, so
-     * that their inputs may change, no sooner than INPUT_HOLD later, and it aborts no sooner than ABORT_DELAY later. So a
-     * peer's call that took less than QUICK_CALL from its agreement to its end cannot have been spoilt by either.
+     * Right results depend on the order of these three. A rank that fails tells its peers at once. Its operations end,
+     * so that their inputs may change, no sooner than INPUT_HOLD later, and it aborts no sooner than ABORT_DELAY later.
+     * So a peer's call that took less than QUICK_CALL from its agreement to its end cannot have been spoilt by either.
      */
     static final long QUICK_CALL_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     static final long INPUT_HOLD_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
@@ -98,7 +99,10 @@ final class Teardown {
         finished = true;
     }
 
-    /** Tells whether nothing uses the streams any more. If something does, it aborts those that are past the abort delay. */
+    /**
+     * Tells whether nothing uses the streams any more. If something does, it aborts those that are past the abort
+     * delay.
+     */
     private boolean isQuietOrAbort(long start) {
         // Until it has ended, an operation may still be polling a stream, or be about to launch.
         boolean ended = dispatcher.tracker.isIdle();

@@ -19,7 +19,10 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Runs calls without peers. What would come from a peer is this rank's own input where that fits, and otherwise nothing. */
+/**
+ * Runs calls without peers. What would come from a peer is this rank's own input where that fits, and otherwise
+ * nothing.
+ */
 public record FakeDispatcher(OperationTracker tracker) implements Dispatcher {
     @Override
     public Operation<TransferCall> operationFor(TransferCall call) {

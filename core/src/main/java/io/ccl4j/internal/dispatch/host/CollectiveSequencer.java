@@ -13,7 +13,9 @@ final class CollectiveSequencer {
 
     private final AtomicReference<@Nullable Operation<?>> runningAsync = new AtomicReference<>();
 
-    /** Tells whether it is this collective's turn, and if so, lets the collectives behind an asynchronous one poll it. */
+    /**
+     * Tells whether it is this collective's turn, and if so, lets the collectives behind an asynchronous one poll it.
+     */
     boolean tryBegin(Operation<?> collective, long number) {
         if (turn.getAcquire() != number) return false;
         if (collective.call().isAsync()) runningAsync.setRelease(collective);

@@ -15,8 +15,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A collective on the host. Every part is signed with the call's fingerprint, and no other call receives it. So the data
- * need not wait for the ranks to agree, and the fingerprint check runs beside it.
+ * A collective on the host. Every part is signed with the call's fingerprint, and no other call receives it. So the
+ * data need not wait for the ranks to agree, and the fingerprint check runs beside it.
  */
 final class HostCollective extends HostOperation<CollectiveCall> {
     HostCollective(HostDispatcher host, CollectiveCall call) {

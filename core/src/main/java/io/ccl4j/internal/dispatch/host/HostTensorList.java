@@ -10,8 +10,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A self-describing call on the host. Its header takes its turn among the tensors with tag 0, so that a plain call which
- * meets it finds out. The header's number is the tag of its tensors, so several lists can be under way at once.
+ * A self-describing call on the host. Its header takes its turn among the tensors with tag 0, so that a plain call
+ * which meets it finds out. The header's number is the tag of its tensors, so several lists can be under way at once.
  */
 final class HostTensorList extends HostOperation<TensorListCall> {
     HostTensorList(HostDispatcher host, TensorListCall call) {

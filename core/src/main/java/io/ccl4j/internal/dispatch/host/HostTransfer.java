@@ -7,7 +7,9 @@ import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** Sends and receives on the host. Each message is signed with its type and size, so the ranks need no separate check. */
+/**
+ * Sends and receives on the host. Each message is signed with its type and size, so the ranks need no separate check.
+ */
 final class HostTransfer extends HostOperation<TransferCall> {
     HostTransfer(HostDispatcher host, TransferCall call) {
         super(host, call);

@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An all-reduce whose values travel inside the fingerprint check, after which each rank folds them. Such a call costs
- * what its messages cost, and the check sends those anyway. A group has one of these, and starts it again for each call.
+ * what its messages cost, and the check sends those anyway. A group has one of these, and starts it again for each
+ * call.
  */
 final class TinyAllReduce implements Task {
     private final LinkControlPlane control;

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Reductions that the device cannot do. The vendor still moves the data: each rank collects everyone's values for its own
- * share, reduces them on the host as the cpu backend would, and passes the result on.
+ * Reductions that the device cannot do. The vendor still moves the data: each rank collects everyone's values for its
+ * own share, reduces them on the host as the cpu backend would, and passes the result on.
  */
 record HostReductions(DataCollectives data, ReduceOp op) implements Reductions {
     @Override

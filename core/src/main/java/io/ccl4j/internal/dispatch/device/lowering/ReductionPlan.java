@@ -48,7 +48,10 @@ public record ReductionPlan(DType seenAs, DType wire, ReduceOp vendorOp) {
         };
     }
 
-    /** Sums and products have the same low bits whether signed or not. Narrow ones are widened, since a chip may saturate. */
+    /**
+     * Sums and products have the same low bits whether signed or not. Narrow ones are widened, since a chip may
+     * saturate.
+     */
     private static @Nullable ReductionPlan ofInteger(DType type, ReduceOp op) {
         DType signed = switch (type.byteSize()) {
             case 1 -> DType.INT8;

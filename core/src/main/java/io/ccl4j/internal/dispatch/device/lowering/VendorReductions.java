@@ -39,7 +39,9 @@ record VendorReductions(DataCollectives data, ReductionPlan plan, ReduceOp op) i
         return seen.type() == plan.wire() ? seen : work().scratch(plan.wire(), seen.count());
     }
 
-    /** Returns what the vendor is given: the input itself, or a copy if it is widened or must not be scaled in place. */
+    /**
+     * Returns what the vendor is given: the input itself, or a copy if it is widened or must not be scaled in place.
+     */
     private Buffer prepare(Buffer input, boolean mayChange) {
         Buffer seen = input.as(plan.seenAs());
         boolean widens = seen.type() != plan.wire();

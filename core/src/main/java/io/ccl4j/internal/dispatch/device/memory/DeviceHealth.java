@@ -11,7 +11,9 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Whether a device is lost: a vendor call or a stream is stuck or broken, and nothing can undo that in this process. */
+/**
+ * Whether a device is lost: a vendor call or a stream is stuck or broken, and nothing can undo that in this process.
+ */
 public final class DeviceHealth {
 
     private final String device;

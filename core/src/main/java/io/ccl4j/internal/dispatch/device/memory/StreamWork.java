@@ -20,8 +20,8 @@ import java.util.Comparator;
 import java.util.List;
 
 /**
- * Work that happens in order: on a stream where the device can do it, and otherwise on the host once the stream is idle.
- * Its owner closes the scratch scope once the stream has finished that work.
+ * Work that happens in order: on a stream where the device can do it, and otherwise on the host once the stream is
+ * idle. Its owner closes the scratch scope once the stream has finished that work.
  */
 public final class StreamWork implements Launch {
     private final Driver driver;
