@@ -10,6 +10,7 @@
   <description>Collective communication for the JVM.</description>
 
   <modules>
+    <module>kernels</module>
     <module>format-cast</module>
     <module>transport</module>
     <module>core</module>

@@ -61,6 +61,11 @@
       </dependency>
       <dependency>
         <groupId>io.ccl4j</groupId>
+        <artifactId>ccl4j-kernels</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.ccl4j</groupId>
         <artifactId>ccl4j-transport</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -14,6 +14,11 @@
   <dependencies>
     <dependency>
       <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-kernels</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
       <artifactId>ccl4j-format-cast</artifactId>
       <version>${project.version}</version>
     </dependency>

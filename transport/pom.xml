@@ -13,6 +13,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-kernels</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-transport</artifactId>
     </dependency>

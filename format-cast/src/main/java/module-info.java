@@ -6,6 +6,7 @@ import org.jspecify.annotations.NullMarked;
 module io.ccl4j.format {
     requires static transitive org.jspecify;
     requires static jdk.incubator.vector;
+    requires io.ccl4j.kernels;
 
     exports io.ccl4j.format;
     exports io.ccl4j.format.cast to

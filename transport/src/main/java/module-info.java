@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 @SuppressWarnings("module") // the modules that are exported to are built later
 module io.ccl4j.transport {
     requires static transitive org.jspecify;
+    requires io.ccl4j.kernels;
     requires io.netty.buffer;
     requires io.netty.codec;
     requires io.netty.common;

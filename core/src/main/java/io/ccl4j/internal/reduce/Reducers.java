@@ -3,7 +3,6 @@ package io.ccl4j.internal.reduce;
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.ReduceOp.Kind;
-import io.ccl4j.spi.Reducer;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.stream.Collectors;
@@ -14,7 +13,7 @@ public final class Reducers {
     private static final int KINDS = Kind.values().length;
 
     /** The reducers without a factor, by type and kind. They are immutable, so a race only makes a spare one. */
-    private static final @Nullable Reducer[] TABLE = new Reducer[DType.values().length * KINDS];
+    private static final @Nullable HostReducer[] TABLE = new HostReducer[DType.values().length * KINDS];
 
     private Reducers() {}
 
@@ -24,10 +23,10 @@ public final class Reducers {
      * @throws IllegalArgumentException if the reduction means nothing for the type
      */
     @SuppressWarnings("EnumOrdinal") // A map would cost as much as a small fold.
-    public static Reducer of(DType type, ReduceOp op) {
+    public static HostReducer of(DType type, ReduceOp op) {
         if (op.factor() != 1) return of(type, op, Kernels.VECTORS);
         int index = type.ordinal() * KINDS + op.kind().ordinal();
-        Reducer reducer = TABLE[index];
+        HostReducer reducer = TABLE[index];
         if (reducer == null) {
             reducer = of(type, op, Kernels.VECTORS);
             TABLE[index] = reducer;
@@ -35,7 +34,7 @@ public final class Reducers {
         return reducer;
     }
 
-    static Reducer of(DType type, ReduceOp op, boolean vectors) {
+    static HostReducer of(DType type, ReduceOp op, boolean vectors) {
         if (!applies(op.kind(), type)) {
             String valid = Arrays.stream(Kind.values())
                     .filter(kind -> applies(kind, type))

@@ -127,6 +127,56 @@ class ReducersTest {
         }
     }
 
+    @Property(tries = 100)
+    void accumulatingStepByStepFollowsTheRules(
+            @ForAll @IntRange(min = 2, max = 5) int count,
+            @ForAll @IntRange(max = 3000) int length,
+            @ForAll long seed) {
+        var random = new Random(seed);
+        DType type = List.of(DType.INT8, DType.BFLOAT16, DType.FLOAT32).get(random.nextInt(3));
+        long[][] values = randomInputs(type, count, length, random);
+        Reducer reducer = Reducers.of(type, ReduceOp.AVG);
+
+        MemorySegment before = moved(Rules.segment(type, values[0]), random);
+        for (int index = 1; index < count; index++) {
+            MemorySegment input = moved(Rules.segment(type, values[index]), random);
+            long bytes = index == count - 1 ? input.byteSize() : reducer.partialBytes(input.byteSize());
+            MemorySegment out = random.nextBoolean() ? before : input;
+            if (out.byteSize() != bytes) out = moved(MemorySegment.ofArray(new byte[(int) bytes]), random);
+            reducer.accumulate(out, before, input, index, count);
+            before = out;
+        }
+
+        assertThat(Rules.elements(type, before)).isEqualTo(expected(type, ReduceOp.AVG, values));
+    }
+
+    @Property(tries = 60)
+    void everyOutputGetsTheRangeAndNothingElse(
+            @ForAll @IntRange(min = 1, max = 5) int count,
+            @ForAll @IntRange(min = 2, max = 10_000) int length,
+            @ForAll long seed) {
+        var random = new Random(seed);
+        DType type = DType.BFLOAT16;
+        long[][] values = randomInputs(type, count, length, random);
+        var segments = new ArrayList<MemorySegment>();
+        var operands = new Operands();
+        for (long[] input : values) {
+            segments.add(moved(Rules.segment(type, input), random));
+            operands.add(segments.getLast(), 2);
+        }
+        List<long[]> expected =
+                segments.stream().map(input -> Rules.elements(type, input)).toList();
+        long[] sums = expected(type, ReduceOp.SUM, values);
+        int folded = random.nextInt(length - 1);
+        for (long[] output : expected) System.arraycopy(sums, 2, output, 2, folded);
+
+        Reducers.of(type, ReduceOp.SUM).fold(operands, operands, 2, 2L * folded);
+
+        for (int i = 0; i < count; i++) {
+            assertThat(Rules.elements(type, segments.get(i))).isEqualTo(expected.get(i));
+        }
+    }
+
     @Test
     void threadsShareAReducerWhateverTheNumberOfInputs() {
         Reducer sum = Reducers.of(DType.INT32, ReduceOp.SUM);

@@ -3,6 +3,7 @@ package io.ccl4j.format.cast;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ccl4j.format.Format;
+import io.ccl4j.kernels.BulkCopy;
 import java.io.File;
 import java.lang.foreign.MemorySegment;
 import java.net.URISyntaxException;
@@ -47,7 +48,7 @@ class LaunchTest {
     })
     void theKernelFollowsWhatTheJvmOffers(boolean modulePath, boolean vectors, String kernel, @TempDir Path folder)
             throws Exception {
-        String main = home(HostCopy.class);
+        String main = home(HostCopy.class) + File.pathSeparator + home(BulkCopy.class);
         String tests = home(Program.class);
         var command = new ArrayList<>(
                 List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
