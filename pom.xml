@@ -36,7 +36,7 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <errorprone.args>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated/.*</errorprone.args>
     <nullaway.packages>io.ccl4j</nullaway.packages>
-    <test.jvm.args>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector</test.jvm.args>
+    <test.jvm.args>--enable-native-access=ALL-UNNAMED</test.jvm.args>
     <excludedGroups>slow,exhaustive</excludedGroups>
   </properties>
 
@@ -116,7 +116,7 @@
           <version>3.16.0</version>
           <configuration>
             <compilerArgs>
-              <arg>-Xlint:all,-incubating,-processing,-restricted</arg>
+              <arg>-Xlint:all,-processing,-restricted</arg>
               <arg>-Werror</arg>
             </compilerArgs>
           </configuration>

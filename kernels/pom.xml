@@ -9,5 +9,40 @@
   </parent>
 
   <artifactId>ccl4j-kernels</artifactId>
-  <description>The inner loops of reductions, format casts and copies, as a small C library.</description>
+  <description>The inner loops of reductions, format casts and copies, as a small C library and its Java twins.</description>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <configuration>
+          <executable>sh</executable>
+        </configuration>
+        <executions>
+          <execution>
+            <id>native-library</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <commandlineArgs>build.sh library</commandlineArgs>
+            </configuration>
+          </execution>
+          <execution>
+            <id>native-driver</id>
+            <phase>generate-test-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <commandlineArgs>build.sh driver</commandlineArgs>
+              <skip>${skipTests}</skip>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -61,6 +61,9 @@ find_missing() {
     case $tool in
       mvn) MISSING_PACKAGES+=(maven) ;;
       cc) MISSING_PACKAGES+=(gcc libc6-dev) ;;
+      aarch64-linux-gnu-gcc) MISSING_PACKAGES+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross) ;;
+      x86_64-linux-gnu-gcc) MISSING_PACKAGES+=(gcc-x86-64-linux-gnu libc6-dev-amd64-cross) ;;
+      qemu-*) MISSING_PACKAGES+=(qemu-user) ;;
       flock | unshare | nsenter) MISSING_PACKAGES+=(util-linux) ;;
       ip) MISSING_PACKAGES+=(iproute2) ;;
       dockerd | docker) MISSING_PACKAGES+=(docker.io) ;;

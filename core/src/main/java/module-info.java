@@ -4,7 +4,6 @@ import org.jspecify.annotations.NullMarked;
 @NullMarked
 module io.ccl4j {
     requires static transitive org.jspecify;
-    requires static jdk.incubator.vector;
     requires transitive io.ccl4j.format;
     requires io.ccl4j.kernels;
     requires io.ccl4j.transport;

@@ -5,7 +5,6 @@ import org.jspecify.annotations.NullMarked;
 @SuppressWarnings("module") // core, which the cast package is exported to, is built later
 module io.ccl4j.format {
     requires static transitive org.jspecify;
-    requires static jdk.incubator.vector;
     requires io.ccl4j.kernels;
 
     exports io.ccl4j.format;

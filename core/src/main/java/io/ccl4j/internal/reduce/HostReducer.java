@@ -1,8 +1,9 @@
 package io.ccl4j.internal.reduce;
 
 import io.ccl4j.DType;
-import io.ccl4j.ReduceOp.Kind;
 import io.ccl4j.kernels.BulkCopy;
+import io.ccl4j.kernels.Fold;
+import io.ccl4j.kernels.Pass;
 import io.ccl4j.spi.Reducer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -13,31 +14,26 @@ import java.util.List;
  * Partial results live in a buffer that fits the first-level cache.
  */
 public final class HostReducer implements Reducer {
-    private static final int BLOCK_BYTES = 8 << 10;
+    private static final int BLOCK_BYTES = 16 << 10;
 
     private static final ThreadLocal<Scratch> SCRATCH = ThreadLocal.withInitial(Scratch::new);
 
     private static final class Scratch {
         final MemorySegment partials = Arena.ofAuto().allocate(BLOCK_BYTES, 64);
-        final MemorySegment staging = Arena.ofAuto().allocate(3 * BLOCK_BYTES, 64);
         final Operands outputs = new Operands();
         final Operands inputs = new Operands();
     }
 
     private final DType type;
-    private final Kind kind;
-    private final long factor;
-    private final boolean vectors;
+    private final Fold kernel;
     private final int width;
     private final int partialWidth;
 
-    HostReducer(DType type, Kind kind, long factor, boolean vectors) {
+    HostReducer(DType type, Fold kernel) {
         this.type = type;
-        this.kind = kind;
-        this.factor = factor;
-        this.vectors = vectors;
-        this.width = type.byteSize();
-        this.partialWidth = KernelSpec.partialWidth(type, kind);
+        this.kernel = kernel;
+        this.width = kernel.width();
+        this.partialWidth = kernel.partialWidth();
     }
 
     @Override
@@ -52,7 +48,7 @@ public final class HostReducer implements Reducer {
             }
         }
         if (inputs.size() == 2) {
-            run(Pass.PAIR, 2, inputs.get(0), 0, inputs.get(1), 0, out, 0, elements(bytes));
+            kernel.run(Pass.PAIR, 2, inputs.get(0), 0, inputs.get(1), 0, out, 0, null, 0, elements(bytes));
             return;
         }
         Scratch scratch = SCRATCH.get();
@@ -77,27 +73,36 @@ public final class HostReducer implements Reducer {
     public void fold(Operands outputs, Operands inputs, long offset, long bytes) {
         long elements = elements(bytes);
         int count = inputs.count;
-        MemorySegment partials = SCRATCH.get().partials;
-        long block = BLOCK_BYTES / partialWidth;
+        if (count == 0 || outputs.count == 0) {
+            throw new IllegalArgumentException("a reduction needs at least one input and one output");
+        }
+        MemorySegment partials = count > 2 ? SCRATCH.get().partials : MemorySegment.NULL;
+        MemorySegment out = outputs.segments[0];
+        // The kernel writes two outputs, and the others are copied from the first while that is in the cache.
+        MemorySegment second = outputs.count > 1 ? outputs.segments[1] : null;
+        long block = count > 2 || outputs.count > 2 ? BLOCK_BYTES / partialWidth : elements;
         for (long done = 0; done < elements; done += block) {
             long length = Math.min(block, elements - done);
             long at = offset + done * width;
-            MemorySegment out = outputs.segments[0];
             long outAt = outputs.offsets[0] + at;
             for (int input = Math.min(1, count - 1); input < count; input++) {
                 Pass pass = Pass.adding(input, count);
-                run(
+                boolean reads = pass.readsPartials();
+                boolean writes = pass.writesPartials();
+                kernel.run(
                         pass,
                         count,
-                        pass.readsPartials() ? partials : inputs.segments[0],
-                        pass.readsPartials() ? 0 : inputs.offsets[0] + at,
+                        reads ? partials : inputs.segments[0],
+                        reads ? 0 : inputs.offsets[0] + at,
                         inputs.segments[input],
                         inputs.offsets[input] + at,
-                        pass.writesPartials() ? partials : out,
-                        pass.writesPartials() ? 0 : outAt,
+                        writes ? partials : out,
+                        writes ? 0 : outAt,
+                        writes ? null : second,
+                        outputs.offsets[1] + at,
                         length);
             }
-            for (int i = 1; i < outputs.count; i++) {
+            for (int i = 2; i < outputs.count; i++) {
                 BulkCopy.copy(out, outAt, outputs.segments[i], outputs.offsets[i] + at, length * width);
             }
         }
@@ -122,56 +127,7 @@ public final class HostReducer implements Reducer {
         long elements = elements(input.byteSize());
         checkSize("before", before, elements * (pass.readsPartials() ? partialWidth : width));
         checkSize("out", out, elements * (pass.writesPartials() ? partialWidth : width));
-        run(pass, count, before, 0, input, 0, out, 0, elements);
-    }
-
-    /** Runs one pass. Kernels take only native memory, so arrays go through a buffer. */
-    private void run(
-            Pass pass,
-            int count,
-            MemorySegment left,
-            long leftAt,
-            MemorySegment right,
-            long rightAt,
-            MemorySegment out,
-            long outAt,
-            long elements) {
-        Kernels kernels = Kernels.of(type, kind, pass);
-        int leftWidth = pass.readsPartials() ? partialWidth : width;
-        int outWidth = pass.writesPartials() ? partialWidth : width;
-        boolean staged = !left.isNative() || !right.isNative() || !out.isNative();
-        long block = BLOCK_BYTES / partialWidth;
-        for (long done = 0; done < elements; done += block) {
-            int length = (int) Math.min(block, elements - done);
-            long a = leftAt + done * leftWidth;
-            long b = rightAt + done * width;
-            long c = outAt + done * outWidth;
-            if (staged) {
-                MemorySegment buffer = SCRATCH.get().staging;
-                MemorySegment.copy(left, a, buffer, 0, (long) length * leftWidth);
-                MemorySegment.copy(right, b, buffer, BLOCK_BYTES, (long) length * width);
-                apply(kernels, count, buffer, 0, buffer, BLOCK_BYTES, buffer, 2 * BLOCK_BYTES, length);
-                MemorySegment.copy(buffer, 2 * BLOCK_BYTES, out, c, (long) length * outWidth);
-            } else {
-                apply(kernels, count, left, a, right, b, out, c, length);
-            }
-        }
-    }
-
-    private void apply(
-            Kernels kernels,
-            int count,
-            MemorySegment left,
-            long leftAt,
-            MemorySegment right,
-            long rightAt,
-            MemorySegment out,
-            long outAt,
-            int elements) {
-        Kernel kernel = kernels.bulk(vectors, elements);
-        for (int done = 0; done < elements; kernel = kernels.scalar()) {
-            done = kernel.fold(kernels.spec(), factor, count, left, leftAt, right, rightAt, out, outAt, done, elements);
-        }
+        kernel.run(pass, count, before, 0, input, 0, out, 0, null, 0, elements);
     }
 
     private long elements(long bytes) {

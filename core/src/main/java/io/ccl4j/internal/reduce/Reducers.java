@@ -3,6 +3,9 @@ package io.ccl4j.internal.reduce;
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.ReduceOp.Kind;
+import io.ccl4j.kernels.ElementType;
+import io.ccl4j.kernels.Fold;
+import io.ccl4j.kernels.Operator;
 import java.math.BigDecimal;
 import java.util.Arrays;
 import java.util.stream.Collectors;
@@ -24,17 +27,17 @@ public final class Reducers {
      */
     @SuppressWarnings("EnumOrdinal") // A map would cost as much as a small fold.
     public static HostReducer of(DType type, ReduceOp op) {
-        if (op.factor() != 1) return of(type, op, Kernels.VECTORS);
+        if (op.factor() != 1) return create(type, op);
         int index = type.ordinal() * KINDS + op.kind().ordinal();
         HostReducer reducer = TABLE[index];
         if (reducer == null) {
-            reducer = of(type, op, Kernels.VECTORS);
+            reducer = create(type, op);
             TABLE[index] = reducer;
         }
         return reducer;
     }
 
-    static HostReducer of(DType type, ReduceOp op, boolean vectors) {
+    private static HostReducer create(DType type, ReduceOp op) {
         if (!applies(op.kind(), type)) {
             String valid = Arrays.stream(Kind.values())
                     .filter(kind -> applies(kind, type))
@@ -51,7 +54,8 @@ public final class Reducers {
             default -> type;
         };
         Kind kind = type == DType.BOOL ? logical(op.kind()) : op.kind();
-        return new HostReducer(lane, kind, factorBits(lane, op.factor()), vectors);
+        long factor = factorBits(lane, op.factor());
+        return new HostReducer(lane, new Fold(ElementType.valueOf(lane.name()), Operator.valueOf(kind.name()), factor));
     }
 
     private static boolean applies(Kind kind, DType type) {

@@ -81,7 +81,7 @@ class ReducersTest {
 
     @ParameterizedTest
     @EnumSource(mode = EnumSource.Mode.MATCH_NONE, names = "COMPLEX.*")
-    void vectorAndScalarKernelsFollowTheRules(DType type) {
+    void everyReductionFollowsTheRules(DType type) {
         var random = new Random(type.name().hashCode());
         for (ReduceOp op : meaningful(type)) {
             for (int count : new int[] {1, 2, 3, 7}) {
@@ -278,13 +278,11 @@ class ReducersTest {
         long[] expected = expected(type, op, inputs);
         List<MemorySegment> segments =
                 Stream.of(inputs).map(input -> Rules.segment(type, input)).toList();
-        for (boolean vectors : new boolean[] {true, false}) {
-            MemorySegment out = Rules.segment(type, new long[expected.length]);
-            Reducers.of(type, op, vectors).fold(out, segments);
-            assertThat(Rules.elements(type, out))
-                    .as("%s of %d inputs, vectors %s", op, inputs.length, vectors)
-                    .isEqualTo(expected);
-        }
+        MemorySegment out = Rules.segment(type, new long[expected.length]);
+        Reducers.of(type, op).fold(out, segments);
+        assertThat(Rules.elements(type, out))
+                .as("%s of %d inputs", op, inputs.length)
+                .isEqualTo(expected);
     }
 
     private static long[] expected(DType type, ReduceOp op, long[][] inputs) {

@@ -5,7 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.ReduceOp.Kind;
-import io.ccl4j.internal.tensor.SmallFloat;
+import io.ccl4j.kernels.SmallFloat;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.math.BigDecimal;

@@ -55,7 +55,7 @@ class HostCopyTest {
     }
 
     @Property(seed = "31", tries = 3000)
-    void bothKernelsMatchAnElementByElementCopy(@ForAll Random random, @ForAll Memory from, @ForAll Memory to) {
+    void aCopyMatchesAnElementByElementCopy(@ForAll Random random, @ForAll Memory from, @ForAll Memory to) {
         long[] sizes = randomSizes(random);
         long[] sourceStrides = randomStrides(sizes, random);
         for (int dim = 0; dim < sizes.length; dim++) {
@@ -124,16 +124,14 @@ class HostCopyTest {
                         StandardOpenOption.WRITE)) {
             MemorySegment huge = file.map(FileChannel.MapMode.READ_WRITE, 0, 2 * far + 300, arena);
             for (long width : longs(1, 4, 8, 32, 300)) {
-                for (boolean vectors : new boolean[] {false, true}) {
-                    byte[] rows = new byte[(int) (2 * width)];
-                    new Random(width + (vectors ? 1000 : 0)).nextBytes(rows);
-                    var spread = new StridedCopy(longs(2, width), longs(width, 1), 0, longs(far, 1), far);
-                    HostCopy.run(spread, 1, MemorySegment.ofArray(rows), huge, vectors);
-                    assertThat(rows).endsWith(huge.asSlice(2 * far, width).toArray(JAVA_BYTE));
-                    byte[] back = new byte[rows.length];
-                    HostCopy.run(spread.reversed(), 1, huge, MemorySegment.ofArray(back), vectors);
-                    assertThat(back).isEqualTo(rows);
-                }
+                byte[] rows = new byte[(int) (2 * width)];
+                new Random(width).nextBytes(rows);
+                var spread = new StridedCopy(longs(2, width), longs(width, 1), 0, longs(far, 1), far);
+                HostCopy.run(spread, 1, MemorySegment.ofArray(rows), huge);
+                assertThat(rows).endsWith(huge.asSlice(2 * far, width).toArray(JAVA_BYTE));
+                byte[] back = new byte[rows.length];
+                HostCopy.run(spread.reversed(), 1, huge, MemorySegment.ofArray(back));
+                assertThat(back).isEqualTo(rows);
             }
         }
     }
@@ -175,13 +173,11 @@ class HostCopyTest {
         for (long i = 0; i <= last; i++)
             System.arraycopy(source, slot(copy, i) * size, expected, slot(back, i) * size, size);
 
-        for (boolean vectors : new boolean[] {false, true}) {
-            MemorySegment target = to.holding(before, random.nextInt(8));
-            HostCopy.run(copy, size, from.holding(source, random.nextInt(8)).asReadOnly(), target, vectors);
-            assertThat(Arrays.mismatch(target.toArray(JAVA_BYTE), expected))
-                    .as("first wrong byte of %s, %s-byte elements, vectors %s", copy, size, vectors)
-                    .isEqualTo(-1);
-        }
+        MemorySegment target = to.holding(before, random.nextInt(8));
+        HostCopy.run(copy, size, from.holding(source, random.nextInt(8)).asReadOnly(), target);
+        assertThat(Arrays.mismatch(target.toArray(JAVA_BYTE), expected))
+                .as("first wrong byte of %s, %s-byte elements", copy, size)
+                .isEqualTo(-1);
     }
 
     /** Returns where the source keeps the element with this row-major index. */

@@ -1,12 +1,12 @@
-package io.ccl4j.format.cast;
+package io.ccl4j.kernels;
 
 import java.lang.foreign.MemorySegment;
 
-/** The two innermost loops of a host copy. {@link TileKernels} clones its implementations, so they keep no state. */
+/** The two innermost loops of a {@link PlaneCopy}. */
 interface TileKernel {
     /**
      * Copies {@code lines} lines of {@code count} runs each. {@code along} has the strides from one run to the next,
-     * and {@code across} those from one line to the next. A run has {@code width} bytes, which is a power of two.
+     * and {@code across} those from one line to the next. A run has {@code width} bytes.
      * Offsets are in bytes, and need not be aligned.
      */
     void move(

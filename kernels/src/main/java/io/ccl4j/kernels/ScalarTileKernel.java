@@ -1,4 +1,4 @@
-package io.ccl4j.format.cast;
+package io.ccl4j.kernels;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
@@ -8,7 +8,7 @@ import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 
-/** Moves runs without the Vector API. Only integers are loaded, so every NaN keeps its bits. */
+/** Moves runs whose width is a power of two. Only integers are loaded, so every NaN keeps its bits. {@link TileTwins} clones this class, so it keeps no state. */
 final class ScalarTileKernel implements TileKernel {
     private static final Specialization SPECIALIZATION = Specialization.of(MethodHandles.lookup());
 

@@ -1,4 +1,4 @@
-package io.ccl4j.format.cast;
+package io.ccl4j.kernels;
 
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;

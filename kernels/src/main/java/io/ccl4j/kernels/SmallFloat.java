@@ -1,4 +1,4 @@
-package io.ccl4j.internal.tensor;
+package io.ccl4j.kernels;
 
 /** The floating-point types that are narrower than {@code float}. */
 public enum SmallFloat {
