@@ -10,7 +10,7 @@ CFLAGS := -std=gnu11 -O2 -Wall -Wextra -Werror
 NAMES := $(addprefix $(LIBS)/,libascendcl.so libhccl.so libcuda.so.1 libnccl.so.2 libcudart.so.13)
 
 .PHONY: all hollow
-all: hollow $(OUT)/mpi_jobs
+all: hollow $(OUT)/bare_jobs $(OUT)/mpi_jobs
 hollow: $(NAMES) $(OUT)/hccl_calls $(OUT)/nccl_calls
 
 $(LIBS):
@@ -28,5 +28,9 @@ $(OUT)/hccl_calls: $(SOURCES)/vendor_calls.c $(SOURCES)/stopwatch.h $(LIBS)/libh
 $(OUT)/nccl_calls: $(SOURCES)/vendor_calls.c $(SOURCES)/stopwatch.h $(LIBS)/libnccl.so.2
 	$(CC) $(CFLAGS) -I$(INCLUDE) $< $(LIBS)/libnccl.so.2 -o $@
 
-$(OUT)/mpi_jobs: $(SOURCES)/mpi_jobs.c $(SOURCES)/stopwatch.h | $(LIBS)
+# This one shows what the machine can do, so it is compiled for this very processor.
+$(OUT)/bare_jobs: $(SOURCES)/bare_jobs.c $(SOURCES)/stopwatch.h $(SOURCES)/buffers.h | $(LIBS)
+	$(CC) $(CFLAGS) -O3 -march=native $< -o $@
+
+$(OUT)/mpi_jobs: $(SOURCES)/mpi_jobs.c $(SOURCES)/stopwatch.h $(SOURCES)/buffers.h | $(LIBS)
 	OMPI_CC=$(CC) "$(PEERS)/bin/mpicc" $(CFLAGS) $< -o $@

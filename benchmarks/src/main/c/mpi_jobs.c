@@ -1,8 +1,11 @@
-/* The collective jobs of scripts/compare, on MPI: mpi_jobs MILLIS OPERATION:BYTES... */
+/*
+ * A job of scripts/compare on MPI: mpi_jobs WARM_UP_MILLIS MILLIS OPERATION:BYTES. The job first:CALLS:OPERATION:BYTES
+ * times that many calls from the start, in total. With no arguments the ranks only meet at a barrier.
+ */
+#include "buffers.h"
 #include "stopwatch.h"
 
 #include <mpi.h>
-#include <string.h>
 
 typedef enum { PING_PONG, BROADCAST, ALL_REDUCE, ALL_GATHER, REDUCE_SCATTER, ALL_TO_ALL, OPERATIONS } Operation;
 
@@ -11,15 +14,16 @@ static const char *const NAMES[] = {"ping-pong", "broadcast", "all-reduce", "all
 static int rank, size;
 static Operation operation;
 static int count; /* of one rank's part */
+static long in_count, out_count;
 static float *in, *out;
 
-static _Noreturn void fail(const char *job, const char *why) {
-    fprintf(stderr, "%s: %s\n", job, why);
+static _Noreturn void fail(const char *why) {
+    fprintf(stderr, "mpi_jobs: %s\n", why);
     MPI_Abort(MPI_COMM_WORLD, 1);
     exit(1);
 }
 
-static void run(void) {
+static void call(void) {
     MPI_Comm world = MPI_COMM_WORLD;
     switch (operation) {
     case PING_PONG:
@@ -35,63 +39,96 @@ static void run(void) {
     }
 }
 
-static double batch(long repeats) {
-    double start = nanos();
-    for (long i = 0; i < repeats; i++) run();
-    double took = nanos() - start;
+static double timed_calls(long calls, int with_barriers) {
+    double took = 0;
+    for (long i = 0; i < calls; i++) {
+        rewrite(in, in_count, out, out_count);
+        if (with_barriers) MPI_Barrier(MPI_COMM_WORLD);
+        double start = nanos();
+        call();
+        took += nanos() - start;
+    }
+    return operation == PING_PONG ? took / 2 : took;
+}
+
+static double pass(long calls) {
+    return timed_calls(calls, 1);
+}
+
+static double slowest(double took) {
     MPI_Allreduce(MPI_IN_PLACE, &took, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     return took;
 }
 
-/* What an element of the output holds if every element of rank r's input is r + 1. */
-static int expected(int index) {
+static float sum(long index) {
+    float total = 0;
+    for (int each = 0; each < size; each++) total += known(each, index);
+    return total;
+}
+
+static float expected(long index) {
+    long own_part = (long)rank * count;
     switch (operation) {
-    case PING_PONG: return 2 - rank;
-    case BROADCAST: return 1;
-    case ALL_REDUCE:
-    case REDUCE_SCATTER: return size * (size + 1) / 2;
-    default: return index / count + 1;
+    case PING_PONG: return known(1 - rank, index);
+    case BROADCAST: return known(0, index);
+    case ALL_REDUCE: return sum(index);
+    case ALL_GATHER: return known((int)(index / count), index % count);
+    case REDUCE_SCATTER: return sum(own_part + index);
+    default: return known((int)(index / count), own_part + index % count);
     }
 }
 
-/* Every page is written, since untouched ones would all be one page of zeros, which stays in the cache. */
-static float *zeros(const char *job, int length) {
+static void check(void) {
+    for (long i = 0; i < in_count; i++) in[i] = known(rank, i);
+    call();
+    for (long i = 0; i < out_count; i++) {
+        if (out[i] != expected(i)) fail("wrong result");
+    }
+}
+
+static float *allocate(long length) {
     void *memory;
-    if (posix_memalign(&memory, 64, (size_t)length * sizeof(float)) != 0) fail(job, "out of memory");
-    return memset(memory, 0, (size_t)length * sizeof(float));
+    if (posix_memalign(&memory, 64, (size_t)length * sizeof(float)) != 0) fail("out of memory");
+    return memory;
 }
 
-static double measure(const char *job, double millis) {
-    char name[32];
-    long bytes;
-    if (sscanf(job, "%31[^:]:%ld", name, &bytes) != 2) fail(job, "not a job");
+static void prepare(const char *name, long bytes) {
     for (operation = 0; strcmp(name, NAMES[operation]) != 0;) {
-        if (++operation == OPERATIONS) fail(job, "unknown operation");
+        if (++operation == OPERATIONS) fail("unknown operation");
     }
-    int in_parts = operation == REDUCE_SCATTER || operation == ALL_TO_ALL ? size : 1;
-    int out_parts = operation == ALL_GATHER || operation == ALL_TO_ALL ? size : 1;
+    long in_parts = operation == REDUCE_SCATTER || operation == ALL_TO_ALL ? size : 1;
+    long out_parts = operation == ALL_GATHER || operation == ALL_TO_ALL ? size : 1;
     count = (int)(bytes / (long)sizeof(float) / (in_parts > out_parts ? in_parts : out_parts));
-    in = zeros(job, count * in_parts);
-    out = operation == BROADCAST || operation == ALL_REDUCE ? in : zeros(job, count * out_parts);
+    in_count = count * in_parts;
+    out_count = count * out_parts;
+    in = allocate(in_count);
+    out = operation == BROADCAST || operation == ALL_REDUCE ? in : allocate(out_count);
+}
 
-    double time = micros(batch, millis);
-    for (int i = 0; i < count * in_parts; i++) in[i] = (float)(rank + 1);
-    run();
-    for (int i = 0; i < count * out_parts; i++) {
-        if (out[i] != (float)expected(i)) fail(job, "wrong result");
+static void measure(char **argv) {
+    char name[32];
+    long calls, bytes;
+    if (sscanf(argv[3], "first:%ld:%31[^:]:%ld", &calls, name, &bytes) == 3) {
+        prepare(name, bytes);
+        double took = slowest(timed_calls(calls, 0));
+        if (rank == 0) report(argv[3], took / 1e3);
+    } else if (sscanf(argv[3], "%31[^:]:%ld", name, &bytes) == 2) {
+        prepare(name, bytes);
+        time_passes((Work){pass, slowest, rank}, argv);
+    } else {
+        fail("not a job");
     }
-    if (out != in) free(out);
-    free(in);
-    return operation == PING_PONG ? time / 2 : time;
+    check();
 }
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    for (int i = 2; i < argc; i++) {
-        double time = measure(argv[i], atof(argv[1]));
-        if (rank == 0) report(argv[i], time);
+    if (argc == 4) {
+        measure(argv);
+    } else {
+        MPI_Barrier(MPI_COMM_WORLD);
     }
     return MPI_Finalize();
 }

@@ -1,6 +1,6 @@
 /*
  * The vendor calls that ccl4j makes for one all-reduce, from enqueue to completion, made from C on the hollow
- * libraries: vendor_calls MILLIS JOB. It is built once with -DHCCL and once without.
+ * libraries: vendor_calls WARM_UP_MILLIS MILLIS JOB. It is built once with -DHCCL and once without.
  */
 #include "stopwatch.h"
 
@@ -39,13 +39,18 @@ static void all_reduce(void) {
 }
 #endif
 
-static double batch(long repeats) {
+static double pass(long calls) {
     double start = nanos();
-    for (long i = 0; i < repeats; i++) all_reduce();
+    for (long i = 0; i < calls; i++) all_reduce();
     return nanos() - start;
 }
 
+static double alone(double took) {
+    return took;
+}
+
 int main(int argc, char **argv) {
-    for (int i = 2; i < argc; i++) report(argv[i], micros(batch, atof(argv[1])));
+    if (argc != 4) return 2;
+    time_passes((Work){pass, alone, 0}, argv);
     return 0;
 }

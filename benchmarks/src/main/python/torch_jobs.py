@@ -1,52 +1,75 @@
-"""The jobs of scripts/compare, on PyTorch: torch_jobs.py gloo|nccl RANKS MILLIS JOB..."""
+"""The jobs of scripts/compare, on PyTorch: torch_jobs.py gloo|nccl RANKS WARM_UP_MILLIS MILLIS JOB..."""
 
+import itertools
 import multiprocessing
 import os
-import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 import torch.distributed as dist
 
-BATCHES = 5
+PASSES = 5
 BLOCK = 16
 WINDOW = 32
 
-Batch = Callable[[int], int]
-"""Makes this many runs, and returns the nanoseconds that count."""
+Pass = Callable[[int], int]
+"""Makes this many calls, and returns the nanoseconds that count."""
 
 
-def repeated(work: Callable[[], object]) -> Batch:
-    def batch(repeats: int) -> int:
+class Timing(NamedTuple):
+    warm_up_millis: int
+    millis: int
+
+
+def back_to_back(call: Callable[[], object]) -> Pass:
+    def run(calls: int) -> int:
         start = time.perf_counter_ns()
-        for _ in range(repeats):
-            work()
+        for _ in range(calls):
+            call()
         return time.perf_counter_ns() - start
 
-    return batch
+    return run
 
 
-def micros(batch: Batch, millis: int) -> float:
-    """Times work as ccl4j's Stopwatch does."""
+def rewriting(call: Callable[[], object], *buffers: torch.Tensor) -> Pass:
+    """Before each call, and outside its time, overwrites the buffers and waits for the other ranks."""
+    values = itertools.cycle(range(0x38, 0x40))
 
-    def slowest(repeats: int) -> int:
-        nanos = torch.tensor([batch(repeats)])
-        dist.all_reduce(nanos, dist.ReduceOp.MAX)
-        return max(1, int(nanos))
+    def run(calls: int) -> int:
+        nanos = 0
+        for value in itertools.islice(values, calls):
+            for buffer in buffers:
+                buffer.view(torch.uint8).fill_(value)
+            dist.barrier()
+            start = time.perf_counter_ns()
+            call()
+            nanos += time.perf_counter_ns() - start
+        return nanos
 
-    limit = millis * 10**6
-    repeats, spent = 1, 0
-    slowest(repeats)
-    while spent < limit:
-        took = slowest(repeats)
-        repeats = max(1, min(round(repeats * limit / BATCHES / took), 8 * repeats))
-        spent += took
-    return statistics.median(slowest(repeats) for _ in range(BATCHES)) / 1e3 / repeats
+    return run
+
+
+def slowest(nanos: int) -> int:
+    largest = torch.tensor([nanos])
+    dist.all_reduce(largest, dist.ReduceOp.MAX)
+    return int(largest)
+
+
+def time_passes(run: Pass, timing: Timing) -> list[float]:
+    """Warms up, and returns the microseconds of one call in each pass, as Passes.java does."""
+    calls, spent, start = 1, 0, time.perf_counter_ns()
+    while spent < timing.warm_up_millis * 1e6:
+        run(calls)
+        now = slowest(time.perf_counter_ns() - start)
+        calls = max(1, min(round(calls * timing.millis * 1e6 / PASSES / (now - spent + 1)), 8 * calls))
+        spent = now
+    return [slowest(run(calls)) / 1e3 / calls for _ in range(PASSES)]
 
 
 def check(right: object) -> None:
@@ -54,41 +77,50 @@ def check(right: object) -> None:
         raise AssertionError("wrong result")
 
 
-def ping_pong(size: int, millis: int) -> float:
-    rank = dist.get_rank()
-    sent, received = torch.full((size // 4,), rank + 1.0), torch.zeros(size // 4)
+def known(rank: int, count: int) -> torch.Tensor:
+    """A rank's input in the call whose result is checked."""
+    return (1 + rank + 2 * torch.arange(1009.0)).repeat(count // 1009 + 1)[:count]
 
-    def run() -> None:
+
+def ping_pong(count: int, timing: Timing) -> list[float]:
+    rank = dist.get_rank()
+    sent, received = torch.empty(count), torch.empty(count)
+
+    def call() -> None:
         if rank == 0:
             dist.send(sent, 1)
         dist.recv(received, 1 - rank)
         if rank == 1:
             dist.send(sent, 0)
 
-    result = micros(repeated(run), millis) / 2
-    check((received == 2 - rank).all())
+    round_trips = time_passes(rewriting(call, sent, received), timing)
+    sent.copy_(known(rank, count))
+    call()
+    check(torch.equal(received, known(1 - rank, count)))
+    return [micros / 2 for micros in round_trips]
+
+
+def all_reduce(count: int, timing: Timing) -> list[float]:
+    values = torch.empty(count)
+    result = time_passes(rewriting(lambda: dist.all_reduce(values), values), timing)
+    dist.all_reduce(values.copy_(known(dist.get_rank(), count)))
+    ranks = dist.get_world_size()
+    check(torch.equal(values, ranks * known(0, count) + sum(range(ranks))))
     return result
 
 
-def all_reduce(size: int, millis: int) -> float:
-    values = torch.zeros(size // 4)
-    result = micros(repeated(lambda: dist.all_reduce(values)), millis)
-    dist.all_reduce(values.fill_(dist.get_rank() + 1))
-    check((values == sum(range(dist.get_world_size() + 1))).all())
-    return result
-
-
-def cast(direction: str, dtype: str, rows: int, columns: int, millis: int) -> float:
-    plain = torch.ones(rows, columns, dtype=getattr(torch, dtype))
-    blocked = torch.zeros(columns // BLOCK, rows // BLOCK, BLOCK, BLOCK, dtype=plain.dtype)
+def cast(direction: str, dtype: str, rows: int, columns: int, timing: Timing) -> list[float]:
+    plain = torch.empty(rows, columns, dtype=getattr(torch, dtype))
+    blocked = torch.empty(columns // BLOCK, rows // BLOCK, BLOCK, BLOCK, dtype=plain.dtype)
     permuted = plain.view(rows // BLOCK, BLOCK, columns // BLOCK, BLOCK).permute(2, 0, 1, 3)
     target, source = (blocked, permuted) if direction == "to-nz" else (permuted, blocked)
-    result = micros(repeated(lambda: target.copy_(source)), millis)
-    check(torch.equal(target, source))
+    result = time_passes(rewriting(lambda: target.copy_(source), plain, blocked), timing)
+    plain.copy_(known(0, rows * columns).view(rows, columns))
+    check(torch.equal(target.copy_(source), source))
     return result
 
 
-def on_gpu(measure: str, size: int, millis: int) -> float:
+def on_gpu(measure: str, size: int, timing: Timing) -> list[float]:
     values = torch.zeros(size // 4, device="cuda")
 
     def enqueue() -> None:
@@ -98,14 +130,14 @@ def on_gpu(measure: str, size: int, millis: int) -> float:
         enqueue()
         torch.cuda.synchronize()
 
-    def windows(repeats: int) -> int:
+    def windows(calls: int) -> int:
         nanos = 0
-        for done in range(0, repeats, WINDOW):
-            nanos += repeated(enqueue)(min(WINDOW, repeats - done))
+        for done in range(0, calls, WINDOW):
+            nanos += back_to_back(enqueue)(min(WINDOW, calls - done))
             torch.cuda.synchronize()
         return nanos
 
-    result = micros(windows if measure == "enqueue" else repeated(complete), millis)
+    result = time_passes(windows if measure == "enqueue" else back_to_back(complete), timing)
     values.fill_(1)
     complete()
     check((values == dist.get_world_size()).all())
@@ -114,21 +146,21 @@ def on_gpu(measure: str, size: int, millis: int) -> float:
     return result
 
 
-def measure(job: str, millis: int) -> float:
+def measure(job: str, timing: Timing) -> list[float]:
     match job.split(":"):
         case ["ping-pong", size]:
-            return ping_pong(int(size), millis)
+            return ping_pong(int(size) // 4, timing)
         case ["all-reduce", size]:
-            return all_reduce(int(size), millis)
+            return all_reduce(int(size) // 4, timing)
         case ["to-nz" | "from-nz" as direction, dtype, rows, columns]:
-            return cast(direction, dtype, int(rows), int(columns), millis)
+            return cast(direction, dtype, int(rows), int(columns), timing)
         case ["enqueue" | "complete" as what, size]:
-            return on_gpu(what, int(size), millis)
+            return on_gpu(what, int(size), timing)
         case _:
             raise ValueError(f"unknown job {job}")
 
 
-def run_rank(backend: str, rank: int, ranks: int, store: Path, millis: int, jobs: list[str]) -> None:
+def run_rank(backend: str, rank: int, ranks: int, store: Path, timing: Timing, jobs: list[str]) -> None:
     torch.set_num_threads(1)
     if backend == "nccl":
         gpus = torch.cuda.device_count()
@@ -139,20 +171,21 @@ def run_rank(backend: str, rank: int, ranks: int, store: Path, millis: int, jobs
     backends = "cpu:gloo,cuda:nccl" if backend == "nccl" else backend
     dist.init_process_group(backends, store.as_uri(), timedelta(minutes=1), ranks, rank)
     for job in jobs:
-        figure = measure(job, millis)
-        if rank == 0:
-            print("result", job, figure, flush=True)
+        for figure in measure(job, timing):
+            if rank == 0:
+                print("result", job, figure, flush=True)
     dist.all_reduce(torch.zeros(1))  # No rank leaves while another still reads from it.
     dist.destroy_process_group()
 
 
-def main(backend: str, ranks: str, millis: str, *jobs: str) -> int:
+def main(backend: str, ranks: str, warm_up_millis: str, millis: str, *jobs: str) -> int:
+    timing = Timing(int(warm_up_millis), int(millis))
     # Forking spares each rank the import of PyTorch.
     fork = multiprocessing.get_context("fork")
     with tempfile.TemporaryDirectory() as folder:
         store = Path(folder, "store")
         processes = [
-            fork.Process(target=run_rank, args=(backend, rank, int(ranks), store, int(millis), list(jobs)))
+            fork.Process(target=run_rank, args=(backend, rank, int(ranks), store, timing, list(jobs)))
             for rank in range(int(ranks))
         ]
         for process in processes:

@@ -1,17 +1,15 @@
 package io.ccl4j.benchmarks.compare;
 
 import io.ccl4j.benchmarks.compare.Contender.Figure;
+import io.ccl4j.benchmarks.compare.Contender.Kind;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.SequencedMap;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +33,9 @@ import picocli.CommandLine.Parameters;
         sortOptions = false)
 public final class Compare implements Callable<Integer> {
     private static final Path OUTPUT = Path.of("benchmarks/target/compare");
-    private static final Page PAGE = new Page(Path.of("docs/performance.md"), Path.of("docs/performance.svg"));
+    private static final Page MANUAL = new Page(Path.of("docs/performance.md"));
+    private static final Page README = new Page(Path.of("README.md"));
+    private static final Path CHART = Path.of("docs/performance.svg");
 
     @Parameters(
             paramLabel = "ROWS",
@@ -45,7 +45,7 @@ public final class Compare implements Callable<Integer> {
     @Option(names = "--list", description = "Print the names of the selected rows, and run nothing.")
     private boolean list;
 
-    @Option(names = "--quick", description = "One short round, for tuning.")
+    @Option(names = "--quick", description = "One short round after the usual warm-up, for tuning.")
     private boolean quick;
 
     @Option(names = "--rounds", paramLabel = "N", description = "How often each contender runs. Default: 3.")
@@ -57,7 +57,13 @@ public final class Compare implements Callable<Integer> {
     @Option(names = "-J", paramLabel = "OPTION", description = "An option for each JVM that is measured.")
     private List<String> jvmOptions = new ArrayList<>();
 
-    @Option(names = "--publish", description = "Write the table into docs/performance.md, and the chart beside it.")
+    @Option(
+            names = "--cpus",
+            paramLabel = "LIST",
+            description = "Confine every program to these CPUs, such as 0,8, to check one placement of the ranks.")
+    private @Nullable String cpus;
+
+    @Option(names = "--publish", description = "Write the figures into docs/performance.md, the README and its chart.")
     private boolean publish;
 
     @Option(
@@ -76,20 +82,27 @@ public final class Compare implements Callable<Integer> {
     @Override
     public Integer call() throws IOException, InterruptedException {
         int gpus = Integer.getInteger("gpus", 0);
-        var contenders = new Contenders(prefix("peers"), prefix("gpu.peers"), jvmOptions);
+        var contenders = new Contenders(prefix("peers"), prefix("gpu.peers"), jvmOptions, cpus != null);
         List<Row> rows = select(Rows.of(contenders, gpus));
         int roundCount = rounds != null ? rounds : quick ? 1 : 3;
         int time = millis != null ? millis : quick ? 100 : 200;
         require(roundCount > 0 && time > 0, "--rounds and --millis must be at least 1");
         require(!publish || (!quick && selection.isEmpty()), "--publish needs a full run of all rows");
-        if (publish) PAGE.check();
+        require(!publish || cpus == null, "--publish takes no choice of CPUs");
+        var machine = new Machine(Path.of("/"));
+        var setup = new Setup(machine, chosenCpus(machine), contenders);
+        if (publish) {
+            MANUAL.check();
+            README.check();
+        }
         if (list) {
             rows.stream().map(Row::name).distinct().forEach(System.out::println);
             return 0;
         }
 
         Files.createDirectories(OUTPUT);
-        List<Map<Figure, Double>> measured = new ArrayList<>();
+        var run = new Run(time, cpus);
+        List<Map<Figure, List<Double>>> measured = new ArrayList<>();
         List<Outcome> outcomes = List.of();
         for (int round = 1; round <= roundCount; round++) {
             boolean first = round == 1;
@@ -97,11 +110,22 @@ public final class Compare implements Callable<Integer> {
                     .filter(row -> gpus > 0 || !row.section().equals(Rows.GPU))
                     .filter(row -> first || !Rows.ONCE.contains(row.section()))
                     .toList();
-            measured.add(measure(due, round, roundCount, time));
+            measured.add(measure(due, round, roundCount, run));
             outcomes = rows.stream().map(row -> Outcome.of(row, measured)).toList();
-            save(outcomes, round);
+            save(outcomes, setup, round, time);
         }
+        System.out.println(setup.details(roundCount, time));
         return report(outcomes);
+    }
+
+    private BitSet chosenCpus(Machine machine) throws IOException {
+        BitSet allowed = machine.allowedCpus();
+        if (cpus == null) return allowed;
+        BitSet chosen = Machine.cpus(cpus);
+        require(
+                chosen.cardinality() >= 2 && chosen.stream().allMatch(allowed::get),
+                "--cpus must list at least two of the CPUs " + Machine.list(allowed) + ", not '" + cpus + "'");
+        return chosen;
     }
 
     private static Path prefix(String property) {
@@ -125,35 +149,44 @@ public final class Compare implements Callable<Integer> {
         if (!condition) throw new ParameterException(new CommandLine(this), message);
     }
 
-    /** Runs each contender once. Every other round goes backwards, so that no side is always the first. */
-    private Map<Figure, Double> measure(List<Row> rows, int round, int roundCount, int time)
+    /**
+     * Measures each figure once, in the order of the rows, so that the sides of a row meet the machine in the same
+     * state. Every other round goes backwards, so that no side is always the first.
+     */
+    private static Map<Figure, List<Double>> measure(List<Row> rows, int round, int roundCount, Run run)
             throws InterruptedException {
-        SequencedMap<Contender, Set<String>> jobs = new LinkedHashMap<>();
-        rows.stream()
-                .flatMap(row -> row.figures().stream())
-                .forEach(figure -> jobs.computeIfAbsent(figure.contender(), _ -> new LinkedHashSet<>())
-                        .add(figure.job()));
-        Map<Figure, Double> figures = new HashMap<>();
-        for (var turn : (round % 2 == 1 ? jobs : jobs.reversed()).entrySet()) {
-            Contender contender = turn.getKey();
-            System.err.printf("round %d of %d: %s%n", round, roundCount, contender.name());
-            Path log = OUTPUT.resolve(contender.name().replaceAll("\\W+", "-") + ".log");
+        List<Figure> due =
+                rows.stream().flatMap(row -> row.figures().stream()).distinct().toList();
+        Map<Figure, List<Double>> passes = new HashMap<>();
+        for (Figure figure : round % 2 == 1 ? due : due.reversed()) {
+            if (passes.containsKey(figure)) continue;
+            Contender contender = figure.contender();
+            List<String> jobs = due.stream()
+                    .filter(each -> contender.kind() == Kind.ALL_JOBS ? each.contender().equals(contender) : each.equals(figure))
+                    .map(Figure::job)
+                    .toList();
+            System.err.printf("round %d of %d: %s: %s%n", round, roundCount, contender.name(), String.join(" ", jobs));
+            Path log = OUTPUT.resolve((contender.name() + " " + jobs.getFirst()).replaceAll("\\W+", "-") + ".log");
             try {
-                Run.of(contender, turn.getValue(), time, log)
-                        .forEach((job, figure) -> figures.put(contender.figure(job), figure));
+                run.passes(contender, jobs, log).forEach((job, figures) -> passes.put(contender.figure(job), figures));
             } catch (IOException e) {
                 System.err.println(e.getMessage());
-                turn.getValue().forEach(job -> figures.put(contender.figure(job), Outcome.FAILED));
+                jobs.forEach(job -> passes.put(contender.figure(job), Outcome.FAILED));
             }
         }
-        return figures;
+        return passes;
     }
 
     /** Runs after every round, so that a run that is stopped keeps what it has measured. */
-    private void save(List<Outcome> outcomes, int finishedRounds) throws IOException {
-        Files.writeString(OUTPUT.resolve("table.md"), Table.of(outcomes));
-        Files.writeString(OUTPUT.resolve("chart.svg"), Chart.of(outcomes));
-        if (publish) PAGE.publish(outcomes, finishedRounds);
+    private void save(List<Outcome> outcomes, Setup setup, int finishedRounds, int time) throws IOException {
+        String table = setup.details(finishedRounds, time) + "\n" + Table.of(outcomes);
+        String chart = Chart.of(outcomes);
+        Files.writeString(OUTPUT.resolve("table.md"), table);
+        Files.writeString(OUTPUT.resolve("chart.svg"), chart);
+        if (!publish) return;
+        MANUAL.publish(table);
+        README.publish(new Headline(outcomes).text(setup.summary()));
+        Files.writeString(CHART, chart);
     }
 
     private static int report(List<Outcome> outcomes) {

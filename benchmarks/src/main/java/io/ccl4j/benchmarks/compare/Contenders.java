@@ -1,5 +1,7 @@
 package io.ccl4j.benchmarks.compare;
 
+import io.ccl4j.benchmarks.compare.Contender.Kind;
+import io.ccl4j.benchmarks.jobs.Barrier;
 import io.ccl4j.benchmarks.jobs.Jobs;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -12,16 +14,14 @@ import java.util.Map;
  *
  * @param peers the conda prefix with Open MPI and PyTorch
  * @param gpuPeers the conda prefix with PyTorch for CUDA, and the libnccl that both sides use
+ * @param isPinned whether the programs are confined to CPUs that the user chose
  */
-record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions) {
+record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions, boolean isPinned) {
     private static final Path NATIVE = Path.of("benchmarks/target/native").toAbsolutePath();
     private static final Map<String, String> HOLLOW = Map.of(
             "ASCEND_HOME_PATH", NATIVE.toString(),
             "NCCL_HOME", NATIVE.resolve("lib64").toString(),
             "LD_LIBRARY_PATH", NATIVE.resolve("lib64").toString());
-
-    /** While a heap grows, the first touch of its pages costs more than the small calls that fill them. */
-    private static final List<String> SETTLED_HEAP = List.of("-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch");
 
     /** The cpu backend. The transport is {@code auto} or {@code tcp}. */
     Contender ccl4j(int ranks, String transport) {
@@ -30,12 +30,16 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions) {
                 ranks == 1 ? "one rank" : ranks + " ranks, " + link, ranks, true, Map.of("CCL4J_TRANSPORT", transport));
     }
 
-    Contender ccl4jWithoutVectors() {
-        return java("no Vector API", 2, false, Map.of());
+    /** A JVM with no option at all, in which ccl4j runs as pure Java. */
+    Contender ccl4jWithoutNativeAccess(int ranks) {
+        return java(ranks + " without native access", ranks, false, Map.of());
     }
 
-    Contender ccl4jAloneWithoutVectors() {
-        return java("one rank, no Vector API", 1, false, Map.of());
+    Contender ccl4jRun() {
+        List<String> command = new ArrayList<>(List.of("scripts/ccl4j", "run", "-n", "2", "--backend", "cpu"));
+        jvmOptions.forEach(option -> command.add("-J" + option));
+        command.addAll(List.of("-cp", "benchmarks/target/classes", Barrier.class.getName()));
+        return new Contender("ccl4j run", command, Map.of(), 0, Kind.LAUNCH);
     }
 
     /** A device backend on vendor libraries that do nothing. The checks are {@code on} or {@code off}. */
@@ -63,21 +67,30 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions) {
     }
 
     Contender vendorCalls(String backend) {
-        return new Contender(
-                "C, hollow " + backend,
-                List.of(NATIVE.resolve(backend + "_calls").toString()),
-                HOLLOW,
-                0);
+        List<String> command = List.of(NATIVE.resolve(backend + "_calls").toString());
+        return new Contender("C, hollow " + backend, command, HOLLOW, 0, Kind.ONE_JOB);
     }
 
-    /** The transport is {@code sm} or {@code tcp}. Open MPI keeps its default of a core for each rank. */
+    Contender bareC() {
+        return new Contender("bare C", List.of(NATIVE.resolve("bare_jobs").toString()), Map.of(), 0, Kind.ONE_JOB);
+    }
+
+    /**
+     * The transport is {@code sm} or {@code tcp}. Open MPI keeps its default of a core for each rank, unless that could
+     * take it off the CPUs that the user chose.
+     */
     Contender openMpi(String transport) {
         List<String> command =
                 new ArrayList<>(List.of(peers.resolve("bin/mpirun").toString(), "-n", "2", "--allow-run-as-root"));
+        if (isPinned) command.addAll(List.of("--bind-to", "none"));
         command.addAll(List.of("--mca", "pml", "ob1", "--mca", "btl", "self," + transport));
         command.addAll(List.of("--mca", "btl_tcp_if_include", "lo"));
         command.add(NATIVE.resolve("mpi_jobs").toString());
-        return new Contender("Open MPI, " + transport, command, Map.of(), 0);
+        return new Contender("Open MPI, " + transport, command, Map.of(), 0, Kind.ONE_JOB);
+    }
+
+    Contender mpirun() {
+        return new Contender("mpirun", openMpi("sm").command(), Map.of(), 0, Kind.LAUNCH);
     }
 
     /** The backend is {@code gloo} or {@code nccl}. */
@@ -87,19 +100,18 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions) {
                 "PyTorch, %s, %d %s".formatted(backend, ranks, ranks == 1 ? "rank" : "ranks"),
                 List.of(python.toString(), "benchmarks/src/main/python/torch_jobs.py", backend, String.valueOf(ranks)),
                 Map.of("GLOO_SOCKET_IFNAME", "lo", "NCCL_SOCKET_IFNAME", "lo", "OMP_NUM_THREADS", "1"),
-                0);
+                0,
+                Kind.ALL_JOBS);
     }
 
-    private Contender java(String name, int ranks, boolean vectors, Map<String, String> settings) {
+    private Contender java(String name, int ranks, boolean nativeAccess, Map<String, String> settings) {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        command.add("--enable-native-access=ALL-UNNAMED");
-        if (vectors) command.add("--add-modules=jdk.incubator.vector");
-        command.addAll(SETTLED_HEAP);
+        if (nativeAccess) command.add("--enable-native-access=ALL-UNNAMED");
         command.addAll(jvmOptions);
         command.addAll(List.of("-cp", System.getProperty("java.class.path"), Jobs.class.getName()));
         Map<String, String> environment = new HashMap<>(Map.of("CCL4J_BACKEND", "cpu"));
         environment.putAll(settings);
-        return new Contender("ccl4j, " + name, command, environment, ranks);
+        return new Contender("ccl4j, " + name, command, environment, ranks, Kind.ONE_JOB);
     }
 }

@@ -16,6 +16,11 @@ record Row(
         return name.substring(0, name.indexOf('/'));
     }
 
+    /** Whether this row's name matches a regular expression, and it meets the given peer. */
+    boolean is(String names, String peer) {
+        return name.matches(names) && against.equals(peer);
+    }
+
     List<Figure> figures() {
         return theirs == null ? List.of(ours) : List.of(ours, theirs);
     }

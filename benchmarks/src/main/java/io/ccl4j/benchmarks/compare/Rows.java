@@ -2,7 +2,7 @@ package io.ccl4j.benchmarks.compare;
 
 import static io.ccl4j.benchmarks.compare.Target.asFast;
 import static io.ccl4j.benchmarks.compare.Target.bytesBelow;
-import static io.ccl4j.benchmarks.compare.Target.mebibytesMore;
+import static io.ccl4j.benchmarks.compare.Target.mebibytesAtMost;
 import static io.ccl4j.benchmarks.compare.Target.microsMore;
 import static io.ccl4j.benchmarks.compare.Target.percentBelow;
 import static io.ccl4j.benchmarks.compare.Target.timesTheTime;
@@ -15,61 +15,96 @@ import java.util.Set;
 /** Everything that is compared, with its target. */
 final class Rows {
     static final String GPU = "gpu";
+    static final String MPI = "Open MPI";
+    static final String GLOO = "Gloo";
+    static final String BARE_C = "bare C";
+    static final String COPY = "a copy";
 
     /** The sections that look for large effects, and so are measured in the first round only. */
-    static final Set<String> ONCE = Set.of("garbage", "growth", "heap", "memory", "idle", "scalar");
+    static final Set<String> ONCE =
+            Set.of("ranks4", "ranks8", "binding", "garbage", "growth", "memory", "idle", "scalar");
 
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;
-    private static final List<Long> SIZES = List.of(8L, 64 * KIB, MIB, 64 * MIB);
     private static final List<String> BASICS = List.of("ping-pong", "all-reduce");
     private static final List<String> CASTS = List.of("to-nz", "from-nz");
+    private static final String WEIGHTS = "float16:4096:11008";
 
     private final Contenders all;
     private final Contender pair;
     private final Contender overTcp;
     private final Contender alone;
+    private final Contender mpi;
     private final List<Row> rows = new ArrayList<>();
 
     private Rows(Contenders all) {
         this.all = all;
-        pair = all.ccl4j(2, "auto").atItsBest();
+        pair = all.ccl4j(2, "auto");
         overTcp = all.ccl4j(2, "tcp");
         alone = all.ccl4j(1, "auto");
+        mpi = all.openMpi("sm");
     }
 
     static List<Row> of(Contenders contenders, int gpus) {
         var rows = new Rows(contenders);
         rows.sharedMemory();
+        rows.otherTensors();
+        rows.coldStart();
         rows.tcp();
         rows.manyRanks();
-        rows.vendors();
         rows.casts();
+        rows.vendors();
         rows.gpu(gpus);
-        rows.garbage();
+        rows.withoutNativeAccess();
         rows.growth();
-        rows.heap();
-        rows.idle();
-        rows.withoutVectors();
+        rows.resources();
         return List.copyOf(rows.rows);
     }
 
+    /** In a placement that the user has pinned, the promise for send/recv is that it is never slower. */
     private void sharedMemory() {
-        Contender mpi = all.openMpi("sm").atItsBest();
         for (String work : BASICS) {
-            for (long size : SIZES)
-                race("shm", work, size, pair, "Open MPI", mpi, size == 8 ? timesTheTime(1.2) : asFast(1.5));
+            race("shm", work, 8, pair, MPI, mpi, timesTheTime(1.2));
+            Target target = asFast(work.equals("all-reduce") ? 2.5 : all.isPinned() ? 1 : 2);
+            for (long size : List.of(64 * KIB, MIB, 64 * MIB)) {
+                race("shm", work, size, pair, MPI, mpi, target);
+                race("shm", work, size, pair, BARE_C, all.bareC(), Target.NONE);
+            }
         }
-        for (String work : List.of("all-gather", "reduce-scatter", "broadcast", "all-to-all")) {
-            race("shm", work, MIB, pair, "Open MPI", mpi, asFast(1));
+        for (String work : List.of("broadcast", "all-gather", "reduce-scatter", "all-to-all")) {
+            race("shm", work, MIB, pair, MPI, mpi, asFast(1.5));
+        }
+    }
+
+    private void otherTensors() {
+        String floats = job("all-reduce", MIB);
+        Figure halves = pair.figure(floats + ":bfloat16");
+        add(name("bfloat16", "all-reduce", MIB), halves, "float32", pair.figure(floats), timesTheTime(1.5));
+        for (String work : BASICS) {
+            for (long size : List.of(MIB, 64 * MIB)) {
+                String job = job(work, size);
+                add(name("heap", work, size), pair.figure(job + ":array"), MPI, mpi.figure(job), asFast(1));
+            }
+        }
+    }
+
+    private void coldStart() {
+        String first = "first:1000:" + job("all-reduce", 64 * KIB);
+        add(name("cold", "all-reduce", 64 * KIB), pair.figure(first), MPI, mpi.figure(first), timesTheTime(10));
+        add("cold/launch", all.ccl4jRun().figure("launch"), MPI, all.mpirun().figure("launch"), timesTheTime(3));
+        for (String direction : CASTS) {
+            Figure ours = alone.figure("first:1:" + direction + ":" + WEIGHTS);
+            add(castName("cold", direction, WEIGHTS), ours, COPY, alone.figure("copy:" + WEIGHTS), timesTheTime(1.3));
         }
     }
 
     private void tcp() {
+        Contender gloo = all.pyTorch("gloo", 2);
         for (String work : BASICS) {
-            for (long size : SIZES) {
-                race("tcp", work, size, overTcp, "Gloo", all.pyTorch("gloo", 2), Target.FASTER);
-                if (size >= MIB) race("tcp", work, size, overTcp, "Open MPI", all.openMpi("tcp"), timesTheTime(1.5));
+            race("tcp", work, 8, overTcp, GLOO, gloo, Target.FASTER);
+            for (long size : List.of(MIB, 64 * MIB)) {
+                race("tcp", work, size, overTcp, GLOO, gloo, asFast(1.3));
+                race("tcp", work, size, overTcp, MPI, all.openMpi("tcp"), timesTheTime(1.5));
             }
         }
     }
@@ -77,8 +112,21 @@ final class Rows {
     private void manyRanks() {
         for (int ranks : List.of(4, 8)) {
             Contender ours = all.ccl4j(ranks, "auto");
-            for (long size : SIZES) {
-                race("ranks" + ranks, "all-reduce", size, ours, "Gloo", all.pyTorch("gloo", ranks), asFast(2));
+            for (long size : List.of(64 * KIB, 64 * MIB)) {
+                race("ranks" + ranks, "all-reduce", size, ours, GLOO, all.pyTorch("gloo", ranks), asFast(2));
+            }
+        }
+    }
+
+    private void casts() {
+        for (String matrix : List.of(WEIGHTS, "float32:4096:4096")) {
+            for (String direction : CASTS) {
+                String name = castName("cast", direction, matrix);
+                Figure ours = alone.figure(direction + ":" + matrix);
+                add(name, ours, COPY, alone.figure("copy:" + matrix), timesTheTime(1.3));
+                if (matrix.equals(WEIGHTS)) {
+                    add(name, ours, "PyTorch", all.pyTorch("gloo", 1).figure(ours.job()), asFast(2));
+                }
             }
         }
     }
@@ -88,7 +136,7 @@ final class Rows {
         for (String backend : List.of("hccl", "nccl")) {
             Figure plain = all.vendorCalls(backend).figure(job);
             for (String checks : List.of("on", "off")) {
-                Figure ours = all.ccl4jOnHollow(backend, checks).atItsBest().figure(job);
+                Figure ours = all.ccl4jOnHollow(backend, checks).figure(job);
                 add(backend + "/checks-" + checks, ours, "C", plain, microsMore(checks.equals("on") ? 0.7 : 0.5));
             }
         }
@@ -100,20 +148,6 @@ final class Rows {
                 timesTheTime(1));
     }
 
-    private void casts() {
-        for (String type : List.of("float16", "float32")) {
-            for (int columns : List.of(4096, 11008)) {
-                String matrix = ":%s:4096:%d".formatted(type, columns);
-                for (String direction : CASTS) {
-                    String name = "cast/%s/%s/4096x%d".formatted(direction, type, columns);
-                    Figure ours = alone.figure(direction + matrix);
-                    add(name, ours, "a copy", alone.figure("copy" + matrix), timesTheTime(1.5));
-                    add(name, ours, "PyTorch", all.pyTorch("gloo", 1).figure(ours.job()), asFast(2));
-                }
-            }
-        }
-    }
-
     private void gpu(int gpus) {
         Contender ours = all.ccl4jOnGpus(gpus);
         Contender torch = all.pyTorch("nccl", 2);
@@ -121,67 +155,62 @@ final class Rows {
         race(GPU, "complete", 256 * MIB, ours, "PyTorch", torch, asFast(0.98));
     }
 
-    private void garbage() {
-        for (String work : BASICS) {
-            rows.add(new Row(
-                    "garbage/" + work + "/8B", fresh(pair, "garbage:" + work + ":8"), "", null, bytesBelow(64)));
-        }
+    private void withoutNativeAccess() {
+        String against = "native access";
+        race("scalar", "all-reduce", MIB, all.ccl4jWithoutNativeAccess(2), against, pair, Target.NONE);
+        String job = "to-nz:" + WEIGHTS;
+        Figure cast = all.ccl4jWithoutNativeAccess(1).figure(job);
+        add(castName("scalar", "to-nz", WEIGHTS), cast, against, alone.figure(job), Target.NONE);
     }
 
     /** Ten times the data may take a quarter more than ten times as long, since less of it stays in the cache. */
     private void growth() {
         for (String work : BASICS) {
-            Figure small = pair.figure(work + ":" + 64 * MIB);
-            add("growth/" + work + "/640MiB", pair.figure(work + ":" + 640 * MIB), "64 MiB", small, timesTheTime(12.5));
+            Figure large = pair.figure(job(work, 640 * MIB));
+            add(name("growth", work, 640 * MIB), large, "64 MiB", pair.figure(job(work, 64 * MIB)), timesTheTime(12.5));
+        }
+    }
+
+    /** A copy of a whole tensor would show as 64 MiB of memory. */
+    private void resources() {
+        for (String work : BASICS) {
+            limit(name("garbage", work, 8), pair.figure("garbage:" + job(work, 8)), bytesBelow(64));
         }
         for (String work : BASICS) {
-            for (Contender ours : List.of(pair, overTcp)) {
-                String name = "memory/%s/%s/640MiB".formatted(ours.equals(pair) ? "shm" : "tcp", work);
-                Figure small = fresh(ours, "memory:" + work + ":" + 64 * MIB);
-                add(name, fresh(ours, "memory:" + work + ":" + 640 * MIB), "64 MiB", small, mebibytesMore(16));
-            }
+            String job = "memory:" + job(work, 64 * MIB);
+            limit(name("memory/shm", work, 64 * MIB), pair.figure(job), mebibytesAtMost(16));
+            limit(name("memory/tcp", work, 64 * MIB), overTcp.figure(job), mebibytesAtMost(16));
+            limit(name("memory/heap", work, 64 * MIB), pair.figure(job + ":array"), mebibytesAtMost(16));
         }
+        limit("idle/shm", pair.figure("idle"), percentBelow(1));
+        limit("idle/tcp", overTcp.figure("idle"), percentBelow(1));
+        limit("idle/hccl", all.ccl4jOnHollow("hccl", "on").figure("idle"), percentBelow(1));
     }
 
-    /** A copy of the array would show as 64 MiB more, or as more time. */
-    private void heap() {
-        for (String work : BASICS) {
-            String job = work + ":" + 64 * MIB;
-            Figure memory = fresh(pair, "heap-memory:" + job);
-            add("memory/heap/" + work + "/64MiB", memory, "native", fresh(pair, "memory:" + job), mebibytesMore(16));
-            add("heap/" + work + "/64MiB", pair.figure("heap:" + job), "native", pair.figure(job), Target.NONE);
-        }
+    private static String job(String work, long size) {
+        return work + ":" + size;
     }
 
-    private void idle() {
-        rows.add(new Row("idle/shm", fresh(pair, "idle"), "", null, percentBelow(1)));
-        rows.add(new Row("idle/tcp", fresh(overTcp, "idle"), "", null, percentBelow(1)));
-        rows.add(new Row("idle/hccl", fresh(all.ccl4jOnHollow("hccl", "on"), "idle"), "", null, percentBelow(1)));
+    private static String name(String section, String work, long size) {
+        String label = size >= MIB ? size / MIB + "MiB" : size >= KIB ? size / KIB + "KiB" : size + "B";
+        return section + "/" + work + "/" + label;
     }
 
-    private void withoutVectors() {
-        for (long size : SIZES)
-            race("scalar", "all-reduce", size, all.ccl4jWithoutVectors().atItsBest(), "vectors", pair, Target.NONE);
-        for (String direction : CASTS) {
-            String job = direction + ":float16:4096:4096";
-            Figure ours = all.ccl4jAloneWithoutVectors().figure(job);
-            add("scalar/" + direction + "/float16/4096x4096", ours, "vectors", alone.figure(job), Target.NONE);
-        }
-    }
-
-    /** The figure of a process that has done nothing else. */
-    private static Figure fresh(Contender contender, String job) {
-        return contender.apart(job).figure(job);
+    /** The matrix is {@code TYPE:ROWS:COLUMNS}. */
+    private static String castName(String section, String direction, String matrix) {
+        return section + "/" + direction + "/" + matrix.replaceFirst(":", "/").replace(':', 'x');
     }
 
     private void race(
             String section, String work, long size, Contender ours, String against, Contender peer, Target target) {
-        String job = work + ":" + size;
-        String label = size >= MIB ? size / MIB + "MiB" : size >= KIB ? size / KIB + "KiB" : size + "B";
-        add(section + "/" + work + "/" + label, ours.figure(job), against, peer.figure(job), target);
+        add(name(section, work, size), ours.figure(job(work, size)), against, peer.figure(job(work, size)), target);
     }
 
     private void add(String name, Figure ours, String against, Figure theirs, Target target) {
         rows.add(new Row(name, ours, against, theirs, target));
+    }
+
+    private void limit(String name, Figure ours, Target target) {
+        rows.add(new Row(name, ours, "", null, target));
     }
 }

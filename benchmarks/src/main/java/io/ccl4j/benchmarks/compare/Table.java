@@ -35,20 +35,20 @@ final class Table {
     private static List<String> cells(Outcome outcome) {
         Row row = outcome.row();
         Target target = row.target();
-        if (outcome.pairs().isEmpty()) {
+        if (!outcome.isMeasured()) {
             String why = outcome.failures() > 0 ? "**failed**" : "not run";
             return List.of(row.name(), row.against(), "", "", why, "", target.text(), "");
         }
         String failures = outcome.failures() > 0 ? " (**failed rounds: " + outcome.failures() + "**)" : "";
-        double[] results = outcome.sorted(target.result());
+        double[] results = outcome.resultsOfRounds();
         return List.of(
                 row.name(),
                 row.against(),
-                row.theirs() == null ? "" : number(outcome.median((_, theirs) -> theirs)) + target.unit(),
-                number(outcome.median((ours, _) -> ours)) + target.unit(),
+                row.theirs() == null ? "" : target.format(outcome.theirs()),
+                target.format(outcome.ours()),
                 number(outcome.result()) + target.suffix() + failures,
                 results.length == 1 ? "" : number(results[0]) + " to " + number(results[results.length - 1]),
                 target.text(),
-                target.text().isEmpty() ? "" : outcome.isMissed() ? "**no**" : "yes");
+                !outcome.hasTarget() ? "" : outcome.isMissed() ? "**no**" : "yes");
     }
 }

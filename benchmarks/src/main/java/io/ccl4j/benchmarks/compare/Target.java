@@ -30,14 +30,15 @@ record Target(String text, String unit, DoubleBinaryOperator result, String suff
     }
 
     static Target microsMore(double most) {
-        return more(most, MICROS);
+        return new Target(
+                "≤ " + number(most) + MICROS, MICROS, (ours, theirs) -> ours - theirs, " µs more", x -> x <= most);
     }
 
-    static Target mebibytesMore(double most) {
-        return more(most, " MiB");
+    /** This target and the next two are for a figure that stands alone. */
+    static Target mebibytesAtMost(double most) {
+        return new Target("≤ " + number(most) + " MiB", " MiB", (ours, _) -> ours, " MiB a rank", x -> x <= most);
     }
 
-    /** For a figure that stands alone. */
     static Target percentBelow(double limit) {
         return new Target("< " + number(limit) + "%", "%", (ours, _) -> ours, "% of a core", x -> x < limit);
     }
@@ -46,19 +47,19 @@ record Target(String text, String unit, DoubleBinaryOperator result, String suff
         return new Target("< " + number(limit) + " B", " B", (ours, _) -> ours, " B a call", x -> x < limit);
     }
 
-    private static Target more(double most, String unit) {
-        return new Target(
-                "≤ " + number(most) + unit, unit, (ours, theirs) -> ours - theirs, unit + " more", x -> x <= most);
-    }
-
-    boolean isRatio() {
-        return suffix.startsWith("x");
+    /** One side's figure with its unit. */
+    String format(double figure) {
+        return unit.equals(MICROS) && figure >= 1000 ? number(figure / 1000) + " ms" : number(figure) + unit;
     }
 
     /** Three significant digits, which is more than a run repeats. */
     static String number(double value) {
+        return number(value, 3);
+    }
+
+    static String number(double value, int digits) {
         return BigDecimal.valueOf(value)
-                .round(new MathContext(3))
+                .round(new MathContext(digits))
                 .stripTrailingZeros()
                 .toPlainString();
     }

@@ -42,6 +42,6 @@ public class CastBenchmark extends Defaults {
 
     @Benchmark
     public void cast() {
-        cast.run();
+        cast.call();
     }
 }

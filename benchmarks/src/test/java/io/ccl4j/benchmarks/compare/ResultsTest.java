@@ -4,48 +4,52 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ccl4j.benchmarks.compare.Contender.Figure;
+import io.ccl4j.benchmarks.compare.Outcome.Round;
 import java.io.ByteArrayInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import javax.xml.parsers.DocumentBuilderFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ResultsTest {
-    private static final List<Row> ROWS = Rows.of(new Contenders(Path.of("peers"), Path.of("gpu"), List.of()), 0);
+    private static final List<Row> ROWS = rows(false);
 
-    /** The figures are ours and theirs, for each round. */
-    private static Outcome outcome(String name, double[]... rounds) {
-        Row row = ROWS.stream()
-                .filter(each -> each.name().equals(name))
-                .findFirst()
-                .orElseThrow();
-        List<Map<Figure, Double>> measured = List.of(rounds).stream()
-                .map(pair -> Map.of(row.ours(), pair[0], row.theirs(), pair[1]))
+    private static List<Row> rows(boolean pinned) {
+        return Rows.of(new Contenders(Path.of("peers"), Path.of("gpu"), List.of(), pinned), 0);
+    }
+
+    private static Row row(List<Row> rows, String name) {
+        return rows.stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
+    }
+
+    private static Outcome outcome(String name, Round... rounds) {
+        return outcome(row(ROWS, name), rounds);
+    }
+
+    private static Outcome outcome(Row row, Round... rounds) {
+        List<Map<Figure, List<Double>>> measured = Stream.of(rounds)
+                .map(round -> Map.of(row.ours(), round.ours(), row.theirs(), round.theirs()))
                 .toList();
         return Outcome.of(row, measured);
     }
 
-    private static double[] round(double ours, double theirs) {
-        return new double[] {ours, theirs};
+    private static Round round(double ours, double theirs) {
+        return new Round(List.of(ours), List.of(theirs));
     }
 
     @Test
-    void theResultIsTheMedianOfTheRatiosAndNotTheRatioOfTheMedians() {
-        Outcome outcome = outcome("shm/all-reduce/1MiB", round(10, 14), round(20, 80), round(100, 120));
+    void aFigureIsTheMedianOfAllPassesOfAllRounds() {
+        Outcome outcome = outcome(
+                "shm/all-reduce/1MiB",
+                new Round(List.of(1.0, 10.0, 700.0), List.of(40.0, 40.0, 40.0)),
+                new Round(List.of(500.0, 600.0, 900.0), List.of(1160.0, 1200.0, 9000.0)));
 
         assertThat(Table.of(List.of(outcome)).replaceAll(" +", " "))
-                .contains("| Open MPI | 80 µs | 20 µs | 1.4x as fast | 1.2 to 4 | ≥ 1.5x | **no** |");
-    }
-
-    @Test
-    void aWinAndALossOfTheSameSizeAreATieInBothTheTableAndTheChart() {
-        List<Outcome> outcomes = List.of(outcome("shm/ping-pong/8B", round(1, 4), round(4, 1)));
-
-        assertThat(Table.of(outcomes)).contains("| 1x the time");
-        assertThat(Chart.of(outcomes)).contains(">1.0x<");
+                .contains("| Open MPI | 600 µs | 550 µs | 1.09x as fast | 2 to 4 | ≥ 2.5x | **no** |");
     }
 
     @Test
@@ -58,6 +62,14 @@ class ResultsTest {
     }
 
     @Test
+    void inAPinnedPlacementSendAndRecvNeedOnlyNotBeSlower() {
+        String name = "shm/ping-pong/1MiB";
+        assertThat(outcome(name, round(10, 11)).isMissed()).isTrue();
+        assertThat(outcome(row(rows(true), name), round(10, 11)).isMissed()).isFalse();
+        assertThat(outcome(row(rows(true), name), round(10, 9)).isMissed()).isTrue();
+    }
+
+    @Test
     void aRowThatDidNotRunClaimsNothing() {
         assertThat(Table.of(List.of(outcome("gpu/enqueue/8B"))))
                 .contains("not run")
@@ -66,38 +78,66 @@ class ResultsTest {
 
     @Test
     void aFailedRoundIsShownAndLeftOutOfTheMedian() {
-        assertThat(Table.of(List.of(outcome("shm/all-reduce/1MiB", round(10, 20), round(Outcome.FAILED, 90)))))
+        var failed = new Round(Outcome.FAILED, List.of(90.0));
+        assertThat(Table.of(List.of(outcome("shm/all-reduce/1MiB", round(10, 20), failed))))
                 .contains("2x as fast (**failed rounds: 1**)");
-        assertThat(Table.of(List.of(outcome("shm/all-reduce/1MiB", round(10, Outcome.FAILED)))))
+        assertThat(Table.of(List.of(outcome("shm/all-reduce/1MiB", failed))))
                 .contains("**failed**")
                 .doesNotContain("yes");
     }
 
     @Test
-    void publishingAgainReplacesTheTableAndNothingElse(@TempDir Path folder) throws Exception {
-        var page = new Page(folder.resolve("page.md"), folder.resolve("chart.svg"));
-        Files.writeString(page.text(), "before\n<!-- compare -->\n<!-- /compare -->\nafter\n");
+    void theHeadlineGivesTheWholeRangeOfItsRowsAndNothingIfOneFailed() {
+        List<Outcome> outcomes = List.of(
+                outcome("shm/ping-pong/64KiB", round(4, 1)),
+                outcome("shm/ping-pong/1MiB", round(1, 3)),
+                outcome("shm/all-reduce/64KiB", round(1, 5)),
+                outcome("shm/all-reduce/1MiB", new Round(Outcome.FAILED, List.of(1.0))),
+                outcome("gpu/enqueue/8B"));
 
-        page.publish(List.of(outcome("shm/ping-pong/8B", round(4, 1))), 1);
-        page.publish(List.of(outcome("shm/all-reduce/8B", round(1, 2), round(1, 2))), 2);
-
-        assertThat(Files.readString(page.text()))
-                .startsWith("before\n<!-- compare -->\n\nRounds: 2.")
-                .contains("shm/all-reduce/8B")
-                .doesNotContain("ping-pong")
-                .endsWith("|\n\n<!-- /compare -->\nafter\n");
-        assertThat(Files.readString(page.chart())).contains("all-reduce, 8 B");
+        assertThat(new Headline(outcomes).text("Here."))
+                .contains("| send/recv, 64 KiB to 64 MiB | 0.25x to 3x | Open MPI |")
+                .contains("| all-reduce, 64 KiB to 64 MiB | (not measured) |")
+                .contains("Of the 4 targets that were measured, 2 are met.");
     }
 
     @Test
-    void theChartShowsLossesToo() throws Exception {
-        String svg = Chart.of(
-                List.of(outcome("shm/ping-pong/8B", round(4, 1)), outcome("ranks8/all-reduce/64KiB", round(1, 30))));
+    void everyLineOfTheHeadlineHasRows() {
+        List<Outcome> outcomes = ROWS.stream()
+                .map(row -> new Outcome(row, List.of(round(1, 2)), 0))
+                .toList();
+
+        assertThat(new Headline(outcomes).text("Here.")).doesNotContain("(not measured)");
+    }
+
+    @Test
+    void publishingAgainReplacesTheFiguresAndNothingElse(@TempDir Path folder) throws Exception {
+        var page = new Page(folder.resolve("page.md"));
+        Files.writeString(page.file(), "before\n<!-- compare -->\n<!-- /compare -->\nafter\n");
+
+        page.publish("old\n");
+        page.publish("new $1\n");
+
+        assertThat(page.file()).hasContent("before\n<!-- compare -->\n\nnew $1\n\n<!-- /compare -->\nafter\n");
+    }
+
+    @Test
+    void theChartShowsLossesAndTheLimitToo() throws Exception {
+        Row bare = ROWS.stream()
+                .filter(row -> row.is("shm/ping-pong/1MiB", Rows.BARE_C))
+                .findFirst()
+                .orElseThrow();
+        String svg = Chart.of(List.of(
+                outcome("shm/ping-pong/1MiB", round(2, 6)),
+                outcome(bare, round(2, 1)),
+                outcome("cold/launch", round(4, 1)),
+                outcome("tcp/all-reduce/1MiB", round(1, 30))));
 
         var document = DocumentBuilderFactory.newInstance()
                 .newDocumentBuilder()
                 .parse(new ByteArrayInputStream(svg.getBytes(UTF_8)));
         assertThat(document.getDocumentElement().getTextContent())
-                .containsSubsequence("Open MPI", "send/recv, 8 B", "0.25x", "8 ranks", "all-reduce, 64 KiB", "30x");
+                .containsSubsequence("send/recv, 1 MiB", "3.0x", "launch", "0.25x", "Gloo", "all-reduce, 1 MiB", "30x");
+        assertThat(document.getElementsByTagName("circle").getLength()).isEqualTo(1);
     }
 }
