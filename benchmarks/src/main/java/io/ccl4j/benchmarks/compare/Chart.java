@@ -121,9 +121,10 @@ final class Chart {
         return switch (parts[1]) {
             case "launch" -> "launch to exit";
             case "to-nz", "from-nz" -> parts[1].replace("-nz", " NZ") + (cold ? ", first call" : "");
-            default -> cold
-                    ? "first 1,000 all-reduces"
-                    : parts[1].replace("ping-pong", "send/recv") + ", " + parts[2].replaceFirst("^\\d+", "$0 ");
+            default ->
+                cold
+                        ? "first 1,000 all-reduces"
+                        : parts[1].replace("ping-pong", "send/recv") + ", " + parts[2].replaceFirst("^\\d+", "$0 ");
         };
     }
 

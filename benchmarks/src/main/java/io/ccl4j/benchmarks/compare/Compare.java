@@ -162,7 +162,9 @@ public final class Compare implements Callable<Integer> {
             if (passes.containsKey(figure)) continue;
             Contender contender = figure.contender();
             List<String> jobs = due.stream()
-                    .filter(each -> contender.kind() == Kind.ALL_JOBS ? each.contender().equals(contender) : each.equals(figure))
+                    .filter(each -> contender.kind() == Kind.ALL_JOBS
+                            ? each.contender().equals(contender)
+                            : each.equals(figure))
                     .map(Figure::job)
                     .toList();
             System.err.printf("round %d of %d: %s: %s%n", round, roundCount, contender.name(), String.join(" ", jobs));

@@ -42,7 +42,8 @@ record Setup(Machine machine, BitSet cpus, Contenders contenders) {
         Path records = contenders.peers().resolve("conda-meta");
         if (Files.isDirectory(records)) {
             try (DirectoryStream<Path> found = Files.newDirectoryStream(records, name + "-[0-9]*.json")) {
-                for (Path record : found) return records.relativize(record).toString().split("-", -1)[1];
+                for (Path record : found)
+                    return records.relativize(record).toString().split("-", -1)[1];
             }
         }
         return "(version unknown)";

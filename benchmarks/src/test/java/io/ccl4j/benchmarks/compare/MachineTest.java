@@ -13,7 +13,8 @@ class MachineTest {
     private Path root;
 
     private void cache(int cpu, int level, String sharers) throws IOException {
-        Path folder = Files.createDirectories(root.resolve("sys/devices/system/cpu/cpu" + cpu + "/cache/index" + level));
+        Path folder =
+                Files.createDirectories(root.resolve("sys/devices/system/cpu/cpu" + cpu + "/cache/index" + level));
         Files.writeString(folder.resolve("level"), level + "\n");
         Files.writeString(folder.resolve("shared_cpu_list"), sharers + "\n");
     }

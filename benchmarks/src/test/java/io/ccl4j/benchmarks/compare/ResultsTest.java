@@ -23,7 +23,10 @@ class ResultsTest {
     }
 
     private static Row row(List<Row> rows, String name) {
-        return rows.stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
+        return rows.stream()
+                .filter(each -> each.name().equals(name))
+                .findFirst()
+                .orElseThrow();
     }
 
     private static Outcome outcome(String name, Round... rounds) {
