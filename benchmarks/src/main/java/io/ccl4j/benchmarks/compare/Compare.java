@@ -108,7 +108,7 @@ public final class Compare implements Callable<Integer> {
             boolean first = round == 1;
             List<Row> due = rows.stream()
                     .filter(row -> gpus > 0 || !row.section().equals(Rows.GPU))
-                    .filter(row -> first || !Rows.ONCE.contains(row.section()))
+                    .filter(row -> first || !Rows.isMeasuredOnce(row))
                     .toList();
             measured.add(measure(due, round, roundCount, run));
             outcomes = rows.stream().map(row -> Outcome.of(row, measured)).toList();

@@ -10,7 +10,7 @@ import static io.ccl4j.benchmarks.compare.Target.timesTheTime;
 import io.ccl4j.benchmarks.compare.Contender.Figure;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
+import java.util.regex.Pattern;
 
 /** Everything that is compared, with its target. */
 final class Rows {
@@ -20,9 +20,9 @@ final class Rows {
     static final String BARE_C = "bare C";
     static final String COPY = "a copy";
 
-    /** The sections that look for large effects, and so are measured in the first round only. */
-    static final Set<String> ONCE =
-            Set.of("ranks4", "ranks8", "binding", "garbage", "growth", "memory", "idle", "scalar");
+    /** The rows and peers that the README does not show. To save time, they are measured in the first round only. */
+    private static final Pattern ONCE = Pattern.compile("(ranks.|nccl|binding|scalar|growth|garbage|memory|idle)/.*"
+            + "|hccl/checks-off.*|tcp/.*(/8B.*|" + MPI + ")|cast/.*(float32.*|PyTorch)");
 
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;
@@ -59,6 +59,10 @@ final class Rows {
         rows.growth();
         rows.resources();
         return List.copyOf(rows.rows);
+    }
+
+    static boolean isMeasuredOnce(Row row) {
+        return ONCE.matcher(row.name() + " " + row.against()).matches();
     }
 
     /** In a placement that the user has pinned, the promise for send/recv is that it is never slower. */
