@@ -53,7 +53,10 @@ final class Transfer extends HostWork {
     }
 
     private Tensor tensor(long length, boolean wrapsArray) {
-        return own(wrapsArray ? world.device().wrap(new float[Math.toIntExact(length)]) : world.device().empty(type, length));
+        return own(
+                wrapsArray
+                        ? world.device().wrap(new float[Math.toIntExact(length)])
+                        : world.device().empty(type, length));
     }
 
     @Override
