@@ -16,6 +16,11 @@ public interface HostLinks {
 
     int size();
 
+    /** Names a rank's host. Every rank gets the same answer, and the ranks of one host have equal names. */
+    default String host(int rank) {
+        return "";
+    }
+
     Task send(MemorySegment buffer, DType type, int to, int tag);
 
     Task recv(MemorySegment buffer, DType type, int from, int tag);

@@ -12,8 +12,6 @@ import java.util.function.IntFunction;
  * know its size.
  */
 final class DirectExchange {
-    static final MemorySegment EMPTY = MemorySegment.ofArray(new byte[0]);
-
     private DirectExchange() {}
 
     /**
@@ -34,11 +32,5 @@ final class DirectExchange {
             if (in.byteSize() > 0) messages.add(links.recvPart(in, previous, tag));
         }
         return Task.all(messages);
-    }
-
-    /** Chunk number {@code index} of a buffer that is cut every {@code bytes}. A chunk beyond the end is empty. */
-    static MemorySegment chunk(MemorySegment buffer, long index, long bytes) {
-        long start = Math.min(index * bytes, buffer.byteSize());
-        return buffer.asSlice(start, Math.min(bytes, buffer.byteSize() - start));
     }
 }

@@ -1,6 +1,6 @@
 package io.ccl4j.cpu;
 
-import static io.ccl4j.cpu.DirectExchange.EMPTY;
+import static io.ccl4j.cpu.Buffers.EMPTY;
 
 import io.ccl4j.spi.HostLinks;
 import io.ccl4j.spi.Reducer;
@@ -41,16 +41,16 @@ final class DirectReduceScatter {
         this.reducer = reducer;
         rank = links.rank();
         long slots = (long) CHUNKS_IN_FLIGHT * links.size();
-        long largest = blocks.stream().mapToLong(MemorySegment::byteSize).max().orElse(0);
+        long largest = Buffers.largestBytes(blocks);
         long fitting = Math.max(Long.highestOneBit(Workspace.SOFT_LIMIT / slots), SMALLEST_CHUNK);
-        chunkBytes = Math.min(Math.clamp(Math.ceilDiv(largest, 64) * 64, 64, fitting), tuning.reduceChunkBytes());
+        chunkBytes = Math.min(Math.clamp(Math.ceilDiv(largest, 64) * 64, 64, fitting), tuning.chunkBytes());
         chunks = Math.ceilDiv(largest, chunkBytes);
         scratch = workspace.atLeast(slots * chunkBytes);
     }
 
     /** Each rank gets the result of its own block. */
     Task reduceScatter(MemorySegment out) {
-        return run(index -> DirectExchange.chunk(out, index, chunkBytes), _ -> false);
+        return run(index -> Buffers.chunk(out, index, chunkBytes), _ -> false);
     }
 
     /** The results replace the blocks on every rank. */
@@ -93,7 +93,7 @@ final class DirectReduceScatter {
     }
 
     private MemorySegment blockChunk(int owner, long index) {
-        return DirectExchange.chunk(blocks.get(owner), index, chunkBytes);
+        return Buffers.chunk(blocks.get(owner), index, chunkBytes);
     }
 
     /** The scratch memory that receives a peer's values for one chunk of this rank's block. */

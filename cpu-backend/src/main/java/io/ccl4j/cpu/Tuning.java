@@ -5,16 +5,26 @@ package io.ccl4j.cpu;
  * Tests shrink them, so that a few hundred bytes reach the pipelined paths.
  *
  * @param smallBytes up to this many bytes from each rank, latency counts for more than bandwidth
- * @param broadcastChunkBytes the chunk of a broadcast along a chain
- * @param reduceChunkBytes the largest chunk of a reduction, a multiple of 16 so that no element is cut in two
+ * @param chunkBytes the largest chunk of a reduction, a multiple of {@link #GRAIN}
  */
-record Tuning(long smallBytes, long broadcastChunkBytes, long reduceChunkBytes) {
-    static final Tuning DEFAULT = new Tuning(8 << 10, 128 << 10, 128 << 10);
+record Tuning(long smallBytes, long chunkBytes) {
+    /** A cut at a multiple of this many bytes leaves every element whole. */
+    static final long GRAIN = 16;
+
+    static final Tuning DEFAULT = new Tuning(8 << 10, 128 << 10);
 
     Tuning {
-        if (smallBytes < 0 || broadcastChunkBytes < 1 || reduceChunkBytes < 1 || reduceChunkBytes % 16 != 0) {
-            throw new IllegalArgumentException("invalid sizes: small %d, broadcast chunk %d, reduce chunk %d"
-                    .formatted(smallBytes, broadcastChunkBytes, reduceChunkBytes));
+        if (smallBytes < 0 || chunkBytes < 1 || chunkBytes % GRAIN != 0) {
+            throw new IllegalArgumentException("invalid sizes: small %d, chunk %d".formatted(smallBytes, chunkBytes));
         }
+    }
+
+    /**
+     * The chunk for data that is relayed from rank to rank. Every message has a fixed cost, but the last rank is idle
+     * until the first chunk has passed all the others. The sum of the two is least at a square root.
+     */
+    long relayedChunkBytes(long totalBytes, int ranks) {
+        long best = (long) Math.sqrt((double) totalBytes / ranks * chunkBytes);
+        return Math.clamp(Long.highestOneBit(best), GRAIN, 4 * chunkBytes);
     }
 }

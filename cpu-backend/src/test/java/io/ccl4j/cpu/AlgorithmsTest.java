@@ -1,6 +1,5 @@
 package io.ccl4j.cpu;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ccl4j.cpu.InMemoryRanks.Message;
@@ -19,33 +18,41 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class AlgorithmsTest {
-    /** No message counts as small, and a chunk holds 3 or 4 elements. */
-    private static final Tuning TINY_CHUNKS = new Tuning(0, 12, 16);
+    /** No message counts as small, and a chunk of a reduction holds 4 elements. */
+    private static final Tuning TINY_CHUNKS = new Tuning(0, 16);
 
     /** The counts of elements below fall on both sides of each of these sizes. */
-    private static final Tuning MIXED = new Tuning(64, 64, 48);
+    private static final Tuning MIXED = new Tuning(64, 48);
 
     private static final int[] COUNTS = {0, 1, 3, 4, 5, 16, 17, 67, 211};
 
-    /** Each step depends on the order of its operands, so only a fold in rank order gives the expected result. */
-    private static final Reducer ORDERED = (out, inputs) -> {
-        for (long i = 0; i < out.byteSize() / Integer.BYTES; i++) {
-            int result = 0;
-            for (MemorySegment input : inputs) result = 31 * result + input.getAtIndex(JAVA_INT, i);
-            out.setAtIndex(JAVA_INT, i, result);
-        }
-    };
+    private static final Reducer ORDERED = new OrderedReducer();
 
+    /** Each string has a letter for each rank, which names its host. */
     static Stream<Arguments> groups() {
-        return Stream.of(1, 2, 3, 4, 5, 7, 8, 11)
-                .flatMap(size ->
-                        Stream.of(TINY_CHUNKS, MIXED, Tuning.DEFAULT).map(tuning -> Arguments.of(size, tuning)));
+        return Stream.of(
+                        "a",
+                        "aa",
+                        "ab",
+                        "aaa",
+                        "aab",
+                        "aba",
+                        "aaaa",
+                        "abab",
+                        "abcde",
+                        "aaaaaaaa",
+                        "aabbbcc",
+                        "abcabba",
+                        "aaaaaaaaaaa")
+                .flatMap(hosts ->
+                        Stream.of(TINY_CHUNKS, MIXED, Tuning.DEFAULT).map(tuning -> Arguments.of(hosts, tuning)));
     }
 
     @ParameterizedTest
     @MethodSource("groups")
-    void broadcastLeavesTheValuesOfTheRootOnEveryRank(int size, Tuning tuning) {
-        try (var ranks = new InMemoryRanks(size, tuning)) {
+    void broadcastLeavesTheValuesOfTheRootOnEveryRank(String hosts, Tuning tuning) {
+        int size = hosts.length();
+        try (var ranks = new InMemoryRanks(hosts, tuning)) {
             for (int count : COUNTS) {
                 for (int root = 0; root < size; root++) {
                     int from = root;
@@ -60,8 +67,9 @@ class AlgorithmsTest {
 
     @ParameterizedTest
     @MethodSource("groups")
-    void allReduceLeavesTheFoldInRankOrderOnEveryRank(int size, Tuning tuning) {
-        try (var ranks = new InMemoryRanks(size, tuning)) {
+    void allReduceLeavesTheFoldInRankOrderOnEveryRank(String hosts, Tuning tuning) {
+        int size = hosts.length();
+        try (var ranks = new InMemoryRanks(hosts, tuning)) {
             for (int count : COUNTS) {
                 int[][] buffers = parts(count, size, _ -> count);
                 int[] expected = polynomial(buffers);
@@ -73,8 +81,9 @@ class AlgorithmsTest {
 
     @ParameterizedTest
     @MethodSource("groups")
-    void reduceWritesTheBufferOfTheRootAlone(int size, Tuning tuning) {
-        try (var ranks = new InMemoryRanks(size, tuning)) {
+    void reduceWritesTheBufferOfTheRootAlone(String hosts, Tuning tuning) {
+        int size = hosts.length();
+        try (var ranks = new InMemoryRanks(hosts, tuning)) {
             for (int count : COUNTS) {
                 for (int root : new int[] {0, size / 2, size - 1}) {
                     int[][] buffers = parts(count, size, _ -> count);
@@ -89,8 +98,9 @@ class AlgorithmsTest {
 
     @ParameterizedTest
     @MethodSource("groups")
-    void allGatherTakesUnevenAndEmptyParts(int size, Tuning tuning) {
-        try (var ranks = new InMemoryRanks(size, tuning)) {
+    void allGatherTakesUnevenAndEmptyParts(String hosts, Tuning tuning) {
+        int size = hosts.length();
+        try (var ranks = new InMemoryRanks(hosts, tuning)) {
             for (IntUnaryOperator countOf : partSizes()) {
                 int[][] in = parts(0, size, countOf);
                 int[][][] out = new int[size][][];
@@ -105,8 +115,9 @@ class AlgorithmsTest {
 
     @ParameterizedTest
     @MethodSource("groups")
-    void reduceScatterTakesUnevenAndEmptyPartsAndLeavesItsInputs(int size, Tuning tuning) {
-        try (var ranks = new InMemoryRanks(size, tuning)) {
+    void reduceScatterTakesUnevenAndEmptyPartsAndLeavesItsInputs(String hosts, Tuning tuning) {
+        int size = hosts.length();
+        try (var ranks = new InMemoryRanks(hosts, tuning)) {
             for (IntUnaryOperator countOf : partSizes()) {
                 int[][][] in = new int[size][][];
                 Arrays.setAll(in, rank -> parts(rank, size, countOf));
@@ -135,13 +146,13 @@ class AlgorithmsTest {
     }
 
     @Test
-    void aLargeBroadcastPassesEachChunkOnceAlongTheChain() {
-        int[][] buffers = parts(0, 5, _ -> 31);
-        try (var ranks = new InMemoryRanks(5, TINY_CHUNKS)) {
-            assertThat(ranks.run((cpu, rank) -> cpu.broadcast(segment(buffers[rank]), 3)))
-                    .hasSize(4 * 11)
-                    .allMatch(message -> message.to() == (message.from() + 1) % 5 && message.bytes() <= 12);
+    void aReducerThatCannotWorkInStepsGetsAllTheValuesAtOnce() {
+        int[][] buffers = parts(0, 11, _ -> 211);
+        int[] expected = polynomial(buffers);
+        try (var ranks = new InMemoryRanks(11, TINY_CHUNKS)) {
+            ranks.run((cpu, rank) -> cpu.allReduce(segment(buffers[rank]), ORDERED::fold));
         }
+        for (int[] buffer : buffers) assertThat(buffer).isEqualTo(expected);
     }
 
     @Test

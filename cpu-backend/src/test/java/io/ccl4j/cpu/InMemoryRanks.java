@@ -32,6 +32,7 @@ final class InMemoryRanks implements AutoCloseable {
 
     private record Match(Route route, Transfer send, Transfer recv) {}
 
+    private final String hosts;
     private final int size;
     private final Random random;
     private final List<CpuCommunicator> communicators;
@@ -41,7 +42,13 @@ final class InMemoryRanks implements AutoCloseable {
     private final List<Message> delivered = new ArrayList<>();
 
     InMemoryRanks(int size, Tuning tuning) {
-        this.size = size;
+        this("a".repeat(size), tuning);
+    }
+
+    /** {@code hosts} has a letter for each rank, which names its host. */
+    InMemoryRanks(String hosts, Tuning tuning) {
+        this.hosts = hosts;
+        this.size = hosts.length();
         this.random = new Random(size);
         this.communicators = IntStream.range(0, size)
                 .mapToObj(rank -> new CpuCommunicator(new Links(rank), tuning))
@@ -141,6 +148,11 @@ final class InMemoryRanks implements AutoCloseable {
         @Override
         public int size() {
             return size;
+        }
+
+        @Override
+        public String host(int member) {
+            return hosts.substring(member, member + 1);
         }
 
         @Override

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -123,6 +124,41 @@ class TwoHostsTest {
             expected.add("rank " + rank + " shares with the other host: refused for [" + (rank ^ 2) + "]");
             expected.add("rank " + rank + " shares within its host: sees [" + (rank ^ 1) + "]");
             expected.add("rank " + rank + " sums to [10]");
+        }
+        assertThat(reports(ranks)).isEqualTo(expected);
+    }
+
+    /** Counts the bytes of one all-reduce on its host's interface, with the headers of their packets. */
+    static final class Crossings {
+        private static final int COUNT = 1 << 20;
+
+        public static void main(String[] arguments) throws IOException {
+            try (ProcessGroup world = ProcessGroup.init();
+                    Tensor sum = world.device().zeros(DType.FLOAT32, COUNT).fill(world.rank() + 1)) {
+                long before = Traffic.sent("eth0");
+                world.barrier();
+                world.allReduce(sum);
+                world.barrier();
+                double tensors = (Traffic.sent("eth0") - before) / (double) (COUNT * Float.BYTES);
+                float[] values = sum.toFloatArray();
+                List<Float> distinct = IntStream.range(0, COUNT)
+                        .mapToObj(i -> values[i])
+                        .distinct()
+                        .toList();
+                IO.println("rank " + world.rank() + " sums to " + distinct + ", and its host sent "
+                        + (tensors >= 1 && tensors <= 1.1 ? "the tensor once" : tensors + " tensors"));
+            }
+        }
+    }
+
+    @Test
+    void anAllReduceOnTwoHostsOfFourRanksCrossesTheNetworkOnceEachWay() throws IOException {
+        List<String> job = List.of("WORLD_SIZE=8", "MASTER_ADDR=node01", "MASTER_PORT=29500");
+        List<Running> ranks = new ArrayList<>();
+        List<String> expected = new ArrayList<>();
+        for (int rank = 0; rank < 8; rank++) {
+            ranks.add((rank < 4 ? first : second).start(ON_CPUS, job, "RANK=" + rank, Host.java(Crossings.class)));
+            expected.add("rank " + rank + " sums to [36.0], and its host sent the tensor once");
         }
         assertThat(reports(ranks)).isEqualTo(expected);
     }

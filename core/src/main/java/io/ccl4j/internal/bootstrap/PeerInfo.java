@@ -6,6 +6,9 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.UUID;
 
 /**
@@ -50,6 +53,26 @@ public record PeerInfo(
 
     public boolean sharesHostWith(PeerInfo other) {
         return machine.equals(other.machine) && host.equals(other.host);
+    }
+
+    /**
+     * Names each rank's host as the network sees it. That is its machine, which containers with addresses of their own
+     * may share. If all ranks report one machine, as network namespaces and clones of a virtual machine do, it is the
+     * rank's address.
+     */
+    public static List<String> networkHosts(List<PeerInfo> peers) {
+        PeerInfo first = peers.getFirst();
+        boolean oneMachine = true;
+        boolean oneAddress = true;
+        for (PeerInfo peer : peers) {
+            oneMachine &= peer.machine.equals(first.machine);
+            oneAddress &= peer.address.getAddress().equals(first.address.getAddress());
+        }
+        if (oneMachine && oneAddress) return Collections.nCopies(peers.size(), first.machine);
+        List<String> hosts = new ArrayList<>(peers.size());
+        for (PeerInfo peer : peers)
+            hosts.add(oneMachine ? peer.address.getAddress().getHostAddress() : peer.machine);
+        return hosts;
     }
 
     /** A loopback address means nothing on another machine. */

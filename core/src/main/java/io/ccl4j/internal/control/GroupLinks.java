@@ -42,6 +42,11 @@ public final class GroupLinks implements HostLinks {
     }
 
     @Override
+    public String host(int rank) {
+        return members.host(rank);
+    }
+
+    @Override
     public Task send(MemorySegment buffer, DType type, int to, int tag) {
         LinkMessage message = reusedMessage().expecting(null, 0);
         linkGroup.send(message, to, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());

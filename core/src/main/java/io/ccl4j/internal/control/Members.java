@@ -17,21 +17,24 @@ public final class Members {
     private final int rank;
     private final int[] inParent;
     private final int[] inWorld;
+    private final List<String> hostsOfWorld;
 
     /** How many subgroups have been made of each set of ranks, by the set's hash. */
     private final Map<Long, Long> subgroupsMade = new ConcurrentHashMap<>();
 
-    private Members(String name, long id, int rank, int[] inParent, int[] inWorld) {
+    private Members(String name, long id, int rank, int[] inParent, int[] inWorld, List<String> hostsOfWorld) {
         this.name = name;
         this.id = id;
         this.rank = rank;
         this.inParent = inParent;
         this.inWorld = inWorld;
+        this.hostsOfWorld = hostsOfWorld;
     }
 
-    public static Members world(int rank, int size) {
-        int[] all = IntStream.range(0, size).toArray();
-        return new Members("world", 0, rank, all, all);
+    /** {@code hosts} names the host of each rank. */
+    public static Members world(int rank, List<String> hosts) {
+        int[] all = IntStream.range(0, hosts.size()).toArray();
+        return new Members("world", 0, rank, all, all, hosts);
     }
 
     /** The id ignores the order of the ranks, so that members who disagree on the order still meet and find out. */
@@ -60,7 +63,7 @@ public final class Members {
                 .findFirst()
                 .orElseThrow();
         int[] childInWorld = IntStream.of(chosen).map(this::worldRank).toArray();
-        return new Members(name + Arrays.toString(chosen), childId, own, chosen, childInWorld);
+        return new Members(name + Arrays.toString(chosen), childId, own, chosen, childInWorld, hostsOfWorld);
     }
 
     public String name() {
@@ -77,6 +80,10 @@ public final class Members {
 
     public int worldRank(int member) {
         return inWorld[member];
+    }
+
+    String host(int member) {
+        return hostsOfWorld.get(inWorld[member]);
     }
 
     public int[] parentRanks() {

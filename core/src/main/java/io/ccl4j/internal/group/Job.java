@@ -34,7 +34,7 @@ final class Job implements AutoCloseable {
     }
 
     Members world() {
-        return Members.world(rank, peers.size());
+        return Members.world(rank, PeerInfo.networkHosts(peers));
     }
 
     PeerInfo peer(int worldRank) {

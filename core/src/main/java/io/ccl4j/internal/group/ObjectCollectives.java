@@ -33,8 +33,27 @@ public record ObjectCollectives(Group group) {
         return all;
     }
 
+    /** The value goes down a binomial tree, so that no rank needs more than log n links. */
     public byte[] broadcast(Supplier<byte[]> value, int root) {
-        return scatter("broadcast of objects", () -> Collections.nCopies(size(), value.get()), root);
+        boolean isRoot = group.checks().isRoot(root);
+        if (!isRoot) control().requirePeers("broadcast of objects from another root");
+        List<byte[]> own = new ArrayList<>(List.of(isRoot ? value.get() : NOTHING));
+        int position = Math.floorMod(rank() - root, size());
+        int lowestBit = isRoot ? 2 * Integer.highestOneBit(size()) : Integer.lowestOneBit(position);
+        Supplier<Task> toChildren = () -> {
+            List<Task> sends = new ArrayList<>();
+            for (int bit = lowestBit / 2; bit > 0; bit /= 2) {
+                if (position + bit < size()) sends.add(send(before(-bit), own.getFirst()));
+            }
+            return Task.all(sends);
+        };
+        collective(
+                "broadcast of objects",
+                rootTerm(root),
+                isRoot
+                        ? toChildren
+                        : () -> receiveInto(own, 0, before(lowestBit)).then(toChildren));
+        return own.getFirst();
     }
 
     public byte[] scatter(Supplier<List<byte[]>> values, int root) {
