@@ -5,7 +5,6 @@ import io.ccl4j.spi.Reducer;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.function.LongFunction;
 
 /**
  * The reductions along a chain, in which a rank talks only to its neighbours.
@@ -19,12 +18,11 @@ import java.util.function.LongFunction;
  * rank runs the two directions apart from each other, and so never holds a chunk back to wait for an earlier result.
  */
 final class ChainReduction {
-    private static final int CHUNKS_IN_FLIGHT = 4;
-
     /** The owner of a result that every rank gets. */
     private static final int EVERYONE = -1;
 
     // Each chunk in flight has three slots of scratch memory. Only rank 1 uses the third, for the values of rank 0.
+    // The numbers of the first two are also the tags of the two directions.
     private static final int PARTIALS = 0;
     private static final int RESULTS = 1;
     private static final int FIRST_VALUES = 2;
@@ -57,7 +55,7 @@ final class ChainReduction {
         long partialChunk = Math.min(relayed, tuning.chunkBytes());
         chunkBytes = Math.ceilDiv(partialChunk, reducer.partialBytes(Tuning.GRAIN)) * Tuning.GRAIN;
         slotBytes = reducer.partialBytes(Math.min(chunkBytes, Buffers.largestBytes(blocks)));
-        scratch = workspace.atLeast((FIRST_VALUES + 1) * CHUNKS_IN_FLIGHT * slotBytes);
+        scratch = workspace.atLeast((FIRST_VALUES + 1) * Relay.CHUNKS_IN_FLIGHT * slotBytes);
     }
 
     /** The result replaces the block on every rank. */
@@ -80,17 +78,14 @@ final class ChainReduction {
 
     /** Adds this rank's values to the partial results of a block. The last rank sends the results on their way back. */
     private Task forward(MemorySegment block, MemorySegment out, int owner) {
-        return forEachChunk(block, index -> {
-            MemorySegment own = Buffers.chunk(block, index, chunkBytes);
-            int tag = slotNumber(PARTIALS, index);
-            if (rank == 0) return links.sendPart(own, 1, tag);
-            MemorySegment partials = slot(PARTIALS, index, reducer.partialBytes(own.byteSize()));
-            MemorySegment before = rank == 1 ? slot(FIRST_VALUES, index, own.byteSize()) : partials;
-            MemorySegment after = rank == last ? result(block, out, owner, index) : partials;
-            return links.recvPart(before, rank - 1, tag).then(() -> {
-                reducer.accumulate(after, before, own, rank, links.size());
-                return rank == last ? passBack(after, owner, index) : links.sendPart(after, rank + 1, tag);
-            });
+        if (rank == 0) {
+            return new Relay(
+                    chunks(block), _ -> Task.done(), index -> links.sendPart(chunk(block, index), 1, PARTIALS));
+        }
+        return new Relay(chunks(block), index -> links.recvPart(before(block, index), rank - 1, PARTIALS), index -> {
+            MemorySegment after = rank == last ? result(block, out, owner, index) : partials(block, index);
+            reducer.accumulate(after, before(block, index), chunk(block, index), rank, links.size());
+            return rank == last ? passBack(after, owner) : links.sendPart(after, rank + 1, PARTIALS);
         });
     }
 
@@ -101,15 +96,15 @@ final class ChainReduction {
     private Task backward(MemorySegment block, MemorySegment out, int owner) {
         if (rank == last || hopsTo(rank) > hopsTo(owner)) return Task.done();
         int from = topology.rankAt(topology.positionOf(rank) + 1);
-        return forEachChunk(block, index -> {
-            MemorySegment result = result(block, out, owner, index);
-            return links.recvPart(result, from, slotNumber(RESULTS, index)).then(() -> passBack(result, owner, index));
-        });
+        return new Relay(
+                chunks(block),
+                index -> links.recvPart(result(block, out, owner, index), from, RESULTS),
+                index -> passBack(result(block, out, owner, index), owner));
     }
 
-    private Task passBack(MemorySegment result, int owner, long index) {
+    private Task passBack(MemorySegment result, int owner) {
         if (hopsTo(rank) == hopsTo(owner)) return Task.done();
-        return links.sendPart(result, topology.rankAt(topology.positionOf(rank) - 1), slotNumber(RESULTS, index));
+        return links.sendPart(result, topology.rankAt(topology.positionOf(rank) - 1), RESULTS);
     }
 
     /** How many links a result crosses before it has reached its owner. */
@@ -118,22 +113,31 @@ final class ChainReduction {
         return Math.floorMod(topology.positionOf(last) - topology.positionOf(owner), links.size());
     }
 
-    /** Where a chunk of results goes: to the output if this rank wants it, and otherwise to scratch memory. */
-    private MemorySegment result(MemorySegment block, MemorySegment out, int owner, long index) {
-        if (owner == EVERYONE || owner == rank) return Buffers.chunk(out, index, chunkBytes);
-        return slot(RESULTS, index, Buffers.chunk(block, index, chunkBytes).byteSize());
+    /** Where a chunk from the rank before this one arrives. */
+    private MemorySegment before(MemorySegment block, long index) {
+        return rank == 1 ? slot(FIRST_VALUES, index, chunk(block, index).byteSize()) : partials(block, index);
     }
 
-    private Task forEachChunk(MemorySegment block, LongFunction<Task> start) {
-        return Task.pipeline(Math.ceilDiv(block.byteSize(), chunkBytes), CHUNKS_IN_FLIGHT, start);
+    private MemorySegment partials(MemorySegment block, long index) {
+        return slot(PARTIALS, index, reducer.partialBytes(chunk(block, index).byteSize()));
+    }
+
+    /** Where a chunk of results goes: to the output if this rank wants it, and otherwise to scratch memory. */
+    private MemorySegment result(MemorySegment block, MemorySegment out, int owner, long index) {
+        if (owner == EVERYONE || owner == rank) return chunk(out, index);
+        return slot(RESULTS, index, chunk(block, index).byteSize());
+    }
+
+    private long chunks(MemorySegment block) {
+        return Math.ceilDiv(block.byteSize(), chunkBytes);
+    }
+
+    private MemorySegment chunk(MemorySegment block, long index) {
+        return Buffers.chunk(block, index, chunkBytes);
     }
 
     private MemorySegment slot(int use, long index, long bytes) {
-        return scratch.asSlice(slotNumber(use, index) * slotBytes, bytes);
-    }
-
-    /** Chunks in flight may overtake each other, so the number of its slot is also the tag of a chunk's message. */
-    private static int slotNumber(int use, long index) {
-        return use * CHUNKS_IN_FLIGHT + (int) (index % CHUNKS_IN_FLIGHT);
+        long slot = (long) use * Relay.CHUNKS_IN_FLIGHT + index % Relay.CHUNKS_IN_FLIGHT;
+        return scratch.asSlice(slot * slotBytes, bytes);
     }
 }

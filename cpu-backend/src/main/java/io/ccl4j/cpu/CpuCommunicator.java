@@ -15,9 +15,9 @@ import java.util.List;
 /**
  * Chooses each collective's algorithm: few steps for small messages, and little traffic for large ones.
  *
- * <p>In a large group, and outside an all-to-all, a rank talks only to its neighbours and to the ranks at a distance that
- * is a power of two. Whatever the algorithm, the values of an element are folded in rank order and rounded once. So a result has the same
- * bits on every rank, at every size and on every run.
+ * <p>In a large group, and outside an all-to-all, a rank talks only to its neighbours and to the ranks at a distance
+ * that is a power of two. Whatever the algorithm, the values of an element are folded in rank order and rounded once.
+ * So a result has the same bits on every rank, at every size and on every run.
  */
 final class CpuCommunicator implements HostCommunicator {
     /** Up to this many ranks, a link to every peer is affordable, and direct messages cost the least. */

@@ -1,7 +1,5 @@
 package io.ccl4j.cpu;
 
-import static io.ccl4j.cpu.Buffers.EMPTY;
-
 import io.ccl4j.spi.HostLinks;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
@@ -13,21 +11,19 @@ import java.util.List;
  * parts but one are empty.
  *
  * <p>A part travels backward from its owner to the first rank of the owner's host, and forward to all the other ranks.
- * So it enters every other host once, and never comes back to its own. In each step, a rank passes on the part that it
- * received in the step before. Parts travel in chunks, so that all links are busy even if only one part is large.
+ * So it enters every other host once, and never comes back to its own. Parts travel in chunks, so that all links are
+ * busy even if only one part is large: the first chunk of each part, nearest owner first, then the second, and so on.
  */
 final class RingAllGather {
-    private static final int CHUNKS_IN_FLIGHT = 4;
     private static final int FORWARD = 1;
     private static final int BACKWARD = -1;
 
-    /** The parts that this rank sends and receives in one step. One of the two may be empty. */
-    private record Step(MemorySegment sent, MemorySegment received) {}
+    /** A part that passes this rank in one direction. */
+    private record Passage(MemorySegment part, boolean received, boolean sent) {}
 
     private final HostLinks links;
     private final Topology topology;
     private final List<MemorySegment> parts;
-    private final int own;
     private final long chunkBytes;
 
     /** This rank's own part must be in its place among the {@code parts} already. */
@@ -35,7 +31,6 @@ final class RingAllGather {
         this.links = links;
         this.topology = topology;
         this.parts = parts;
-        own = topology.positionOf(links.rank());
         chunkBytes = tuning.relayedChunkBytes(Buffers.totalBytes(parts), links.size());
     }
 
@@ -44,34 +39,34 @@ final class RingAllGather {
     }
 
     private Task relay(int direction) {
-        List<Step> steps = new ArrayList<>();
-        for (int step = 0; step < links.size() - 1; step++) {
-            MemorySegment sent = partSent(own, direction, step);
-            MemorySegment received = partSent(own - direction, direction, step);
-            if (sent.byteSize() + received.byteSize() > 0) steps.add(new Step(sent, received));
+        int own = topology.positionOf(links.rank());
+        int from = topology.rankAt(own - direction);
+        int to = topology.rankAt(own + direction);
+        List<Passage> passages = passages(own, direction);
+        int each = passages.size();
+        return new Relay(
+                each * Math.ceilDiv(Buffers.largestBytes(parts), chunkBytes),
+                index -> {
+                    Passage passage = passages.get((int) (index % each));
+                    MemorySegment chunk = Buffers.chunk(passage.part(), index / each, chunkBytes);
+                    return passage.received() && chunk.byteSize() > 0 ? links.recvPart(chunk, from, 0) : Task.done();
+                },
+                index -> {
+                    Passage passage = passages.get((int) (index % each));
+                    MemorySegment chunk = Buffers.chunk(passage.part(), index / each, chunkBytes);
+                    return passage.sent() && chunk.byteSize() > 0 ? links.sendPart(chunk, to, 0) : Task.done();
+                });
+    }
+
+    private List<Passage> passages(int own, int direction) {
+        List<Passage> passages = new ArrayList<>();
+        for (int distance = 0; distance < links.size(); distance++) {
+            int owner = own - direction * distance;
+            int hopsBackward = topology.localRankAt(owner);
+            int hops = direction == BACKWARD ? hopsBackward : links.size() - 1 - hopsBackward;
+            MemorySegment part = parts.get(topology.rankAt(owner));
+            if (distance <= hops && part.byteSize() > 0) passages.add(new Passage(part, distance > 0, distance < hops));
         }
-        if (steps.isEmpty()) return Task.done();
-        return Task.pipeline(
-                Math.ceilDiv(Buffers.largestBytes(parts), chunkBytes),
-                CHUNKS_IN_FLIGHT,
-                index -> Task.pipeline(steps.size(), 1, step -> exchange(steps.get((int) step), direction, index)));
-    }
-
-    /** The part that the rank at a position sends in a step, or an empty one if that part has gone far enough. */
-    private MemorySegment partSent(int position, int direction, int step) {
-        int owner = position - direction * step;
-        int hopsBackward = topology.localRankAt(owner);
-        int hops = direction == BACKWARD ? hopsBackward : links.size() - 1 - hopsBackward;
-        return step < hops ? parts.get(topology.rankAt(owner)) : EMPTY;
-    }
-
-    private Task exchange(Step step, int direction, long index) {
-        int tag = (int) (index % CHUNKS_IN_FLIGHT);
-        MemorySegment sent = Buffers.chunk(step.sent(), index, chunkBytes);
-        MemorySegment received = Buffers.chunk(step.received(), index, chunkBytes);
-        List<Task> messages = new ArrayList<>(2);
-        if (sent.byteSize() > 0) messages.add(links.sendPart(sent, topology.rankAt(own + direction), tag));
-        if (received.byteSize() > 0) messages.add(links.recvPart(received, topology.rankAt(own - direction), tag));
-        return Task.all(messages);
+        return passages;
     }
 }

@@ -146,6 +146,7 @@ class AlgorithmsTest {
     }
 
     @Test
+    @SuppressWarnings("UnnecessaryMethodReference") // the reference has only the method that folds
     void aReducerThatCannotWorkInStepsGetsAllTheValuesAtOnce() {
         int[][] buffers = parts(0, 11, _ -> 211);
         int[] expected = polynomial(buffers);
