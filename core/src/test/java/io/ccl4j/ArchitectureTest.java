@@ -22,6 +22,7 @@ class ArchitectureTest {
     /** Each package may use only those before it. */
     private static final List<String> LAYERS = List.of(
             "util",
+            "mapped",
             "tensor",
             "reduce",
             "config",
@@ -91,6 +92,7 @@ class ArchitectureTest {
                 .that()
                 .resideOutsideOfPackages(
                         "io.ccl4j",
+                        INTERNAL + "mapped",
                         INTERNAL + "config",
                         INTERNAL + "control",
                         INTERNAL + "bootstrap",

@@ -25,6 +25,11 @@ public final class CpuBackend implements HostBackend {
     }
 
     @Override
+    public boolean reducesInRankOrder() {
+        return true;
+    }
+
+    @Override
     public HostCommunicator open(HostLinks links, Settings settings) {
         return new CpuCommunicator(links, Tuning.DEFAULT);
     }

@@ -1,5 +1,7 @@
 package io.ccl4j.internal.config;
 
+import io.ccl4j.internal.mapped.MappedTensors;
+import io.ccl4j.internal.util.OnOrOff;
 import io.ccl4j.spi.Settings;
 import io.ccl4j.transport.link.Secret;
 import java.math.BigDecimal;
@@ -43,6 +45,7 @@ public final class Options implements Settings {
             LOCAL_RANK,
             EXTERNAL_STORE,
             TRANSPORT,
+            MappedTensors.SETTING,
             SECRET);
     private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS, MAX_MESSAGE);
     /** The largest world. It is also the most connections that the store takes. */
@@ -134,11 +137,9 @@ public final class Options implements Settings {
     }
 
     public boolean isOn(String name, boolean byDefault) {
-        return switch (get(name).orElse(byDefault ? "on" : "off").toLowerCase(Locale.ROOT)) {
-            case "on", "true", "1", "yes" -> true;
-            case "off", "false", "0", "no" -> false;
-            default -> throw invalid(name, "on or off");
-        };
+        Optional<Boolean> value = OnOrOff.parse(get(name).orElse(byDefault ? "on" : "off"));
+        if (value.isEmpty()) throw invalid(name, "on or off");
+        return value.get();
     }
 
     /** The address of rank 0 in a job whose ranks are all on one host. */
@@ -156,6 +157,10 @@ public final class Options implements Settings {
             case "tcp" -> false;
             default -> throw invalid(TRANSPORT, "auto or tcp");
         };
+    }
+
+    public boolean mapsTensors() {
+        return isOn(MappedTensors.SETTING, true) && usesSharedMemory();
     }
 
     public Duration timeout() {

@@ -24,6 +24,7 @@ public final class LinkControlPlane implements ControlPlane {
     private final AtomicLong collectives = new AtomicLong();
     private final Commitment commitment;
     private final GroupLinks links;
+    private final GroupLoans loans;
 
     /** Where the members say whether they go on after a failure. It outlives the failure of the group's own links. */
     private final GroupLinks shrinkVote;
@@ -40,11 +41,17 @@ public final class LinkControlPlane implements ControlPlane {
         long voteId = CallFingerprint.hash(members.id() + " shrink");
         shrinkVote = new GroupLinks(endpoint.open(voteId, members.worldRanks(), (_, _) -> 0), members);
         check = new FingerprintCheck(links);
+        loans = new GroupLoans(this, endpoint.mappedMemory());
     }
 
     /** The links on which a host backend moves this group's data. */
     public GroupLinks links() {
         return links;
+    }
+
+    /** How the members reach each other's tensors, if they are on one machine. */
+    public GroupLoans loans() {
+        return loans;
     }
 
     @Override

@@ -13,6 +13,7 @@ import io.ccl4j.internal.dispatch.device.Accelerator;
 import io.ccl4j.internal.dispatch.device.DeviceDispatcher;
 import io.ccl4j.internal.dispatch.fake.FakeDispatcher;
 import io.ccl4j.internal.dispatch.host.HostDispatcher;
+import io.ccl4j.internal.mapped.MappedTensors;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.op.Recorder;
 import io.ccl4j.internal.tensor.HostMemory;
@@ -81,7 +82,10 @@ sealed interface ConfiguredBackend {
 
         @Override
         public Job join(Options own, @Nullable StoreClient store, Clock clock) {
-            return new Job(Bootstrap.of(own, Options.MOST_RANKS).join(store, Optional.empty()), clock);
+            boolean maps = own.mapsTensors();
+            var job = new Job(Bootstrap.of(own, Options.MOST_RANKS).join(store, Optional.empty()), clock);
+            if (maps) job.endpoint().use(MappedTensors.INSTANCE);
+            return job;
         }
 
         @Override
@@ -93,8 +97,9 @@ sealed interface ConfiguredBackend {
         public Opened open(Job job, Members members, GroupSettings settings, Recorder recorder) {
             LinkControlPlane control = job.openLinks(members, settings);
             OperationTracker tracker = job.track(control, settings, recorder);
+            boolean maps = backend.reducesInRankOrder() && job.isOnOneMachine(members);
             return withDispatcher(
-                    tracker, () -> new HostDispatcher(tracker, control, backend.open(control.links(), options)));
+                    tracker, () -> new HostDispatcher(tracker, control, backend.open(control.links(), options), maps));
         }
     }
 

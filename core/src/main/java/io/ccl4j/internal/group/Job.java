@@ -41,6 +41,13 @@ final class Job implements AutoCloseable {
         return peers.get(worldRank);
     }
 
+    boolean isOnOneMachine(Members members) {
+        for (int member = 0; member < members.size(); member++) {
+            if (!peer(members.worldRank(member)).machine().equals(peer(rank).machine())) return false;
+        }
+        return true;
+    }
+
     Endpoint endpoint() {
         return endpoint;
     }

@@ -3,6 +3,7 @@ package io.ccl4j.internal.tensor;
 import io.ccl4j.CclException;
 import io.ccl4j.format.cast.HostCopy;
 import io.ccl4j.format.cast.StridedCopy;
+import io.ccl4j.internal.mapped.MappedTensors;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
@@ -27,7 +28,8 @@ public final class HostMemory implements Memory {
     private static Block allocate(long bytes) {
         Arena arena = Arena.ofShared();
         try {
-            return new Block(arena.allocate(bytes, CACHE_LINE), bytes, arena::close);
+            MemorySegment mapped = MappedTensors.INSTANCE.allocate(bytes, arena);
+            return new Block(mapped != null ? mapped : arena.allocate(bytes, CACHE_LINE), bytes, arena::close);
         } catch (OutOfMemoryError | IllegalArgumentException e) {
             arena.close();
             throw new CclException("out of host memory: cannot allocate " + bytes + " bytes", e);

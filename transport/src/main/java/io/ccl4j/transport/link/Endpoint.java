@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** One rank's end of a job's links: the socket that it listens on, its event loop, and a link for each peer. */
 public final class Endpoint implements AutoCloseable {
     /** The version of the protocol between ranks, both at init and on links. */
-    public static final int VERSION = 3;
+    public static final int VERSION = 4;
 
     static final String HUNG_UP = "it has closed its group, exited or been killed";
 
@@ -50,6 +50,7 @@ public final class Endpoint implements AutoCloseable {
     private final Channel listener;
     private final InetSocketAddress address;
     private volatile List<Peer> peers = List.of();
+    private volatile @Nullable MappedMemory mappedMemory;
 
     /**
      * Listens on a free port of {@code host}.
@@ -116,6 +117,16 @@ public final class Endpoint implements AutoCloseable {
     /** Says where every rank listens, in rank order. Call it before opening any group. */
     public void introduce(List<Peer> everyone) {
         peers = List.copyOf(everyone);
+    }
+
+    /** Lets large messages go straight between this memory and the peers'. Call it before opening any group. */
+    public void use(MappedMemory memory) {
+        mappedMemory = memory;
+    }
+
+    /** What was given to {@link #use}, or null. */
+    public @Nullable MappedMemory mappedMemory() {
+        return mappedMemory;
     }
 
     /** Opens a group of the given ranks. Every member uses the same id, and no other group ever does. */

@@ -31,6 +31,14 @@ final class Frame {
         EAGER_BODY,
         /** Continues the latest {@link #EAGER}, {@link #BODY} or {@link #EAGER_BODY}. */
         MORE,
+        /** Like {@link #OFFER}, with a payload that names the loan under which the reader may copy the message. */
+        LOAN,
+        /** Asks the reader to push a part of offer number {@code tag}, from byte {@code size} on, to the loan named. */
+        SHARE,
+        /** The writer has pushed its share of offer number {@code tag}. */
+        PUSHED,
+        /** The writer has all of offer number {@code tag}, and needs the loan no more. */
+        TAKEN,
         /** Returns {@code size} bytes of credit. */
         CREDIT,
         /** The writer has begun to use {@code group}. {@code size} is 1 if the group is established. */

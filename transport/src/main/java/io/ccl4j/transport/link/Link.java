@@ -23,9 +23,10 @@ final class Link {
     private final LinkLock lock = new LinkLock();
     private final Inbound inbound = new Inbound(this::dispatch);
     private final ControlQueue controls = new ControlQueue();
-    private final Sender sender = new Sender();
+    private final LinkMapping mapping;
+    private final Sender sender;
     private final UnexpectedMessages unexpected = new UnexpectedMessages();
-    private final Receiver receiver = new Receiver(sender, unexpected);
+    private final Receiver receiver;
     private final MailboxTable mailboxes;
     private final StallMonitor stalls;
     private @Nullable RingFile outboundRing;
@@ -42,6 +43,9 @@ final class Link {
 
     Link(Endpoint endpoint, int peer) {
         connector = new Connector(endpoint, peer, this);
+        mapping = new LinkMapping(endpoint);
+        sender = new Sender(mapping);
+        receiver = new Receiver(sender, unexpected);
         mailboxes = new MailboxTable(this, sender, receiver, controls, endpoint.closedGroups());
         stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }
@@ -302,7 +306,12 @@ final class Link {
     private void dispatch(Frame frame, MemorySegment payload, long offset) {
         switch (frame.kind) {
             case EAGER -> receiver.onEager(mailboxes.findReceiving(frame.group), frame, payload, offset);
-            case OFFER -> receiver.onOffer(mailboxes.findReceiving(frame.group), frame);
+            case OFFER -> receiver.onOffer(mailboxes.findReceiving(frame.group), frame, MappedMemory.NONE);
+            case LOAN ->
+                receiver.onOffer(mailboxes.findReceiving(frame.group), frame, mapping.readLoan(frame, payload, offset));
+            case SHARE -> sender.mappedSends.onShare(frame, payload, offset);
+            case PUSHED -> sender.mappedReceives.onPushed(frame.tag);
+            case TAKEN -> sender.mappedSends.onTaken(frame.tag);
             case ACCEPT -> sender.onAccept(frame.tag);
             case BODY -> receiver.onBody(frame, payload, offset);
             case EAGER_BODY -> receiver.onEagerBody(mailboxes.findReceiving(frame.group), frame, payload, offset);
@@ -395,6 +404,7 @@ final class Link {
                 sender.use(null);
                 controls.close();
                 inbound.close(report);
+                mapping.close();
                 if (outboundRing != null) outboundRing.close();
                 var _ = connector.close();
             }

@@ -57,7 +57,7 @@ final class Receiver {
         } else if (gone != null && !unexpected.isComplete(message)) {
             receive.fail(gone);
         } else if (offer != 0) {
-            acceptOffer(receive, size, unexpected.signature(message), offer);
+            acceptOffer(receive, size, unexpected.signature(message), offer, unexpected.loan(message));
         } else if (receive.prepareFor(size, unexpected.signature(message)) && unexpected.copyTo(receive, message)) {
             if (message == buffering) filling = receive;
             else truncated.add(receive);
@@ -70,7 +70,7 @@ final class Receiver {
         beginEager(frame);
         Request receive = mailbox == null ? null : mailbox.takePosted(frame.tag);
         if (receive != null) deliver(receive, frame, payload, offset);
-        else if (mailbox != null) buffer(unexpected.add(mailbox, frame, 0), frame, payload, offset);
+        else if (mailbox != null) buffer(unexpected.addEager(mailbox, frame), frame, payload, offset);
         else returnCredit(frame.size);
     }
 
@@ -105,17 +105,18 @@ final class Receiver {
         if (remaining != 0) buffering = message;
     }
 
-    void onOffer(@Nullable Mailbox mailbox, Frame frame) {
+    /** {@code loan} is {@link MappedMemory#NONE} for a plain offer. */
+    void onOffer(@Nullable Mailbox mailbox, Frame frame, long loan) {
         abandonMessage();
         offers++;
         if (mailbox == null) return;
         Request receive = mailbox.takePosted(frame.tag);
         if (receive != null) {
-            acceptOffer(receive, frame.size, frame.signature, offers);
+            acceptOffer(receive, frame.size, frame.signature, offers, loan);
         } else if (++waitingOffers > MAX_OFFERS) {
             throw new ProtocolViolation("over " + MAX_OFFERS + " messages that no receive has asked for");
         } else {
-            unexpected.add(mailbox, frame, offers);
+            unexpected.addOffer(mailbox, frame, offers, loan);
         }
     }
 
@@ -145,8 +146,9 @@ final class Receiver {
         remaining = 0;
     }
 
-    private void acceptOffer(Request receive, long size, long signature, long offer) {
+    private void acceptOffer(Request receive, long size, long signature, long offer, long loan) {
         if (!receive.prepareFor(size, signature)) return;
+        if (loan != MappedMemory.NONE && sender.mappedReceives.tryStart(receive, offer, loan)) return;
         accepted.put(offer, receive);
         sender.accept(offer);
     }
@@ -175,6 +177,7 @@ final class Receiver {
         mailbox.failPosted(why);
         Request.failAll(accepted.values(), mailbox, why);
         Request.failAll(truncated, mailbox, why);
+        sender.mappedReceives.fail(mailbox, why);
         Request receive = filling;
         if (receive != null && receive.mailbox() == mailbox) {
             filling = null;

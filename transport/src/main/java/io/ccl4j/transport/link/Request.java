@@ -26,7 +26,7 @@ public class Request {
     /** For a send, the number of the offer that announced it, or 0. */
     long offer;
 
-    /** For a send, the writer's count of frames just after the last frame of this message. */
+    /** The writer's count of frames just after the last frame that was written for this request. */
     long lastFrame;
 
     /** For a posted receive, the next one in its mailbox. */
@@ -124,6 +124,11 @@ public class Request {
 
     final MemorySegment memory() {
         return Objects.requireNonNull(memory);
+    }
+
+    /** Where the message starts in {@link #memory()}. */
+    final long offset() {
+        return offset;
     }
 
     /** The place in {@link #memory()} of the next byte to send or receive. */

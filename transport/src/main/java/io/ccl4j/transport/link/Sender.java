@@ -29,6 +29,9 @@ final class Sender {
         ALL
     }
 
+    final MappedSends mappedSends;
+    final MappedReceives mappedReceives;
+    private final LinkMapping mapping;
     private final Frame frame = new Frame();
     private final ArrayDeque<Mailbox> joins = new ArrayDeque<>();
     private final ArrayDeque<Long> accepts = new ArrayDeque<>();
@@ -39,10 +42,10 @@ final class Sender {
     /** The sends above the eager limit that wait for their offer to be accepted, by the offer's number. */
     private final Map<Long, Request> largeOffers = new HashMap<>();
 
-    /** The sends that were offered for lack of credit. Each waits for an ACCEPT or for credit, whichever is first. */
+    /** The sends that were offered for lack of credit, or were lent in vain. Each waits for an ACCEPT or for credit. */
     private final SequencedMap<Long, Request> smallOffers = new LinkedHashMap<>();
 
-    /** The sends whose last frame the writer has taken but not flushed. */
+    /** The requests whose last frame the writer has taken but not flushed. */
     private final ArrayDeque<Request> unflushed = new ArrayDeque<>();
 
     private @Nullable FrameWriter writer;
@@ -53,6 +56,12 @@ final class Sender {
 
     /** Cleared by whatever gives {@link #flush()} work, so that a small message has one field to test. */
     private boolean idle = true;
+
+    Sender(LinkMapping mapping) {
+        this.mapping = mapping;
+        mappedSends = new MappedSends(this, mapping);
+        mappedReceives = new MappedReceives(this, mapping);
+    }
 
     /** What an eager message costs its receiver to keep. */
     static long cost(long size) {
@@ -90,6 +99,16 @@ final class Sender {
         idle = false;
     }
 
+    /** Says that a mapped send or receive has work for {@link #flush()}. */
+    void wake() {
+        idle = false;
+    }
+
+    /** A small send was not claimed in time, and goes on as if it had been offered for lack of credit. */
+    void onWithdrawn(Request send) {
+        smallOffers.put(send.offer, send);
+    }
+
     void onCredit(long bytes) {
         if (bytes > WINDOW - credit) throw new ProtocolViolation("credit that it did not owe");
         credit += bytes;
@@ -98,6 +117,7 @@ final class Sender {
     void onAccept(long offer) {
         Request send = largeOffers.remove(offer);
         if (send == null) send = smallOffers.remove(offer);
+        if (send == null) send = mappedSends.onAccept(offer);
         if (send == null) return;
         queue.add(send);
         idle = false;
@@ -115,12 +135,17 @@ final class Sender {
 
     /** Whether the link is connected, and any send or frame is still waiting. */
     boolean hasUnfinishedWork() {
-        return writer != null && !(idle && largeOffers.isEmpty());
+        return writer != null && !(idle && largeOffers.isEmpty() && mappedSends.isEmpty());
     }
 
     /** How many frames have been written. */
     long written() {
         return writer == null ? 0 : writer.written();
+    }
+
+    /** How many frames have been written and chunks copied. */
+    long progress() {
+        return written() + mapping.copies();
     }
 
     /** The value of {@link #written()} just after the latest JOIN frame. */
@@ -133,23 +158,27 @@ final class Sender {
         return writer != null && writer.hasUnreadFrames();
     }
 
-    /** Writes what there is room for, and tells whether that was anything. */
+    /** Writes what there is room for, copies a chunk of a mapped message, and tells whether that was anything. */
     boolean flush() {
         FrameWriter to = writer;
         if (to == null || idle) return false;
-        long before = to.written();
+        long before = progress();
         if (writeHeaders(to)) {
             int frames = 0;
             while (frames < FRAMES_PER_TURN && (queue.isEmpty() ? writeSmallOffer(to) : writeQueued(to))) frames++;
         }
+        // In an exchange each side pulls first, and so the pushes mostly turn out to be needless.
+        mappedSends.advance(to, !mappedReceives.advance(to));
         completeFlushed();
         idle = joins.isEmpty()
                 && accepts.isEmpty()
                 && unsentCredit == 0
                 && queue.isEmpty()
                 && smallOffers.isEmpty()
-                && unflushed.isEmpty();
-        return to.written() != before;
+                && unflushed.isEmpty()
+                && mappedSends.isIdle()
+                && mappedReceives.isIdle();
+        return progress() != before;
     }
 
     /** Fails the sends of one mailbox, or with null those of all. */
@@ -160,6 +189,7 @@ final class Sender {
         Request.failAll(largeOffers.values(), mailbox, why);
         Request.failAll(smallOffers.values(), mailbox, why);
         Request.failAll(unflushed, mailbox, why);
+        mappedSends.fail(mailbox, why);
     }
 
     /** Writes the frames that belong to no send, and tells whether there was room for them all. */
@@ -176,7 +206,7 @@ final class Sender {
         return unsentCredit == 0;
     }
 
-    private boolean writeHeader(FrameWriter to, Kind kind, long group, long tag, long size) {
+    boolean writeHeader(FrameWriter to, Kind kind, long group, long tag, long size) {
         return to.tryWrite(frame.set(kind, 0, group, tag, size, 0), NOTHING, 0);
     }
 
@@ -207,6 +237,13 @@ final class Sender {
     /** Writes one frame of a send. After {@link Written#ALL} the send may be done, and must not be touched. */
     private Written write(FrameWriter to, Request send, Kind kind) {
         long size = send.size;
+        if (size >= MappedMemory.SMALLEST_LOAN
+                && (kind == Kind.EAGER || kind == Kind.OFFER)
+                && mappedSends.tryOffer(to, send)) {
+            send.offer = ++offers;
+            idle = false;
+            return Written.ALL;
+        }
         int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(), size - send.position);
         long tag = send.offer == 0 ? send.tag : send.offer;
         frame.set(kind, length, send.mailbox().group, tag, size, send.signature());
@@ -225,17 +262,21 @@ final class Sender {
         if (kind == Kind.EAGER || kind == Kind.EAGER_BODY) credit -= cost(size);
         send.position += length;
         if (send.position < size) return Written.SOME;
-        send.lastFrame = to.written();
-        if (send.lastFrame <= to.flushed()) {
-            send.succeed();
-        } else {
-            unflushed.add(send);
-            idle = false;
-        }
+        succeedOnceFlushed(to, send);
         return Written.ALL;
     }
 
-    /** A send succeeds only once it would survive this process, since a program may exit right after it. */
+    /** A request succeeds only once its frames would survive this process, since a program may exit right after it. */
+    void succeedOnceFlushed(FrameWriter to, Request request) {
+        request.lastFrame = to.written();
+        if (request.lastFrame <= to.flushed()) {
+            request.succeed();
+        } else {
+            unflushed.add(request);
+            idle = false;
+        }
+    }
+
     private void completeFlushed() {
         while (writer != null && !unflushed.isEmpty() && unflushed.getFirst().lastFrame <= writer.flushed()) {
             unflushed.removeFirst().succeed();

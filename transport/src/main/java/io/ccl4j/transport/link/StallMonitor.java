@@ -28,7 +28,8 @@ final class StallMonitor {
     // Each of these is the sender's count of written frames at some moment.
     private long writtenAtWake;
     private long writtenAtPoll = -1;
-    private long writtenAtTick;
+
+    private long progressAtTick;
 
     private long stuckSinceNanos;
     private long tickMillis = SHORTEST_TICK_MILLIS;
@@ -66,9 +67,9 @@ final class StallMonitor {
         }
     }
 
-    /** Whether the sender has unfinished work and has written nothing since the last tick. */
+    /** Whether the sender has unfinished work and has done nothing since the last tick. */
     boolean isStalled() {
-        return sender.hasUnfinishedWork() && sender.written() == writtenAtTick;
+        return sender.hasUnfinishedWork() && sender.progress() == progressAtTick;
     }
 
     /** Makes the peer read the frames that have been written so far. One WAKE frame is enough for those. */
@@ -90,7 +91,7 @@ final class StallMonitor {
     private void startTimer(long millis) {
         timerRunning = true;
         tickMillis = millis;
-        writtenAtTick = sender.written();
+        progressAtTick = sender.progress();
         EventLoops.schedule(loop, Duration.ofMillis(millis), onTick);
     }
 }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>They are kept in native memory, so they make no garbage and need room in neither the heap nor the JVM's direct
  * memory. Each message is a record of a header and, for an eager message, the payload. A record is named by its offset,
- * which is valid until the next {@link #add}. Records are appended to one buffer, and those of a mailbox are chained in
+ * which is valid until the next one is added. Records are appended to one buffer, and those of a mailbox are chained in
  * order of arrival. When the buffer is full, the records that are still wanted slide to its front.
  *
  * <p>The body of a small offer can arrive before the receive too. It is a record of its own, outside any chain, since
@@ -32,6 +32,9 @@ final class UnexpectedMessages {
     private static final long OFFER = 40;
     private static final long FILLED = 48;
     private static final long PAYLOAD = 56;
+
+    /** An offer has no payload to count, and keeps its loan in that field. */
+    private static final long LOAN = FILLED;
 
     /** The value of {@link #NEXT} in a record that has been taken. */
     private static final long TAKEN = -2;
@@ -52,12 +55,16 @@ final class UnexpectedMessages {
     private long end;
     private long liveBytes;
 
-    /**
-     * Adds the message that a frame starts or announces, as yet without payload.
-     *
-     * @param offer the number of the offer, or 0 for an eager message
-     */
-    long add(Mailbox mailbox, Frame frame, long offer) {
+    /** Adds the message that an EAGER frame starts, as yet without payload. */
+    long addEager(Mailbox mailbox, Frame frame) {
+        return add(mailbox, frame, 0);
+    }
+
+    void addOffer(Mailbox mailbox, Frame frame, long offer, long loan) {
+        set(add(mailbox, frame, offer), LOAN, loan);
+    }
+
+    private long add(Mailbox mailbox, Frame frame, long offer) {
         if (!mailbox.hasBuffered) mailboxes.put(mailbox.group, mailbox);
         mailbox.hasBuffered = true;
         long message = append(mailbox, frame, offer);
@@ -141,6 +148,11 @@ final class UnexpectedMessages {
     /** The number of the offer, or 0 for an eager message. */
     long offer(long message) {
         return get(message, OFFER);
+    }
+
+    /** The loan that came with an offer, or {@link MappedMemory#NONE}. */
+    long loan(long message) {
+        return get(message, LOAN);
     }
 
     /** Whether the message can be received without anything more from its sender. */

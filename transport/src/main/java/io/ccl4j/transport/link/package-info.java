@@ -17,6 +17,12 @@
  * amount, yet matches tags in any order. The event loop cannot watch a ring, so a writer that is stuck asks the peer's
  * event loop to read it: see {@code StallMonitor}.
  *
+ * <h2>Mapped memory</h2>
+ *
+ * A message in {@link io.ccl4j.transport.link.MappedMemory} is offered together with a loan of that memory, and is then
+ * copied once, half by each side: see {@code MappedSends} and {@code MappedReceives}. A receiver that cannot map the
+ * memory treats the loan as a plain offer.
+ *
  * <h2>Groups</h2>
  *
  * A {@link io.ccl4j.transport.link.LinkGroup} has one {@code Mailbox} on the link to each other member.

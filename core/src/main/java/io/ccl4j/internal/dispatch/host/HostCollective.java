@@ -6,12 +6,14 @@ import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.reduce.Reducers;
 import io.ccl4j.internal.tensor.Copies;
+import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.HostCommunicator;
 import io.ccl4j.spi.Reducer;
 import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,22 +28,43 @@ final class HostCollective extends HostOperation<CollectiveCall> {
     @Override
     Task post() {
         if (host.tinyAllReduce.takes(call)) return host.tinyAllReduce.start(call);
-        Task check = call.isChecked() ? host.control.compare(call, ControlPlane.ALL) : Task.done();
+        // A mapped reduction begins with a check of its own.
+        boolean mapped = host.mappedReduction.takes(call, call.bytes());
+        Task check = call.isChecked() && !mapped ? host.control.compare(call, ControlPlane.ALL) : Task.done();
         if (call.isEmpty()) return check;
         host.control.links().beginCollective(call.hash());
+        if (!Staging.isNeeded(call))
+            return post(check, mapped, call.out().tensors(), call.in().tensors());
         var staging = new Staging(call.memory());
         Staging.DenseOperands dense = staging.stage(call, false);
         staging.pack(Copies::copy);
-        return new DataBesideCheck(check, postData(dense)).thenRun(() -> staging.unpack(Copies::copy));
+        return post(check, mapped, dense.out(), dense.in()).thenRun(() -> staging.unpack(Copies::copy));
     }
 
-    private Task postData(Staging.DenseOperands dense) {
+    private Task post(Task check, boolean mapped, List<View> out, List<View> in) {
+        if (!mapped) return new DataBesideCheck(check, postToBackend(out, in));
+        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE)
+            return Task.pipeline(in.size(), 1, i -> allReduce(in, (int) i));
+        MemorySegment input = in.size() == 1 ? in.getFirst().sharedSegment() : MemorySegment.NULL;
+        MemorySegment output = out.isEmpty() ? input : out.getFirst().sharedSegment();
+        return host.mappedReduction.start(call, input, output, () -> postToBackend(out, in));
+    }
+
+    /** The first tensor of a list is offered even if it is small, since that compares the call. */
+    private Task allReduce(List<View> tensors, int index) {
+        MemorySegment tensor = tensors.get(index).sharedSegment();
+        Supplier<Task> backend = () -> host.communicator.allReduce(tensor, Reducers.of(call.type(), call.op()));
+        boolean offered = index == 0 || host.mappedReduction.takes(call, tensor.byteSize());
+        return offered ? host.mappedReduction.start(call, tensor, tensor, backend) : backend.get();
+    }
+
+    private Task postToBackend(List<View> denseOut, List<View> denseIn) {
         HostCommunicator communicator = host.communicator;
-        List<MemorySegment> in = call.in().hostParts(dense.in());
-        List<MemorySegment> out = call.isInPlace() ? in : call.out().hostParts(dense.out());
+        List<MemorySegment> in = call.in().hostParts(denseIn);
+        List<MemorySegment> out = call.isInPlace() ? in : call.out().hostParts(denseOut);
         Reducer reducer = Reducers.of(call.type(), call.op());
         return switch (call.kind()) {
-            case BROADCAST -> communicator.broadcast((dense.in().isEmpty() ? out : in).getFirst(), call.root());
+            case BROADCAST -> communicator.broadcast((denseIn.isEmpty() ? out : in).getFirst(), call.root());
             case ALL_REDUCE -> Task.pipeline(in.size(), 1, i -> communicator.allReduce(in.get((int) i), reducer));
             case REDUCE -> communicator.reduce(in.getFirst(), reducer, call.root());
             case ALL_GATHER -> communicator.allGather(out, in.getFirst());

@@ -20,15 +20,19 @@ public final class HostDispatcher implements Dispatcher {
     final HostCommunicator communicator;
     final CollectiveSequencer sequencer = new CollectiveSequencer();
     final TinyAllReduce tinyAllReduce;
+    final MappedReduction mappedReduction;
 
     /** Numbers this rank's tensor lists. */
     final AtomicInteger tensorLists = new AtomicInteger();
 
-    public HostDispatcher(OperationTracker tracker, LinkControlPlane control, HostCommunicator communicator) {
+    /** With {@code mapsReductions}, which is equal on all ranks, large reductions bypass the communicator if they can. */
+    public HostDispatcher(
+            OperationTracker tracker, LinkControlPlane control, HostCommunicator communicator, boolean mapsReductions) {
         this.tracker = tracker;
         this.control = control;
         this.communicator = communicator;
         tinyAllReduce = new TinyAllReduce(control);
+        mappedReduction = new MappedReduction(control, control.loans(), mapsReductions);
     }
 
     @Override
@@ -64,6 +68,7 @@ public final class HostDispatcher implements Dispatcher {
 
     @Override
     public void close() {
+        mappedReduction.close();
         communicator.close();
     }
 }
