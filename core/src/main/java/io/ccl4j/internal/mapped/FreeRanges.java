@@ -12,15 +12,13 @@ final class FreeRanges {
     /** Returns null if no range is large enough. */
     @Nullable
     Range take(long bytes) {
-        for (Map.Entry<Long, Long> free : endByStart.entrySet()) {
-            long start = free.getKey();
-            long end = free.getValue();
-            if (end - start < bytes) continue;
-            endByStart.remove(start);
-            if (start + bytes < end) endByStart.put(start + bytes, end);
-            return new Range(start, start + bytes);
-        }
-        return null;
+        Map.Entry<Long, Long> free = endByStart.firstEntry();
+        while (free != null && free.getValue() - free.getKey() < bytes) free = endByStart.higherEntry(free.getKey());
+        if (free == null) return null;
+        var taken = new Range(free.getKey(), free.getKey() + bytes);
+        endByStart.remove(taken.start());
+        if (taken.end() < free.getValue()) endByStart.put(taken.end(), free.getValue());
+        return taken;
     }
 
     void add(Range range) {
