@@ -10,7 +10,6 @@ import io.ccl4j.ProcessGroup;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -44,7 +43,7 @@ class MappedTensorsTest {
             Arrays.fill(all, GUARD);
             System.arraycopy(values, 0, all, before, values.length);
             Tensor whole = oddity == Oddity.WRAPS_ARRAYS
-                    ? Tensor.wrap(MemorySegment.ofArray(all), DType.FLOAT32, all.length)
+                    ? world.device().wrap(all)
                     : world.device().tensor(all);
             return new Guarded(whole, whole.narrow(0, before, values.length), before);
         }
