@@ -11,6 +11,7 @@ import io.ccl4j.PeerLostException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Store;
 import io.ccl4j.Tensor;
+import io.ccl4j.transport.link.Endpoint;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -127,12 +128,14 @@ class RendezvousTest {
     void anotherVersionIsRefusedByNameInBothRoles() {
         store.set(ANNOUNCEMENT, line(99, UUID.randomUUID(), "whatever it says"));
         assertThat(failure(sum(unplaced(1, 2).store(store), 1)))
-                .hasMessageContaining("protocol version: rank 0 has version 99; rank 1 has version 3");
+                .hasMessageContaining(
+                        "protocol version: rank 0 has version 99; rank 1 has version " + Endpoint.VERSION);
         store.delete(ANNOUNCEMENT);
 
         var leader = sum(unplaced(0, 2).store(store), 1);
         store.append(announcedKeys() + "CARDS", line(99, UUID.randomUUID(), "1 and so on"));
-        assertThat(failure(leader)).hasMessageContaining("rank 1 has version 99; rank 0 has version 3");
+        assertThat(failure(leader))
+                .hasMessageContaining("rank 1 has version 99; rank 0 has version " + Endpoint.VERSION);
     }
 
     @ParameterizedTest
@@ -220,7 +223,9 @@ class RendezvousTest {
             }
             assertSums(size * (size - 1) / 2, ranks);
             for (Tap tap : taps)
-                assertThat(String.join("", tap.packets())).contains("ccl4j 3 ").doesNotContain("sesame");
+                assertThat(String.join("", tap.packets()))
+                        .contains("ccl4j " + Endpoint.VERSION + " ")
+                        .doesNotContain("sesame");
             return taps.stream().mapToInt(tap -> tap.packets().size()).max().orElseThrow();
         } finally {
             for (Tap tap : taps) tap.close();

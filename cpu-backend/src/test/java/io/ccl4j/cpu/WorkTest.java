@@ -147,7 +147,8 @@ class WorkTest {
 
     @Test
     void scratchMemoryDoesNotGrowWithTheTensor() {
-        LocalRanks.run(3, world -> {
+        // A reduction of mapped tensors needs none.
+        LocalRanks.run(3, builder -> builder.option("CCL4J_MAPPED_TENSORS", "off"), world -> {
             assertThat(world.reservedBytes()).isZero();
             try (Tensor tensor = world.device().zeros(DType.FLOAT32, 16 * LARGE)) {
                 world.allReduce(tensor.narrow(0, 0, LARGE));
