@@ -58,7 +58,7 @@ class MappedTensorsTest {
     @ParameterizedTest
     @EnumSource
     void aPeerThatWakesAfterTheFailureChangesNoTensorAndReturnsNoWrongValue(Copying copying) {
-        try (Crew crew = Crew.joined(new Ccl4j(folder).on(Setup.CPU), 2, LONG)) {
+        try (Crew crew = Crew.joined(new Ccl4j(folder).on(Setup.SHARED_MEMORY), 2, LONG)) {
             boolean caught = false;
             for (int round = 0; round < 20 && !caught; round++) {
                 caught = freezeOnce(crew, copying) || (copying == Copying.READS && round == 2);
@@ -112,7 +112,7 @@ class MappedTensorsTest {
 
     @Test
     void aReceiverCopiesAloneAndAKilledRankLeavesNothing() {
-        try (Crew crew = Crew.joined(new Ccl4j(folder).on(Setup.CPU), 2, LONG)) {
+        try (Crew crew = Crew.joined(new Ccl4j(folder).on(Setup.SHARED_MEMORY), 2, LONG)) {
             Worker survivor = crew.rank(0);
             List<Set<String>> own = crew.on(
                     crew.ranks(),
@@ -156,7 +156,8 @@ class MappedTensorsTest {
 
     @Test
     void withTheSettingOffNothingIsMapped() {
-        try (Crew crew = Crew.joined(new Ccl4j(folder).on(Setup.CPU).set("CCL4J_MAPPED_TENSORS", "off"), 2, LONG)) {
+        try (Crew crew =
+                Crew.joined(new Ccl4j(folder).on(Setup.SHARED_MEMORY).set("CCL4J_MAPPED_TENSORS", "off"), 2, LONG)) {
             crew.tellAll(desk -> {
                 Tensor tensor = desk.group.device().empty(DType.INT8, 1 << 20);
                 tensor.fill(1);
