@@ -1,5 +1,6 @@
 package io.ccl4j.cli;
 
+import io.ccl4j.kernels.KernelLibrary;
 import io.ccl4j.spi.Backend;
 import io.ccl4j.spi.Probe;
 import java.io.IOException;
@@ -49,11 +50,7 @@ final class DoctorCommand implements Callable<Integer> {
                                 System.getProperty("os.name"),
                                 System.getProperty("os.arch"),
                                 Runtime.getRuntime().availableProcessors()));
-        row(
-                "Vector API",
-                RankJvm.hasVectorApi()
-                        ? "available; outside 'ccl4j run', pass " + RankJvm.VECTOR_API
-                        : "not in this runtime, so the slower scalar kernels are used");
+        row("Host kernels", KernelLibrary.describe());
         row(
                 "Native access",
                 DoctorCommand.class.getModule().isNativeAccessEnabled()

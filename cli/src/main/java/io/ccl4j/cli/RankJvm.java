@@ -1,6 +1,10 @@
 package io.ccl4j.cli;
 
-import java.lang.module.ModuleFinder;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 
 /** What a JVM needs to run ccl4j at full speed and without warnings. */
@@ -15,11 +19,14 @@ final class RankJvm {
 
     private RankJvm() {}
 
-    static boolean hasVectorApi() {
-        return ModuleFinder.ofSystem().find(VECTOR_MODULE).isPresent();
+    /** The Vector API makes a JVM start slowly, so only a source program that names it gets it unasked. */
+    static boolean needsVectorApi(String program) throws IOException {
+        return program.endsWith(".java")
+                && Files.isRegularFile(Path.of(program))
+                && Files.readString(Path.of(program), ISO_8859_1).contains(VECTOR_MODULE);
     }
 
     static List<String> options() {
-        return hasVectorApi() ? List.of(NATIVE_ACCESS, VECTOR_API) : List.of(NATIVE_ACCESS);
+        return List.of(NATIVE_ACCESS);
     }
 }

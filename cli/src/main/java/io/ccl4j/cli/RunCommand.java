@@ -26,6 +26,7 @@ final class RunCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
+        if (RankJvm.needsVectorApi(programName)) launcher.jvmOptions().add(RankJvm.VECTOR_API);
         launcher.check(Program.jarOf(programName));
         try (StopSignal signal = new StopSignal();
                 Program program = Program.prepare(programName, launcher.libraries(), launcher.jvmOptions());

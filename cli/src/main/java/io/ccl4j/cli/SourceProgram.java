@@ -48,7 +48,7 @@ final class SourceProgram {
                 return kind == Kind.SOURCE && !simpleName.endsWith("-info");
             }
         };
-        Stream.concat(RankJvm.options().stream(), jvmOptions.stream())
+        jvmOptions.stream()
                 .filter(option -> option.startsWith("--add-modules=") || option.startsWith("--add-exports="))
                 .forEach(options::add);
         if (jvmOptions.contains("--enable-preview")) {

@@ -25,8 +25,7 @@ class DoctorTest {
 
         assertThat(result.lines()).endsWith("ProcessGroup.init() would choose cpu.");
         assertThat(result.out())
-                .contains(
-                        Runtime.version().toString(), "Vector API:    available", "Native access: enabled", "/dev/shm")
+                .contains(Runtime.version().toString(), "Host kernels:  C, ", "Native access: enabled", "/dev/shm")
                 .containsSubsequence("Backend hccl: no device", folder + "/cann/lib64", "libhccl.so", "Backend cpu");
         assertThat(result.err()).isEmpty();
     }

@@ -120,10 +120,10 @@ class AdoptionTest {
     private static void runsWithNoFlag(Terminal terminal, String path) throws IOException {
         assertThat(terminal.run(JAVA, "-cp", path, "app.Sum").output()).isEqualTo("cpu 3.0\n");
         assertThat(terminal.run(JAVA, "-p", path, "-m", "app/app.Sum").output()).isEqualTo("cpu 3.0\n");
-        assertThat(terminal.run(JAVA, "--add-modules=jdk.incubator.vector", "-p", path, "-m", "app/app.Sum")
-                        .succeeded()
+        String nativeAccess = "--enable-native-access=io.ccl4j,io.ccl4j.kernels";
+        assertThat(terminal.run(JAVA, nativeAccess, "-p", path, "-m", "app/app.Sum")
                         .output())
-                .endsWith("cpu 3.0\n");
+                .isEqualTo("cpu 3.0\n");
     }
 
     private static void runsWithTheFlagsThatItNames(Terminal terminal, String path, String backend) throws IOException {

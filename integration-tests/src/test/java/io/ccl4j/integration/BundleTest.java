@@ -53,7 +53,7 @@ class BundleTest {
     void doctorRunsOnTheBundledRuntime() throws IOException {
         assertThat(ccl4j("doctor").succeeded().output())
                 .contains(home.toRealPath() + "/ccl4j/runtime", "Backend hccl", "Backend nccl", "Backend cpu")
-                .containsPattern("Vector API: +available");
+                .containsPattern("Host kernels: +C, ");
     }
 
     @Test

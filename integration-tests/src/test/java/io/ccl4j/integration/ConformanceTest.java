@@ -94,7 +94,7 @@ class ConformanceTest {
 
     private void passes(Setup setup, int ranks, String... options) {
         Ccl4j ccl4j = new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 100);
-        // The vector kernels are very slow without the optimising compiler.
+        // The full suite is long enough to gain from the optimising compiler.
         if (List.of(options).contains("--full")) ccl4j.jvm("-XX:+UseSerialGC");
         String output = ccl4j.within(Duration.ofMinutes(20))
                 .launch("conformance", ranks, List.of(options))

@@ -6,12 +6,9 @@ import org.openjdk.jmh.annotations.Measurement;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.annotations.Warmup;
 
-/** The settings that the benchmarks inherit. JMH's {@code -jvmArgsAppend} replaces the flag for the Vector API. */
+/** The settings that the benchmarks inherit. */
 @BenchmarkMode(Mode.AverageTime)
 @Warmup(iterations = 3, time = 1)
 @Measurement(iterations = 3, time = 1)
-@Fork(
-        value = 1,
-        jvmArgsPrepend = "--enable-native-access=ALL-UNNAMED",
-        jvmArgsAppend = "--add-modules=jdk.incubator.vector")
+@Fork(value = 1, jvmArgsPrepend = "--enable-native-access=ALL-UNNAMED")
 public abstract class Defaults {}
