@@ -140,13 +140,22 @@ static int64_t add_bfloat16(struct job job) {
     int64_t at = 0;
     for (; at + VECTOR <= 2 * job.elements; at += VECTOR) {
         u32 a = LOAD(u32, job.left + at), b = LOAD(u32, job.right + at);
-        u32 even = round_to_bfloat16((u32)((f32)(a << 16) + (f32)(b << 16)));
-        u32 odd = round_to_bfloat16((u32)((f32)(a & 0xFFFF0000) + (f32)(b & 0xFFFF0000)));
-        u32 both = even >> 16 | (odd & 0xFFFF0000);
+        u32 even = (u32)((f32)(a << 16) + (f32)(b << 16)), odd = (u32)((f32)(a & 0xFFFF0000) + (f32)(b & 0xFFFF0000));
+        u32 both = round_pairs_to_bfloat16(even, odd);
         STORE(u32, job.out + at, both);
         if (job.copy) STORE(u32, job.copy + at, both);
     }
     return at / 2;
+}
+
+/* Sums are the usual case, so each of their passes gets a loop without branches on the operator and the pass. */
+INLINE void sum_registers(enum type type, struct job job) {
+#define SUM_AS(pass) \
+    fold_registers(type, SUM, (struct job){job.left, job.right, job.out, job.copy, SUM, pass, job.elements, 0, 0})
+    if (width(type) == lane_width(type) || job.pass == PAIR) SUM_AS(PAIR);
+    else if (job.pass == FIRST) SUM_AS(FIRST);
+    else if (job.pass == MIDDLE) SUM_AS(MIDDLE);
+    else SUM_AS(LAST);
 }
 
 INLINE void fold_type(enum type type, struct job job) {
@@ -157,8 +166,7 @@ INLINE void fold_type(enum type type, struct job job) {
     else if (ordered && job.op == MIN) fold_registers(type, MIN, job);
     else if (ordered && job.op == MAX) fold_registers(type, MAX, job);
     else if (arithmetic && job.op == PRODUCT) fold_registers(type, PRODUCT, job);
-    /* This case is the same call as the next, but is compiled without the branches on the operator and the pass. */
-    else if (arithmetic && job.op == SUM && job.pass == PAIR) fold_registers(type, SUM, job);
+    else if (arithmetic && job.op == SUM && job.pass != SINGLE) sum_registers(type, job);
     else if (arithmetic) fold_registers(type, SUM, job);
 }
 
@@ -236,7 +244,6 @@ ROUTINE(fold)(char *left, int64_t left_at, char *right, int64_t right_at, char *
         job.elements *= width(type);
         type = INT8;
     }
-    if (job.op == SUM && job.pass != SINGLE && width(type) == lane_width(type)) job.pass = PAIR;
 
     if (type == BFLOAT16 && job.op == SUM && job.pass == PAIR) {
         int64_t done = add_bfloat16(job);

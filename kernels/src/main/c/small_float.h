@@ -19,6 +19,16 @@ INLINE u32 at_least(u32 x, uint32_t limit) { return blend((i32)x > (int32_t)limi
 /* Rounds to nearest even, and leaves the bfloat16 in the upper half of the lane. */
 INLINE u32 round_to_bfloat16(u32 x) { return blend(is_nan(x), splat(0x7FFF0000), x + 0x7FFF + (x >> 16 & 1)); }
 
+/*
+ * Rounds two registers of sums of bfloat16 values into the lower and the upper halves of the lanes. A NaN among them is
+ * quiet, so its upper half shows it.
+ */
+INLINE u32 round_pairs_to_bfloat16(u32 lower, u32 upper) {
+    u16 kept = (u16)(lower >> 16 | (upper & 0xFFFF0000)), dropped = (u16)((lower & 0xFFFF) | upper << 16);
+    u16 rounded = kept - (u16)((dropped | (kept & 1)) > 0x8000);
+    return blend((i32)((i16)(kept & 0x7FFF) > 0x7F80), splat(0x7FFF7FFF), (u32)rounded);
+}
+
 /* A type without infinity has one NaN of each sign, in place of its largest value. */
 struct format {
     int exponent_bits, fraction_bits;
