@@ -40,7 +40,8 @@ class TestScriptTest {
         bin = Files.createDirectory(folder.resolve("bin"));
         for (String tool : BASE_SYSTEM) install(bin.resolve(tool), "exec '" + onPath(tool) + "' \"$@\"");
         for (String tool : List.of("mvn", "make", "cc")) install(bin.resolve(tool), "echo " + tool + " \"$@\"");
-        for (String script : List.of("scripts/test", "scripts/ccl4j", "scripts/tools.sh", "emulator/build.sh")) {
+        for (String script :
+                List.of("scripts/test", "scripts/ccl4j", "scripts/tools.sh", "emulator/build.sh", "kernels/build.sh")) {
             Files.createDirectories(folder.resolve(script).getParent());
             Files.copy(CHECKOUT.resolve(script), folder.resolve(script));
         }
@@ -104,6 +105,17 @@ class TestScriptTest {
         Ended ended = test();
         assertThat(ended.status()).isNotZero();
         assertThat(ended.output()).doesNotContain("verify");
+    }
+
+    @Test
+    void withoutACrossCompilerTheKernelsAreBuiltForThisMachineAndTheOthersAreNamed() throws IOException {
+        install(bin.resolve("shellcheck"), "exit 0");
+        install(bin.resolve("tr"), "exec '" + onPath("tr") + "' \"$@\"");
+        install(bin.resolve("mvn"), "sh kernels/build.sh library");
+
+        assertThat(test().succeeded().output())
+                .containsOnlyOnce("CC=cc library")
+                .containsSubsequence(LEFT_OUT, "the C kernels for", "apt-get install gcc-");
     }
 
     @Test

@@ -2,6 +2,7 @@ package io.ccl4j.kernels;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -18,10 +19,8 @@ public final class KernelLibrary {
     /** A twin that has not been compiled yet needs about as long for this many bytes as the library needs to load. */
     private static final long LOADING_BYTES = 16 << 10;
 
-    /** The bytes that the library could have taken so far. A race only delays the loading. */
+    /** The bytes that the library could have taken so far. A race only delays the loading, or starts a spare thread. */
     private static long offered;
-
-    private static boolean preloading;
 
     private KernelLibrary() {}
 
@@ -48,19 +47,33 @@ public final class KernelLibrary {
         return Loaded.OUTCOME.supported;
     }
 
-    /** Starts to load the library on another thread, for a caller that has slow work to do before it needs it. */
-    public static synchronized void preload() {
-        if (preloading || offered >= LOADING_BYTES || !hasNativeAccess()) return;
-        preloading = true;
-        // A lambda would take this thread milliseconds to link.
-        var loader = new Thread(null, null, "ccl4j-kernels", 0, false) {
-            @Override
-            public void run() {
-                var _ = supported();
-            }
-        };
-        loader.setDaemon(true);
-        loader.start();
+    /**
+     * Takes note of new host memory. If work on so many bytes would load the library, that starts now on another thread,
+     * while the program fills the memory.
+     */
+    public static void expect(long bytes) {
+        if (bytes >= LOADING_BYTES && offered < LOADING_BYTES && hasNativeAccess()) {
+            offered = LOADING_BYTES;
+            // A lambda would take this thread milliseconds to link.
+            var loader = new Thread(null, null, "ccl4j-kernels", 0, false) {
+                @Override
+                public void run() {
+                    if (Loaded.BEST != null) loadCallers();
+                }
+            };
+            loader.setDaemon(true);
+            loader.start();
+        }
+    }
+
+    /** Runs each routine once, on scratch, which loads the classes that call it. */
+    private static void loadCallers() {
+        int half = (int) LEAST_BYTES;
+        MemorySegment scratch = MemorySegment.ofArray(new byte[2 * half]);
+        new Fold(ElementType.INT8, Operator.SUM, 1)
+                .run(Pass.PAIR, 2, scratch, 0, scratch, 0, scratch, 0, null, 0, half);
+        new PlaneCopy(scratch, scratch, half, Axis.NONE, Axis.NONE, half).move(0, half);
+        BulkCopy.stream(scratch, 0, scratch, half, half);
     }
 
     /** Loads the library, and says which instruction set it uses, or why the twins run instead. */

@@ -22,10 +22,16 @@ class LaunchTest {
     static final class Program {
         private Program() {}
 
-        static void main() throws IOException {
+        static void main() throws IOException, InterruptedException {
+            KernelLibrary.expect(1000);
             for (int i = 0; i < 10_000; i++) doubled(2);
             System.out.println(doubled(2) + ", loaded " + isLoaded());
-            System.out.println(doubled(20_000) + ", loaded " + isLoaded());
+            KernelLibrary.expect(80_000);
+            for (Thread thread : Thread.getAllStackTraces().keySet()) {
+                if (thread.getName().equals("ccl4j-kernels")) thread.join();
+            }
+            boolean loadedAhead = isLoaded();
+            System.out.println(doubled(20_000) + ", loaded " + loadedAhead);
             System.out.println(KernelLibrary.describe());
         }
 
