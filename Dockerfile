@@ -15,6 +15,7 @@ COPY . /src
 RUN cd /src \
     && { [ "$PREBUILT" = 1 ] || { rm -rf cli/target && scripts/ccl4j --version; }; } \
     && install -D -m 755 cli/src/main/bin/ccl4j /opt/ccl4j/bin/ccl4j \
+    && install -D -m 644 cli/src/main/bin/launch.sh /opt/ccl4j/lib/launch.sh \
     && install -D -m 644 cli/target/ccl4j-all.jar /opt/ccl4j/lib/ccl4j-all.jar \
     && cp -RL "$JAVA_HOME" /opt/ccl4j/runtime
 

@@ -8,7 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Comparator;
+
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -51,8 +51,7 @@ record CannInstallation(Place place, Path prefix) {
     /** The folders named {@code cann-<version>}, newest first. */
     private static List<Path> versionedRoots(Path prefix) {
         return LibrarySearch.entries(prefix, "cann-").stream()
-                .sorted(Comparator.comparing(CannInstallation::version, Arrays::compare)
-                        .reversed())
+                .sorted((a, b) -> Arrays.compare(version(b), version(a)))
                 .toList();
     }
 

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 
 /** One profile of the emulator JAR: stand-in libraries, laid out like an installation of the vendor's. */
 record Emulator(String profile, String architecture) {
-    private static final System.Logger LOG = System.getLogger("io.ccl4j.bindings");
+    private static final String LOGGER = "io.ccl4j.bindings";
 
     /** The emulator that this process asks for, if any. The first of the vendor's profiles is the default. */
     static Optional<Emulator> requested(Host host, List<String> profiles) {
@@ -55,7 +55,7 @@ record Emulator(String profile, String architecture) {
             try {
                 for (String file : files) unpack(file, root.resolve(file));
                 T loaded = loader.apply(root);
-                LOG.log(Level.INFO, "ccl4j is using its emulator (" + profile + ") in place of real devices");
+                System.getLogger(LOGGER).log(Level.INFO, "ccl4j is using its emulator (" + profile + ") in place of real devices");
                 return loaded;
             } finally {
                 delete(root);
@@ -101,7 +101,7 @@ record Emulator(String profile, String architecture) {
             for (Path path : tree.sorted(Comparator.reverseOrder()).toList()) Files.delete(path);
         } catch (IOException e) {
             // NFS keeps a file that is mapped. The libraries are loaded all the same.
-            LOG.log(Level.DEBUG, "Cannot remove " + root, e);
+            System.getLogger(LOGGER).log(Level.DEBUG, "Cannot remove " + root, e);
         }
     }
 }

@@ -1,7 +1,7 @@
 package io.ccl4j.cli;
 
 import io.ccl4j.spi.Backend;
-import java.util.Comparator;
+
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -35,12 +35,23 @@ final class BackendOptions {
             description = "The CANN release to emulate: cann-9 (the default) or cann-8.2.")
     private @Nullable String profile;
 
+    /** As {@link RankLauncher#takePlain}. */
+    int takePlain(String word, String next) {
+        if (word.equals("--emulate") && !emulate) {
+            emulate = true;
+            return 1;
+        }
+        if (!word.equals("--backend") || backend != null || next.startsWith("-")) return 0;
+        backend = next;
+        return 2;
+    }
+
     /** The backends that a class loader offers, best first. */
     static List<Backend> available(ClassLoader loader) {
         try {
             return ServiceLoader.load(Backend.class, loader).stream()
                     .map(ServiceLoader.Provider::get)
-                    .sorted(Comparator.comparingInt(Backend::priority).reversed())
+                    .sorted((a, b) -> Integer.compare(b.priority(), a.priority()))
                     .toList();
         } catch (ServiceConfigurationError e) {
             throw new UsageException("a backend on the class path is broken: " + e.getMessage(), e);

@@ -14,10 +14,15 @@ import org.jspecify.annotations.Nullable;
 /**
  * What each rank runs.
  *
+ * @param jvmOptions what the JVM needs for this class path, beside the user's options
  * @param compiled the temporary folder of a source program's classes, which {@link #close} deletes
  */
-record Program(
-        String mainClass, ClassPath classPath, @Nullable TemporaryFolder compiled) implements AutoCloseable {
+record Program(String mainClass, ClassPath classPath, List<String> jvmOptions, @Nullable TemporaryFolder compiled)
+        implements AutoCloseable {
+    Program(String mainClass, ClassPath classPath, @Nullable TemporaryFolder compiled) {
+        this(mainClass, classPath, List.of(), compiled);
+    }
+
     /** Checks, and if need be compiles, a program, so that a mistake is reported once and not by every rank. */
     static Program prepare(String name, ClassPath libraries, List<String> jvmOptions) throws IOException {
         ClassPath dependencies = libraries.plus(ClassPath.ofThisJvm());

@@ -19,6 +19,11 @@ final class RankJvm {
 
     private RankJvm() {}
 
+    /** The {@code java} of this JVM's own runtime. */
+    static String executable() {
+        return System.getProperty("java.home") + "/bin/java";
+    }
+
     /** The Vector API makes a JVM start slowly, so only a source program that names it gets it unasked. */
     static boolean needsVectorApi(String program) throws IOException {
         return program.endsWith(".java")

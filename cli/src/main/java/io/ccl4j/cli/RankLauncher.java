@@ -3,7 +3,7 @@ package io.ccl4j.cli;
 import io.ccl4j.Store;
 import java.io.IOException;
 import java.net.URLClassLoader;
-import java.nio.file.Path;
+
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -49,6 +49,21 @@ final class RankLauncher {
             paramLabel = "OPTION",
             description = "An option for each rank's JVM, such as -J-Xmx4g. May be repeated.")
     private List<String> jvmOptions = new ArrayList<>();
+
+    /**
+     * Takes one of the usual options for {@link RunCommand#parsePlain}. Returns how many of the two words it has used,
+     * which is 0 for anything else.
+     */
+    int takePlain(String word, String next) {
+        if (word.startsWith("-J-")) {
+            jvmOptions.add(word.substring("-J".length()));
+            return 1;
+        }
+        if (word.equals("-n") && size == 0 && next.matches("[1-9][0-9]{0,8}")) size = Integer.parseInt(next);
+        else if (word.equals("-cp") && classPath == null && !next.startsWith("-")) classPath = next;
+        else return backends.takePlain(word, next);
+        return 2;
+    }
 
     static Store hostStore() {
         return Store.host(LOOPBACK, 0);
@@ -111,8 +126,9 @@ final class RankLauncher {
 
     private List<String> command(Program program, List<String> arguments) {
         List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        command.add(RankJvm.executable());
         command.addAll(RankJvm.options());
+        command.addAll(program.jvmOptions());
         command.addAll(jvmOptions);
         command.addAll(List.of("-cp", program.classPath().toString(), program.mainClass()));
         command.addAll(arguments);

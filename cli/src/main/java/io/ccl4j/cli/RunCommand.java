@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -24,14 +25,39 @@ final class RunCommand implements Callable<Integer> {
     @Parameters(index = "1..*", paramLabel = "ARG", description = "Passed to the program untouched.")
     private List<String> arguments = new ArrayList<>();
 
+    /**
+     * Reads a command line of {@code run} that has only the usual options, in their usual forms. Returns null for any
+     * other, right or wrong, which {@link Commands} must read.
+     */
+    static @Nullable RunCommand parsePlain(List<String> words) {
+        if (words.isEmpty() || !words.getFirst().equals("run")) return null;
+        var run = new RunCommand();
+        int at = 1;
+        while (at < words.size() - 1 && words.get(at).startsWith("-")) {
+            int taken = run.launcher.takePlain(words.get(at), words.get(at + 1));
+            if (taken == 0) return null;
+            at += taken;
+        }
+        if (run.launcher.size() == 0 || at == words.size() || words.get(at).startsWith("-")) return null;
+        run.programName = words.get(at);
+        run.arguments.addAll(words.subList(at + 1, words.size()));
+        return run;
+    }
+
     @Override
     public Integer call() throws IOException {
         if (RankJvm.needsVectorApi(programName)) launcher.jvmOptions().add(RankJvm.VECTOR_API);
         launcher.check(Program.jarOf(programName));
+        AotCache cache = AotCache.isOn() && AotCompatibility.allows(launcher.jvmOptions(), System.getenv())
+                ? AotCache.find()
+                : null;
+        int status;
         try (StopSignal signal = new StopSignal();
                 Program program = Program.prepare(programName, launcher.libraries(), launcher.jvmOptions());
                 Store store = RankLauncher.hostStore()) {
-            return launcher.run(program, arguments, _ -> Map.of(), store, signal);
+            status = launcher.run(cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), store, signal);
         }
+        if (status == 0 && cache != null && !cache.isMade()) CacheCommand.startInBackground(cache);
+        return status;
     }
 }

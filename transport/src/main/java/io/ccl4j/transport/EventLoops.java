@@ -23,7 +23,8 @@ public final class EventLoops {
      * @throws IOException if this process lacks the descriptors, the memory or the thread
      */
     public static EventLoop start(String name) throws IOException {
-        Shortages.readDescriptorLimit();
+        NettySetup.apply();
+Shortages.readDescriptorLimit();
         try {
             var loop = new ResilientLoop(name);
             // Netty starts the thread with the first task, and a failure to start it belongs here.

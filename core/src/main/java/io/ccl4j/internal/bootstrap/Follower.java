@@ -4,7 +4,7 @@ import io.ccl4j.CclTimeoutException;
 import io.ccl4j.MismatchException;
 import io.ccl4j.internal.bootstrap.RendezvousStore.JobKey;
 import java.io.IOException;
-import java.util.Comparator;
+
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -64,7 +64,7 @@ final class Follower implements Rendezvous {
     }
 
     private Optional<SignedRecord> announced() throws IOException {
-        return store.read(store.announcement()).stream().max(Comparator.comparing(SignedRecord::isValid));
+        return store.read(store.announcement()).stream().max((a, b) -> Boolean.compare(a.isValid(), b.isValid()));
     }
 
     private boolean isSuperseded(SignedRecord leader) throws IOException {

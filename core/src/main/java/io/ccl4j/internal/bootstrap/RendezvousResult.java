@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.MismatchException;
 import java.util.Arrays;
-import java.util.Comparator;
+
 import java.util.List;
 
 /**
@@ -53,7 +53,7 @@ record RendezvousResult(Outcome outcome, List<String> nonces, List<Integer> rank
             case COMPLETE ->
                 lines.stream()
                         .map(PeerInfo::parse)
-                        .sorted(Comparator.comparingInt(PeerInfo::rank))
+                        .sorted((a, b) -> Integer.compare(a.rank(), b.rank()))
                         .toList();
             case MISMATCH -> throw new MismatchException("init: " + lines.getFirst(), ranks);
             case TIMEOUT -> throw new CclTimeoutException(lines.getFirst(), ranks);

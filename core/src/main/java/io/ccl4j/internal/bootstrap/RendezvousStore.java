@@ -26,7 +26,7 @@ final class RendezvousStore {
 
     private static final long FIRST_CHECK_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final long RAREST_CHECK_NANOS = TimeUnit.SECONDS.toNanos(16);
-    private static final long POLL_MILLIS = 50;
+    static final long LONGEST_PAUSE_MILLIS = 50;
 
     /**
      * The keys of one job id. Their names in the store never change, so that two versions can report their mismatch.
@@ -55,6 +55,7 @@ final class RendezvousStore {
     private final long deadline;
     private long nextCheckNanos = FIRST_CHECK_NANOS;
     private String foundLast = "";
+    private long pauseMillis = 1;
 
     RendezvousStore(StoreClient store, Options options, long deadline) {
         this.store = store;
@@ -123,10 +124,13 @@ final class RendezvousStore {
     /**
      * Waits until the key exists, {@code limit} has come, or it is time for the caller's periodic check, and tells
      * whether the key exists. A caller that asks again for a key that exists could not use its value, so that wait
-     * begins with a pause.
+     * begins with a pause, which is short at first.
      */
     boolean await(String key, long limit) throws IOException {
-        if (key.equals(foundLast)) pause();
+        if (key.equals(foundLast)) {
+            pause(pauseMillis);
+            pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
+        }
         long nanos = Math.clamp(limit - System.nanoTime(), 1, nextCheckNanos);
         boolean found = store.await(List.of(key), Duration.ofNanos(nanos));
         if (!found) nextCheckNanos = Math.min(2 * nextCheckNanos, RAREST_CHECK_NANOS);
@@ -134,9 +138,9 @@ final class RendezvousStore {
         return found;
     }
 
-    static void pause() throws InterruptedIOException {
+    static void pause(long millis) throws InterruptedIOException {
         try {
-            Thread.sleep(POLL_MILLIS);
+            Thread.sleep(millis);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException("interrupted while waiting for the other ranks");

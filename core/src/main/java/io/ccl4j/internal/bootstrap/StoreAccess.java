@@ -86,7 +86,7 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
     private static void awaitName(String host, Duration timeout) throws InterruptedIOException {
         long deadline = System.nanoTime() + timeout.toNanos();
         while (new InetSocketAddress(host, 0).isUnresolved() && !RendezvousStore.isPast(deadline))
-            RendezvousStore.pause();
+            RendezvousStore.pause(RendezvousStore.LONGEST_PAUSE_MILLIS);
     }
 
     /**

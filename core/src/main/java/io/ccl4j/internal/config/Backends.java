@@ -8,7 +8,7 @@ import io.ccl4j.spi.Backend;
 import io.ccl4j.spi.Probe;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
-import java.util.Comparator;
+
 import java.util.List;
 import java.util.Optional;
 import java.util.ServiceLoader;
@@ -57,6 +57,11 @@ public final class Backends {
         throw new CclException(String.join("\n", reasons));
     }
 
+    /** The comparators of {@link java.util.Comparator} are serializable lambdas, which no AOT cache holds. */
+    private static int bestFirst(Backend a, Backend b) {
+        return a.priority() == b.priority() ? a.name().compareTo(b.name()) : Integer.compare(b.priority(), a.priority());
+    }
+
     /** Searches ccl4j's own class loader too, since the context class loader of a pool's thread may not see it. */
     private static List<Backend> all() {
         return Stream.of(
@@ -67,7 +72,7 @@ public final class Backends {
                 .collect(Collectors.toMap(Backend::name, backend -> backend, (first, _) -> first))
                 .values()
                 .stream()
-                .sorted(Comparator.comparingInt(Backend::priority).reversed().thenComparing(Backend::name))
+                .sorted(Backends::bestFirst)
                 .toList();
     }
 }

@@ -1,5 +1,6 @@
 package io.ccl4j.transport.link;
 
+import io.ccl4j.transport.NettySetup;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.socket.nio.NioSocketChannel;
@@ -10,11 +11,19 @@ import org.jspecify.annotations.Nullable;
 final class LinkChannel extends NioSocketChannel {
     private @Nullable Runnable reader;
 
-    LinkChannel() {}
+    LinkChannel() {
+config().setAllocator(NettySetup.heapAllocator());
+}
 
     LinkChannel(Channel parent, SocketChannel accepted) {
         super(parent, accepted);
-    }
+config().setAllocator(NettySetup.heapAllocator());
+}
+
+/** The handshake has found no ring, so tensors go through this socket. */
+void carryData() {
+config().setAllocator(NettySetup.pooledAllocator());
+}
 
     /** The socket is non-blocking, so an interrupt does not close it. */
     SocketChannel socket() {

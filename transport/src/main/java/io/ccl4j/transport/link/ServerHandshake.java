@@ -78,7 +78,8 @@ final class ServerHandshake extends ByteToMessageDecoder {
         byte route = file == null ? Hello.USE_SOCKET : Hello.USE_RING;
         context.writeAndFlush(client.proof(endpoint.secret(), Role.SERVER, challenge, route));
         var channel = (LinkChannel) context.channel();
-        var reader = new SocketReader(channel, in);
+        if (file == null) channel.carryData();
+var reader = new SocketReader(channel, in);
         channel.delegateReading(() -> {
             theirs.onReadable();
             reader.watchUnlessPolled();

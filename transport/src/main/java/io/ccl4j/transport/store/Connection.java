@@ -2,6 +2,7 @@ package io.ccl4j.transport.store;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.ccl4j.transport.NettySetup;
 import io.ccl4j.transport.Shortages;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
@@ -66,7 +67,8 @@ final class Connection implements AutoCloseable {
                 .group(loop)
                 .channel(NioSocketChannel.class)
                 .disableResolver()
-                .option(ChannelOption.TCP_NODELAY, true)
+                .option(ChannelOption.ALLOCATOR, NettySetup.heapAllocator())
+.option(ChannelOption.TCP_NODELAY, true)
                 .option(ChannelOption.SO_KEEPALIVE, true)
                 .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 0)
                 .handler(packets)

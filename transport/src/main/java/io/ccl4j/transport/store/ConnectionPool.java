@@ -3,6 +3,7 @@ package io.ccl4j.transport.store;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.ccl4j.transport.EventLoops;
+import io.ccl4j.transport.NettySetup;
 import io.netty.channel.EventLoop;
 import io.netty.util.NetUtil;
 import java.io.EOFException;
@@ -23,7 +24,7 @@ final class ConnectionPool implements AutoCloseable {
     /** How many short exchanges run at once, and how many idle connections are kept. */
     private static final int SIZE = 4;
 
-    private static final Duration FIRST_PAUSE = Duration.ofMillis(5);
+    private static final Duration FIRST_PAUSE = Duration.ofMillis(2);
     private static final Duration LONGEST_PAUSE = Duration.ofMillis(500);
 
     /** Keeps a host's silent address from using up the time that its other addresses need. */
@@ -57,7 +58,8 @@ final class ConnectionPool implements AutoCloseable {
 
     /** Tries until the timeout, because the server, and even its name, may come up after its clients. */
     static ConnectionPool connect(String host, int port, Duration timeout) throws IOException {
-        String store = "the store at " + NetUtil.toSocketAddressString(host, port);
+        NettySetup.apply();
+String store = "the store at " + NetUtil.toSocketAddressString(host, port);
         EventLoop loop;
         try {
             loop = EventLoops.start("ccl4j-store-client");
@@ -78,7 +80,7 @@ final class ConnectionPool implements AutoCloseable {
     private static ConnectionPool retry(EventLoop loop, String host, int port, String store, Duration timeout)
             throws IOException, InterruptedException {
         Deadline deadline = Deadline.after(timeout);
-        long pause = FIRST_PAUSE.toNanos();
+        
         IOException failure = null;
         do {
             try {
@@ -97,8 +99,9 @@ final class ConnectionPool implements AutoCloseable {
             } catch (UnknownHostException e) {
                 failure = new UnknownHostException("unknown host " + e.getMessage());
             }
+            // A server that comes up meanwhile is then found at most an eighth later.
+            long pause = Math.clamp((System.nanoTime() - deadline.start()) / 8, FIRST_PAUSE.toNanos(), LONGEST_PAUSE.toNanos());
             NANOSECONDS.sleep(Math.min(pause, deadline.nanosLeft()));
-            pause = Math.min(2 * pause, LONGEST_PAUSE.toNanos());
         } while (deadline.nanosLeft() > 0);
         var expired = deadline.expired(failure == null ? store : store + " (" + failure.getMessage() + ")");
         expired.initCause(failure);

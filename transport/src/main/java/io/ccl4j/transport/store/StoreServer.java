@@ -2,6 +2,7 @@ package io.ccl4j.transport.store;
 
 import io.ccl4j.transport.EventLoops;
 import io.ccl4j.transport.Listener;
+import io.ccl4j.transport.NettySetup;
 import io.ccl4j.transport.PendingHandshakes;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
@@ -44,7 +45,8 @@ public final class StoreServer implements AutoCloseable {
      * @param transferTimeout how long a client may take over sending one request, or reading one reply
      */
     public static StoreServer bind(InetSocketAddress address, Duration transferTimeout) throws IOException {
-        String failure = "cannot host the store at " + NetUtil.toSocketAddressString(address);
+        NettySetup.apply();
+String failure = "cannot host the store at " + NetUtil.toSocketAddressString(address);
         if (address.isUnresolved()) throw new IOException(failure + ": unknown host");
 
         EventLoop loop;
@@ -64,7 +66,8 @@ public final class StoreServer implements AutoCloseable {
                 .group(loop)
                 .channelFactory(sockets)
                 .option(ChannelOption.SO_REUSEADDR, true)
-                .childOption(ChannelOption.TCP_NODELAY, true)
+                .childOption(ChannelOption.ALLOCATOR, NettySetup.heapAllocator())
+.childOption(ChannelOption.TCP_NODELAY, true)
                 .childOption(ChannelOption.SO_KEEPALIVE, true)
                 .childHandler(new ChannelInitializer<>() {
                     @Override
