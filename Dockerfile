@@ -27,7 +27,7 @@ RUN useradd --uid 10001 --create-home ccl4j
 USER 10001
 WORKDIR /home/ccl4j
 ENV JAVA_HOME=/opt/ccl4j/runtime PATH=/opt/ccl4j/bin:/opt/ccl4j/runtime/bin:$PATH
-ENV CCL4J_BACKEND=hccl
+ENV CCL4J_BACKEND=hccl CCL4J_AOT_CACHE=off
 CMD ["ccl4j", "doctor"]
 
 FROM ${CUDA_IMAGE} AS cuda
@@ -36,7 +36,7 @@ RUN useradd --uid 10001 --create-home ccl4j
 USER 10001
 WORKDIR /home/ccl4j
 ENV JAVA_HOME=/opt/ccl4j/runtime PATH=/opt/ccl4j/bin:/opt/ccl4j/runtime/bin:$PATH
-ENV CCL4J_BACKEND=nccl
+ENV CCL4J_BACKEND=nccl CCL4J_AOT_CACHE=off
 CMD ["ccl4j", "doctor"]
 
 FROM ${BASE_IMAGE} AS emulator
@@ -45,5 +45,5 @@ RUN useradd --uid 10001 --create-home ccl4j
 USER 10001
 WORKDIR /home/ccl4j
 ENV JAVA_HOME=/opt/ccl4j/runtime PATH=/opt/ccl4j/bin:/opt/ccl4j/runtime/bin:$PATH
-ENV CCL4J_EMULATE=1
+ENV CCL4J_EMULATE=1 CCL4J_AOT_CACHE=off
 CMD ["ccl4j", "doctor"]

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * This user's AOT caches for one JDK and one all-in-one JAR, from which JVMs start with their classes already linked.
- * {@link CacheCommand} makes them. {@code launch.sh} finds the launcher's own by the same names.
+ * {@link AotTraining} makes them. {@code launch.sh} finds the launcher's own by the same names.
  *
  * @param folder is named after the JDK and the JAR, because the JVM does not always notice that a JAR has changed
  */
@@ -85,14 +85,12 @@ record AotCache(Path folder, Path jar) {
         return folder.resolve("launcher.aot");
     }
 
-    /** For a launcher that compiles a source program. It is made last. */
+    /** For a launcher that compiles a source program.  */
     Path ofCompiler() {
         return folder.resolve("compiler.aot");
     }
 
-    boolean isMade() {
-        return Files.exists(ofCompiler());
-    }
+    
 
     /** The same program, started from the cache if that exists and would not change which classes it runs. */
     Program apply(Program program) {

@@ -1,6 +1,7 @@
 package io.ccl4j.cli;
 
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.BufferedOutputStream;
@@ -13,7 +14,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
+import java.util.Comparator;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.io.UncheckedIOException;
+import java.nio.channels.FileLock;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
@@ -24,7 +29,11 @@ import java.util.zip.ZipOutputStream;
  * file gets its name by a rename, once it is on disk and a JVM has started from it.
  */
 final class AotTraining {
-    private static final Duration STEP_TIMEOUT = Duration.ofMinutes(10);
+    private static final long STEP_TIMEOUT_SECONDS = 120;
+    private static final int MOST_CACHES = 4;
+
+    /** How long a training that has failed or was interrupted keeps {@code run} from trying again. */
+    private static final Duration RETRY = Duration.ofHours(1);
 
     /** As in {@code launch.sh}. */
     private static final List<String> LAUNCHER = List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1");
@@ -49,48 +58,72 @@ final class AotTraining {
             """;
 
     private final AotCache cache;
+    private final StopSignal signal;
     private final Path work;
 
-    AotTraining(AotCache cache) {
+    /** What the latest JVM has printed. Only a training that succeeds removes it. */
+    private final Path log;
+
+    AotTraining(AotCache cache, StopSignal signal) {
         this.cache = cache;
+        this.signal = signal;
         this.work = cache.folder().resolve("work");
+        this.log = cache.folder().resolve("log");
     }
 
-    /** A process that has none of the user's settings, secrets or input, and finds the same cache. */
-    static ProcessBuilder process(List<String> command, AotCache cache) {
-        var builder = new ProcessBuilder(command)
-                .directory(cache.folder().toFile())
-                .redirectInput(new File("/dev/null"))
-                .redirectErrorStream(true);
-        Map<String, String> variables = builder.environment();
-        variables.keySet().retainAll(List.of("HOME", "XDG_CACHE_HOME", "PATH", "LANG", "LC_ALL", "LC_CTYPE"));
-        return builder;
-    }
-
-    /** Whether the cache is whole, and the JVM accepts it. */
-    boolean isSound() throws InterruptedException {
-        if (!cache.isMade()) return false;
-        try {
-            verify(cache.ofRanks(), cache.classes());
-            verify(cache.ofLauncher(), cache.jar());
-            verify(cache.ofCompiler(), cache.jar());
-            return true;
-        } catch (IOException e) {
-            return false;
+    /** Makes what the next run of a source program or of a compiled one needs, unless another process is at it. */
+    void makeMissing(boolean source) {
+        Path launcher = source ? cache.ofCompiler() : cache.ofLauncher();
+        if (Files.exists(launcher) && Files.exists(cache.ofRanks())) return;
+        if (System.currentTimeMillis() - log.toFile().lastModified() < RETRY.toMillis()) return;
+        try (FileChannel lock = openLock()) {
+            if (lock.tryLock() == null) return;
+            if (System.console() != null) Main.printMessage("making an AOT cache, so that later runs start sooner");
+            make(List.of(launcher));
+        } catch (IOException | UncheckedIOException e) {
+            // Jobs run without the cache, and "ccl4j cache" tells why.
         }
     }
 
-    /** The caller holds the lock. */
-    void run() throws IOException, InterruptedException {
-        for (Path file : List.of(cache.ofCompiler(), cache.ofLauncher(), cache.ofRanks())) Files.deleteIfExists(file);
+    void remakeAll() throws IOException {
+        try (FileChannel lock = openLock();
+                FileLock _ = lock.lock()) {
+            remove(cache.folder());
+            make(List.of(cache.ofLauncher(), cache.ofCompiler()));
+        }
+    }
+
+    private FileChannel openLock() throws IOException {
+        return FileChannel.open(cache.folder().resolveSibling("lock"), CREATE, WRITE);
+    }
+
+    private void make(List<Path> launchers) throws IOException {
+        removeOldCaches();
         // A training that was killed has left its files.
-        if (Files.exists(work)) new TemporaryFolder(work).close();
-        try (var _ = new TemporaryFolder(Files.createDirectory(work))) {
-            copyClasses();
-            trainRanks();
-            trainLauncher(cache.ofLauncher(), TrainingRank.class.getName());
-            trainLauncher(cache.ofCompiler(), Files.writeString(work.resolve("Sum.java"), SOURCE).toString());
+        remove(work);
+        try (var _ = new TemporaryFolder(Files.createDirectories(work))) {
+            Files.writeString(log, "");
+            if (!Files.exists(cache.ofRanks())) trainRanks();
+            for (Path launcher : launchers) {
+                if (!Files.exists(launcher)) trainLauncher(launcher);
+            }
         }
+        Files.delete(log);
+    }
+
+    /** A job that runs from a cache has its files open, and does not miss them. */
+    private void removeOldCaches() throws IOException {
+        try (Stream<Path> all = Files.list(cache.folder().resolveSibling(""))) {
+            List<Path> old = all.filter(path -> Files.isDirectory(path) && !path.equals(cache.folder()))
+                    .sorted(Comparator.comparingLong(path -> -path.toFile().lastModified()))
+                    .skip(MOST_CACHES - 1)
+                    .toList();
+            for (Path folder : old) remove(folder);
+        }
+    }
+
+    private static void remove(Path folder) throws IOException {
+        if (Files.exists(folder)) new TemporaryFolder(folder).close();
     }
 
     private void copyClasses() throws IOException {
@@ -109,7 +142,8 @@ final class AotTraining {
     }
 
     /** The two ranks do the same, so either record will do. */
-    private void trainRanks() throws IOException, InterruptedException {
+    private void trainRanks() throws IOException {
+copyClasses();
         java(LAUNCHER, "-cp", cache.classes(), Main.class.getName(), "run", "-n", 2, "-J-XX:AOTMode=record", "-J-XX:AOTConfiguration=work/%p.rank",
                 "-cp", cache.classes(), TrainingRank.class.getName(), TrainingRank.FULL);
         try (Stream<Path> files = Files.list(work)) {
@@ -120,22 +154,19 @@ final class AotTraining {
         }
     }
 
-    private void trainLauncher(Path target, String program) throws IOException, InterruptedException {
+    private void trainLauncher(Path target) throws IOException {
+Object program = target.equals(cache.ofCompiler()) ? Files.writeString(work.resolve("Sum.java"), SOURCE) : TrainingRank.class.getName();
         java(LAUNCHER, "-XX:AOTMode=record", "-XX:AOTConfiguration=work/launcher", "-jar", cache.jar(), "run", "-n", 2, program);
         create(work.resolve("launcher"), target, cache.jar());
     }
 
-    private void create(Path recorded, Path target, Path jar) throws IOException, InterruptedException {
+    private void create(Path recorded, Path target, Path jar) throws IOException {
         Path made = work.resolve(target.getFileName());
         // Cached machine code would crash on another processor, which a shared home folder makes likely.
         List<String> portable = List.of("-XX:+UnlockDiagnosticVMOptions", "-XX:-AOTAdapterCaching");
         java(portable, "-XX:AOTMode=create", "-XX:AOTConfiguration=" + recorded, "-XX:AOTCache=" + made, "-cp", jar);
-        verify(made, jar);
+        java(List.of(), "-XX:AOTMode=on", "-XX:+VerifySharedSpaces", "-XX:AOTCache=" + made, "-cp", jar, "--version");
         publish(made, target);
-    }
-
-    private void verify(Path file, Path jar) throws IOException, InterruptedException {
-        java(List.of(), "-XX:AOTMode=on", "-XX:+VerifySharedSpaces", "-XX:AOTCache=" + file, "-cp", jar, "--version");
     }
 
     private void publish(Path made, Path target) throws IOException {
@@ -146,19 +177,23 @@ final class AotTraining {
         Files.move(made, target, ATOMIC_MOVE);
     }
 
-    /** Runs a JVM to its end. What it prints stays in the cache's folder, in case it fails. */
-    private void java(List<String> options, Object... words) throws IOException, InterruptedException {
+    /** Runs a JVM to its end, with none of the user's settings, secrets or input. */
+    private void java(List<String> options, Object... words) throws IOException {
         List<String> command = new ArrayList<>(List.of(RankJvm.executable(), RankJvm.NATIVE_ACCESS));
         command.addAll(options);
         for (Object word : words) command.add(word.toString());
-        Path log = cache.folder().resolve("log");
-        Process process = process(command, cache).redirectOutput(log.toFile()).start();
-        try {
-            if (!process.waitFor(STEP_TIMEOUT) || process.exitValue() != 0) {
-                throw new IOException("the cache could not be made; see " + log);
-            }
-        } finally {
-            process.destroy();
-        }
+        var builder = new ProcessBuilder(command)
+                .directory(cache.folder().toFile())
+                .redirectInput(new File("/dev/null"))
+                .redirectErrorStream(true)
+                .redirectOutput(log.toFile());
+        builder.environment().keySet().retainAll(List.of("HOME", "XDG_CACHE_HOME", "LANG", "LC_ALL", "LC_CTYPE"));
+        Process process = builder.start();
+        CompletableFuture.anyOf(process.onExit(), signal.received())
+                .completeOnTimeout(false, STEP_TIMEOUT_SECONDS, TimeUnit.SECONDS)
+                .join();
+        // A launcher that gets SIGTERM stops its ranks.
+        process.destroy();
+        if (process.onExit().join().exitValue() != 0) throw new IOException("the cache could not be made; see " + log);
     }
 }

@@ -51,13 +51,12 @@ final class RunCommand implements Callable<Integer> {
         AotCache cache = AotCache.isOn() && AotCompatibility.allows(launcher.jvmOptions(), System.getenv())
                 ? AotCache.find()
                 : null;
-        int status;
         try (StopSignal signal = new StopSignal();
                 Program program = Program.prepare(programName, launcher.libraries(), launcher.jvmOptions());
                 Store store = RankLauncher.hostStore()) {
-            status = launcher.run(cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), store, signal);
+            int status = launcher.run(cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), store, signal);
+            if (status == 0 && cache != null) new AotTraining(cache, signal).makeMissing(program.compiled() != null);
+            return status;
         }
-        if (status == 0 && cache != null && !cache.isMade()) CacheCommand.startInBackground(cache);
-        return status;
     }
 }

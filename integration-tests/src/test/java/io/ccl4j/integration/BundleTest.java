@@ -93,6 +93,16 @@ class BundleTest {
     }
 
     @Test
+    @Tag("exhaustive")
+    void theBundledRuntimeMakesAnAotCacheAndStartsFromIt() throws IOException {
+        Terminal terminal = new Terminal(folder).set("CCL4J_AOT_CACHE", "on").set("XDG_CACHE_HOME", folder);
+        Files.writeString(folder.resolve("Join.java"), "void main() { io.ccl4j.ProcessGroup.init().close(); }");
+        terminal.run("bin/ccl4j", "cache").succeeded();
+        Ended ended = terminal.run("bin/ccl4j", "run", "-n", 1, "--backend", "cpu", "-J-verbose:class", "Join.java");
+        assertThat(ended.succeeded().output()).contains("io.ccl4j.ProcessGroup source: shared objects file");
+    }
+
+    @Test
     void badUsageMakesNoArchive() throws IOException {
         Ended ended = new Terminal(folder).run(SCRIPT, "--jar", "missing.jar", "never.tar.gz");
         assertThat(ended.status()).isOne();

@@ -30,7 +30,7 @@ final class Ccl4j {
     static final List<String> LEAN_JVM = List.of("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1");
 
     private final Path folder;
-    private final Map<String, String> environment = new HashMap<>();
+    private final Map<String, String> environment = new HashMap<>(Map.of("CCL4J_AOT_CACHE", "off"));
     private Duration limit = Duration.ofMinutes(3);
     private List<String> jvmOptions = LEAN_JVM;
 

@@ -41,7 +41,7 @@ class TestScriptTest {
         for (String tool : BASE_SYSTEM) install(bin.resolve(tool), "exec '" + onPath(tool) + "' \"$@\"");
         for (String tool : List.of("mvn", "make", "cc")) install(bin.resolve(tool), "echo " + tool + " \"$@\"");
         for (String script :
-                List.of("scripts/test", "scripts/ccl4j", "scripts/tools.sh", "emulator/build.sh", "kernels/build.sh")) {
+                List.of("scripts/test", "scripts/ccl4j", "scripts/tools.sh", "cli/src/main/bin/launch.sh", "emulator/build.sh", "kernels/build.sh")) {
             Files.createDirectories(folder.resolve(script).getParent());
             Files.copy(CHECKOUT.resolve(script), folder.resolve(script));
         }

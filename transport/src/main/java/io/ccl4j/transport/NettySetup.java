@@ -11,14 +11,14 @@ import io.netty.buffer.Unpooled;
  * large part of a start, and only links that carry data over TCP gain from it.
  */
 public final class NettySetup {
+    /** The Netty of the all-in-one JAR is ccl4j's alone. Any other is the program's too, and keeps its settings. */
+    private static final boolean RELOCATED = ByteBuf.class.getName().startsWith("io.ccl4j.");
+
     private NettySetup() {}
 
-    /**
-     * Call it before any other use of Netty. It changes only the copy in the all-in-one JAR, where the names of these
-     * properties are relocated with the classes. Any other Netty is the program's too.
-     */
+    /** Call it before any other use of Netty. The names of these properties are relocated with the classes. */
     public static void apply() {
-        if (!ByteBuf.class.getName().startsWith("io.ccl4j.")) return;
+        if (!RELOCATED) return;
         var properties = System.getProperties();
         properties.putIfAbsent("io.netty.allocator.type", "unpooled");
         properties.putIfAbsent("io.netty.jfr.enabled", "false");
@@ -36,9 +36,7 @@ public final class NettySetup {
     }
 
     private static final class Pooled {
-        static final ByteBufAllocator INSTANCE = ByteBufAllocator.DEFAULT.isDirectBufferPooled()
-                ? ByteBufAllocator.DEFAULT
-                : new AdaptiveByteBufAllocator();
+        static final ByteBufAllocator INSTANCE = RELOCATED ? new AdaptiveByteBufAllocator() : ByteBufAllocator.DEFAULT;
     }
 
     private static final class Heap extends AbstractByteBufAllocator {
