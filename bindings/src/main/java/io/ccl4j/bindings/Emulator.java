@@ -55,7 +55,8 @@ record Emulator(String profile, String architecture) {
             try {
                 for (String file : files) unpack(file, root.resolve(file));
                 T loaded = loader.apply(root);
-                System.getLogger(LOGGER).log(Level.INFO, "ccl4j is using its emulator (" + profile + ") in place of real devices");
+                System.getLogger(LOGGER)
+                        .log(Level.INFO, "ccl4j is using its emulator (" + profile + ") in place of real devices");
                 return loaded;
             } finally {
                 delete(root);

@@ -54,7 +54,8 @@ record AotCache(Path folder, Path jar) {
      * keep both, so it is known by its inode and the time of its last change.
      */
     private static String key(Path jar) throws IOException {
-        var jdk = Files.readAttributes(Path.of(System.getProperty("java.home"), "lib/modules"), "size,lastModifiedTime");
+        var jdk =
+                Files.readAttributes(Path.of(System.getProperty("java.home"), "lib/modules"), "size,lastModifiedTime");
         var own = Files.readAttributes(jar, "unix:ino,ctime");
         return jdk.get("size") + "-" + seconds(jdk, "lastModifiedTime") + "-"
                 + Long.toUnsignedString((long) own.getOrDefault("ino", 0L)) + "-" + seconds(own, "ctime");
@@ -89,8 +90,6 @@ record AotCache(Path folder, Path jar) {
     Path ofCompiler() {
         return folder.resolve("compiler.aot");
     }
-
-    
 
     /** The same program, started from the cache if that exists and would not change which classes it runs. */
     Program apply(Program program) {

@@ -25,7 +25,8 @@ import java.util.zip.ZipFile;
 /** Decides whether a job's JVM options and class path go with the {@link AotCache}. */
 final class AotCompatibility {
     /** Where the all-in-one JAR has its classes, its native libraries and its list of backends. */
-    private static final List<String> OWN_PLACES = List.of("io/ccl4j", "META-INF/ccl4j", "META-INF/services/io.ccl4j.spi.Backend");
+    private static final List<String> OWN_PLACES =
+            List.of("io/ccl4j", "META-INF/ccl4j", "META-INF/services/io.ccl4j.spi.Backend");
 
     /** The variables from which a JVM takes further options. */
     private static final List<String> VARIABLES = List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS");
@@ -58,7 +59,8 @@ final class AotCompatibility {
             String value = environment.getOrDefault(variable, "").strip();
             if (!value.isEmpty()) options.addAll(List.of(value.split("\\s+")));
         }
-        return options.isEmpty() || options.stream().allMatch(Pattern.compile(HARMLESS).asMatchPredicate());
+        return options.isEmpty()
+                || options.stream().allMatch(Pattern.compile(HARMLESS).asMatchPredicate());
     }
 
     /**
@@ -88,7 +90,8 @@ final class AotCompatibility {
         for (String place : OWN_PLACES) {
             if (!Files.exists(folder.resolve(place))) continue;
             try (Stream<Path> tree = Files.walk(folder.resolve(place), FileVisitOption.FOLLOW_LINKS)) {
-                tree.filter(Files::isRegularFile).forEach(file -> names.add(folder.relativize(file).toString()));
+                tree.filter(Files::isRegularFile)
+                        .forEach(file -> names.add(folder.relativize(file).toString()));
             }
         }
         return names;

@@ -7,18 +7,18 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import java.io.BufferedOutputStream;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.List;
 import java.util.Comparator;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.io.UncheckedIOException;
-import java.nio.channels.FileLock;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
@@ -143,9 +143,21 @@ final class AotTraining {
 
     /** The two ranks do the same, so either record will do. */
     private void trainRanks() throws IOException {
-copyClasses();
-        java(LAUNCHER, "-cp", cache.classes(), Main.class.getName(), "run", "-n", 2, "-J-XX:AOTMode=record", "-J-XX:AOTConfiguration=work/%p.rank",
-                "-cp", cache.classes(), TrainingRank.class.getName(), TrainingRank.FULL);
+        copyClasses();
+        java(
+                LAUNCHER,
+                "-cp",
+                cache.classes(),
+                Main.class.getName(),
+                "run",
+                "-n",
+                2,
+                "-J-XX:AOTMode=record",
+                "-J-XX:AOTConfiguration=work/%p.rank",
+                "-cp",
+                cache.classes(),
+                TrainingRank.class.getName(),
+                TrainingRank.FULL);
         try (Stream<Path> files = Files.list(work)) {
             Path recorded = files.filter(file -> file.toString().endsWith(".rank"))
                     .findAny()
@@ -155,8 +167,19 @@ copyClasses();
     }
 
     private void trainLauncher(Path target) throws IOException {
-Object program = target.equals(cache.ofCompiler()) ? Files.writeString(work.resolve("Sum.java"), SOURCE) : TrainingRank.class.getName();
-        java(LAUNCHER, "-XX:AOTMode=record", "-XX:AOTConfiguration=work/launcher", "-jar", cache.jar(), "run", "-n", 2, program);
+        Object program = target.equals(cache.ofCompiler())
+                ? Files.writeString(work.resolve("Sum.java"), SOURCE)
+                : TrainingRank.class.getName();
+        java(
+                LAUNCHER,
+                "-XX:AOTMode=record",
+                "-XX:AOTConfiguration=work/launcher",
+                "-jar",
+                cache.jar(),
+                "run",
+                "-n",
+                2,
+                program);
         create(work.resolve("launcher"), target, cache.jar());
     }
 

@@ -1,7 +1,6 @@
 package io.ccl4j.cli;
 
 import io.ccl4j.spi.Backend;
-
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;

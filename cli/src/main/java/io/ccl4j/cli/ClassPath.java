@@ -52,8 +52,9 @@ record ClassPath(List<Path> entries) {
     }
 
     ClassPath plus(ClassPath more) {
-        return new ClassPath(
-                Stream.concat(entries.stream(), more.entries.stream()).distinct().toList());
+        return new ClassPath(Stream.concat(entries.stream(), more.entries.stream())
+                .distinct()
+                .toList());
     }
 
     /** A loader of these entries and of ccl4j. */

@@ -17,8 +17,11 @@ import org.jspecify.annotations.Nullable;
  * @param jvmOptions what the JVM needs for this class path, beside the user's options
  * @param compiled the temporary folder of a source program's classes, which {@link #close} deletes
  */
-record Program(String mainClass, ClassPath classPath, List<String> jvmOptions, @Nullable TemporaryFolder compiled)
-        implements AutoCloseable {
+record Program(
+        String mainClass,
+        ClassPath classPath,
+        List<String> jvmOptions,
+        @Nullable TemporaryFolder compiled) implements AutoCloseable {
     Program(String mainClass, ClassPath classPath, @Nullable TemporaryFolder compiled) {
         this(mainClass, classPath, List.of(), compiled);
     }

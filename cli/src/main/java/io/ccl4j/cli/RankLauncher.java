@@ -3,7 +3,6 @@ package io.ccl4j.cli;
 import io.ccl4j.Store;
 import java.io.IOException;
 import java.net.URLClassLoader;
-
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -54,7 +54,8 @@ final class RunCommand implements Callable<Integer> {
         try (StopSignal signal = new StopSignal();
                 Program program = Program.prepare(programName, launcher.libraries(), launcher.jvmOptions());
                 Store store = RankLauncher.hostStore()) {
-            int status = launcher.run(cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), store, signal);
+            int status = launcher.run(
+                    cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), store, signal);
             if (status == 0 && cache != null) new AotTraining(cache, signal).makeMissing(program.compiled() != null);
             return status;
         }

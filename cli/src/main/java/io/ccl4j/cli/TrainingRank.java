@@ -34,7 +34,8 @@ final class TrainingRank {
             BackendOptions.available(TrainingRank.class.getClassLoader()).forEach(Backend::probe);
         }
         // Rank 0 has a part of its own in init, so the ranks change places.
-        try (ProcessGroup world = ProcessGroup.builder().backend("cpu").rank(1 - rank).init()) {
+        try (ProcessGroup world =
+                ProcessGroup.builder().backend("cpu").rank(1 - rank).init()) {
             for (int elements : List.of(2, ELEMENTS)) communicate(world, elements);
         }
     }

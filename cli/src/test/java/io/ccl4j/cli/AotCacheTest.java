@@ -49,7 +49,8 @@ class AotCacheTest {
                 }
                 """);
         ToolProvider javac = ToolProvider.findFirst("javac").orElseThrow();
-        assertThat(javac.run(System.out, System.err, "-cp", jar.toString(), source.toString())).isZero();
+        assertThat(javac.run(System.out, System.err, "-cp", jar.toString(), source.toString()))
+                .isZero();
     }
 
     private Shell.Running start(String... arguments) throws IOException {
@@ -94,13 +95,17 @@ class AotCacheTest {
     void anInterruptedTrainingLeavesNoProcessAndIsNotRepeatedAtOnce() throws Exception {
         PrivateFolder.open(caches);
         for (int age = 1; age <= 5; age++) {
-            assertThat(Files.createDirectory(caches.resolve("old" + age)).toFile().setLastModified(100_000 / age))
+            assertThat(Files.createDirectory(caches.resolve("old" + age))
+                            .toFile()
+                            .setLastModified(100_000 / age))
                     .isTrue();
         }
         assertThat(interruptTraining(4).status()).isEqualTo(143);
         assertRunPrints(NEITHER);
 
-        assertThat(folders()).hasSize(4).contains(caches.resolve("old1"), caches.resolve("old2"), caches.resolve("old3"));
+        assertThat(folders())
+                .hasSize(4)
+                .contains(caches.resolve("old1"), caches.resolve("old2"), caches.resolve("old3"));
         assertThat(folders()).allSatisfy(each -> assertThat(each).isDirectoryNotContaining("glob:**{.aot,work}"));
     }
 

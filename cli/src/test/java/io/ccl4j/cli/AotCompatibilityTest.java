@@ -49,9 +49,11 @@ class AotCompatibilityTest {
         assertThat(replaces(patch)).isTrue();
         assertThat(replaces(folder.resolve("classes"))).isTrue();
         assertThat(replaces(jar("app.jar", "App.class", "app.jar patch.jar"))).isTrue();
-        assertThat(replaces(Files.writeString(folder.resolve("broken.jar"), "text"))).isTrue();
+        assertThat(replaces(Files.writeString(folder.resolve("broken.jar"), "text")))
+                .isTrue();
         assertThat(replaces(Shell.JAR, patch)).isFalse();
-        assertThat(replaces(jar("other.jar", "io/ccl4j/Mine.class", ""), folder.resolve("missing"))).isFalse();
+        assertThat(replaces(jar("other.jar", "io/ccl4j/Mine.class", ""), folder.resolve("missing")))
+                .isFalse();
     }
 
     private static boolean replaces(Path... entries) {

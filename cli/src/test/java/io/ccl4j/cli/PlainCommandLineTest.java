@@ -9,10 +9,18 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** A command line of {@code run} means the same with the option parser and without it. */
 class PlainCommandLineTest {
     @ParameterizedTest
-    @ValueSource(strings = {"run -n 2 A", "run --emulate -J-Xmx1g -cp a:b -J-Da=b --backend hccl -n 16 A.java -n 3 -- --help"})
+    @ValueSource(
+            strings = {"run -n 2 A", "run --emulate -J-Xmx1g -cp a:b -J-Da=b --backend hccl -n 16 A.java -n 3 -- --help"
+            })
     void theUsualOptionsAreReadAsTheParserReadsThem(String line) {
-        Object parsed = Commands.parser().parseArgs(line.split(" ")).subcommand().commandSpec().userObject();
-        assertThat(RunCommand.parsePlain(List.of(line.split(" ")))).usingRecursiveComparison().isEqualTo(parsed);
+        Object parsed = Commands.parser()
+                .parseArgs(line.split(" "))
+                .subcommand()
+                .commandSpec()
+                .userObject();
+        assertThat(RunCommand.parsePlain(List.of(line.split(" "))))
+                .usingRecursiveComparison()
+                .isEqualTo(parsed);
     }
 
     @ParameterizedTest

@@ -35,7 +35,7 @@ class ScriptTest {
         shell.write("my checkout/core/src/main/java/A.java", "");
         shell.write("my checkout/core/src/test/java/ATest.java", "");
         for (String script : List.of("scripts/ccl4j", "scripts/tools.sh", "cli/src/main/bin/launch.sh")) {
-Files.createDirectories(checkout.resolve(script).getParent());
+            Files.createDirectories(checkout.resolve(script).getParent());
             Files.copy(Path.of("..", script), checkout.resolve(script), StandardCopyOption.COPY_ATTRIBUTES);
         }
         executable("bin/mvn", """

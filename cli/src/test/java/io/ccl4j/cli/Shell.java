@@ -41,7 +41,7 @@ final class Shell {
 
     Shell(Path folder) {
         this.folder = folder;
-set(AotCache.SETTING, "off");
+        set(AotCache.SETTING, "off");
     }
 
     Shell set(String variable, Object value) {

@@ -22,7 +22,7 @@ final class Terminal {
     Terminal(Path folder) {
         this.folder = folder;
         set("JAVA_HOME", System.getProperty("java.home"));
-set("CCL4J_AOT_CACHE", "off");
+        set("CCL4J_AOT_CACHE", "off");
     }
 
     Terminal set(String variable, Object value) {

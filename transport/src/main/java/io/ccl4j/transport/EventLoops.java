@@ -24,7 +24,7 @@ public final class EventLoops {
      */
     public static EventLoop start(String name) throws IOException {
         NettySetup.apply();
-Shortages.readDescriptorLimit();
+        Shortages.readDescriptorLimit();
         try {
             var loop = new ResilientLoop(name);
             // Netty starts the thread with the first task, and a failure to start it belongs here.

@@ -4,7 +4,6 @@ import io.ccl4j.CclTimeoutException;
 import io.ccl4j.MismatchException;
 import io.ccl4j.internal.bootstrap.RendezvousStore.JobKey;
 import java.io.IOException;
-
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;

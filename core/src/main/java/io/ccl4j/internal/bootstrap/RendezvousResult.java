@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.MismatchException;
 import java.util.Arrays;
-
 import java.util.List;
 
 /**

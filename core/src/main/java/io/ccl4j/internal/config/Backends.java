@@ -8,7 +8,6 @@ import io.ccl4j.spi.Backend;
 import io.ccl4j.spi.Probe;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
-
 import java.util.List;
 import java.util.Optional;
 import java.util.ServiceLoader;
@@ -59,7 +58,9 @@ public final class Backends {
 
     /** The comparators of {@link java.util.Comparator} are serializable lambdas, which no AOT cache holds. */
     private static int bestFirst(Backend a, Backend b) {
-        return a.priority() == b.priority() ? a.name().compareTo(b.name()) : Integer.compare(b.priority(), a.priority());
+        return a.priority() == b.priority()
+                ? a.name().compareTo(b.name())
+                : Integer.compare(b.priority(), a.priority());
     }
 
     /** Searches ccl4j's own class loader too, since the context class loader of a pool's thread may not see it. */

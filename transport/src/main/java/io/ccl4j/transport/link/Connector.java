@@ -86,7 +86,7 @@ final class Connector {
     /** Both ends have proved themselves. With a {@code ring}, messages go through that. */
     void onAuthenticated(LinkChannel channel, @Nullable RingFile ring) {
         connected = channel;
-if (ring == null) channel.carryData();
+        if (ring == null) channel.carryData();
         link.onConnected(new SocketWriter(channel, this::onWritable, this::abort), ring);
         closeIfFlushed();
     }

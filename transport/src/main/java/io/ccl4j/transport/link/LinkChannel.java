@@ -12,18 +12,18 @@ final class LinkChannel extends NioSocketChannel {
     private @Nullable Runnable reader;
 
     LinkChannel() {
-config().setAllocator(NettySetup.heapAllocator());
-}
+        config().setAllocator(NettySetup.heapAllocator());
+    }
 
     LinkChannel(Channel parent, SocketChannel accepted) {
         super(parent, accepted);
-config().setAllocator(NettySetup.heapAllocator());
-}
+        config().setAllocator(NettySetup.heapAllocator());
+    }
 
-/** The handshake has found no ring, so tensors go through this socket. */
-void carryData() {
-config().setAllocator(NettySetup.pooledAllocator());
-}
+    /** The handshake has found no ring, so tensors go through this socket. */
+    void carryData() {
+        config().setAllocator(NettySetup.pooledAllocator());
+    }
 
     /** The socket is non-blocking, so an interrupt does not close it. */
     SocketChannel socket() {

@@ -79,7 +79,7 @@ final class ServerHandshake extends ByteToMessageDecoder {
         context.writeAndFlush(client.proof(endpoint.secret(), Role.SERVER, challenge, route));
         var channel = (LinkChannel) context.channel();
         if (file == null) channel.carryData();
-var reader = new SocketReader(channel, in);
+        var reader = new SocketReader(channel, in);
         channel.delegateReading(() -> {
             theirs.onReadable();
             reader.watchUnlessPolled();

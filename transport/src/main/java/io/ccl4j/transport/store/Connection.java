@@ -68,7 +68,7 @@ final class Connection implements AutoCloseable {
                 .channel(NioSocketChannel.class)
                 .disableResolver()
                 .option(ChannelOption.ALLOCATOR, NettySetup.heapAllocator())
-.option(ChannelOption.TCP_NODELAY, true)
+                .option(ChannelOption.TCP_NODELAY, true)
                 .option(ChannelOption.SO_KEEPALIVE, true)
                 .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, 0)
                 .handler(packets)

@@ -59,7 +59,7 @@ final class ConnectionPool implements AutoCloseable {
     /** Tries until the timeout, because the server, and even its name, may come up after its clients. */
     static ConnectionPool connect(String host, int port, Duration timeout) throws IOException {
         NettySetup.apply();
-String store = "the store at " + NetUtil.toSocketAddressString(host, port);
+        String store = "the store at " + NetUtil.toSocketAddressString(host, port);
         EventLoop loop;
         try {
             loop = EventLoops.start("ccl4j-store-client");
@@ -80,7 +80,7 @@ String store = "the store at " + NetUtil.toSocketAddressString(host, port);
     private static ConnectionPool retry(EventLoop loop, String host, int port, String store, Duration timeout)
             throws IOException, InterruptedException {
         Deadline deadline = Deadline.after(timeout);
-        
+
         IOException failure = null;
         do {
             try {
@@ -100,7 +100,8 @@ String store = "the store at " + NetUtil.toSocketAddressString(host, port);
                 failure = new UnknownHostException("unknown host " + e.getMessage());
             }
             // A server that comes up meanwhile is then found at most an eighth later.
-            long pause = Math.clamp((System.nanoTime() - deadline.start()) / 8, FIRST_PAUSE.toNanos(), LONGEST_PAUSE.toNanos());
+            long pause = Math.clamp(
+                    (System.nanoTime() - deadline.start()) / 8, FIRST_PAUSE.toNanos(), LONGEST_PAUSE.toNanos());
             NANOSECONDS.sleep(Math.min(pause, deadline.nanosLeft()));
         } while (deadline.nanosLeft() > 0);
         var expired = deadline.expired(failure == null ? store : store + " (" + failure.getMessage() + ")");

@@ -46,7 +46,7 @@ public final class StoreServer implements AutoCloseable {
      */
     public static StoreServer bind(InetSocketAddress address, Duration transferTimeout) throws IOException {
         NettySetup.apply();
-String failure = "cannot host the store at " + NetUtil.toSocketAddressString(address);
+        String failure = "cannot host the store at " + NetUtil.toSocketAddressString(address);
         if (address.isUnresolved()) throw new IOException(failure + ": unknown host");
 
         EventLoop loop;
@@ -67,7 +67,7 @@ String failure = "cannot host the store at " + NetUtil.toSocketAddressString(add
                 .channelFactory(sockets)
                 .option(ChannelOption.SO_REUSEADDR, true)
                 .childOption(ChannelOption.ALLOCATOR, NettySetup.heapAllocator())
-.childOption(ChannelOption.TCP_NODELAY, true)
+                .childOption(ChannelOption.TCP_NODELAY, true)
                 .childOption(ChannelOption.SO_KEEPALIVE, true)
                 .childHandler(new ChannelInitializer<>() {
                     @Override
