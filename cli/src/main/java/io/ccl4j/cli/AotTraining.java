@@ -5,6 +5,7 @@ import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import java.io.BufferedOutputStream;
+import java.io.Console;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -72,13 +73,17 @@ final class AotTraining {
     }
 
     /** Makes what the next run of a source program or of a compiled one needs, unless another process is at it. */
+    @SuppressWarnings("SystemConsoleNull") // since JDK 25 it is null again where there is no terminal
     void makeMissing(boolean source) {
         Path launcher = source ? cache.ofCompiler() : cache.ofLauncher();
         if (Files.exists(launcher) && Files.exists(cache.ofRanks())) return;
         if (System.currentTimeMillis() - log.toFile().lastModified() < RETRY.toMillis()) return;
         try (FileChannel lock = openLock()) {
             if (lock.tryLock() == null) return;
-            if (System.console() != null) Main.printMessage("making an AOT cache, so that later runs start sooner");
+            Console console = System.console();
+            if (console != null && console.isTerminal()) {
+                Main.printMessage("making an AOT cache, so that later runs start sooner");
+            }
             make(List.of(launcher));
         } catch (IOException | UncheckedIOException e) {
             // Jobs run without the cache, and "ccl4j cache" tells why.

@@ -40,8 +40,13 @@ class TestScriptTest {
         bin = Files.createDirectory(folder.resolve("bin"));
         for (String tool : BASE_SYSTEM) install(bin.resolve(tool), "exec '" + onPath(tool) + "' \"$@\"");
         for (String tool : List.of("mvn", "make", "cc")) install(bin.resolve(tool), "echo " + tool + " \"$@\"");
-        for (String script :
-                List.of("scripts/test", "scripts/ccl4j", "scripts/tools.sh", "cli/src/main/bin/launch.sh", "emulator/build.sh", "kernels/build.sh")) {
+        for (String script : List.of(
+                "scripts/test",
+                "scripts/ccl4j",
+                "scripts/tools.sh",
+                "cli/src/main/bin/launch.sh",
+                "emulator/build.sh",
+                "kernels/build.sh")) {
             Files.createDirectories(folder.resolve(script).getParent());
             Files.copy(CHECKOUT.resolve(script), folder.resolve(script));
         }

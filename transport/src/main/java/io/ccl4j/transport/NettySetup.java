@@ -22,6 +22,8 @@ public final class NettySetup {
         var properties = System.getProperties();
         properties.putIfAbsent("io.netty.allocator.type", "unpooled");
         properties.putIfAbsent("io.netty.jfr.enabled", "false");
+        // It only labels channels. Netty would search the network interfaces for one, and warn if it found none.
+        properties.putIfAbsent("io.netty.machineId", "00:00:00:00:00:00");
         properties.putIfAbsent("io.netty.varHandle.enabled", "false");
     }
 
