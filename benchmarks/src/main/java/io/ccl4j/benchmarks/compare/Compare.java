@@ -5,6 +5,8 @@ import io.ccl4j.benchmarks.compare.Contender.Kind;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -36,6 +38,9 @@ public final class Compare implements Callable<Integer> {
     private static final Page MANUAL = new Page(Path.of("docs/performance.md"));
     private static final Page README = new Page(Path.of("README.md"));
     private static final Path CHART = Path.of("docs/performance.svg");
+
+    /** Unless the number of rounds is given, none begins after this time, which bounds a run on a slow machine. */
+    private static final Duration LAST_START = Duration.ofMinutes(8);
 
     @Parameters(
             paramLabel = "ROWS",
@@ -104,7 +109,10 @@ public final class Compare implements Callable<Integer> {
         var run = new Run(time, cpus);
         List<Map<Figure, List<Double>>> measured = new ArrayList<>();
         List<Outcome> outcomes = List.of();
-        for (int round = 1; round <= roundCount; round++) {
+        Instant lastStart = Instant.now().plus(LAST_START);
+        for (int round = 1;
+                round <= roundCount && (rounds != null || Instant.now().isBefore(lastStart));
+                round++) {
             boolean first = round == 1;
             List<Row> due = rows.stream()
                     .filter(row -> gpus > 0 || !row.section().equals(Rows.GPU))
@@ -114,7 +122,7 @@ public final class Compare implements Callable<Integer> {
             outcomes = rows.stream().map(row -> Outcome.of(row, measured)).toList();
             save(outcomes, setup, round, time);
         }
-        System.out.println(setup.details(roundCount, time));
+        System.out.println(setup.details(measured.size(), time));
         return report(outcomes);
     }
 
@@ -137,7 +145,9 @@ public final class Compare implements Callable<Integer> {
             require(all.stream().anyMatch(row -> matches(each, row)), "no row starts with '" + each + "'; see --list");
         }
         return all.stream()
-                .filter(row -> selection.isEmpty() || selection.stream().anyMatch(each -> matches(each, row)))
+                .filter(row -> selection.isEmpty()
+                        ? !Rows.isOptional(row)
+                        : selection.stream().anyMatch(each -> matches(each, row)))
                 .toList();
     }
 

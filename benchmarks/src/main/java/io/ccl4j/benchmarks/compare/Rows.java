@@ -21,14 +21,25 @@ final class Rows {
     static final String COPY = "a copy";
 
     /** The rows and peers that the README does not show. To save time, they are measured in the first round only. */
-    private static final Pattern ONCE = Pattern.compile("(ranks.|nccl|binding|scalar|growth|garbage|memory|idle)/.*"
-            + "|hccl/checks-off.*|tcp/.*(/8B.*|" + MPI + ")|cast/.*(float32.*|PyTorch)");
+    private static final Pattern ONCE =
+            Pattern.compile("(warm|ranks.|nccl|binding|scalar|growth|garbage|memory|idle)/.*"
+                    + "|hccl/checks-off.*|tcp/.*(/8B.*|" + MPI + ")|cast/.*(float32.*|PyTorch)");
+
+    /** Further sizes of work that the table already has. They run only when they are selected. */
+    private static final Pattern OPTIONAL = Pattern.compile("tcp/.*/64KiB|ranks./.*/(8B|1MiB)|memory/.*/640MiB"
+            + "|.*/float16/4096x4096|cast/.*/float32/4096x11008|scalar/(from-nz/.*|.*/(8B|64.iB))");
+
+    /** The prefix of a job that warms up for ten seconds, so that the JIT compiler has time even on busy cores. */
+    private static final String WARM = "after:10000:";
 
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;
+    private static final List<Long> SIZES = List.of(8L, 64 * KIB, MIB, 64 * MIB);
     private static final List<String> BASICS = List.of("ping-pong", "all-reduce");
     private static final List<String> CASTS = List.of("to-nz", "from-nz");
     private static final String WEIGHTS = "float16:4096:11008";
+    private static final String HOLLOW = "hollow:8";
+    private static final String SQUARE = "float16:4096:4096";
 
     private final Contenders all;
     private final Contender pair;
@@ -50,6 +61,7 @@ final class Rows {
         rows.sharedMemory();
         rows.otherTensors();
         rows.coldStart();
+        rows.longWarmUp();
         rows.tcp();
         rows.manyRanks();
         rows.casts();
@@ -63,6 +75,10 @@ final class Rows {
 
     static boolean isMeasuredOnce(Row row) {
         return ONCE.matcher(row.name() + " " + row.against()).matches();
+    }
+
+    static boolean isOptional(Row row) {
+        return OPTIONAL.matcher(row.name()).matches();
     }
 
     /** In a placement that the user has pinned, the promise for send/recv is that it is never slower. */
@@ -102,10 +118,20 @@ final class Rows {
         }
     }
 
+    /** What small calls come to in a long run. Their targets stay with the rows that have the usual warm-up. */
+    private void longWarmUp() {
+        for (String work : BASICS) {
+            add(name("warm", work, 8), pair.figure(WARM + job(work, 8)), MPI, mpi.figure(job(work, 8)), Target.NONE);
+        }
+        Figure ours = all.ccl4jOnHollow("hccl", "on").figure(WARM + HOLLOW);
+        add("warm/hccl", ours, "C", all.vendorCalls("hccl").figure(HOLLOW), Target.ADDED);
+    }
+
     private void tcp() {
         Contender gloo = all.pyTorch("gloo", 2);
         for (String work : BASICS) {
             race("tcp", work, 8, overTcp, GLOO, gloo, Target.FASTER);
+            race("tcp", work, 64 * KIB, overTcp, GLOO, gloo, Target.FASTER);
             for (long size : List.of(MIB, 64 * MIB)) {
                 race("tcp", work, size, overTcp, GLOO, gloo, asFast(1.3));
                 race("tcp", work, size, overTcp, MPI, all.openMpi("tcp"), timesTheTime(1.5));
@@ -116,31 +142,28 @@ final class Rows {
     private void manyRanks() {
         for (int ranks : List.of(4, 8)) {
             Contender ours = all.ccl4j(ranks, "auto");
-            for (long size : List.of(64 * KIB, 64 * MIB)) {
+            for (long size : SIZES) {
                 race("ranks" + ranks, "all-reduce", size, ours, GLOO, all.pyTorch("gloo", ranks), asFast(2));
             }
         }
     }
 
     private void casts() {
-        for (String matrix : List.of(WEIGHTS, "float32:4096:4096")) {
+        for (String matrix : List.of(WEIGHTS, SQUARE, "float32:4096:4096", "float32:4096:11008")) {
             for (String direction : CASTS) {
                 String name = castName("cast", direction, matrix);
                 Figure ours = alone.figure(direction + ":" + matrix);
                 add(name, ours, COPY, alone.figure("copy:" + matrix), timesTheTime(1.3));
-                if (matrix.equals(WEIGHTS)) {
-                    add(name, ours, "PyTorch", all.pyTorch("gloo", 1).figure(ours.job()), asFast(2));
-                }
+                add(name, ours, "PyTorch", all.pyTorch("gloo", 1).figure(ours.job()), asFast(2));
             }
         }
     }
 
     private void vendors() {
-        String job = "hollow:8";
         for (String backend : List.of("hccl", "nccl")) {
-            Figure plain = all.vendorCalls(backend).figure(job);
+            Figure plain = all.vendorCalls(backend).figure(HOLLOW);
             for (String checks : List.of("on", "off")) {
-                Figure ours = all.ccl4jOnHollow(backend, checks).figure(job);
+                Figure ours = all.ccl4jOnHollow(backend, checks).figure(HOLLOW);
                 add(backend + "/checks-" + checks, ours, "C", plain, microsMore(checks.equals("on") ? 0.7 : 0.5));
             }
         }
@@ -161,10 +184,15 @@ final class Rows {
 
     private void withoutNativeAccess() {
         String against = "native access";
-        race("scalar", "all-reduce", MIB, all.ccl4jWithoutNativeAccess(2), against, pair, Target.NONE);
-        String job = "to-nz:" + WEIGHTS;
-        Figure cast = all.ccl4jWithoutNativeAccess(1).figure(job);
-        add(castName("scalar", "to-nz", WEIGHTS), cast, against, alone.figure(job), Target.NONE);
+        for (long size : SIZES) {
+            race("scalar", "all-reduce", size, all.ccl4jWithoutNativeAccess(2), against, pair, Target.NONE);
+        }
+        for (String matrix : List.of(WEIGHTS, SQUARE)) {
+            for (String direction : CASTS) {
+                Figure ours = all.ccl4jWithoutNativeAccess(1).figure(direction + ":" + matrix);
+                add(castName("scalar", direction, matrix), ours, against, alone.figure(ours.job()), Target.NONE);
+            }
+        }
     }
 
     /** Ten times the data may take a quarter more than ten times as long, since less of it stays in the cache. */
@@ -181,10 +209,13 @@ final class Rows {
             limit(name("garbage", work, 8), pair.figure("garbage:" + job(work, 8)), bytesBelow(64));
         }
         for (String work : BASICS) {
-            String job = "memory:" + job(work, 64 * MIB);
-            limit(name("memory/shm", work, 64 * MIB), pair.figure(job), mebibytesAtMost(16));
-            limit(name("memory/tcp", work, 64 * MIB), overTcp.figure(job), mebibytesAtMost(16));
-            limit(name("memory/heap", work, 64 * MIB), pair.figure(job + ":array"), mebibytesAtMost(16));
+            for (long size : List.of(64 * MIB, 640 * MIB)) {
+                String job = "memory:" + job(work, size);
+                limit(name("memory/shm", work, size), pair.figure(job), mebibytesAtMost(16));
+                limit(name("memory/tcp", work, size), overTcp.figure(job), mebibytesAtMost(16));
+            }
+            Figure onHeap = pair.figure("memory:" + job(work, 64 * MIB) + ":array");
+            limit(name("memory/heap", work, 64 * MIB), onHeap, mebibytesAtMost(16));
         }
         limit("idle/shm", pair.figure("idle"), percentBelow(1));
         limit("idle/tcp", overTcp.figure("idle"), percentBelow(1));

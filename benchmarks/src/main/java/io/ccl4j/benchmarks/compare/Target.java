@@ -18,6 +18,9 @@ record Target(String text, String unit, DoubleBinaryOperator result, String suff
     /** For a figure that is only reported. */
     static final Target NONE = new Target("", MICROS, (ours, theirs) -> ours / theirs, "x the time", _ -> true);
 
+    /** For a difference that is only reported. */
+    static final Target ADDED = new Target("", MICROS, (ours, theirs) -> ours - theirs, " µs more", _ -> true);
+
     static final Target FASTER = new Target("faster", MICROS, (ours, theirs) -> theirs / ours, AS_FAST, x -> x > 1);
 
     static Target asFast(double least) {
@@ -30,8 +33,7 @@ record Target(String text, String unit, DoubleBinaryOperator result, String suff
     }
 
     static Target microsMore(double most) {
-        return new Target(
-                "≤ " + number(most) + MICROS, MICROS, (ours, theirs) -> ours - theirs, " µs more", x -> x <= most);
+        return new Target("≤ " + number(most) + MICROS, MICROS, ADDED.result, ADDED.suffix, x -> x <= most);
     }
 
     /** This target and the next two are for a figure that stands alone. */

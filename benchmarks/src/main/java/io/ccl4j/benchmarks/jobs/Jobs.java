@@ -46,6 +46,7 @@ public final class Jobs {
         List<String> rest = job.subList(1, job.size());
         return switch (job.getFirst()) {
             case "first" -> new double[] {firstCalls(Long.parseLong(job.get(1)), job.subList(2, job.size()))};
+            case "after" -> new Jobs(world, millis(job.get(1)), passes.time()).measure(job.subList(2, job.size()));
             case "hollow", "complete", "enqueue" -> onDevice(job.getFirst(), Long.parseLong(job.get(1)));
             case "binding" -> passes.micros(binding(job.get(1)));
             case "idle" -> new double[] {idlePercent()};

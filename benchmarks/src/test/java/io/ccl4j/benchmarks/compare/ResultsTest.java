@@ -73,6 +73,19 @@ class ResultsTest {
     }
 
     @Test
+    void theTableHasEverySectionAndItsMainRowsRunInEveryRound() {
+        List<Row> table = ROWS.stream().filter(row -> !Rows.isOptional(row)).toList();
+
+        assertThat(table)
+                .extracting(Row::section)
+                .containsAll(ROWS.stream().map(Row::section).toList());
+        assertThat(ROWS)
+                .filteredOn(row -> row.name().matches("(shm|bfloat16|heap|cold)/.*") || row.is("tcp/.*MiB", Rows.GLOO))
+                .isNotEmpty()
+                .allMatch(row -> table.contains(row) && !Rows.isMeasuredOnce(row));
+    }
+
+    @Test
     void aRowThatDidNotRunClaimsNothing() {
         assertThat(Table.of(List.of(outcome("gpu/enqueue/8B"))))
                 .contains("not run")
