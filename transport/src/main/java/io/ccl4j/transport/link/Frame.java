@@ -16,6 +16,9 @@ final class Frame {
     static final int BYTES = 36;
     static final int MAX_PAYLOAD = 64 << 10;
 
+    /** The limit of a frame that {@link #carriesMessage()}, which a reader need not hold all at once. */
+    static final int MAX_PIECE = 512 << 10;
+
     enum Kind {
         // These kinds go through the ring, where there is one.
 
@@ -81,6 +84,11 @@ final class Frame {
         return size != 0;
     }
 
+    /** Whether the payload is a piece of a message. */
+    boolean carriesMessage() {
+        return kind == Kind.EAGER || kind == Kind.BODY || kind == Kind.EAGER_BODY || kind == Kind.MORE;
+    }
+
     byte[] copyPayload(MemorySegment payload, long offset) {
         return payload.asSlice(offset, length).toArray(JAVA_BYTE);
     }
@@ -104,10 +112,11 @@ final class Frame {
         tag = memory.get(JAVA_LONG_UNALIGNED, at + 12);
         size = memory.get(JAVA_LONG_UNALIGNED, at + 20);
         signature = memory.get(JAVA_LONG_UNALIGNED, at + 28);
-        if (ordinal >= KINDS.length || length > MAX_PAYLOAD || size < 0) {
+        if (ordinal >= KINDS.length || size < 0) throw new ProtocolViolation("a malformed frame");
+        if (kind != KINDS[ordinal]) kind = KINDS[ordinal];
+        if (length > MAX_PAYLOAD && (length > MAX_PIECE || !carriesMessage())) {
             throw new ProtocolViolation("a malformed frame");
         }
-        if (kind != KINDS[ordinal]) kind = KINDS[ordinal];
         return this;
     }
 

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads the frames that a peer writes, from its ring and its socket, in order. Guarded by the link's lock. */
 final class Inbound {
     private final FrameHandler handler;
+    private final Receiver receiver;
     private final FrameHandler socketHandler = this::onSocketFrame;
     private boolean accepted;
     private @Nullable RingFile file;
@@ -15,8 +16,9 @@ final class Inbound {
     private @Nullable SocketReader socket;
     private Consumer<@Nullable String> hangUp = _ -> {};
 
-    Inbound(FrameHandler handler) {
+    Inbound(FrameHandler handler, Receiver receiver) {
         this.handler = handler;
+        this.receiver = receiver;
     }
 
     /** Whether the peer has ever connected. */
@@ -56,13 +58,13 @@ final class Inbound {
     boolean pollSocket() throws IOException {
         if (ring != null || socket == null) return false;
         socket.onPoll();
-        return socket.read(socketHandler);
+        return socket.read(socketHandler, receiver);
     }
 
     /** Reads until the socket is empty, but at most {@code limit} times. */
     void readSocket(int limit) throws IOException {
         int reads = 0;
-        while (reads < limit && socket != null && socket.read(socketHandler)) reads++;
+        while (reads < limit && socket != null && socket.read(socketHandler, receiver)) reads++;
     }
 
     /** Stops reading and closes the connection, after sending the peer the report if there is one. */

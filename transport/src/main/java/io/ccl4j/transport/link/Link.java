@@ -21,7 +21,7 @@ final class Link {
     final Connector connector;
 
     private final LinkLock lock = new LinkLock();
-    private final Inbound inbound = new Inbound(this::dispatch);
+    private final Inbound inbound;
     private final ControlQueue controls = new ControlQueue();
     private final LinkMapping mapping;
     private final Sender sender;
@@ -46,6 +46,7 @@ final class Link {
         mapping = new LinkMapping(endpoint);
         sender = new Sender(mapping);
         receiver = new Receiver(sender, unexpected);
+        inbound = new Inbound(this::dispatch, receiver);
         mailboxes = new MailboxTable(this, sender, receiver, controls, endpoint.closedGroups());
         stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }

@@ -2,7 +2,9 @@ package io.ccl4j.transport.link;
 
 import static io.ccl4j.transport.link.UnexpectedMessages.NONE;
 
+import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.nio.channels.ReadableByteChannel;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -13,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 final class Receiver {
     /** The most offers that may wait for their receives. */
     static final int MAX_OFFERS = 1 << 20;
+
+    /** What {@link #readInPlace} returns when the bytes have to come through {@link #onMore} instead. */
+    static final int NOT_IN_PLACE = -2;
 
     private final Sender sender;
     private final UnexpectedMessages unexpected;
@@ -136,6 +141,27 @@ final class Receiver {
             unexpected.fill(buffering, payload, offset, frame.length);
             if (remaining == 0) buffering = NONE;
         }
+    }
+
+    /**
+     * Reads at most {@code limit} bytes of the arriving message from a socket into its receive. Returns their number,
+     * -1 at the end of the connection, or {@link #NOT_IN_PLACE}.
+     */
+    int readInPlace(ReadableByteChannel socket, int limit) throws IOException {
+        Request receive = filling;
+        if (receive == null || limit > remaining || !receive.memory().isNative()) return NOT_IN_PLACE;
+        int bytes;
+        try {
+            bytes = socket.read(receive.memory().asSlice(receive.cursor(), limit).asByteBuffer());
+        } catch (RuntimeException unusableMemory) {
+            // The copy will fail in the same way, and fails only this receive.
+            return NOT_IN_PLACE;
+        }
+        if (bytes > 0) {
+            remaining -= bytes;
+            if (!receive.onFilled(bytes)) filling = null;
+        }
+        return bytes;
     }
 
     /** A new message has begun, so the rest of an unfinished one will never come. */

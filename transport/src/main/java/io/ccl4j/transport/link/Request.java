@@ -164,6 +164,11 @@ public class Request {
             fail(new Failure.Fault(e));
             return false;
         }
+        return onFilled(length);
+    }
+
+    /** The next piece of the message is in place. Returns true if the request is still active and expects more. */
+    final boolean onFilled(long length) {
         position += length;
         if (position < size) return true;
         succeed();

@@ -10,9 +10,6 @@ import java.util.function.Consumer;
 /** Writes frames straight to a TCP socket. The part of a frame that finds no room is left to the event loop. */
 @SuppressWarnings("FutureReturnValueIgnored") // a failed write closes the channel, which is watched
 final class SocketWriter implements FrameWriter {
-    /** With its header, a frame then fills one packet of the largest size and does not spill into a second. */
-    private static final int CHUNK = Frame.MAX_PAYLOAD - 256;
-
     /** Below this size, copying a payload behind its header costs less than a second buffer. */
     private static final int COPY_LIMIT = 4 << 10;
 
@@ -33,7 +30,7 @@ final class SocketWriter implements FrameWriter {
 
     @Override
     public int chunk() {
-        return CHUNK;
+        return Frame.MAX_PIECE;
     }
 
     @Override
