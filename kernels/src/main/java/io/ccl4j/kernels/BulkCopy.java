@@ -1,5 +1,7 @@
 package io.ccl4j.kernels;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import io.ccl4j.kernels.Routines.Routine;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -18,7 +20,8 @@ public final class BulkCopy {
     /** Copies through the caches, which suits data that is read again soon. */
     public static void copy(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         if (bytes <= Routines.CALL_BYTES) {
-            MemorySegment.copy(from, fromOffset, to, toOffset, bytes);
+            // With layouts, the JDK skips its loops for short copies, which cost a new JVM much time to compile.
+            MemorySegment.copy(from, JAVA_BYTE, fromOffset, to, JAVA_BYTE, toOffset, bytes);
         } else {
             inPieces(null, from, fromOffset, to, toOffset, bytes);
         }
@@ -48,7 +51,7 @@ public final class BulkCopy {
             long read = fromOffset + done;
             long write = toOffset + done;
             if (routines == null || piece < LEAST_STREAMED) {
-                MemorySegment.copy(from, read, to, write, piece);
+                copy(from, read, to, write, piece);
             } else {
                 routines.call(Routine.STREAM, from, read, to, write, none, 0, none, 0, piece, 0, 0, 0);
             }

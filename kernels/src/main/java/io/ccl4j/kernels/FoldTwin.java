@@ -61,10 +61,10 @@ final class FoldTwin {
                 kernel.fold(spec, factor, count, left, a, right, b, out, c, length);
             } else {
                 MemorySegment buffer = staging();
-                MemorySegment.copy(left, a, buffer, 0, length * leftWidth);
-                MemorySegment.copy(right, b, buffer, BLOCK_BYTES, length * width);
+                BulkCopy.copy(left, a, buffer, 0, length * leftWidth);
+                BulkCopy.copy(right, b, buffer, BLOCK_BYTES, length * width);
                 kernel.fold(spec, factor, count, buffer, 0, buffer, BLOCK_BYTES, buffer, 2 * BLOCK_BYTES, length);
-                MemorySegment.copy(buffer, 2 * BLOCK_BYTES, out, c, length * outWidth);
+                BulkCopy.copy(buffer, 2 * BLOCK_BYTES, out, c, length * outWidth);
             }
         }
     }

@@ -1,12 +1,14 @@
 package io.ccl4j.internal.control;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ccl4j.kernels.BulkCopy;
 import io.ccl4j.spi.Task;
 import io.ccl4j.transport.link.Failure;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -42,6 +44,8 @@ final class FingerprintCheck implements Task {
     /** The bytes of all ranks, with those of a proxy and of the rank behind it side by side. */
     private MemorySegment gathered = MemorySegment.NULL;
 
+    private ByteBuffer words = ByteBuffer.allocate(0);
+
     private CallFingerprint call = NONE;
     private long hash;
     private long bytesEach;
@@ -69,14 +73,25 @@ final class FingerprintCheck implements Task {
     /** Starts to compare with one peer, or with {@link ControlPlane#ALL}. */
     FingerprintCheck start(CallFingerprint fingerprint, int with) {
         if (!fingerprint.hasSplits()) return start(fingerprint, with, 0);
-        reserve(Long.BYTES).set(JAVA_LONG, offsetOf(rank, Long.BYTES), fingerprint.splitBalance());
+        return startWithWord(fingerprint, with, fingerprint.splitBalance());
+    }
+
+    /** Starts to compare, and to gather one number from each rank. */
+    FingerprintCheck startWithWord(CallFingerprint fingerprint, int with, long own) {
+        var _ = reserve(Long.BYTES);
+        words.putLong((int) offsetOf(rank, Long.BYTES), own);
         return start(fingerprint, with, Long.BYTES);
+    }
+
+    /** A rank's number, once {@link #startWithWord} has succeeded. */
+    long word(int member) {
+        return words.getLong((int) offsetOf(member, Long.BYTES));
     }
 
     /** Starts to compare with all ranks, and to gather their bytes. The fingerprint fixes how many each brings. */
     FingerprintCheck start(CallFingerprint fingerprint, MemorySegment own) {
         long bytes = own.byteSize();
-        MemorySegment.copy(own, 0, reserve(bytes), offsetOf(rank, bytes), bytes);
+        BulkCopy.copy(own, 0, reserve(bytes), offsetOf(rank, bytes), bytes);
         return start(fingerprint, ControlPlane.ALL, bytes);
     }
 
@@ -182,6 +197,7 @@ final class FingerprintCheck implements Task {
         if (gathered.byteSize() < gatheredBytes(bytes)) {
             long capacity = Math.max(LinkControlPlane.MOST_GATHERED, gatheredBytes(Long.BYTES));
             gathered = Arena.ofAuto().allocate(capacity, Long.BYTES);
+            words = gathered.asByteBuffer().order(ByteOrder.nativeOrder());
         }
         return gathered;
     }
@@ -192,7 +208,7 @@ final class FingerprintCheck implements Task {
 
     private boolean areSplitsBalanced() {
         long sum = 0;
-        for (int member = 0; member < size; member++) sum += gathered.get(JAVA_LONG, offsetOf(member, Long.BYTES));
+        for (int member = 0; member < size; member++) sum += word(member);
         return sum == 0;
     }
 

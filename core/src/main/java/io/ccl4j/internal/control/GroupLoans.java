@@ -1,7 +1,6 @@
 package io.ccl4j.internal.control;
 
 import static io.ccl4j.transport.link.MappedMemory.NONE;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.spi.Task;
 import io.ccl4j.transport.link.MappedMemory;
@@ -27,12 +26,11 @@ public final class GroupLoans implements Task {
     private static final int NOBODY = -1;
 
     private final LinkControlPlane control;
+    private final FingerprintCheck check;
     private final @Nullable MappedMemory own;
     private final int rank;
-    private final MemorySegment word = MemorySegment.ofArray(new long[1]);
 
     // These have an entry for each member, once the first call has begun.
-    private List<MemorySegment> gathered = List.of();
     private MappedMemory.@Nullable Peer[] heaps = {};
     private long[] loans = {};
     private long[] offsets = {};
@@ -41,7 +39,6 @@ public final class GroupLoans implements Task {
     private boolean refused;
     private @Nullable CallFingerprint call;
     private MemorySegment tensor = MemorySegment.NULL;
-    private Task check = Task.done();
     private long ownLoan = NONE;
     private boolean allLent;
 
@@ -49,8 +46,9 @@ public final class GroupLoans implements Task {
     private int defaulter = NOBODY;
 
     /** {@code own} is null if this rank does not map memory. It still takes part, to say so. */
-    GroupLoans(LinkControlPlane control, @Nullable MappedMemory own) {
+    GroupLoans(LinkControlPlane control, FingerprintCheck check, @Nullable MappedMemory own) {
         this.control = control;
+        this.check = check;
         this.own = own;
         rank = control.members().rank();
     }
@@ -84,7 +82,7 @@ public final class GroupLoans implements Task {
         }
         allLent = true;
         for (int member = 0; member < loans.length; member++) {
-            loans[member] = gathered.get(member).get(JAVA_LONG, 0);
+            loans[member] = check.word(member);
             allLent &= loans[member] > NONE;
             refused |= loans[member] == REFUSED;
         }
@@ -170,17 +168,15 @@ public final class GroupLoans implements Task {
     }
 
     private void gather(long value) {
-        word.set(JAVA_LONG, 0, value);
-        check = control.compareAndGather(Objects.requireNonNull(call), word);
+        var _ = check.startWithWord(Objects.requireNonNull(call), ControlPlane.ALL, value);
     }
 
     private boolean attachAll() {
-        gathered = control.gatheredParts(Long.BYTES);
-        heaps = new MappedMemory.Peer[gathered.size()];
+        heaps = new MappedMemory.Peer[control.members().size()];
         loans = new long[heaps.length];
         offsets = new long[heaps.length];
         for (int member = 0; member < heaps.length; member++) {
-            heaps[member] = own == null ? null : own.attach(gathered.get(member).get(JAVA_LONG, 0));
+            heaps[member] = own == null ? null : own.attach(check.word(member));
             if (heaps[member] == null) return false;
         }
         return true;

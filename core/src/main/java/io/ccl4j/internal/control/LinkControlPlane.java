@@ -41,7 +41,7 @@ public final class LinkControlPlane implements ControlPlane {
         long voteId = CallFingerprint.hash(members.id() + " shrink");
         shrinkVote = new GroupLinks(endpoint.open(voteId, members.worldRanks(), (_, _) -> 0), members);
         check = new FingerprintCheck(links);
-        loans = new GroupLoans(this, endpoint.mappedMemory());
+        loans = new GroupLoans(this, check, endpoint.mappedMemory());
     }
 
     /** The links on which a host backend moves this group's data. */

@@ -1,10 +1,11 @@
 package io.ccl4j.internal.mapped;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
 import io.ccl4j.transport.link.MappedMemory;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /**
  * The open loans of a heap, in its first pages, where the owner and its peers change them with atomic instructions.
@@ -23,14 +24,15 @@ final class LoanTable {
     private static final long SERIAL = -1L << SERIAL_SHIFT;
     private static final long CLAIMED = 1L << (SERIAL_SHIFT - 1);
     private static final long WRITERS = CLAIMED - 1;
-    private static final long OFFSET = 8;
-    private static final long SIZE = 16;
-    private static final VarHandle LONG = JAVA_LONG.varHandle();
+    private static final int OFFSET = 8;
+    private static final int SIZE = 16;
+    private static final VarHandle LONG = MethodHandles.byteBufferViewVarHandle(long[].class, ByteOrder.nativeOrder());
 
-    private final MemorySegment memory;
+    /** A buffer costs a new JVM less to interpret and compile than a segment does. */
+    private final ByteBuffer memory;
 
     LoanTable(MemorySegment memory) {
-        this.memory = memory;
+        this.memory = memory.asSlice(0, BYTES).asByteBuffer().order(ByteOrder.nativeOrder());
     }
 
     static int slot(long loan) {
@@ -42,9 +44,10 @@ final class LoanTable {
     /** Opens a loan in a free slot. {@code serial} is positive. */
     long open(int slot, long serial, long offset, long bytes) {
         long loan = serial << SERIAL_SHIFT | slot;
-        memory.set(JAVA_LONG, at(loan) + OFFSET, offset);
-        memory.set(JAVA_LONG, at(loan) + SIZE, bytes);
-        LONG.setRelease(memory, at(loan), loan & SERIAL);
+        memory.putLong(at(loan) + OFFSET, offset);
+        memory.putLong(at(loan) + SIZE, bytes);
+        VarHandle.releaseFence();
+        memory.putLong(at(loan), loan & SERIAL);
         return loan;
     }
 
@@ -61,14 +64,14 @@ final class LoanTable {
 
     /** The offset is read first. If the loan is open afterwards, the offset was this loan's. */
     long claim(long loan, long bytes) {
-        long offset = memory.get(JAVA_LONG, at(loan) + OFFSET);
-        boolean fits = bytes <= memory.get(JAVA_LONG, at(loan) + SIZE);
+        long offset = memory.getLong(at(loan) + OFFSET);
+        boolean fits = bytes <= memory.getLong(at(loan) + SIZE);
         return fits && tryChange(loan, 0) ? offset : MappedMemory.Peer.ENDED;
     }
 
     boolean isOpen(long loan) {
         VarHandle.fullFence();
-        return isOf(loan, (long) LONG.getVolatile(memory, at(loan)));
+        return isOf(loan, memory.getLong(at(loan)));
     }
 
     /** Marks an open loan as claimed, and adds to its count of writers. Returns false if the loan has ended. */
@@ -87,7 +90,7 @@ final class LoanTable {
         return state != 0 && (state & SERIAL) == (loan & SERIAL);
     }
 
-    private static long at(long loan) {
-        return (long) slot(loan) * SharedSegment.HEADER;
+    private static int at(long loan) {
+        return slot(loan) * SharedSegment.HEADER;
     }
 }

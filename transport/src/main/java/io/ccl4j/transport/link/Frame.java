@@ -1,16 +1,17 @@
 package io.ccl4j.transport.link;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /**
  * The header of a frame, which {@code length} bytes of payload follow in a ring or a socket. It is mutable, so that
  * each reader and writer can use one object for all its frames.
  *
- * <p>Both supported architectures are little-endian, so headers are in native order.
+ * <p>Headers are in native order, which is little-endian on both supported architectures. They go through a {@link
+ * ByteBuffer}, since a new JVM takes several times as long to interpret and compile each access to a segment.
  */
 final class Frame {
     static final int BYTES = 36;
@@ -75,6 +76,11 @@ final class Frame {
     long size;
     long signature;
 
+    /** A view of the memory in the byte order of a header. */
+    static ByteBuffer viewOf(MemorySegment memory) {
+        return memory.asByteBuffer().order(ByteOrder.nativeOrder());
+    }
+
     static Frame of(Kind kind, long group, long tag, long size, long signature) {
         return new Frame().set(kind, 0, group, tag, size, signature);
     }
@@ -104,14 +110,14 @@ final class Frame {
     }
 
     /** Replaces this header with the one in {@code memory}. */
-    Frame read(MemorySegment memory, long at) {
-        int word = memory.get(JAVA_INT_UNALIGNED, at);
+    Frame read(ByteBuffer memory, int at) {
+        int word = memory.getInt(at);
         int ordinal = word & 0xff;
         length = word >>> 8;
-        group = memory.get(JAVA_LONG_UNALIGNED, at + 4);
-        tag = memory.get(JAVA_LONG_UNALIGNED, at + 12);
-        size = memory.get(JAVA_LONG_UNALIGNED, at + 20);
-        signature = memory.get(JAVA_LONG_UNALIGNED, at + 28);
+        group = memory.getLong(at + 4);
+        tag = memory.getLong(at + 12);
+        size = memory.getLong(at + 20);
+        signature = memory.getLong(at + 28);
         if (ordinal >= KINDS.length || size < 0) throw new ProtocolViolation("a malformed frame");
         if (kind != KINDS[ordinal]) kind = KINDS[ordinal];
         if (length > MAX_PAYLOAD && (length > MAX_PIECE || !carriesMessage())) {
@@ -121,11 +127,11 @@ final class Frame {
     }
 
     @SuppressWarnings("EnumOrdinal") // the order of the kinds is part of the protocol
-    void write(MemorySegment memory, long at) {
-        memory.set(JAVA_INT_UNALIGNED, at, length << 8 | kind.ordinal());
-        memory.set(JAVA_LONG_UNALIGNED, at + 4, group);
-        memory.set(JAVA_LONG_UNALIGNED, at + 12, tag);
-        memory.set(JAVA_LONG_UNALIGNED, at + 20, size);
-        memory.set(JAVA_LONG_UNALIGNED, at + 28, signature);
+    void write(ByteBuffer memory, int at) {
+        memory.putInt(at, length << 8 | kind.ordinal());
+        memory.putLong(at + 4, group);
+        memory.putLong(at + 12, tag);
+        memory.putLong(at + 20, size);
+        memory.putLong(at + 28, signature);
     }
 }

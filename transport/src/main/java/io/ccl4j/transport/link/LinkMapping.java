@@ -1,7 +1,6 @@
 package io.ccl4j.transport.link;
 
 import static io.ccl4j.transport.link.MappedMemory.NONE;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.ccl4j.kernels.BulkCopy;
 import java.lang.foreign.MemorySegment;
@@ -20,7 +19,8 @@ final class LinkMapping {
     private static final int LOAN_BYTES = 3 * Long.BYTES;
 
     private final Endpoint endpoint;
-    private final MemorySegment payload = MemorySegment.ofArray(new long[3]);
+    private final long[] words = new long[LOAN_BYTES / Long.BYTES];
+    private final MemorySegment payload = MemorySegment.ofArray(words);
     private long peerId = NONE;
     private boolean attachTried;
     private MappedMemory.@Nullable Peer peer;
@@ -53,9 +53,9 @@ final class LinkMapping {
 
     /** Writes a frame whose payload names a loan. */
     boolean tryWrite(FrameWriter to, Frame frame, long loan, long bytes) {
-        payload.set(JAVA_LONG_UNALIGNED, 0, own().id());
-        payload.set(JAVA_LONG_UNALIGNED, Long.BYTES, loan);
-        payload.set(JAVA_LONG_UNALIGNED, 2 * Long.BYTES, bytes);
+        words[0] = own().id();
+        words[1] = loan;
+        words[2] = bytes;
         frame.length = LOAN_BYTES;
         return to.tryWrite(frame, payload, 0);
     }
@@ -63,13 +63,14 @@ final class LinkMapping {
     /** The loan that a frame's payload names. */
     long readLoan(Frame frame, MemorySegment from, long offset) {
         if (frame.length != LOAN_BYTES) throw new ProtocolViolation("a malformed loan");
-        peerId = from.get(JAVA_LONG_UNALIGNED, offset);
-        return from.get(JAVA_LONG_UNALIGNED, offset + Long.BYTES);
+        BulkCopy.copy(from, offset, payload, 0, LOAN_BYTES);
+        peerId = words[0];
+        return words[1];
     }
 
     /** The size of the loan that {@link #readLoan} has read. */
-    static long readLoanBytes(MemorySegment from, long offset) {
-        return from.get(JAVA_LONG_UNALIGNED, offset + 2 * Long.BYTES);
+    long loanBytes() {
+        return words[2];
     }
 
     /** Copies one chunk of a message. */

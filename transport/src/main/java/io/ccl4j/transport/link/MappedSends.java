@@ -69,7 +69,7 @@ final class MappedSends {
 
     void onShare(Frame share, MemorySegment payload, long offset) {
         long loan = mapping.readLoan(share, payload, offset);
-        long bytes = LinkMapping.readLoanBytes(payload, offset);
+        long bytes = mapping.loanBytes();
         int index = indexOf(share.tag);
         if (index < 0) return;
         Send send = sends.get(index);

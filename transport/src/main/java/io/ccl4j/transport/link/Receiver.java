@@ -152,7 +152,8 @@ final class Receiver {
         if (receive == null || limit > remaining || !receive.memory().isNative()) return NOT_IN_PLACE;
         int bytes;
         try {
-            bytes = socket.read(receive.memory().asSlice(receive.cursor(), limit).asByteBuffer());
+            bytes = socket.read(
+                    receive.memory().asSlice(receive.cursor(), limit).asByteBuffer());
         } catch (RuntimeException unusableMemory) {
             // The copy will fail in the same way, and fails only this receive.
             return NOT_IN_PLACE;

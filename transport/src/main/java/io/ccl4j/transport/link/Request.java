@@ -1,5 +1,6 @@
 package io.ccl4j.transport.link;
 
+import io.ccl4j.kernels.BulkCopy;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -159,7 +160,7 @@ public class Request {
     /** Copies in the next piece of the message. Returns true if the request is still active and expects more. */
     final boolean fill(MemorySegment source, long sourceOffset, long length) {
         try {
-            if (length > 0) MemorySegment.copy(source, sourceOffset, memory(), cursor(), length);
+            if (length > 0) BulkCopy.copy(source, sourceOffset, memory(), cursor(), length);
         } catch (RuntimeException e) {
             fail(new Failure.Fault(e));
             return false;

@@ -1,10 +1,9 @@
 package io.ccl4j.transport.link;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
+import io.ccl4j.kernels.BulkCopy;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 
 /**
  * A lock-free queue of frames in shared memory, with one writer and one reader.
@@ -15,15 +14,15 @@ import java.lang.invoke.VarHandle;
  *
  * The writer publishes a slot by stamping it with its sequence number, so a small message costs one cache line. Larger
  * payloads follow one another in the last part, and both ends work out the same place for each. The writer looks at the
- * reader's counters only when the ring seems full.
+ * reader's counters only when the ring seems full. Stamps and counters are aligned, so each is read and written whole.
  */
 final class Ring {
     static final int SLOTS = 512;
 
     private static final int CACHE_LINE = 64;
-    private static final long SLOTS_READ = 0;
-    private static final long BYTES_READ = 8;
-    private static final long FIRST_SLOT = 2 * CACHE_LINE;
+    private static final int SLOTS_READ = 0;
+    private static final int BYTES_READ = 8;
+    private static final int FIRST_SLOT = 2 * CACHE_LINE;
     private static final int HEADER = Integer.BYTES;
     private static final int INLINE = HEADER + Frame.BYTES;
     private static final long PAYLOADS = FIRST_SLOT + SLOTS * CACHE_LINE;
@@ -35,15 +34,25 @@ final class Ring {
     private static final int CAPACITY = 1 << 20;
 
     private static final int CHUNK = 32 << 10;
-    private static final VarHandle INT = JAVA_INT.varHandle();
-    private static final VarHandle LONG = JAVA_LONG.varHandle();
 
     static final long BYTES = PAYLOADS + CAPACITY;
 
     private Ring() {}
 
-    private static long slot(long sequence) {
-        return FIRST_SLOT + (sequence & (SLOTS - 1)) * CACHE_LINE;
+    private static int slot(long sequence) {
+        return FIRST_SLOT + ((int) sequence & (SLOTS - 1)) * CACHE_LINE;
+    }
+
+    private static boolean isStamped(ByteBuffer view, long sequence) {
+        int stamp = view.getInt(slot(sequence));
+        VarHandle.acquireFence();
+        return stamp == (int) (sequence + 1);
+    }
+
+    private static long counter(ByteBuffer view, int at) {
+        long count = view.getLong(at);
+        VarHandle.acquireFence();
+        return count;
     }
 
     private static boolean isInline(int length) {
@@ -63,6 +72,7 @@ final class Ring {
 
     static final class Writer implements FrameWriter {
         private final MemorySegment memory;
+        private final ByteBuffer view;
         private long slots;
         private long bytes;
         private long slotLimit = SLOTS;
@@ -70,6 +80,7 @@ final class Ring {
 
         Writer(MemorySegment memory) {
             this.memory = memory;
+            view = Frame.viewOf(memory);
         }
 
         @Override
@@ -83,16 +94,17 @@ final class Ring {
             boolean inline = isInline(length);
             long end = inline ? bytes : place(bytes, length) + length;
             if (slots == slotLimit || end > byteLimit) {
-                slotLimit = (long) LONG.getAcquire(memory, SLOTS_READ) + SLOTS;
-                byteLimit = (long) LONG.getAcquire(memory, BYTES_READ) + CAPACITY;
+                slotLimit = counter(view, SLOTS_READ) + SLOTS;
+                byteLimit = counter(view, BYTES_READ) + CAPACITY;
                 if (slots == slotLimit || end > byteLimit) return false;
             }
-            long slot = slot(slots);
+            int slot = slot(slots);
             if (length > 0)
-                MemorySegment.copy(source, offset, memory, inline ? slot + INLINE : payload(end - length), length);
-            frame.write(memory, slot + HEADER);
+                BulkCopy.copy(source, offset, memory, inline ? slot + INLINE : payload(end - length), length);
+            frame.write(view, slot + HEADER);
             bytes = end;
-            INT.setRelease(memory, slot, (int) ++slots);
+            VarHandle.releaseFence();
+            view.putInt(slot, (int) ++slots);
             return true;
         }
 
@@ -108,25 +120,26 @@ final class Ring {
 
         @Override
         public boolean hasUnreadFrames() {
-            return (long) LONG.getAcquire(memory, SLOTS_READ) != slots;
+            return counter(view, SLOTS_READ) != slots;
         }
     }
 
     static final class Reader {
         private final Frame frame = new Frame();
         private final MemorySegment memory;
+        private final ByteBuffer view;
         private long slots;
         private long bytes;
 
         Reader(MemorySegment memory) {
             this.memory = memory;
+            view = Frame.viewOf(memory);
         }
 
         /** Any thread may ask, even after the memory is unmapped. The answer may be stale. */
         boolean looksEmpty() {
-            long next = slots;
             try {
-                return (int) INT.getAcquire(memory, slot(next)) != (int) (next + 1);
+                return !isStamped(view, slots);
             } catch (IllegalStateException closed) {
                 return true;
             }
@@ -134,18 +147,20 @@ final class Ring {
 
         /** Hands over the next frame, if there is one. Its payload is readable until the handler returns. */
         boolean poll(FrameHandler handler) {
-            long slot = slot(slots);
-            if ((int) INT.getAcquire(memory, slot) != (int) (slots + 1)) return false;
-            frame.read(memory, slot + HEADER);
+            int slot = slot(slots);
+            if (!isStamped(view, slots)) return false;
+            frame.read(view, slot + HEADER);
             if (isInline(frame.length)) {
                 handler.onFrame(frame, memory, slot + INLINE);
             } else {
                 long start = place(bytes, frame.length);
                 handler.onFrame(frame, memory, payload(start));
                 bytes = start + frame.length;
-                LONG.setRelease(memory, BYTES_READ, bytes);
+                VarHandle.releaseFence();
+                view.putLong(BYTES_READ, bytes);
             }
-            LONG.setRelease(memory, SLOTS_READ, ++slots);
+            VarHandle.releaseFence();
+            view.putLong(SLOTS_READ, ++slots);
             return true;
         }
     }

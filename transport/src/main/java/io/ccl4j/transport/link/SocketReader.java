@@ -6,6 +6,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.Duration;
 
 /**
@@ -43,7 +44,7 @@ final class SocketReader {
         this.channel = channel;
         filled = early.readableBytes();
         buffer = channel.alloc().directBuffer(SMALLEST + filled).writeBytes(early);
-        view = buffer.nioBuffer(0, buffer.capacity());
+        view = buffer.nioBuffer(0, buffer.capacity()).order(ByteOrder.nativeOrder());
         memory = MemorySegment.ofBuffer(view);
     }
 
@@ -77,7 +78,7 @@ final class SocketReader {
 
     private void grow() {
         buffer.writerIndex(filled).capacity(Math.min(4 * filled, LARGEST));
-        view = buffer.nioBuffer(0, buffer.capacity());
+        view = buffer.nioBuffer(0, buffer.capacity()).order(ByteOrder.nativeOrder());
         memory = MemorySegment.ofBuffer(view);
     }
 
@@ -89,7 +90,7 @@ final class SocketReader {
         }
         while (filled - at >= Frame.BYTES) {
             int arrived = filled - at - Frame.BYTES;
-            if (frame.read(memory, at).length > arrived) {
+            if (frame.read(view, at).length > arrived) {
                 if (!frame.carriesMessage()) break;
                 missing = frame.length - arrived;
                 frame.length = arrived;

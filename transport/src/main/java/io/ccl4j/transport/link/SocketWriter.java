@@ -1,5 +1,6 @@
 package io.ccl4j.transport.link;
 
+import io.ccl4j.kernels.BulkCopy;
 import io.ccl4j.transport.EventLoops;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
@@ -42,8 +43,8 @@ final class SocketWriter implements FrameWriter {
         ByteBuf head = channel.alloc().directBuffer(headBytes, headBytes).writerIndex(headBytes);
         try {
             MemorySegment memory = MemorySegment.ofBuffer(head.nioBuffer());
-            frame.write(memory, 0);
-            MemorySegment.copy(body, 0, memory, Frame.BYTES, copied);
+            frame.write(Frame.viewOf(memory), 0);
+            BulkCopy.copy(body, 0, memory, Frame.BYTES, copied);
             if (copied == frame.length) write(head.nioBuffer());
             else write(head.nioBuffer(), body.asByteBuffer());
         } finally {

@@ -1,9 +1,9 @@
 package io.ccl4j.transport.link;
 
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
-
+import io.ccl4j.kernels.BulkCopy;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -52,6 +52,7 @@ final class UnexpectedMessages {
 
     private @Nullable Arena arena;
     private MemorySegment buffer = MemorySegment.NULL;
+    private ByteBuffer headers = ByteBuffer.allocate(0);
     private long end;
     private long liveBytes;
 
@@ -100,7 +101,7 @@ final class UnexpectedMessages {
     /** Appends the next piece of an eager message's payload. */
     void fill(long message, MemorySegment source, long offset, long length) {
         long filled = get(message, FILLED);
-        MemorySegment.copy(source, offset, buffer, message + PAYLOAD + filled, length);
+        BulkCopy.copy(source, offset, buffer, message + PAYLOAD + filled, length);
         set(message, FILLED, filled + length);
     }
 
@@ -229,6 +230,7 @@ final class UnexpectedMessages {
         if (arena != null) arena.close();
         arena = larger;
         buffer = copy;
+        headers = Frame.viewOf(copy);
     }
 
     private static long recordBytes(long size, long offer) {
@@ -236,10 +238,10 @@ final class UnexpectedMessages {
     }
 
     private long get(long message, long field) {
-        return buffer.get(JAVA_LONG, message + field);
+        return headers.getLong((int) (message + field));
     }
 
     private void set(long message, long field, long value) {
-        buffer.set(JAVA_LONG, message + field, value);
+        headers.putLong((int) (message + field), value);
     }
 }

@@ -122,7 +122,7 @@ class FrameFuzzTest {
 
     private static byte[] encode(Frame frame) {
         byte[] bytes = new byte[Frame.BYTES + frame.length];
-        frame.write(MemorySegment.ofArray(bytes), 0);
+        frame.write(Frame.viewOf(MemorySegment.ofArray(bytes)), 0);
         return bytes;
     }
 

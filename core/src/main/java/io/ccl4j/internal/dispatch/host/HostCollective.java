@@ -43,7 +43,7 @@ final class HostCollective extends HostOperation<CollectiveCall> {
 
     private Task post(Task check, boolean mapped, List<View> out, List<View> in) {
         if (!mapped) return new DataBesideCheck(check, postToBackend(out, in));
-        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE)
+        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && in.size() > 1)
             return Task.pipeline(in.size(), 1, i -> allReduce(in, (int) i));
         MemorySegment input = in.size() == 1 ? in.getFirst().sharedSegment() : MemorySegment.NULL;
         MemorySegment output = out.isEmpty() ? input : out.getFirst().sharedSegment();

@@ -7,6 +7,7 @@ import io.ccl4j.internal.control.GroupLoans;
 import io.ccl4j.internal.reduce.HostReducer;
 import io.ccl4j.internal.reduce.Operands;
 import io.ccl4j.internal.reduce.Reducers;
+import io.ccl4j.kernels.BulkCopy;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -207,8 +208,8 @@ final class MappedReduction implements Task {
     private Progress finish() {
         loans.reclaim();
         if (stage == Stage.BARRIER && head + tail > 0) {
-            MemorySegment.copy(ends, 0, output, 0, head);
-            MemorySegment.copy(ends, head, output, output.byteSize() - tail, tail);
+            BulkCopy.copy(ends, 0, output, 0, head);
+            BulkCopy.copy(ends, head, output, output.byteSize() - tail, tail);
         }
         forgetTensors();
         return Progress.DONE;
