@@ -146,7 +146,11 @@ public final class Tensor implements AutoCloseable {
                     + " into " + TensorPrinter.describe(dtype(), shape()));
         }
         view.checkWritable();
-        use(to -> source.use(from -> Copies.copy(to, from)));
+        try (var pinned = new MemoryScope()) {
+            pinned.pin(open().storage());
+            pinned.pin(source.open().storage());
+            Copies.copy(view, source.view);
+        }
         return this;
     }
 

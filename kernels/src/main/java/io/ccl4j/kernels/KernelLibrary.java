@@ -19,6 +19,9 @@ public final class KernelLibrary {
     /** A twin that has not been compiled yet needs about as long for this many bytes as the library needs to load. */
     private static final long LOADING_BYTES = 16 << 10;
 
+    /** The JDK generates the final code of a method handle at its 128th call, which then takes milliseconds. */
+    private static final int LINKING_CALLS = 130;
+
     /** The bytes that the library could have taken so far. A race only delays the loading, or starts a spare thread. */
     private static long offered;
 
@@ -66,14 +69,13 @@ public final class KernelLibrary {
         }
     }
 
-    /** Runs each routine once, on scratch, which loads the classes that call it. */
+    /** Runs routines on scratch, which loads the classes that call them, and completes the linking. */
     private static void loadCallers() {
         int half = (int) LEAST_BYTES;
         MemorySegment scratch = MemorySegment.ofArray(new byte[2 * half]);
         new Fold(ElementType.INT8, Operator.SUM, 1)
                 .run(Pass.PAIR, 2, scratch, 0, scratch, 0, scratch, 0, null, 0, half);
-        new PlaneCopy(scratch, scratch, half, Axis.NONE, Axis.NONE, half).move(0, half);
-        BulkCopy.stream(scratch, 0, scratch, half, half);
+        for (int i = 0; i < LINKING_CALLS; i++) BulkCopy.stream(scratch, 0, scratch, half, half);
     }
 
     /** Loads the library, and says which instruction set it uses, or why the twins run instead. */

@@ -4,7 +4,6 @@ import io.ccl4j.DType;
 import io.ccl4j.format.Format;
 import io.ccl4j.format.cast.StorageLayout;
 import io.ccl4j.internal.util.Log;
-import io.ccl4j.kernels.KernelLibrary;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;
 import java.util.List;
@@ -48,7 +47,7 @@ public final class Storage implements AutoCloseable {
         this.segment = memory instanceof HostMemory ? block.memory().asSlice(0, byteSize()) : block.memory();
         this.allocation = new Allocation(block, origin == Origin.OWN ? memory.pool() : null);
         this.origin = origin;
-        if (memory instanceof HostMemory) KernelLibrary.expect(segment.byteSize());
+        if (memory instanceof HostMemory) HostWarmUp.expect(segment.byteSize(), stored.format());
     }
 
     /** New memory, in which only the padding is initialised. */
