@@ -31,6 +31,9 @@ struct plane {
     int64_t width, from_step, to_step, from_line, to_line, tile_runs;
 };
 
+/* How far ahead a streamed plane is prefetched. A prefetch beyond the end of the memory is harmless. */
+#define LINES_AHEAD 8
+
 /* Copies `tile_runs` runs of every line, and then the next so many. A piece of 0 streams the runs. */
 INLINE void copy_tiles(int piece, int64_t width, struct plane p, char *to, const char *from, int64_t runs,
                        int64_t lines) {
@@ -40,8 +43,12 @@ INLINE void copy_tiles(int piece, int64_t width, struct plane p, char *to, const
             const char *read = from + first * p.from_step + line * p.from_line;
             char *write = to + first * p.to_step + line * p.to_line;
             for (int64_t i = 0; i < count; i++, read += p.from_step, write += p.to_step) {
-                if (piece == 0) stream_run(write, read, width);
-                else copy_run(piece, write, read, width);
+                if (piece == 0) {
+                    __builtin_prefetch(read + LINES_AHEAD * p.from_line);
+                    stream_run(write, read, width);
+                } else {
+                    copy_run(piece, write, read, width);
+                }
             }
         }
     }
