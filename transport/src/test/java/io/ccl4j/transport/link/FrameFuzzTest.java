@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ccl4j.transport.link.Frame.Kind;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -25,6 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a member can do to a link with frames that no correct rank sends. */
@@ -103,6 +105,55 @@ class FrameFuzzTest {
         }
         // A LEAVE frame for the group hides the end of the link, and fails the receives just as well.
         Requests.await(() -> group.absence(1) != null);
+    }
+
+    /** What happens to a receive into native memory after the first bytes of its frame have come. */
+    enum Sequel {
+        REST_ARRIVES,
+        TOO_MUCH_ARRIVES,
+        MEMORY_IS_FREED,
+        GROUP_IS_LEFT
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    @SuppressWarnings("MustBeClosedChecker") // the arena is closed in the middle of the frame
+    void theRestOfAFrameGoesOnlyIntoAReceiveThatStillWantsIt(Sequel sequel) throws IOException {
+        LinkGroup group = endpoint.open(0, new int[] {0, 1}, (_, _) -> 0);
+        LinkGroup other = endpoint.open(1, new int[] {0, 1}, (_, _) -> 0);
+        MemorySegment memory = Arena.ofAuto().allocate(101);
+        Arena arena = Arena.ofShared();
+        Request receive = Requests.receive(
+                group, 1, 0, 0, sequel == Sequel.MEMORY_IS_FREED ? arena.allocate(100) : memory.asSlice(0, 100));
+        Request next = Requests.receiveBytes(other, 1, 0, 0, 8);
+        byte[] bytes = encode(new Frame().set(Kind.EAGER, sequel == Sequel.TOO_MUCH_ARRIVES ? 101 : 100, 0, 0, 100, 0));
+        Arrays.fill(bytes, Frame.BYTES, bytes.length, (byte) 1);
+        int first = Frame.BYTES + 10;
+        try (Socket socket = connectAs(1)) {
+            socket.getOutputStream().write(bytes, 0, first);
+            Requests.await(() -> {
+                group.refresh(1);
+                return receive.position == 10;
+            });
+            arena.close();
+            if (sequel == Sequel.GROUP_IS_LEFT) group.leave(new byte[0]);
+            socket.getOutputStream().write(bytes, first, bytes.length - first);
+            if (sequel != Sequel.TOO_MUCH_ARRIVES) {
+                socket.getOutputStream().write(encode(Frame.of(Kind.EAGER, 1, 0, 0, 0)));
+                assertThat(Requests.finish(next).failure()).isNull();
+            }
+            Failure failure = Requests.finish(receive).failure();
+            switch (sequel) {
+                case REST_ARRIVES -> assertThat(failure).isNull();
+                case TOO_MUCH_ARRIVES -> assertThat(failure).isInstanceOf(Failure.Lost.class);
+                case MEMORY_IS_FREED -> assertThat(failure).isInstanceOf(Failure.Fault.class);
+                case GROUP_IS_LEFT -> assertThat(failure).isInstanceOf(Failure.Closed.class);
+            }
+        }
+        byte[] expected = new byte[101];
+        if (sequel != Sequel.MEMORY_IS_FREED)
+            Arrays.fill(expected, 0, sequel == Sequel.REST_ARRIVES ? 100 : 10, (byte) 1);
+        assertThat(memory.toArray(JAVA_BYTE)).isEqualTo(expected);
     }
 
     /** Connects with a plain socket, and goes through the handshake as the given rank. */

@@ -157,7 +157,7 @@ class HandshakeTest {
         member.getOutputStream().write(hello(UUID.randomUUID()).array());
         member.getOutputStream().write(Arrays.copyOf(new byte[] {Hello.USE_SOCKET}, 33));
         member.getInputStream().readNBytes(57);
-        var tooLong = ByteBuffer.allocate(36).order(ByteOrder.LITTLE_ENDIAN).putInt(65_537 << 8);
+        var tooLong = ByteBuffer.allocate(36).order(ByteOrder.LITTLE_ENDIAN).putInt((Frame.MAX_PIECE + 1) << 8);
         member.getOutputStream().write(tooLong.array());
         assertThat(member.getInputStream().read()).isEqualTo(-1);
         await(() -> group.absence(1) != null);

@@ -97,6 +97,22 @@ class LinkTest {
     }
 
     @Test
+    void fillsNativeMemoryAndNothingBesideIt() {
+        for (int size : new int[] {200_000, Frame.MAX_PIECE, Frame.MAX_PIECE + 1, (3 << 20) - 1}) {
+            try (Arena arena = Arena.ofShared()) {
+                MemorySegment source = arena.allocate(size).copyFrom(MemorySegment.ofArray(random(size)));
+                MemorySegment expected = arena.allocate(size + 2L);
+                expected.asSlice(1, size).copyFrom(source);
+                MemorySegment target = arena.allocate(size + 2L);
+                Request receive = Requests.receive(one, 0, 0, 0, target.asSlice(1, size));
+                Request send = Requests.send(zero, 1, 0, 0, source);
+                until(() -> send.isDone() && receive.isDone(), receive, List.of(send));
+                assertThat(target.mismatch(expected)).as("%d bytes", size).isEqualTo(-1);
+            }
+        }
+    }
+
+    @Test
     void matchesTagsInAnyOrderEvenBeyondItsCredit() {
         var random = new Random(1);
         List<byte[]> messages = IntStream.range(0, 300)
