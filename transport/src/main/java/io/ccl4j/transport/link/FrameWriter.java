@@ -4,8 +4,8 @@ import java.lang.foreign.MemorySegment;
 
 /** The writing end of a ring or a socket. Guarded by the link's lock. */
 interface FrameWriter {
-    /** The most payload that a frame should carry here. */
-    int chunk();
+    /** The most payload that a frame of a message of this size should carry here. */
+    int chunk(long size);
 
     /** Copies a frame and its payload, or returns false when there is no room yet. */
     boolean tryWrite(Frame frame, MemorySegment payload, long offset);

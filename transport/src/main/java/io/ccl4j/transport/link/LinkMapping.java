@@ -12,9 +12,6 @@ final class LinkMapping {
     /** The most that one turn copies, so that a large message holds up neither the link nor a deadline. */
     static final long CHUNK = 256 << 10;
 
-    /** A message of this size would only push other data out of the caches. */
-    private static final long STREAMED = 8 << 20;
-
     /** The payload of a frame that names a loan: the id of the lender's memory, the loan and its size. */
     private static final int LOAN_BYTES = 3 * Long.BYTES;
 
@@ -76,7 +73,7 @@ final class LinkMapping {
     /** Copies one chunk of a message. */
     void copy(Request message, MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         copies++;
-        if (message.size >= STREAMED) BulkCopy.stream(from, fromOffset, to, toOffset, bytes);
+        if (message.size >= Request.STREAMED) BulkCopy.stream(from, fromOffset, to, toOffset, bytes);
         else BulkCopy.copy(from, fromOffset, to, toOffset, bytes);
     }
 

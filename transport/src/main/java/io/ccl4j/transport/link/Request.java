@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  * reference to a request that is done, so the owner can start the same object again.
  */
 public class Request {
+    /** A message of this size would only push other data out of the caches. */
+    static final long STREAMED = 8 << 20;
+
     private static final int FIXED_SIZE = -1;
     private static final byte[] NO_BYTES = {};
     private static final VarHandle ACTIVE = activeField();
@@ -160,7 +163,8 @@ public class Request {
     /** Copies in the next piece of the message. Returns true if the request is still active and expects more. */
     final boolean fill(MemorySegment source, long sourceOffset, long length) {
         try {
-            if (length > 0) BulkCopy.copy(source, sourceOffset, memory(), cursor(), length);
+            if (size >= STREAMED) BulkCopy.stream(source, sourceOffset, memory(), cursor(), length);
+            else if (length > 0) BulkCopy.copy(source, sourceOffset, memory(), cursor(), length);
         } catch (RuntimeException e) {
             fail(new Failure.Fault(e));
             return false;

@@ -33,7 +33,9 @@ final class Ring {
      */
     private static final int CAPACITY = 1 << 20;
 
-    private static final int CHUNK = 32 << 10;
+    // A message goes in at least two chunks, so that the two copies overlap. Larger chunks take fewer turns.
+    private static final int SMALLEST_CHUNK = 32 << 10;
+    private static final int LARGEST_CHUNK = 128 << 10;
 
     static final long BYTES = PAYLOADS + CAPACITY;
 
@@ -84,8 +86,8 @@ final class Ring {
         }
 
         @Override
-        public int chunk() {
-            return CHUNK;
+        public int chunk(long size) {
+            return (int) Math.max(SMALLEST_CHUNK, Math.min(Long.highestOneBit(size) / 2, LARGEST_CHUNK));
         }
 
         @Override

@@ -244,7 +244,7 @@ final class Sender {
             idle = false;
             return Written.ALL;
         }
-        int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(), size - send.position);
+        int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(size), size - send.position);
         long tag = send.offer == 0 ? send.tag : send.offer;
         frame.set(kind, length, send.mailbox().group, tag, size, send.signature());
         try {

@@ -30,7 +30,7 @@ final class SocketWriter implements FrameWriter {
     }
 
     @Override
-    public int chunk() {
+    public int chunk(long size) {
         return Frame.MAX_PIECE;
     }
 
