@@ -21,6 +21,12 @@ final class DirectExchange {
      * @param to gives the buffer that is sent to a peer
      */
     static Task start(HostLinks links, IntFunction<MemorySegment> from, IntFunction<MemorySegment> to, int tag) {
+        return Task.all(messages(links, from, to, tag));
+    }
+
+    /** Like {@link #start}, but returns the messages one by one, in a list that the caller may add to. */
+    static List<Task> messages(
+            HostLinks links, IntFunction<MemorySegment> from, IntFunction<MemorySegment> to, int tag) {
         int size = links.size();
         List<Task> messages = new ArrayList<>(2 * size);
         for (int distance = 1; distance < size; distance++) {
@@ -31,6 +37,6 @@ final class DirectExchange {
             if (out.byteSize() > 0) messages.add(links.sendPart(out, next, tag));
             if (in.byteSize() > 0) messages.add(links.recvPart(in, previous, tag));
         }
-        return Task.all(messages);
+        return messages;
     }
 }

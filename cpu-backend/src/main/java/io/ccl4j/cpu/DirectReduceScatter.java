@@ -6,6 +6,7 @@ import io.ccl4j.spi.HostLinks;
 import io.ccl4j.spi.Reducer;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;
@@ -21,10 +22,11 @@ import java.util.function.LongFunction;
  * cache.
  */
 final class DirectReduceScatter {
-    private static final int CHUNKS_IN_FLIGHT = 2;
+    private static final int VALUES = 0;
+    private static final int RESULTS = 1;
 
     /** Large groups use smaller chunks to stay within the workspace's limit, down to this size. */
-    private static final long SMALLEST_CHUNK = 1 << 10;
+    private static final long SMALLEST_CHUNK = 512;
 
     private final HostLinks links;
     private final List<MemorySegment> blocks;
@@ -40,10 +42,10 @@ final class DirectReduceScatter {
         this.blocks = blocks;
         this.reducer = reducer;
         rank = links.rank();
-        long slots = (long) CHUNKS_IN_FLIGHT * links.size();
+        long slots = (long) Relay.CHUNKS_IN_FLIGHT * links.size();
         long largest = Buffers.largestBytes(blocks);
         long fitting = Math.max(Long.highestOneBit(Workspace.SOFT_LIMIT / slots), SMALLEST_CHUNK);
-        chunkBytes = Math.min(Math.clamp(Math.ceilDiv(largest, 64) * 64, 64, fitting), tuning.chunkBytes());
+        chunkBytes = Math.min(Math.clamp(Math.ceilDiv(largest, 64) * 64, 64, fitting), 2 * tuning.chunkBytes());
         chunks = Math.ceilDiv(largest, chunkBytes);
         scratch = workspace.atLeast(slots * chunkBytes);
     }
@@ -64,23 +66,20 @@ final class DirectReduceScatter {
     }
 
     private Task run(LongFunction<MemorySegment> target, IntPredicate receivesResults) {
-        return Task.pipeline(chunks, CHUNKS_IN_FLIGHT, index -> {
-            int valuesTag = 2 * (int) (index % CHUNKS_IN_FLIGHT);
-            int resultsTag = valuesTag + 1;
-            Task values =
-                    DirectExchange.start(links, peer -> slot(peer, index), peer -> blockChunk(peer, index), valuesTag);
-            // It is safe to receive a result into the chunk that is still being sent, because the owner cannot compute
+        var resultReceives = new ArrayDeque<List<Task>>();
+        LongFunction<Task> exchangeValues = index -> {
+            // It is safe to receive a result into a chunk that has not been sent yet, because the owner cannot compute
             // that result before it has received the whole chunk.
-            Task results = DirectExchange.start(
-                    links,
-                    peer -> receivesResults.test(rank) ? blockChunk(peer, index) : EMPTY,
-                    _ -> EMPTY,
-                    resultsTag);
-            return Task.all(List.of(results, values.then(() -> {
-                MemorySegment result = fold(target.apply(index), index);
-                return DirectExchange.start(
-                        links, _ -> EMPTY, peer -> receivesResults.test(peer) ? result : EMPTY, resultsTag);
-            })));
+            resultReceives.add(DirectExchange.messages(
+                    links, peer -> receivesResults.test(rank) ? blockChunk(peer, index) : EMPTY, _ -> EMPTY, RESULTS));
+            return DirectExchange.start(links, peer -> slot(peer, index), peer -> blockChunk(peer, index), VALUES);
+        };
+        return new Relay(chunks, exchangeValues, index -> {
+            MemorySegment result = fold(target.apply(index), index);
+            List<Task> messages = DirectExchange.messages(
+                    links, _ -> EMPTY, peer -> receivesResults.test(peer) ? result : EMPTY, RESULTS);
+            messages.addAll(resultReceives.remove());
+            return Task.all(messages);
         });
     }
 
@@ -98,7 +97,7 @@ final class DirectReduceScatter {
 
     /** The scratch memory that receives a peer's values for one chunk of this rank's block. */
     private MemorySegment slot(int peer, long index) {
-        long slot = (index % CHUNKS_IN_FLIGHT) * links.size() + peer;
+        long slot = (index % Relay.CHUNKS_IN_FLIGHT) * links.size() + peer;
         return scratch.asSlice(slot * chunkBytes, blockChunk(rank, index).byteSize());
     }
 }

@@ -6,8 +6,9 @@ import java.util.List;
 import java.util.function.LongFunction;
 
 /**
- * Receives numbered chunks from one peer and passes each on to another, in order. A few chunks are in flight at a time.
- * A link delivers in order too, so only the oldest receive and the oldest send are polled.
+ * Receives numbered chunks, and passes each on once it has arrived, in order. A few chunks are in flight at a time, so
+ * that a rank has work left when a peer loses its core for a moment. A link delivers in order too, so only the oldest
+ * receive and the oldest send are polled.
  */
 final class Relay implements Task {
     /** A chunk's receive starts once the chunk this far before it has been sent, so it can take over that one's memory. */
@@ -20,7 +21,7 @@ final class Relay implements Task {
     private final ArrayDeque<Task> sends = new ArrayDeque<>();
     private long posted;
 
-    /** Each function starts the message of a chunk, or returns {@link Task#done()} if there is none. */
+    /** Each function starts the messages of a chunk, or returns {@link Task#done()} if there are none. */
     Relay(long count, LongFunction<Task> receive, LongFunction<Task> send) {
         this.count = count;
         this.receive = receive;

@@ -5,7 +5,8 @@ package io.ccl4j.cpu;
  * Tests shrink them, so that a few hundred bytes reach the pipelined paths.
  *
  * @param smallBytes up to this many bytes from each rank, latency counts for more than bandwidth
- * @param chunkBytes the largest chunk of a reduction, a multiple of {@link #GRAIN}
+ * @param chunkBytes the largest chunk on a chain, and half the largest in a direct reduction; a multiple of
+ *     {@link #GRAIN}
  */
 record Tuning(long smallBytes, long chunkBytes) {
     /** A cut at a multiple of this many bytes leaves every element whole. */

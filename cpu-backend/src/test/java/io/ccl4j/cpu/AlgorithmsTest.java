@@ -161,7 +161,7 @@ class AlgorithmsTest {
         int[][] buffers = parts(0, 7, _ -> 211);
         try (var ranks = new InMemoryRanks(7, TINY_CHUNKS)) {
             List<Message> messages = ranks.run((cpu, rank) -> cpu.allReduce(segment(buffers[rank]), ORDERED));
-            assertThat(messages).allMatch(message -> message.bytes() <= 16);
+            assertThat(messages).allMatch(message -> message.bytes() <= 32);
             assertThat(messages.stream().mapToLong(Message::bytes).sum()).isEqualTo(2 * 6 * 211 * Integer.BYTES);
         }
     }
