@@ -86,14 +86,16 @@ record AotCache(Path folder, Path jar) {
         return folder.resolve("launcher.aot");
     }
 
-    /** For a launcher that compiles a source program.  */
+    /** For a launcher that compiles a source program. */
     Path ofCompiler() {
         return folder.resolve("compiler.aot");
     }
 
     /** The same program, started from the cache if that exists and would not change which classes it runs. */
     Program apply(Program program) {
-        if (!Files.exists(ofRanks()) || AotCompatibility.replacesFiles(program.classPath(), jar)) return program;
+        if (!Files.exists(ofRanks())
+                || !program.jvmOptions().isEmpty()
+                || AotCompatibility.replacesFiles(program.classPath(), jar)) return program;
         // A JVM that refuses the cache runs without it, and would say so on its standard output.
         List<String> options = List.of("-XX:AOTCache=" + ofRanks(), "-Xlog:aot*=off,cds*=off");
         return new Program(program.mainClass(), ClassPath.of(classes()).plus(program.classPath()), options, null);

@@ -34,7 +34,7 @@ final class BenchCommand implements Callable<Integer> {
             throw new UsageException(String.valueOf(e.getMessage()), e);
         }
         var program =
-                new Program(BenchRank.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()), null);
+                new Program(BenchRank.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()));
         try (StopSignal signal = new StopSignal();
                 Store store = RankLauncher.hostStore()) {
             List<String> arguments = new ArrayList<>(options.arguments());

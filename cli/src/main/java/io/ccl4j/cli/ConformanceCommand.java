@@ -56,7 +56,7 @@ final class ConformanceCommand implements Callable<Integer> {
             plan.names().forEach(System.out::println);
             return 0;
         }
-        var program = new Program(RankMain.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()), null);
+        var program = new Program(RankMain.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()));
         try (StopSignal signal = new StopSignal();
                 TemporaryFolder logs = new TemporaryFolder("ccl4j-conformance-");
                 Store store = RankLauncher.hostStore()) {

@@ -22,8 +22,8 @@ record Program(
         ClassPath classPath,
         List<String> jvmOptions,
         @Nullable TemporaryFolder compiled) implements AutoCloseable {
-    Program(String mainClass, ClassPath classPath, @Nullable TemporaryFolder compiled) {
-        this(mainClass, classPath, List.of(), compiled);
+    Program(String mainClass, ClassPath classPath) {
+        this(mainClass, classPath, List.of(), null);
     }
 
     /** Checks, and if need be compiles, a program, so that a mistake is reported once and not by every rank. */
@@ -31,7 +31,7 @@ record Program(
         ClassPath dependencies = libraries.plus(ClassPath.ofThisJvm());
         if (name.endsWith(".java")) return fromSource(file(name), dependencies, jvmOptions);
         if (name.endsWith(".jar"))
-            return new Program(mainClassOf(file(name)), jarOf(name).plus(dependencies), null);
+            return ofClass(mainClassOf(file(name)), jarOf(name).plus(dependencies));
 
         ClassPath path = libraries.entries().isEmpty() ? ClassPath.parse(".") : libraries;
         try (URLClassLoader loader = path.open()) {
@@ -40,7 +40,11 @@ record Program(
                         "'%s' is not a .java file, a .jar file or a class in %s".formatted(name, path));
             }
         }
-        return new Program(name, path.plus(ClassPath.ofThisJvm()), null);
+        return ofClass(name, path.plus(ClassPath.ofThisJvm()));
+    }
+
+    private static Program ofClass(String name, ClassPath path) throws IOException {
+        return new Program(name, path, VectorApi.optionsFor(path), null);
     }
 
     /** The program as a class path, if it is a JAR. */
@@ -72,16 +76,18 @@ record Program(
             throw new UsageException("this Java runtime has no compiler; use a JDK, or run a JAR or a class");
         }
         SourceProgram source = new SourceProgram(file, jvmOptions);
+        ClassPath inputs = dependencies.plus(ClassPath.of(source.root()));
+        List<String> modules = VectorApi.optionsFor(inputs);
         var classes = new TemporaryFolder("ccl4j-run-");
         try {
-            source.compile(dependencies, classes.path());
+            source.compile(dependencies, modules, classes.path());
         } catch (IOException | RuntimeException e) {
             classes.close();
             throw e;
         }
         // As under `java Program.java`, files beside the sources are resources.
-        ClassPath path = ClassPath.of(classes.path()).plus(dependencies).plus(ClassPath.of(source.root()));
-        return new Program(source.mainClass(), path, classes);
+        ClassPath path = ClassPath.of(classes.path()).plus(inputs);
+        return new Program(source.mainClass(), path, modules, classes);
     }
 
     @Override

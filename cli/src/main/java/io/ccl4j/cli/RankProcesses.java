@@ -81,7 +81,7 @@ final class RankProcesses {
     /** Returns whether the user should see this line of a rank's standard error. */
     private boolean inspectError(String line) {
         if (emulated && line.startsWith(VIOLATION)) violated.set(true);
-        return !line.equals(RankJvm.VECTOR_WARNING);
+        return !line.equals(VectorApi.WARNING);
     }
 
     /** Signals through handles, since {@link Process#destroy} would also discard the output not yet read. */

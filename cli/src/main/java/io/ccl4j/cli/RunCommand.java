@@ -46,7 +46,6 @@ final class RunCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        if (RankJvm.needsVectorApi(programName)) launcher.jvmOptions().add(RankJvm.VECTOR_API);
         launcher.check(Program.jarOf(programName));
         AotCache cache = AotCache.isOn() && AotCompatibility.allows(launcher.jvmOptions(), System.getenv())
                 ? AotCache.find()
@@ -56,7 +55,8 @@ final class RunCommand implements Callable<Integer> {
                 Store store = RankLauncher.hostStore()) {
             int status = launcher.run(
                     cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), store, signal);
-            if (status == 0 && cache != null) new AotTraining(cache, signal).makeMissing(program.compiled() != null);
+            if (status == 0 && cache != null && program.jvmOptions().isEmpty())
+                new AotTraining(cache, signal).makeMissing(program.compiled() != null);
             return status;
         }
     }

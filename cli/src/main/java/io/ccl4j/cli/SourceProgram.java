@@ -76,8 +76,9 @@ final class SourceProgram {
         return folder.resolve("../".repeat(packagePath.getNameCount())).normalize();
     }
 
-    void compile(ClassPath dependencies, Path classes) throws IOException {
+    void compile(ClassPath dependencies, List<String> moreOptions, Path classes) throws IOException {
         List<String> all = new ArrayList<>(options);
+        all.addAll(moreOptions);
         all.addAll(List.of("-cp", dependencies.toString(), "-sourcepath", root().toString(), "-d", classes.toString()));
         try (var files = new WithoutModule(
                 ToolProvider.getSystemJavaCompiler().getStandardFileManager(diagnostics, null, UTF_8))) {
