@@ -24,9 +24,20 @@ INLINE u32 round_to_bfloat16(u32 x) { return blend(is_nan(x), splat(0x7FFF0000),
  * quiet, so its upper half shows it.
  */
 INLINE u32 round_pairs_to_bfloat16(u32 lower, u32 upper) {
+#ifdef __AVX512BW__
+    /* The same steps as below. The compiler does not find the masks, which save a quarter of the instructions. */
+    __m512i swap = _mm512_set4_epi32(0x0D0C0F0E, 0x09080B0A, 0x05040706, 0x01000302), one = _mm512_set1_epi16(1);
+    __m512i kept = _mm512_mask_shuffle_epi8((__m512i)upper, 0x3333333333333333, (__m512i)lower, swap);
+    __m512i dropped = _mm512_mask_shuffle_epi8((__m512i)lower, 0xCCCCCCCCCCCCCCCC, (__m512i)upper, swap);
+    __m512i nan = _mm512_set1_epi16(0x7FFF);
+    __mmask32 up = _mm512_cmpgt_epu16_mask(dropped | (kept & one), _mm512_set1_epi16(INT16_MIN));
+    __mmask32 nans = _mm512_cmpgt_epi16_mask(kept & nan, _mm512_set1_epi16(0x7F80));
+    return (u32)_mm512_mask_mov_epi16(_mm512_mask_add_epi16(kept, up, kept, one), nans, nan);
+#else
     u16 kept = (u16)(lower >> 16 | (upper & 0xFFFF0000)), dropped = (u16)((lower & 0xFFFF) | upper << 16);
     u16 rounded = kept - (u16)((dropped | (kept & 1)) > 0x8000);
     return blend((i32)((i16)(kept & 0x7FFF) > 0x7F80), splat(0x7FFF7FFF), (u32)rounded);
+#endif
 }
 
 /* A type without infinity has one NaN of each sign, in place of its largest value. */

@@ -1,4 +1,4 @@
-/* One vector register of the instruction set that is being compiled for, and all that differs between the sets. */
+/* One vector register of the instruction set that is being compiled for, and the operations that differ between sets. */
 #ifndef CCL4J_VECTOR_H
 #define CCL4J_VECTOR_H
 
