@@ -29,10 +29,11 @@ public final class BulkCopy {
 
     /**
      * Copies past the caches where the processor can, which suits a transfer that is too large for them. The bytes are
-     * visible to other threads and processes before any later store is.
+     * visible to other threads and processes before any later store is. If the source is a mapped file, it must be one
+     * that nobody cuts short, such as a ring.
      */
     public static void stream(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
-        inPieces(KernelLibrary.routinesFor(bytes), from, fromOffset, to, toOffset, bytes);
+        inPieces(KernelLibrary.routinesFor(bytes, to.isMapped()), from, fromOffset, to, toOffset, bytes);
     }
 
     /** Streams with these routines, or copies in Java if there are none. */

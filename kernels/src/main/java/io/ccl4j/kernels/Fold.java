@@ -61,7 +61,8 @@ public final class Fold {
             @Nullable MemorySegment copy,
             long copyAt,
             long elements) {
-        Routines routines = KernelLibrary.routinesFor(elements * width);
+        boolean inFile = left.isMapped() || right.isMapped() || out.isMapped() || (copy != null && copy.isMapped());
+        Routines routines = KernelLibrary.routinesFor(elements * width, inFile);
         run(routines, pass, count, left, leftAt, right, rightAt, out, outAt, copy, copyAt, elements);
     }
 

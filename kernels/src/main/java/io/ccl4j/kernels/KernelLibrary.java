@@ -35,9 +35,14 @@ public final class KernelLibrary {
 
     private record Outcome(List<? extends Routines> supported, String problem) {}
 
-    /** Returns the routines for work of this size, or null if the twin should do it. */
-    static @Nullable Routines routinesFor(long bytes) {
-        if (bytes < LEAST_BYTES) return null;
+    /**
+     * Returns the routines for work of this size, or null if the twin should do it.
+     *
+     * @param inFile whether the work touches a mapped file. If that is cut short or its disk is full, Java throws an
+     *     error, whereas C would end the JVM.
+     */
+    static @Nullable Routines routinesFor(long bytes, boolean inFile) {
+        if (bytes < LEAST_BYTES || inFile) return null;
         if (offered < LOADING_BYTES) {
             offered += Math.min(bytes, LOADING_BYTES);
             if (offered < LOADING_BYTES) return null;

@@ -56,7 +56,14 @@ public final class PlaneCopy {
      * @param totalBytes the bytes in all the planes that will be moved
      */
     public PlaneCopy(MemorySegment source, MemorySegment target, int width, Axis first, Axis second, long totalBytes) {
-        this(KernelLibrary.routinesFor(totalBytes), source, target, width, first, second, totalBytes);
+        this(
+                KernelLibrary.routinesFor(totalBytes, source.isMapped() || target.isMapped()),
+                source,
+                target,
+                width,
+                first,
+                second,
+                totalBytes);
     }
 
     /** Prepares a copy in these routines, or in the twin if there are none. */

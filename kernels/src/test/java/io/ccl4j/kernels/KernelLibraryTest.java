@@ -1,11 +1,15 @@
 package io.ccl4j.kernels;
 
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -13,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class KernelLibraryTest {
     @Test
@@ -35,6 +40,30 @@ class KernelLibraryTest {
     void aProcessorWithoutAvxGetsTheBaseline() throws IOException {
         assertThat(require(Libraries.NEHALEM, "gcc-x86-64-linux-gnu libc6-dev-amd64-cross").instructionSet)
                 .isEqualTo("baseline");
+    }
+
+    @Test
+    void aMappedFileThatWasCutShortThrows(@TempDir Path folder) throws IOException {
+        int bytes = 1 << 16;
+        MemorySegment good = Arena.ofAuto().allocate(bytes);
+        MemorySegment cut;
+        try (var file = FileChannel.open(Files.createFile(folder.resolve("cut")), READ, WRITE)) {
+            cut = file.map(FileChannel.MapMode.READ_WRITE, 0, bytes, Arena.ofAuto());
+            file.truncate(0);
+        }
+        var sum = new Fold(ElementType.INT32, Operator.SUM, 1);
+        List<Runnable> uses = List.of(
+                () -> sum.run(Pass.PAIR, 2, good, 0, cut, 0, good, 0, null, 0, bytes / 4),
+                () -> new PlaneCopy(cut, good, 32, new Axis(1024, 64, 32), Axis.NONE, bytes).move(0, 0),
+                () -> BulkCopy.stream(good, 0, cut, 0, bytes));
+        for (Runnable use : uses) {
+            assertThatThrownBy(() -> {
+                        use.run();
+                        // Compiled code reports the fault late, but no later than its next call into the JVM.
+                        Thread.sleep(1);
+                    })
+                    .isInstanceOf(InternalError.class);
+        }
     }
 
     @Test

@@ -73,7 +73,8 @@ final class LinkMapping {
     /** Copies one chunk of a message. */
     void copy(Request message, MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         copies++;
-        if (message.size >= Request.STREAMED) BulkCopy.stream(from, fromOffset, to, toOffset, bytes);
+        if (message.size >= Request.STREAMED && !from.isMapped())
+            BulkCopy.stream(from, fromOffset, to, toOffset, bytes);
         else BulkCopy.copy(from, fromOffset, to, toOffset, bytes);
     }
 
