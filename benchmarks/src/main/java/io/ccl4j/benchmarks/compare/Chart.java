@@ -32,6 +32,9 @@ final class Chart {
 
     private static final int BARS = 225;
 
+    /** The width of a value, which follows its bar unless it would cover the ring. */
+    private static final int VALUE = 40;
+
     private static final String FASTER = "#1f6feb";
     private static final String SLOWER = "#d1600f";
 
@@ -109,7 +112,7 @@ final class Chart {
         if (limit.isPresent()) {
             double mark = Math.log(limit.getAsDouble()) * pixelsPerLog;
             add("<circle cx=\"%.1f\" cy=\"%d\" r=\"3.5\" fill=\"#fff\" stroke=\"#1f2328\"/>", x + even + mark, y + 10);
-            end = Math.max(end, mark + 3);
+            if (mark < end + VALUE) end = Math.max(end, mark + 3);
         }
         add("<text x=\"%.1f\" y=\"%d\">%sx</text>", x + even + end + 5, y + 14, value);
     }
