@@ -37,12 +37,6 @@ final class Ring {
     private static final int SMALLEST_CHUNK = 32 << 10;
     private static final int LARGEST_CHUNK = 128 << 10;
 
-    /**
-     * A message of this size is written past the caches. If the two cores share no cache, taking the ring's lines back
-     * from the reader is several times slower.
-     */
-    private static final long STREAMED = 512 << 10;
-
     static final long BYTES = PAYLOADS + CAPACITY;
 
     private Ring() {}
@@ -107,9 +101,8 @@ final class Ring {
                 if (slots == slotLimit || end > byteLimit) return false;
             }
             int slot = slot(slots);
-            long to = inline ? slot + INLINE : payload(end - length);
-            if (!inline && frame.size >= STREAMED) BulkCopy.stream(source, offset, memory, to, length);
-            else if (length > 0) BulkCopy.copy(source, offset, memory, to, length);
+            if (length > 0)
+                BulkCopy.copy(source, offset, memory, inline ? slot + INLINE : payload(end - length), length);
             frame.write(view, slot + HEADER);
             bytes = end;
             VarHandle.releaseFence();
