@@ -15,9 +15,10 @@ final class Chart {
 
     private static final List<List<Panel>> COLUMNS = List.of(
             List.of(
-                    new Panel("Open MPI, shared memory", "shm/.*", Rows.MPI),
-                    new Panel("Open MPI, from a cold start", "cold/.*", Rows.MPI)),
+                    new Panel("Open MPI, after 1 s of warm-up", "shm/.*", Rows.MPI),
+                    new Panel("Open MPI, after 10 s of warm-up", "warm/[^/]*/[^/]*", Rows.MPI)),
             List.of(
+                    new Panel("Open MPI, from a cold start", "cold/.*", Rows.MPI),
                     new Panel("Open MPI, with ccl4j on Java arrays", "heap/.*", Rows.MPI),
                     new Panel("Gloo, TCP", "tcp/.*MiB", Rows.GLOO),
                     new Panel("a plain copy, format casts", "(cast|cold)/.*x11008", Rows.COPY)));

@@ -40,7 +40,7 @@ public final class Compare implements Callable<Integer> {
     private static final Path CHART = Path.of("docs/performance.svg");
 
     /** Unless the number of rounds is given, none begins after this time, which bounds a run on a slow machine. */
-    private static final Duration LAST_START = Duration.ofMinutes(8);
+    private static final Duration LAST_START = Duration.ofMinutes(15);
 
     @Parameters(
             paramLabel = "ROWS",

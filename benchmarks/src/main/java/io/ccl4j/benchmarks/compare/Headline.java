@@ -8,8 +8,8 @@ import java.util.function.ToDoubleFunction;
 
 /** The README's figures. Each is the whole range of a fixed set of rows, so that none can be chosen afterwards. */
 record Headline(List<Outcome> outcomes) {
-    private static final String LARGE = "/\\d+[KM]iB";
-    private static final String COLLECTIVES = "shm/(broadcast|all-gather|reduce-scatter|all-to-all)/.*";
+    private static final String MIDDLE = "/(64KiB|1MiB)";
+    private static final String COLLECTIVES = "/(broadcast|all-gather|reduce-scatter|all-to-all)/.*";
 
     String text(String conditions) {
         long targets = outcomes.stream()
@@ -21,27 +21,38 @@ record Headline(List<Outcome> outcomes) {
         List<String> lines = List.of(
                 conditions,
                 "",
-                "| Two ranks on one host | ccl4j's speed | Against |",
-                "|---|---|---|",
-                speed("send/recv, 64 KiB to 64 MiB", "shm/ping-pong" + LARGE, MPI),
-                speed("all-reduce, 64 KiB to 64 MiB", "shm/all-reduce" + LARGE, MPI),
-                speed("broadcast, all-gather, reduce-scatter and all-to-all, 1 MiB", COLLECTIVES, MPI),
-                speed("send/recv and all-reduce, 8 bytes", "shm/.*/8B", MPI),
-                speed("the same after ten seconds of warm-up instead of one", "warm/.*/8B", MPI),
-                speed("send/recv and all-reduce of Java arrays, 1 and 64 MiB", "heap/.*", MPI),
-                speed("send/recv and all-reduce over TCP, 1 and 64 MiB", "tcp/.*" + LARGE, GLOO),
-                speed("a new process's first 1,000 all-reduces of 64 KiB", "cold/all-reduce/.*", MPI),
-                speed("launching a program that meets at a barrier", "cold/launch", MPI),
+                "| ccl4j's speed, with two ranks on one host | After 1 s of warm-up | After 10 s | Against |",
+                "|---|---|---|---|",
+                speed("send/recv, 64 MiB", "shm/ping-pong/64MiB", "", MPI),
+                speed("all-reduce, 64 MiB", "shm/all-reduce/64MiB", "", MPI),
+                speed("send/recv, 64 KiB and 1 MiB", "shm/ping-pong" + MIDDLE, "warm/ping-pong" + MIDDLE, MPI),
+                speed("all-reduce, 64 KiB and 1 MiB", "shm/all-reduce" + MIDDLE, "warm/all-reduce" + MIDDLE, MPI),
+                speed(
+                        "broadcast, all-gather, reduce-scatter and all-to-all, 1 MiB",
+                        "shm" + COLLECTIVES,
+                        "warm" + COLLECTIVES,
+                        MPI),
+                speed("send/recv and all-reduce, 8 bytes", "shm/.*/8B", "warm/.*/8B", MPI),
+                speed("the same on Java arrays, 1 MiB", "heap/.*/1MiB", "warm/heap/.*", MPI),
+                speed("the same on Java arrays, 64 MiB", "heap/.*/64MiB", "", MPI),
+                speed("the same over TCP, 1 MiB", "tcp/.*/1MiB", "warm/tcp/.*", GLOO),
+                speed("the same over TCP, 64 MiB", "tcp/.*/64MiB", "", GLOO),
                 "",
                 "Below 1x ccl4j is the slower one.",
+                "A new process's first 1,000 all-reduces of 64 KiB take %s Open MPI's time, and a launch takes %s that of `mpirun`."
+                        .formatted(
+                                range("cold/all-reduce/.*", MPI, Outcome::result, "x"),
+                                range("cold/launch", MPI, Outcome::result, "x")),
                 "On hccl, an operation adds %s to the vendor's calls after one second of warm-up, and %s after ten."
                         .formatted(added("hccl/checks-on"), added("warm/hccl")),
                 "Of the %d targets that were measured, %d are met.".formatted(targets, met));
         return String.join("\n", lines) + "\n";
     }
 
-    private String speed(String work, String rows, String against) {
-        return "| %s | %s | %s |".formatted(work, range(rows, against, Outcome::speed, "x"), against);
+    /** Long calls have no {@code warmRows}. */
+    private String speed(String work, String rows, String warmRows, String against) {
+        String warm = warmRows.isEmpty() ? "" : range(warmRows, against, Outcome::speed, "x");
+        return "| %s | %s | %s | %s |".formatted(work, range(rows, against, Outcome::speed, "x"), warm, against);
     }
 
     private String added(String row) {

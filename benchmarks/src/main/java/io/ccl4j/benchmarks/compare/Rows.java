@@ -20,9 +20,9 @@ final class Rows {
     static final String BARE_C = "bare C";
     static final String COPY = "a copy";
 
-    /** The rows and peers that the README does not show. To save time, they are measured in the first round only. */
+    /** The rows and peers of less weight. To save time, they are measured in the first round only. */
     private static final Pattern ONCE =
-            Pattern.compile("(warm|ranks.|nccl|binding|scalar|growth|garbage|memory|idle)/.*"
+            Pattern.compile("(warm/heap|warm/tcp|ranks.|nccl|binding|scalar|growth|garbage|memory|idle)/.*"
                     + "|hccl/checks-off.*|tcp/.*(/8B.*|" + MPI + ")|cast/.*(float32.*|PyTorch)");
 
     /** Further sizes of work that the table already has. They run only when they are selected. */
@@ -36,6 +36,7 @@ final class Rows {
     private static final long MIB = 1 << 20;
     private static final List<Long> SIZES = List.of(8L, 64 * KIB, MIB, 64 * MIB);
     private static final List<String> BASICS = List.of("ping-pong", "all-reduce");
+    private static final List<String> COLLECTIVES = List.of("broadcast", "all-gather", "reduce-scatter", "all-to-all");
     private static final List<String> CASTS = List.of("to-nz", "from-nz");
     private static final String WEIGHTS = "float16:4096:11008";
     private static final String HOLLOW = "hollow:8";
@@ -91,9 +92,7 @@ final class Rows {
                 race("shm", work, size, pair, BARE_C, all.bareC(), Target.NONE);
             }
         }
-        for (String work : List.of("broadcast", "all-gather", "reduce-scatter", "all-to-all")) {
-            race("shm", work, MIB, pair, MPI, mpi, asFast(1.5));
-        }
+        for (String work : COLLECTIVES) race("shm", work, MIB, pair, MPI, mpi, asFast(1.5));
     }
 
     private void otherTensors() {
@@ -118,13 +117,24 @@ final class Rows {
         }
     }
 
-    /** What small calls come to in a long run. Their targets stay with the rows that have the usual warm-up. */
+    /** What short calls come to in a long run. Their targets stay with the rows that have the usual warm-up. */
     private void longWarmUp() {
         for (String work : BASICS) {
-            add(name("warm", work, 8), pair.figure(WARM + job(work, 8)), MPI, mpi.figure(job(work, 8)), Target.NONE);
+            for (long size : List.of(8L, 64 * KIB, MIB)) warm("warm", work, size, "", pair, MPI, mpi);
+        }
+        for (String work : COLLECTIVES) warm("warm", work, MIB, "", pair, MPI, mpi);
+        for (String work : BASICS) {
+            warm("warm/heap", work, MIB, ":array", pair, MPI, mpi);
+            warm("warm/tcp", work, MIB, "", overTcp, GLOO, all.pyTorch("gloo", 2));
         }
         Figure ours = all.ccl4jOnHollow("hccl", "on").figure(WARM + HOLLOW);
         add("warm/hccl", ours, "C", all.vendorCalls("hccl").figure(HOLLOW), Target.ADDED);
+    }
+
+    private void warm(
+            String section, String work, long size, String tensors, Contender ours, String against, Contender peer) {
+        String job = job(work, size);
+        add(name(section, work, size), ours.figure(WARM + job + tensors), against, peer.figure(job), Target.NONE);
     }
 
     private void tcp() {

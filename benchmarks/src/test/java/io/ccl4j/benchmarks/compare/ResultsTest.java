@@ -112,8 +112,8 @@ class ResultsTest {
                 outcome("gpu/enqueue/8B"));
 
         assertThat(new Headline(outcomes).text("Here."))
-                .contains("| send/recv, 64 KiB to 64 MiB | 0.25x to 3x | Open MPI |")
-                .contains("| all-reduce, 64 KiB to 64 MiB | (not measured) |")
+                .contains("| send/recv, 64 KiB and 1 MiB | 0.25x to 3x | (not measured) | Open MPI |")
+                .contains("| all-reduce, 64 KiB and 1 MiB | (not measured) |")
                 .contains("Of the 4 targets that were measured, 2 are met.");
     }
 
