@@ -33,7 +33,7 @@ public final class BulkCopy {
      * that nobody cuts short, such as a ring.
      */
     public static void stream(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
-        inPieces(KernelLibrary.routinesFor(bytes, to.isMapped()), from, fromOffset, to, toOffset, bytes);
+        inPieces(KernelLibrary.routinesFor(bytes, MappedFiles.contain(to)), from, fromOffset, to, toOffset, bytes);
     }
 
     /** Streams with these routines, or copies in Java if there are none. */

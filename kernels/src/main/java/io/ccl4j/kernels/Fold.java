@@ -61,7 +61,10 @@ public final class Fold {
             @Nullable MemorySegment copy,
             long copyAt,
             long elements) {
-        boolean inFile = left.isMapped() || right.isMapped() || out.isMapped() || (copy != null && copy.isMapped());
+        boolean inFile = MappedFiles.contain(left)
+                || MappedFiles.contain(right)
+                || MappedFiles.contain(out)
+                || (copy != null && MappedFiles.contain(copy));
         Routines routines = KernelLibrary.routinesFor(elements * width, inFile);
         run(routines, pass, count, left, leftAt, right, rightAt, out, outAt, copy, copyAt, elements);
     }

@@ -38,8 +38,7 @@ public final class KernelLibrary {
     /**
      * Returns the routines for work of this size, or null if the twin should do it.
      *
-     * @param inFile whether the work touches a mapped file. If that is cut short or its disk is full, Java throws an
-     *     error, whereas C would end the JVM.
+     * @param inFile whether the work touches one of the {@link MappedFiles}
      */
     static @Nullable Routines routinesFor(long bytes, boolean inFile) {
         if (bytes < LEAST_BYTES || inFile) return null;

@@ -57,7 +57,7 @@ public final class PlaneCopy {
      */
     public PlaneCopy(MemorySegment source, MemorySegment target, int width, Axis first, Axis second, long totalBytes) {
         this(
-                KernelLibrary.routinesFor(totalBytes, source.isMapped() || target.isMapped()),
+                KernelLibrary.routinesFor(totalBytes, MappedFiles.contain(source) || MappedFiles.contain(target)),
                 source,
                 target,
                 width,

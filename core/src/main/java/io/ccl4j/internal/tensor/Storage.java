@@ -4,6 +4,7 @@ import io.ccl4j.DType;
 import io.ccl4j.format.Format;
 import io.ccl4j.format.cast.StorageLayout;
 import io.ccl4j.internal.util.Log;
+import io.ccl4j.kernels.MappedFiles;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;
 import java.util.List;
@@ -47,6 +48,7 @@ public final class Storage implements AutoCloseable {
         this.segment = memory instanceof HostMemory ? block.memory().asSlice(0, byteSize()) : block.memory();
         this.allocation = new Allocation(block, origin == Origin.OWN ? memory.pool() : null);
         this.origin = origin;
+        if (segment.isMapped() && isConfined()) MappedFiles.note(segment);
         if (memory instanceof HostMemory) HostWarmUp.expect(segment.byteSize(), stored.format());
     }
 

@@ -3,6 +3,7 @@ package io.ccl4j.transport.link;
 import static io.ccl4j.transport.link.MappedMemory.NONE;
 
 import io.ccl4j.kernels.BulkCopy;
+import io.ccl4j.kernels.MappedFiles;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -73,7 +74,7 @@ final class LinkMapping {
     /** Copies one chunk of a message. */
     void copy(Request message, MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         copies++;
-        if (message.size >= Request.STREAMED && !from.isMapped())
+        if (message.size >= Request.STREAMED && !MappedFiles.contain(from))
             BulkCopy.stream(from, fromOffset, to, toOffset, bytes);
         else BulkCopy.copy(from, fromOffset, to, toOffset, bytes);
     }
