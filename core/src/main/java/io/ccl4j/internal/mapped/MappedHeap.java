@@ -19,6 +19,9 @@ final class MappedHeap {
     /** With this, a process can attach the heaps of some hundred peers. Further tensors get ordinary memory. */
     private static final long LARGEST = 256L << 30;
 
+    /** A range that is retired moves in pieces, so that it never takes twice its memory. */
+    private static final long MOVED_AT_ONCE = 4 << 20;
+
     private final SharedSegment segment;
 
     /** A second attachment, which keeps the shared pages within reach where the first has private ones. */
@@ -120,7 +123,11 @@ final class MappedHeap {
         if (range.start() >= range.end()) return;
         retired.add(range);
         Pages.makePrivate(range.of(segment.memory()));
-        range.of(segment.memory()).copyFrom(range.of(shared));
+        for (long start = range.start(); start < range.end(); start += MOVED_AT_ONCE) {
+            var piece = new Range(start, Math.min(start + MOVED_AT_ONCE, range.end()));
+            piece.of(segment.memory()).copyFrom(piece.of(shared));
+            var _ = Pages.freeShared(piece.of(shared));
+        }
     }
 
     private synchronized void release(int slot) {

@@ -71,6 +71,7 @@ class MappedHeapTest {
         MemorySegment lent = claim(loan, 2 * PAGE);
         assertThat(peer.beginWrite(loan)).isTrue();
         heap.reclaim(loan);
+        assertThat(bytes(lent)).as("the shared pages, which are given back").containsOnly(0);
         lent.fill((byte) 2);
 
         assertThat(bytes(tensor)).containsOnly(1);
