@@ -1,15 +1,26 @@
 package io.ccl4j.cpu;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ccl4j.DType;
+import io.ccl4j.Device;
 import io.ccl4j.LocalRanks;
 import io.ccl4j.MismatchException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
+import io.ccl4j.kernels.MappedFiles;
+import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -17,9 +28,11 @@ import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Large tensors give the same values wherever they lie in their pages, and whichever ranks can map them. */
 @Timeout(120)
@@ -165,6 +178,33 @@ class MappedTensorsTest {
                     .hasMessageContaining("the number of elements");
             assertThat(tensor.toFloatArray()).isEqualTo(values);
         });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"tiny", "small", "broadcast"})
+    void withChecksOffAnotherCallIsStillAMismatch(String other) {
+        run(2, Oddity.NONE, false, (world, _) -> {
+            Tensor large = world.device().zeros(DType.FLOAT32, 65_536);
+            assertThatThrownBy(() -> {
+                        if (world.rank() == 0) world.allReduce(large);
+                        else if (other.equals("broadcast")) world.broadcast(large, 0);
+                        else world.allReduce(large.narrow(0, 0, other.equals("tiny") ? 2 : 4_000));
+                    })
+                    .isInstanceOf(MismatchException.class);
+        });
+    }
+
+    @Test
+    void aFileInAConfinedArenaStaysKnownAsAFile(@TempDir Path folder) throws IOException {
+        MemorySegment byAddress;
+        try (var file = FileChannel.open(folder.resolve("file"), CREATE, READ, WRITE);
+                Arena arena = Arena.ofConfined();
+                Tensor tensor = Device.cpu().wrap(file.map(MapMode.READ_WRITE, 0, 1 << 16, arena), DType.INT8)) {
+            byAddress = MemorySegment.ofAddress(tensor.segment().address() + 100);
+            assertThat(MappedFiles.contain(byAddress)).isTrue();
+            assertThat(MappedFiles.contain(arena.allocate(8))).isFalse();
+        }
+        assertThat(MappedFiles.contain(byAddress)).isFalse();
     }
 
     @Test

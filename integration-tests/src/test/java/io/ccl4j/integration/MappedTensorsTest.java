@@ -141,7 +141,7 @@ class MappedTensorsTest {
                     .get();
 
             crew.kill(1);
-            assertThat(survivor.expectFailure(desk -> desk.group.allReduce(desk.tensor))
+            assertThat(survivor.expectFailure(desk -> desk.group.recv(desk.tensor, 1))
                             .get()
                             .thrown())
                     .isInstanceOf(PeerLostException.class);

@@ -1,6 +1,8 @@
 package io.ccl4j.internal.dispatch.host;
 
+import io.ccl4j.DType;
 import io.ccl4j.MismatchException;
+import io.ccl4j.ReduceOp;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.control.ControlPlane;
@@ -43,6 +45,16 @@ final class HostCollective extends HostOperation<CollectiveCall> {
 
     private Task post(Task check, boolean mapped, List<View> out, List<View> in) {
         if (!mapped) return new DataBesideCheck(check, postToBackend(out, in));
+        if (call.isChecked()) return reduceMapped(out, in);
+        return Task.pipeline(2, 1, step -> step == 0 ? meetInBackend() : reduceMapped(out, in));
+    }
+
+    /** With checks off, a rank in another call sends only data. This meets that data, and so finds the mismatch. */
+    private Task meetInBackend() {
+        return host.communicator.allReduce(MemorySegment.ofArray(new byte[1]), Reducers.of(DType.INT8, ReduceOp.MAX));
+    }
+
+    private Task reduceMapped(List<View> out, List<View> in) {
         if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && in.size() > 1)
             return Task.pipeline(in.size(), 1, i -> allReduce(in, (int) i));
         MemorySegment input = in.size() == 1 ? in.getFirst().sharedSegment() : MemorySegment.NULL;

@@ -47,7 +47,7 @@ abstract class HostOperation<C extends Call> extends Operation<C> {
 
     @Override
     protected final List<Block> release(boolean failed) {
-        if (failed && call.isCollective()) host.mappedReduction.close();
+        if (failed) host.mappedReduction.close();
         if (call.isCollective()) host.sequencer.end(sequence(), failed);
         else if (messages != null && !failed) host.control.links().recycle(messages);
         messages = null;
