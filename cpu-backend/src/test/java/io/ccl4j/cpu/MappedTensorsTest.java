@@ -6,6 +6,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ccl4j.CclException;
 import io.ccl4j.DType;
 import io.ccl4j.Device;
 import io.ccl4j.LocalRanks;
@@ -191,6 +192,27 @@ class MappedTensorsTest {
                         else world.allReduce(large.narrow(0, 0, other.equals("tiny") ? 2 : 4_000));
                     })
                     .isInstanceOf(MismatchException.class);
+        });
+    }
+
+    /** In C the fault would end the JVM, and this test with it. */
+    @ParameterizedTest
+    @CsvSource({"0, true", "1, true", "1, false"})
+    void aMessageInAFileThatWasCutShortFails(int rankWithFile, boolean lent, @TempDir Path folder) {
+        int bytes = 8 << 20;
+        LocalRanks.run(2, builder -> builder.option("CCL4J_MAPPED_TENSORS", String.valueOf(lent)), world -> {
+            try (var file = FileChannel.open(folder.resolve("file" + world.rank()), CREATE, READ, WRITE);
+                    Arena arena = Arena.ofConfined();
+                    Tensor tensor = world.rank() == rankWithFile
+                            ? world.device().wrap(file.map(MapMode.READ_WRITE, 0, bytes, arena), DType.INT8)
+                            : world.device().zeros(DType.INT8, bytes)) {
+                file.truncate(0);
+                assertThatThrownBy(() -> {
+                            world.broadcast(tensor, 0);
+                            world.barrier();
+                        })
+                        .isInstanceOfAny(CclException.class, InternalError.class);
+            }
         });
     }
 

@@ -29,11 +29,10 @@ public final class BulkCopy {
 
     /**
      * Copies past the caches where the processor can, which suits a transfer that is too large for them. The bytes are
-     * visible to other threads and processes before any later store is. If the source is a mapped file, it must be one
-     * that nobody cuts short, such as a ring.
+     * visible to other threads and processes before any later store is. Neither segment may be one of the {@link MappedFiles}, unless nobody cuts it short, as with a ring.
      */
     public static void stream(MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
-        inPieces(KernelLibrary.routinesFor(bytes, MappedFiles.contain(to)), from, fromOffset, to, toOffset, bytes);
+        inPieces(KernelLibrary.routinesFor(bytes, false), from, fromOffset, to, toOffset, bytes);
     }
 
     /** Streams with these routines, or copies in Java if there are none. */

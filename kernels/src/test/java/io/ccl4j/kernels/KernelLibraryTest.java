@@ -54,8 +54,7 @@ class KernelLibraryTest {
         var sum = new Fold(ElementType.INT32, Operator.SUM, 1);
         List<Runnable> uses = List.of(
                 () -> sum.run(Pass.PAIR, 2, good, 0, cut, 0, good, 0, null, 0, bytes / 4),
-                () -> new PlaneCopy(cut, good, 32, new Axis(1024, 64, 32), Axis.NONE, bytes).move(0, 0),
-                () -> BulkCopy.stream(good, 0, cut, 0, bytes));
+                () -> new PlaneCopy(cut, good, 32, new Axis(1024, 64, 32), Axis.NONE, bytes).move(0, 0));
         for (Runnable use : uses) {
             assertThatThrownBy(() -> {
                         use.run();

@@ -74,7 +74,7 @@ final class LinkMapping {
     /** Copies one chunk of a message. */
     void copy(Request message, MemorySegment from, long fromOffset, MemorySegment to, long toOffset, long bytes) {
         copies++;
-        if (message.size >= Request.STREAMED && !MappedFiles.contain(from))
+        if (message.size >= Request.STREAMED && !MappedFiles.contain(message.memory()))
             BulkCopy.stream(from, fromOffset, to, toOffset, bytes);
         else BulkCopy.copy(from, fromOffset, to, toOffset, bytes);
     }

@@ -1,6 +1,7 @@
 package io.ccl4j.transport.link;
 
 import io.ccl4j.kernels.BulkCopy;
+import io.ccl4j.kernels.MappedFiles;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -163,7 +164,8 @@ public class Request {
     /** Copies in the next piece of the message. Returns true if the request is still active and expects more. */
     final boolean fill(MemorySegment source, long sourceOffset, long length) {
         try {
-            if (size >= STREAMED) BulkCopy.stream(source, sourceOffset, memory(), cursor(), length);
+            if (size >= STREAMED && !MappedFiles.contain(memory()))
+                BulkCopy.stream(source, sourceOffset, memory(), cursor(), length);
             else if (length > 0) BulkCopy.copy(source, sourceOffset, memory(), cursor(), length);
         } catch (RuntimeException e) {
             fail(new Failure.Fault(e));

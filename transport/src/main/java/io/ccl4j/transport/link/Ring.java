@@ -1,6 +1,7 @@
 package io.ccl4j.transport.link;
 
 import io.ccl4j.kernels.BulkCopy;
+import io.ccl4j.kernels.MappedFiles;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -36,6 +37,12 @@ final class Ring {
     // A message goes in at least two chunks, so that the two copies overlap. Larger chunks take fewer turns.
     private static final int SMALLEST_CHUNK = 32 << 10;
     private static final int LARGEST_CHUNK = 128 << 10;
+
+    /**
+     * A message of this size is written past the caches. If the two cores share no cache, taking the ring's lines back
+     * from the reader is several times slower.
+     */
+    private static final long STREAMED = 512 << 10;
 
     static final long BYTES = PAYLOADS + CAPACITY;
 
@@ -101,8 +108,10 @@ final class Ring {
                 if (slots == slotLimit || end > byteLimit) return false;
             }
             int slot = slot(slots);
-            if (length > 0)
-                BulkCopy.copy(source, offset, memory, inline ? slot + INLINE : payload(end - length), length);
+            long to = inline ? slot + INLINE : payload(end - length);
+            if (!inline && frame.size >= STREAMED && !MappedFiles.contain(source))
+                BulkCopy.stream(source, offset, memory, to, length);
+            else if (length > 0) BulkCopy.copy(source, offset, memory, to, length);
             frame.write(view, slot + HEADER);
             bytes = end;
             VarHandle.releaseFence();
