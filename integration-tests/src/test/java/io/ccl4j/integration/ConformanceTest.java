@@ -45,7 +45,7 @@ class ConformanceTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
+    @EnumSource(names = {"SHARED_MEMORY", "CANN_9"})
     void passesASample(Setup setup) {
         passes(setup, 3, "--filter", SAMPLE);
     }

@@ -106,6 +106,7 @@ class ReInitTest {
         everyRoundStartsAfresh(setup, rankZeroHostsTheStore);
     }
 
+    @Tag("slow")
     @ParameterizedTest
     @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
     void aTakenPortIsNamedAndJobsOnAnyFreePortNeverMeet(Setup setup) {

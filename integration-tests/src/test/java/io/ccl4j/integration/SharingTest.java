@@ -56,6 +56,7 @@ class SharingTest {
     }
 
     /** The conformance module does the same for the cpu backend. */
+    @Tag("slow")
     @ParameterizedTest
     @EnumSource(names = {"CANN_9", "CUDA"})
     void ranksInOneJvmShareToo(Setup setup) {
