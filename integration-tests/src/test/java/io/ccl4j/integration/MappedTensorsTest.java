@@ -110,8 +110,9 @@ class MappedTensorsTest {
         }
     }
 
-    @Test
-    void aReceiverCopiesAloneAndAKilledRankLeavesNothing() {
+    @ParameterizedTest
+    @EnumSource(names = {"WRITES", "REDUCES"})
+    void aReceiverCopiesAloneAndAKilledRankLeavesNothing(Copying failing) {
         try (Crew crew = Crew.joined(new Ccl4j(folder).on(Setup.SHARED_MEMORY), 2, LONG)) {
             Worker survivor = crew.rank(0);
             List<Set<String>> own = crew.on(
@@ -141,7 +142,7 @@ class MappedTensorsTest {
                     .get();
 
             crew.kill(1);
-            assertThat(survivor.expectFailure(desk -> desk.group.recv(desk.tensor, 1))
+            assertThat(survivor.expectFailure(desk -> failing.once(desk.group, desk.tensor))
                             .get()
                             .thrown())
                     .isInstanceOf(PeerLostException.class);
