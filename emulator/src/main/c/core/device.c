@@ -42,11 +42,14 @@ static void add_listed_devices(const char *list, bool ascending, int64_t install
 emu_status emu_start(emu_vendor vendor) {
     int64_t installed = 8, mebibytes = 64 * 1024, delay = 500, connect_timeout = 0, aligned_copies = 0;
     TRY(emu_read_number("CCL4J_EMULATOR_DEVICES", 0, EMU_MAX_DEVICES, &installed));
+    int64_t per_host = EMU_MAX_DEVICES;
+    TRY(emu_read_number("CCL4J_EMULATOR_DEVICES_PER_HOST", 1, EMU_MAX_DEVICES, &per_host));
     TRY(emu_read_number("CCL4J_EMULATOR_MEMORY_MIB", 1, 1024 * 1024, &mebibytes));
     TRY(emu_read_number("CCL4J_EMULATOR_DELAY_US", 0, INT32_MAX, &delay));
     TRY(emu_read_number("CCL4J_EMULATOR_CONNECT_TIMEOUT_MS", 1, INT32_MAX, &connect_timeout));
     TRY(emu_read_number("CCL4J_EMULATOR_ALIGNED_COPIES", 0, 1, &aligned_copies));
     emu_settings = (emu_settings_t){.device_bytes = (uint64_t)mebibytes * EMU_MIB,
+                                    .devices_per_host = (int)per_host,
                                     .delay = delay * 1000,
                                     .connect_timeout = connect_timeout * EMU_MILLISECOND,
                                     .aligned_copies = aligned_copies,

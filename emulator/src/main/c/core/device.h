@@ -27,6 +27,7 @@ typedef struct {
 
 typedef struct {
     int device_count;
+    int devices_per_host;
     uint64_t device_bytes;
     int64_t delay;
     int64_t connect_timeout; /* 0 leaves it to the vendor's own setting */
@@ -50,6 +51,9 @@ emu_status emu_start(emu_vendor vendor);
 emu_status emu_read_number(const char *name, int64_t least, int64_t most, int64_t *value);
 
 static inline uint64_t emu_bit(int position) { return UINT64_C(1) << position; }
+
+/* The host that a collective library takes the device to be on. All really are on one. */
+static inline int emu_host_of(const emu_device *device) { return device->index / emu_settings.devices_per_host; }
 
 /* Access goes one way. Returns whether anything has changed. */
 bool emu_set_peer_access(emu_device *device, const emu_device *peer, bool enable);

@@ -85,6 +85,20 @@ static emu_status meet(emu_segment *segment, const emu_applicant *self) {
     return segment->failure ? emu_fail(segment->failure, "%s", strchr(segment->reason, ' ') + 1) : EMU_OK;
 }
 
+emu_seat emu_group_seat(const emu_group *group, uint32_t rank) { return group->segment->ranks[rank].seat; }
+
+static void count_hosts(emu_group *group) {
+    uint32_t most = 0;
+    for (uint32_t rank = 0; rank < group->size; rank++) {
+        uint32_t so_far = 0;
+        for (uint32_t other = 0; other <= rank; other++)
+            so_far += emu_group_seat(group, other).host == emu_group_seat(group, rank).host;
+        if (so_far == 1) group->hosts++;
+        if (so_far > most) most = so_far;
+    }
+    group->symmetric = most * group->hosts == group->size;
+}
+
 emu_status emu_group_join(const emu_applicant *applicant, emu_group **group) {
     uint32_t size = applicant->size, rank = applicant->rank;
     if (size > EMU_MAX_RANKS) return emu_refuse(EMU_INVALID, "%u ranks are more than a host has devices", size);
@@ -105,6 +119,7 @@ emu_status emu_group_join(const emu_applicant *applicant, emu_group **group) {
     }
     *group = emu_new(sizeof **group);
     **group = (emu_group){.segment = segment, .size = size, .rank = rank, .holders = 1};
+    count_hosts(*group);
     return EMU_OK;
 }
 

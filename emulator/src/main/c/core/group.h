@@ -15,7 +15,7 @@ typedef struct {
     int64_t expiry;
 } emu_ticket;
 
-/* Where a rank says that it is. All ranks really share one host, but a rank table can name several. */
+/* Where a rank says that it is. All ranks really share one host, but a rank table or a setting can make it several. */
 typedef struct {
     int host, device;
 } emu_seat;
@@ -23,6 +23,8 @@ typedef struct {
 typedef struct {
     emu_segment *segment;
     uint32_t size, rank;
+    uint32_t hosts; /* how many the ranks are on */
+    bool symmetric; /* each of them has the same number of ranks */
     atomic_bool left;
     int holders;
     uint64_t collective_links; /* a bit for each that has been made */
@@ -48,6 +50,9 @@ typedef struct {
 
 /* Blocks, without the lock, until all ranks have come. They must bring the same size and the same terms. */
 emu_status emu_group_join(const emu_applicant *applicant, emu_group **group);
+
+/* Where a rank has said that it is. */
+emu_seat emu_group_seat(const emu_group *group, uint32_t rank);
 
 /* Joining gives the first hold. */
 emu_group *emu_group_hold(emu_group *group);

@@ -20,4 +20,17 @@ public sealed interface Backend permits HostBackend, DeviceBackend {
     default Set<String> options() {
         return Set.of();
     }
+
+    /** Those of its {@link #options()} that belong to one group alone, so that a subgroup does not inherit them. */
+    default Set<String> uninheritedOptions() {
+        return Set.of();
+    }
+
+    /**
+     * Checks the values that a program gives for its {@link #options()}. This is called whichever backend the program
+     * runs on, so it loads no library.
+     *
+     * @throws IllegalArgumentException if a value would be wrong on any device
+     */
+    default void checkOptions(Settings options) {}
 }

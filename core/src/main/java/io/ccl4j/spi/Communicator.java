@@ -45,6 +45,44 @@ public interface Communicator {
     /** Also serves gather, scatter and whatever is uneven. */
     void allToAll(Parts out, Parts in, Launch launch);
 
+    /** {@link Primitive#EVEN_ALL_TO_ALL}: on every rank, all parts have one size. */
+    default void allToAll(Buffer out, Buffer in, Launch launch) {
+        throw new UnsupportedOperationException("this communicator has no even all-to-all");
+    }
+
+    /** {@link Primitive#SCATTER}, of parts that have one size. Off the root, {@code in} is empty. */
+    default void scatter(Buffer out, Buffer in, int root, Launch launch) {
+        throw new UnsupportedOperationException("this communicator has no scatter");
+    }
+
+    /** {@link Primitive#UNEVEN_ALL_GATHER}. No part is empty. */
+    default void allGather(Parts out, Buffer in, Launch launch) {
+        throw new UnsupportedOperationException("this communicator has no uneven all-gather");
+    }
+
+    /** For the reductions that {@link CommunicatorFactory#reducesUneven} names. No part is empty. */
+    default void reduceScatter(Buffer out, Parts in, ReduceOp op, Launch launch) {
+        throw new UnsupportedOperationException("this communicator has no uneven reduce-scatter");
+    }
+
+    /**
+     * Whether this thread can repeat a send, a receive, a batch or an even collective without waiting for anything. If
+     * not, the device's own thread makes the call. The thread need not be bound.
+     */
+    default boolean repeatsCallsWithoutBlocking() {
+        return true;
+    }
+
+    /** The vendor's own handle, for an engine that makes calls on it. */
+    default long nativeHandle() {
+        throw new UnsupportedOperationException("this backend does not give out its communicators");
+    }
+
+    /** The name by which the vendor knows the communicator. Any thread may ask, bound or not. */
+    default String name() {
+        throw new UnsupportedOperationException("this backend's communicators have no names");
+    }
+
     /** The device memory that the vendor holds for it. */
     long reservedBytes();
 

@@ -1,5 +1,8 @@
 package io.ccl4j.spi;
 
+import io.ccl4j.DType;
+import io.ccl4j.ReduceOp;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -7,11 +10,42 @@ import java.util.OptionalInt;
 
 /** Makes the vendor's communicators for one group, one at a time, on a thread that is bound to the device. */
 public interface CommunicatorFactory {
+    /**
+     * The factory that serves the group, once it is known where its ranks are. Only {@link #device} and
+     * {@link #firstHost} are called before this.
+     *
+     * @param timeout the group's limit for an operation
+     */
+    default CommunicatorFactory forGroup(Topology topology, Duration timeout) {
+        return this;
+    }
+
     /** The settings that must be equal on all ranks, by name. They are compared when the group is made. */
     Map<String, String> sharedSettings();
 
     /** Whether two ranks that talk get a communicator of their own. Otherwise the group makes one for all, at once. */
     boolean usesPairs();
+
+    /** Whether the communicator of the whole group is made with the group, and not on first use. */
+    default boolean connectsAtOnce() {
+        return !usesPairs();
+    }
+
+    /** Whether the communicator of the whole group has this call. The answer is the same on all ranks. */
+    default boolean has(Primitive primitive) {
+        return primitive == Primitive.BROADCAST || primitive == Primitive.REDUCE || primitive == Primitive.ALL_TO_ALL;
+    }
+
+    /** Whether it has an uneven reduce-scatter for a reduction that the driver {@linkplain Driver#reduces does}. */
+    default boolean reducesUneven(DType type, ReduceOp op) {
+        return false;
+    }
+
+    /**
+     * Throws if the vendor cannot make a communicator of these ranks of the group. Each of them asks, before the id is
+     * made.
+     */
+    default void requireCanConnect(List<Integer> ranks, boolean forPair) {}
 
     /** The device that the settings give to a rank of the world, if they give one. */
     default OptionalInt device(int rank, int size) {

@@ -69,6 +69,16 @@ public interface Driver {
     /** Queues a division of floating-point values, in place. */
     void divide(Buffer buffer, int divisor, Launch launch);
 
+    /** Queues a copy of bytes on a device that has no strided copy. If it returns false, the host waits and copies. */
+    default boolean tryCopy(long to, long from, long bytes, Launch launch) {
+        return false;
+    }
+
+    /** Whether an engine's stream is recording a graph, so that what is queued on it does not run. */
+    default boolean isCapturing(long stream) {
+        return false;
+    }
+
     long createStream();
 
     void destroyStream(long stream);
