@@ -36,6 +36,14 @@ record Command(Opcode opcode, List<byte[]> fields) {
         return new Command(opcode, List.of(fields));
     }
 
+    /**
+     * A request that changes nothing, and whose reply is this value, which is not empty. It stands in for a ping, on
+     * which the server of PyTorch 2.4 hangs up. No client's key lacks the leading slash, so this one is always absent.
+     */
+    static Command echo(byte[] value) {
+        return of(Opcode.COMPARE_SET, new byte[] {'?'}, value, new byte[0]);
+    }
+
     byte[] encode() {
         var out = new ByteArrayOutputStream();
         out.write(opcode.code);

@@ -89,8 +89,9 @@ final class Connection implements AutoCloseable {
 
     private void handshake(Deadline deadline) throws IOException, InterruptedException {
         byte[] nonce = Field.int32(ThreadLocalRandom.current().nextInt());
-        send(Command.of(Opcode.VALIDATE, Field.int32(Opcode.MAGIC)), Command.of(Opcode.PING, nonce));
-        if (!Arrays.equals(read(nonce.length, deadline), nonce)) throw garbled("it did not echo a ping");
+        send(Command.of(Opcode.VALIDATE, Field.int32(Opcode.MAGIC)), Command.echo(nonce));
+        boolean echoed = readLong(deadline) == nonce.length && Arrays.equals(read(nonce.length, deadline), nonce);
+        if (!echoed) throw garbled("it did not echo a value");
     }
 
     InetAddress localAddress() {

@@ -82,9 +82,9 @@ public final class StoreClient implements AutoCloseable {
     public long add(String key, long delta) throws IOException {
         var request = Command.of(Opcode.ADD, encode(key), Field.int64(delta));
         return pool.exchange((connection, reply) -> {
-            // Hanging up is how a server refuses a value that is no number. A ping first shows it was alive.
-            connection.send(Command.of(Opcode.PING, Field.int32(0)));
-            connection.read(Integer.BYTES, reply);
+            // Hanging up is how a server refuses a value that is no number. A count first shows it was alive.
+            connection.send(Command.of(Opcode.NUM_KEYS));
+            connection.readLong(reply);
             connection.send(request);
             try {
                 return connection.readLong(reply);
@@ -150,11 +150,11 @@ public final class StoreClient implements AutoCloseable {
         });
     }
 
-    /** A write has no reply, so it is followed by a ping, whose echo shows that the write has been applied. */
+    /** A write has no reply, so it is followed by a count of the keys, whose reply shows that the write has been applied. */
     private void write(Command request) throws IOException {
         pool.exchange((connection, reply) -> {
-            connection.send(request, Command.of(Opcode.PING, Field.int32(0)));
-            return connection.read(Integer.BYTES, reply);
+            connection.send(request, Command.of(Opcode.NUM_KEYS));
+            return connection.readLong(reply);
         });
     }
 

@@ -68,9 +68,17 @@ final class RawSocket implements AutoCloseable {
         return send("0d aabbccdd").expect("aabbccdd");
     }
 
-    /** Plays the server's part in a ping. */
-    RawSocket echoPing() throws IOException {
-        return send(expect("0d").read(4));
+    /** Reads the request by which a client asks for an echo, and returns its value. */
+    byte[] readNonce() throws IOException {
+        byte[] nonce = expect("02", text("?"), i64(4)).read(4);
+        expect(text(""));
+        return nonce;
+    }
+
+    /** Plays the server's part in the handshake, which has no ping, since PyTorch 2.4 knows none. */
+    RawSocket echoNonce() throws IOException {
+        byte[] nonce = readNonce();
+        return send(i64(4)).send(nonce);
     }
 
     void expectHangUp() throws IOException {

@@ -38,7 +38,7 @@ class StoreClientProtocolTest {
 
     private void connect(Duration timeout) throws Exception {
         var connecting = start(() -> StoreClient.connect("127.0.0.1", listener.getLocalPort(), timeout));
-        server = accept().echoPing();
+        server = accept().echoNonce();
         client = connecting.get();
     }
 
@@ -71,8 +71,11 @@ class StoreClientProtocolTest {
             return client.add("n", 5);
         });
         server.expect("04 0500000000000000 696e69742f 0100000000000000").send("0100000000000000");
-        server.expect("01 0200000000000000 2f6b 0100000000000000 76").echoPing();
-        server.echoPing().expect("04 0200000000000000 2f6e 0500000000000000").send("0500000000000000");
+        server.expect("01 0200000000000000 2f6b 0100000000000000 76", "07").send(i64(2));
+        server.expect("07")
+                .send(i64(2))
+                .expect("04 0200000000000000 2f6e 0500000000000000")
+                .send("0500000000000000");
         assertThat(calls.get()).isEqualTo(5);
     }
 
@@ -130,7 +133,7 @@ class StoreClientProtocolTest {
 
         var size = start(client::size);
         try (RawSocket fresh = accept()) {
-            fresh.echoPing().expect("07").send(i64(3));
+            fresh.echoNonce().expect("07").send(i64(3));
             assertThat(size.get()).isEqualTo(3);
         }
     }
@@ -156,11 +159,11 @@ class StoreClientProtocolTest {
         var connecting = start(() -> StoreClient.connect("127.0.0.1", listener.getLocalPort(), LONG));
         accept().close();
         try (RawSocket impostor = accept()) {
-            byte[] nonce = impostor.expect("0d").read(4);
+            byte[] nonce = impostor.readNonce();
             nonce[0]++;
-            impostor.send(nonce).expectHangUp();
+            impostor.send(i64(4)).send(nonce).expectHangUp();
         }
-        try (RawSocket store = accept().echoPing()) {
+        try (RawSocket store = accept().echoNonce()) {
             connecting.get().close();
             store.expectHangUp();
         }
