@@ -35,7 +35,7 @@ public interface Communicator {
     /** {@code out} may be {@code in}. */
     void allReduce(Buffer out, Buffer in, ReduceOp op, Launch launch);
 
-    /** {@code out} may be {@code in}. Off the root it is scratch. */
+    /** {@code out} may be {@code in}. Off the root it is scratch, or {@code in} if the driver {@linkplain Driver#needsResultOffRoot() needs none}. */
     void reduce(Buffer out, Buffer in, ReduceOp op, int root, Launch launch);
 
     void allGather(Buffer out, Buffer in, Launch launch);
@@ -105,4 +105,9 @@ public interface Communicator {
 
     /** Gives the communicator up. Its stream is idle. */
     void destroy();
+
+    /** Like {@link #destroy()}, once the group has failed, so that its other ranks may never give theirs up. */
+    default void destroyAfterFailure() {
+        destroy();
+    }
 }

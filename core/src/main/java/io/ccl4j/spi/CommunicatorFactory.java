@@ -57,6 +57,11 @@ public interface CommunicatorFactory {
         return Optional.empty();
     }
 
+    /** Makes the stream on which one of its communicators works. */
+    default long createStream(Driver driver) {
+        return driver.createStream();
+    }
+
     /** Makes the id of a new communicator, on its rank 0. */
     byte[] newId(boolean forPair);
 

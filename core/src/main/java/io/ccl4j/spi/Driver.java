@@ -27,6 +27,16 @@ public interface Driver {
      */
     boolean reduces(DType type, ReduceOp op);
 
+    /** Whether {@link Communicator#reduce} needs room for a result on the ranks that get none. */
+    default boolean needsResultOffRoot() {
+        return true;
+    }
+
+    /** All of the device's memory, or 0 if that is not known. Needs no {@link #bind()}. */
+    default long totalBytes() {
+        return 0;
+    }
+
     /** Makes the device current on this thread. */
     void bind();
 
