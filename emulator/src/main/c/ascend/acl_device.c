@@ -1,15 +1,13 @@
 /* The process, its devices and their contexts. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "state.h"
 
 static aclError init(void) {
     if (ascend_phase == ASCEND_RUNNING) return emu_fail(ACL_ERROR_REPEAT_INITIALIZE, "ACL is already initialised");
-    if (ascend_phase == ASCEND_FINALIZED) return ascend_running();
-    emu_vendor vendor = {getenv("ASCEND_RT_VISIBLE_DEVICES"), .ascending = true, .alignment = EMU_ALIGNMENT};
-    if (emu_start(vendor)) return ACL_INVALID_PARAM;
-    for (int i = 0; i < emu_settings.device_count; i++) ascend_contexts[i].device = &emu_devices[i];
+    if (ascend_phase == ASCEND_FINALIZED && !CANN_9)
+        return emu_refuse_by(EMU_RULE_INIT_ORDER, ACL_UNINITIALIZED, "called after aclFinalize");
+    TRY(ascend_start());
     ascend_phase = ASCEND_RUNNING;
     return ACL_SUCCESS;
 }
@@ -26,10 +24,12 @@ static void close_context(ascend_context *context) {
     context->handle = NULL;
 }
 
+/* It needs no aclInit before it, and leaves the devices as they are. */
 static aclError finalize(void) {
     if (ascend_phase == ASCEND_FINALIZED) return emu_refuse(ACL_REPEAT_FINALIZE, "ACL is already finalised");
-    TRY(ascend_running());
-    for (int i = 0; i < emu_settings.device_count; i++) close_context(&ascend_contexts[i]);
+    for (emu_stream *stream = NULL; (stream = emu_stream_after(stream));)
+        if (stream->first && !stream->first->cancelled)
+            emu_violation(EMU_RULE_DROPPED_WORK, "leaves a queued %s behind", stream->first->function);
     ascend_phase = ASCEND_FINALIZED;
     return ACL_SUCCESS;
 }
@@ -64,11 +64,11 @@ const char *aclGetRecentErrMsg(void) {
 
 const char *aclrtGetSocName(void) {
     emu_enter(__func__);
-    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, ascend_running()) ? NULL : "Ascend910B3";
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, ascend_start()) ? NULL : "Ascend910B3";
 }
 
 static aclError get_device_count(uint32_t *count) {
-    TRY(ascend_running());
+    TRY(ascend_start());
     TRY(ascend_not_null(count, "the result pointer"));
     *count = (uint32_t)emu_settings.device_count;
     return ACL_SUCCESS;
@@ -80,6 +80,7 @@ aclError aclrtGetDeviceCount(uint32_t *count) {
 }
 
 static aclError set_device(int32_t device) {
+    TRY(ascend_running());
     TRY(ascend_check_device(device));
     ascend_context *context = &ascend_contexts[device];
     if (context->uses++ == 0) context->handle = emu_handle_open(EMU_CONTEXT, context);
@@ -92,22 +93,46 @@ aclError aclrtSetDevice(int32_t device) {
     return ASCEND_RUN_ON(device, set_device(device));
 }
 
-static aclError reset_device(int32_t device) {
+/* A forced reset stands for as many resets as the device was set. */
+static aclError reset_device(int32_t device, bool forced) {
     TRY(ascend_check_device(device));
     ascend_context *context = &ascend_contexts[device];
     if (context->uses == 0) return emu_refuse(RT_CONTEXT_NULL, "the device is reset more often than it was set");
-    if (context->uses == 1 && context->created > 0)
+    int uses_left = forced ? 0 : context->uses - 1;
+    if (uses_left == 0 && context->created > 0)
         return emu_refuse(RT_PARAM_INVALID, "the contexts created on the device must be destroyed first");
-    if (--context->uses == 0) close_context(context);
+    context->uses = uses_left;
+    if (uses_left == 0) close_context(context);
     return ACL_SUCCESS;
 }
 
 aclError aclrtResetDevice(int32_t device) {
     emu_enter(__func__);
-    return ASCEND_RUN_ON(device, reset_device(device));
+    return ASCEND_RUN_ON(device, reset_device(device, false));
+}
+
+#if CANN_9
+aclError aclrtResetDeviceForce(int32_t device) {
+    emu_enter(__func__);
+    return ASCEND_RUN_ON(device, reset_device(device, true));
+}
+#endif
+
+/* The emulated arithmetic overflows to infinity, and cannot saturate. */
+static aclError set_overflow_mode(aclrtFloatOverflowMode mode) {
+    if (mode == ACL_RT_OVERFLOW_MODE_INFNAN) return ACL_SUCCESS;
+    if (mode == ACL_RT_OVERFLOW_MODE_SATURATION) return emu_unsupported(RT_NOT_SUPPORTED);
+    return emu_refuse(RT_PARAM_INVALID, "there is no overflow mode %d", mode);
+}
+
+aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode) {
+    emu_enter(__func__);
+    emu_note("mode=%d", mode);
+    return ASCEND_RUN(set_overflow_mode(mode));
 }
 
 static aclError create_context(aclrtContext *handle, int32_t device) {
+    TRY(ascend_running());
     TRY(ascend_check_device(device));
     TRY(ascend_not_null(handle, "the result pointer"));
     ascend_contexts[device].created++;

@@ -41,18 +41,18 @@ aclError aclrtFreeHost(void *address) {
     return ASCEND_RUN(deallocate(address, false));
 }
 
-static aclError get_memory_info(int32_t attribute, size_t *free_bytes, size_t *total_bytes) {
+static aclError get_memory_info(aclrtMemAttr attribute, size_t *free_bytes, size_t *total_bytes) {
     ascend_context *context;
     TRY(ascend_current(&context));
     if (!free_bytes || !total_bytes) return ascend_not_null(NULL, "a result pointer");
-    if (attribute != MEMORY_DDR && attribute != MEMORY_HBM)
+    if ((unsigned)attribute > ACL_HBM_MEM_NORMAL)
         return emu_refuse(RT_PARAM_INVALID, "memory attribute %d is not emulated", attribute);
     *total_bytes = emu_settings.device_bytes;
     *free_bytes = *total_bytes - context->device->used_bytes;
     return ACL_SUCCESS;
 }
 
-aclError aclrtGetMemInfo(int32_t attribute, size_t *free_bytes, size_t *total_bytes) {
+aclError aclrtGetMemInfo(aclrtMemAttr attribute, size_t *free_bytes, size_t *total_bytes) {
     emu_enter(__func__);
     return ASCEND_RUN(get_memory_info(attribute, free_bytes, total_bytes));
 }
@@ -125,7 +125,7 @@ static aclError copy_later(void *to, size_t capacity, const void *from, size_t b
                            aclrtStream handle) {
     emu_stream *stream;
     TRY(ascend_stream(handle, &stream));
-    if ((int)kind == MEMCPY_HOST_TO_HOST) return emu_refuse(RT_NOT_SUPPORTED, "a stream cannot copy from host to host");
+    if (kind == ACL_MEMCPY_HOST_TO_HOST) return emu_refuse(RT_NOT_SUPPORTED, "a stream cannot copy from host to host");
     if (emu_settings.aligned_copies && ((uintptr_t)to | (uintptr_t)from) % EMU_ALIGNMENT != 0)
         return emu_refuse(RT_ADDRESS_UNALIGNED, "%p and %p must both be aligned to 64 bytes", to, from);
     TRY(copy(to, capacity, from, bytes, kind, stream));

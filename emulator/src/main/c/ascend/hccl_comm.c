@@ -148,7 +148,7 @@ static HcclResult destroy(HcclComm handle) {
         return emu_fail(HCCL_E_AGAIN, "another thread is inside %s on this device", context->hccl_call);
     if (emu_mark_queued(communicator->latest_work) && !context->device->stopped_by.status &&
         !communicator->latest_work.stream->closed)
-        emu_violation("the communicator still has work queued");
+        emu_violation(EMU_RULE_DROPPED_WORK, "the communicator still has work queued");
 
     emu_handle_close(handle);
     emu_group_leave(communicator->group);

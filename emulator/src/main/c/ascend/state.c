@@ -1,5 +1,6 @@
 #include "state.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/inject.h"
@@ -22,14 +23,28 @@ int ascend_device_of(aclrtContext handle) {
     return context ? context->device->index : ASCEND_NO_DEVICE;
 }
 
+aclError ascend_start(void) {
+    static bool started;
+    if (started) return ACL_SUCCESS;
+    emu_vendor vendor = {getenv("ASCEND_RT_VISIBLE_DEVICES"), .ascending = true, .alignment = EMU_ALIGNMENT};
+    if (emu_start(vendor)) return ACL_INVALID_PARAM;
+    for (int i = 0; i < emu_settings.device_count; i++) ascend_contexts[i].device = &emu_devices[i];
+    started = true;
+    return ACL_SUCCESS;
+}
+
+/* The vendor's manual forbids work outside aclInit and aclFinalize, but its code does not check. */
 aclError ascend_running(void) {
-    if (ascend_phase == ASCEND_RUNNING) return ACL_SUCCESS;
-    return emu_refuse(ACL_UNINITIALIZED, "called %s",
+    static ascend_phase_t reported = ASCEND_RUNNING;
+    if (ascend_phase != ASCEND_RUNNING && ascend_phase != reported)
+        emu_violation(EMU_RULE_INIT_ORDER, "called %s",
                       ascend_phase == ASCEND_NEW ? "before aclInit" : "after aclFinalize");
+    reported = ascend_phase;
+    return ascend_start();
 }
 
 aclError ascend_check_device(int32_t device) {
-    TRY(ascend_running());
+    TRY(ascend_start());
     if (device >= 0 && device < emu_settings.device_count) return ACL_SUCCESS;
     return emu_refuse(RT_INVALID_DEVICE, "there is no device %d among %d", device, emu_settings.device_count);
 }
@@ -42,14 +57,31 @@ aclError ascend_current(ascend_context **context) {
     return ACL_SUCCESS;
 }
 
+/* Each context has one, which is made on first use. It is not ordered with the other streams. */
+static emu_stream *default_stream(const ascend_context *context) {
+    emu_stream *stream = NULL;
+    while ((stream = emu_stream_after(stream)))
+        if (stream->is_default && stream->owner == ascend_current_handle) return stream;
+    stream = emu_stream_open(context->device, ascend_current_handle);
+    stream->is_default = true;
+    return stream;
+}
+
 aclError ascend_stream(aclrtStream handle, emu_stream **stream) {
     ascend_context *context;
     TRY(ascend_current(&context));
-    *stream = emu_handle_find(EMU_STREAM, handle);
+    *stream = handle ? emu_handle_find(EMU_STREAM, handle) : default_stream(context);
     if (!*stream) return emu_refuse(RT_PARAM_INVALID, "%p is not a live stream", handle);
     if ((*stream)->owner != ascend_current_handle)
         return emu_refuse(RT_STREAM_CONTEXT, "the stream belongs to another context, of device %d",
                           (*stream)->device->index);
+    return ACL_SUCCESS;
+}
+
+aclError ascend_deadline(int32_t milliseconds, int64_t *deadline) {
+    if (milliseconds <= 0 && milliseconds != ASCEND_NO_LIMIT)
+        return emu_refuse(RT_PARAM_INVALID, "a timeout must be positive or -1, not %d", milliseconds);
+    *deadline = emu_deadline(milliseconds == ASCEND_NO_LIMIT ? EMU_NEVER : milliseconds * EMU_MILLISECOND);
     return ACL_SUCCESS;
 }
 
@@ -100,7 +132,8 @@ HcclResult ascend_communicator_of(HcclComm handle, ascend_communicator **communi
 HcclResult ascend_hccl_begin(ascend_context **context) {
     if (ascend_current(context)) return HCCL_E_RUNTIME;
     if ((*context)->hccl_call)
-        return emu_refuse(HCCL_E_UNAVAIL, "another thread is inside %s on this device", (*context)->hccl_call);
+        return emu_refuse_by(EMU_RULE_THREAD_SAFETY, HCCL_E_UNAVAIL, "another thread is inside %s on this device",
+                             (*context)->hccl_call);
     (*context)->hccl_call = emu_function();
     /* Without this the process-wide lock would put racing calls in order, and hide the race. */
     emu_pause(emu_settings.delay / 10);

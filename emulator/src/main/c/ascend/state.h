@@ -56,6 +56,7 @@ extern ascend_context ascend_contexts[EMU_MAX_DEVICES];
 extern _Thread_local aclrtContext ascend_current_handle;
 
 #define ASCEND_NO_DEVICE (-1)
+#define ASCEND_NO_LIMIT (-1)
 
 /* Ends a call on that device: with an injected failure, or else with what its body returns. */
 #define ASCEND_RUN_ON(device, body) emu_leave(ascend_inject(device) ?: (int)(body))
@@ -67,10 +68,12 @@ int ascend_inject(int device);
 int ascend_device_of(aclrtContext handle);
 
 /* Each of these returns an ACL code, and records a violation when it fails. */
-aclError ascend_running(void);
+aclError ascend_start(void);   /* reads the settings, once */
+aclError ascend_running(void); /* the same, for a call that belongs between aclInit and aclFinalize */
 aclError ascend_check_device(int32_t device);
 aclError ascend_current(ascend_context **context);
-aclError ascend_stream(aclrtStream handle, emu_stream **stream); /* of the current context */
+aclError ascend_stream(aclrtStream handle, emu_stream **stream); /* of the current context; null is its default */
+aclError ascend_deadline(int32_t milliseconds, int64_t *deadline);
 aclError ascend_not_null(const void *pointer, const char *what);
 
 /* The code for a refusal by the core. */

@@ -1,7 +1,6 @@
 #include "call.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,12 +9,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "log.h"
+
 #define LINE_BYTES (2 * EMU_TEXT_BYTES)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_once_t log_opened = PTHREAD_ONCE_INIT;
-static int log_file = -1;
-static bool logs_polls;
 
 static _Thread_local struct {
     const char *function;
@@ -25,31 +23,14 @@ static _Thread_local struct {
     char error[EMU_TEXT_BYTES];
 } call;
 
-static void open_log(void) {
-    const char *path = getenv("CCL4J_EMULATOR_LOG");
-    if (!path || !*path) return;
-    logs_polls = strcmp(getenv("CCL4J_EMULATOR_LOG_POLLS") ?: "", "1") == 0;
-    log_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (log_file < 0) fprintf(stderr, "ccl4j-emulator: cannot open CCL4J_EMULATOR_LOG=%s: %m\n", path);
-}
-
-static bool logging(void) {
-    pthread_once(&log_opened, open_log);
-    return log_file >= 0;
-}
-
-/* One write per line, so that the lines of several processes never mix. */
-static void append(int file, const char *line) {
-    while (write(file, line, strlen(line)) < 0 && errno == EINTR) continue;
-}
-
-static void record_violation(const char *text) {
+static void record_violation(emu_rule rule, const char *text) {
+    bool waived = emu_is_waived(rule, call.function);
     char line[LINE_BYTES];
-    snprintf(line, sizeof line, "ccl4j-emulator: VIOLATION pid=%d device=%d %s\n", getpid(), call.device, text);
+    snprintf(line, sizeof line, "ccl4j-emulator: %s pid=%d device=%d %s [%s]\n", waived ? "WAIVED" : "VIOLATION",
+             getpid(), call.device, text, emu_rule_name(rule));
     for (char *c = line; c[1]; c++)
         if (*c == '\n' || *c == '\r') *c = ' ';
-    if (logging()) append(log_file, line);
-    append(STDERR_FILENO, line);
+    emu_log(EMU_TO_LOG | EMU_TO_FINDINGS | (waived ? 0 : EMU_TO_STDERR), line);
 }
 
 static void describe(char *text, const char *format, va_list arguments) {
@@ -71,7 +52,7 @@ void emu_enter_quietly(const char *function) {
 
 void emu_note(const char *format, ...) {
     size_t used = strlen(call.arguments);
-    if (!logging() || used + 2 > sizeof call.arguments) return;
+    if (!emu_logging() || used + 2 > sizeof call.arguments) return;
     call.arguments[used++] = ' ';
     va_list arguments;
     va_start(arguments, format);
@@ -85,20 +66,20 @@ int emu_not_yet(int status) {
 }
 
 void emu_note_injection(const char *effect) {
-    if (!logging()) return;
+    if (!emu_logging()) return;
     char line[LINE_BYTES];
     snprintf(line, sizeof line, "ccl4j-emulator: INJECTED pid=%d device=%d function=%s effect=%s\n", getpid(),
              call.device, call.function, effect);
-    append(log_file, line);
+    emu_log(EMU_TO_LOG, line);
 }
 
 int emu_leave(int status) {
     emu_unlock();
-    if (logging() && ((status != 0 && !call.not_yet) || !call.quiet || logs_polls)) {
+    if (emu_logging() && ((status != 0 && !call.not_yet) || !call.quiet || emu_logs_polls())) {
         char line[LINE_BYTES];
         snprintf(line, sizeof line, "pid=%d device=%d function=%s%s status=%d\n", getpid(), call.device, call.function,
                  call.arguments, status);
-        append(log_file, line);
+        emu_log(EMU_TO_LOG, line);
     }
     return status;
 }
@@ -120,22 +101,39 @@ int emu_fail(int status, const char *format, ...) {
     return status;
 }
 
+int emu_refuse_by(emu_rule rule, int status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(call.error, format, arguments);
+    va_end(arguments);
+    record_violation(rule, call.error);
+    return status;
+}
+
 int emu_refuse(int status, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     describe(call.error, format, arguments);
     va_end(arguments);
-    record_violation(call.error);
+    record_violation(EMU_RULE_INVALID_CALL, call.error);
     return status;
 }
 
-void emu_violation(const char *format, ...) {
+int emu_unsupported(int status) {
+    char line[LINE_BYTES];
+    snprintf(line, sizeof line, "ccl4j-emulator: UNSUPPORTED pid=%d device=%d function=%s\n", getpid(), call.device,
+             call.function);
+    emu_log(EMU_TO_LOG | EMU_TO_FINDINGS | EMU_TO_STDERR, line);
+    return emu_fail(status, "not supported by the emulator");
+}
+
+void emu_violation(emu_rule rule, const char *format, ...) {
     char text[EMU_TEXT_BYTES];
     va_list arguments;
     va_start(arguments, format);
     describe(text, format, arguments);
     va_end(arguments);
-    record_violation(text);
+    record_violation(rule, text);
 }
 
 void emu_take_error(char *text) {

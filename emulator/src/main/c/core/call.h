@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "rule.h"
+
 #define EMU_PRINTF(position) __attribute__((format(printf, position, position + 1)))
 #define EMU_TEXT_BYTES 512
 #define EMU_LENGTH(array) (sizeof(array) / sizeof *(array))
@@ -56,14 +58,20 @@ void emu_act_for(const char *function, int device);
 void emu_act_on(int device);
 const char *emu_function(void);
 
-/* An ordinary failure: sets the thread's error text and returns the status. These four need no lock. */
+/* An ordinary failure: sets the thread's error text and returns the status. These and emu_take_error need no lock. */
 int emu_fail(int status, const char *format, ...) EMU_PRINTF(2);
 
 /* A failure because the caller broke a rule: emu_fail and a violation. */
+int emu_refuse_by(emu_rule rule, int status, const char *format, ...) EMU_PRINTF(3);
+
+/* The same, for the rule EMU_RULE_INVALID_CALL. */
 int emu_refuse(int status, const char *format, ...) EMU_PRINTF(2);
 
+/* A failure because the emulator cannot do what the hardware would. It is logged, and is no violation. */
+int emu_unsupported(int status);
+
 /* A broken rule that the hardware would not notice, so the call goes ahead. */
-void emu_violation(const char *format, ...) EMU_PRINTF(1);
+void emu_violation(emu_rule rule, const char *format, ...) EMU_PRINTF(2);
 
 /* Moves the thread's error text, which may be empty, into a buffer of EMU_TEXT_BYTES. */
 void emu_take_error(char *text);

@@ -23,8 +23,9 @@ static phrase describe(const emu_exchange *exchange, const emu_message *message)
 
 static emu_status match(const emu_message *message, uint64_t peer_count, int peer_type) {
     if (message->count == peer_count && message->type == peer_type) return EMU_OK;
-    return emu_refuse(EMU_INVALID, "count %" PRIu64 " of type %d meets count %" PRIu64 " of type %d on rank %u",
-                      message->count, message->type, peer_count, peer_type, message->peer);
+    return emu_refuse_by(EMU_RULE_MISMATCH, EMU_INVALID,
+                         "count %" PRIu64 " of type %d meets count %" PRIu64 " of type %d on rank %u", message->count,
+                         message->type, peer_count, peer_type, message->peer);
 }
 
 /* Links, made on the host */

@@ -28,8 +28,9 @@ static unsigned next_side(const emu_group *group, emu_place place) { return grou
 static emu_status check_not_overtaken(const emu_group *group, const emu_flow *flow) {
     for (uint32_t peer = 0; peer < group->size; peer++)
         if (member(group, peer)->turns > flow->turn)
-            return emu_refuse(EMU_INVALID, "rank %u calls %s, but rank %u has called another collective", group->rank,
-                              flow->terms, peer);
+            return emu_refuse_by(EMU_RULE_MISMATCH, EMU_INVALID,
+                                 "rank %u calls %s, but rank %u has called another collective", group->rank,
+                                 flow->terms, peer);
     return EMU_OK;
 }
 
@@ -89,18 +90,20 @@ static emu_status agree(const emu_group *group, emu_place place, unsigned side, 
     for (uint32_t rank = 1; rank < group->size; rank++) {
         const emu_notice *other = notice_of(group, rank, place, side);
         if (strcmp(first->terms, other->terms) != 0)
-            return emu_refuse(EMU_INVALID, "rank 0 calls %s, but rank %u calls %s", first->terms, rank, other->terms);
+            return emu_refuse_by(EMU_RULE_MISMATCH, EMU_INVALID, "rank 0 calls %s, but rank %u calls %s", first->terms,
+                                 rank, other->terms);
         if (first->turn != other->turn)
-            return emu_refuse(EMU_INVALID, "collective %" PRIu64 " of rank 0 meets collective %" PRIu64 " of rank %u",
-                              first->turn, other->turn, rank);
+            return emu_refuse_by(EMU_RULE_MISMATCH, EMU_INVALID,
+                                 "collective %" PRIu64 " of rank 0 meets collective %" PRIu64 " of rank %u",
+                                 first->turn, other->turn, rank);
     }
     for (uint32_t from = 0; from < group->size; from++)
         for (uint32_t to = 0; to < group->size; to++) {
             size_t sent = notice_of(group, from, place, side)->sends[to];
             size_t expected = notice_of(group, to, place, side)->expects[from];
             if (sent != expected)
-                return emu_refuse(EMU_INVALID, "rank %u sends %zu bytes to rank %u, which expects %zu", from, sent, to,
-                                  expected);
+                return emu_refuse_by(EMU_RULE_MISMATCH, EMU_INVALID,
+                                     "rank %u sends %zu bytes to rank %u, which expects %zu", from, sent, to, expected);
             if (sent > *largest) *largest = sent;
         }
     return EMU_OK;

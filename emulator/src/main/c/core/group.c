@@ -41,9 +41,11 @@ static emu_status take_seat(emu_segment *segment, uint32_t size, uint32_t rank, 
         snprintf(segment->terms, sizeof segment->terms, "%s", terms);
     }
     if (size != segment->size)
-        return emu_refuse(EMU_INVALID, "rank %u expects %u ranks, another expects %u", rank, size, segment->size);
+        return emu_refuse_by(EMU_RULE_MISMATCH, EMU_INVALID, "rank %u expects %u ranks, another expects %u", rank, size,
+                             segment->size);
     if (strcmp(terms, segment->terms) != 0)
-        return emu_refuse(EMU_INVALID, "rank %u has %s, another has %s", rank, terms, segment->terms);
+        return emu_refuse_by(EMU_RULE_MISMATCH, EMU_INVALID, "rank %u has %s, another has %s", rank, terms,
+                             segment->terms);
     if (segment->ranks[rank].taken) return emu_refuse(EMU_INVALID, "rank %u has joined twice", rank);
     for (uint32_t other = 0; other < size; other++)
         if (segment->ranks[other].taken && memcmp(&segment->ranks[other].seat, &seat, sizeof seat) == 0)
@@ -199,7 +201,7 @@ static void break_deadlock(emu_group *group, emu_place place, uint64_t ranks) {
         waiter->deadlocked = true;
         emu_ring(group, rank, place);
     }
-    emu_violation("deadlock: %s", story);
+    emu_violation(EMU_RULE_DEADLOCK, "deadlock: %s", story);
 }
 
 emu_status emu_doze(emu_group *group, emu_place place, uint64_t awaited, int64_t deadline, const char *doing) {

@@ -24,6 +24,7 @@ typedef struct {
 static char *rule_text;
 static rule *rules;
 static size_t rule_count;
+static uint64_t replacements;
 static _Thread_local emu_task_fate fate;
 _Thread_local bool emu_in_host_function;
 
@@ -40,25 +41,33 @@ static emu_status read_rule(char *text, rule *into) {
     const char *name = text ? strsep(&text, ":") : "";
     while (into->effect < EMU_LENGTH(EFFECTS) && strcmp(name, EFFECTS[into->effect]) != 0) into->effect++;
     if (!*into->functions || into->effect == EMU_LENGTH(EFFECTS))
-        return emu_refuse(EMU_INVALID,
-                          VARIABLE ": '%s:%s' is not a function, a colon and one of fail, oom, stall, fail-task and "
-                                   "stall-task",
-                          into->functions, name);
+        return emu_refuse_by(EMU_RULE_SETTING, EMU_INVALID,
+                             VARIABLE ": '%s:%s' is not a function, a colon and one of fail, oom, stall, fail-task and "
+                                      "stall-task",
+                             into->functions, name);
     bool stalls = into->effect == STALL || into->effect == STALL_TASK;
     for (const char *field; (field = strsep(&text, ":"));) {
         if (read_option(field, "device=", 0, EMU_MAX_DEVICES - 1, &into->device)) continue;
         if (read_option(field, "call=", 1, INT32_MAX, &into->call)) continue;
         if (into->effect == FAIL && read_option(field, "code=", 1, INT32_MAX, &into->code)) continue;
         if (stalls && read_option(field, "ms=", 1, INT32_MAX, &into->milliseconds)) continue;
-        return emu_refuse(EMU_INVALID, VARIABLE ": '%s' is not a valid option of %s", field, name);
+        return emu_refuse_by(EMU_RULE_SETTING, EMU_INVALID, VARIABLE ": '%s' is not a valid option of %s", field, name);
     }
     return EMU_OK;
 }
 
+static void forget_rules(void) {
+    free(rules);
+    free(rule_text);
+    rules = NULL;
+    rule_text = NULL;
+    rule_count = 0;
+}
+
 /* Bad rules are read again by every call, so that none of them succeeds. */
-static emu_status read_rules(void) {
+static emu_status read_rules(const char *given) {
     if (rules) return EMU_OK;
-    const char *setting = getenv(VARIABLE) ?: "";
+    const char *setting = given ?: getenv(VARIABLE) ?: "";
     size_t most = 1;
     for (const char *c = setting; *c; c++) most += *c == ',';
     rules = emu_new(most * sizeof *rules);
@@ -66,12 +75,20 @@ static emu_status read_rules(void) {
     emu_status status = EMU_OK;
     for (char *rest = *setting ? rule_text : NULL; rest && !status;)
         status = read_rule(strsep(&rest, ","), &rules[rule_count++]);
-    if (!status) return EMU_OK;
-    free(rules);
-    free(rule_text);
-    rules = NULL;
-    rule_count = 0;
+    if (status) forget_rules();
     return status;
+}
+
+emu_status emu_set_faults(const char *list) {
+    forget_rules();
+    replacements++;
+    return read_rules(list);
+}
+
+static void stall_call(int64_t duration) {
+    int64_t end = emu_deadline(duration);
+    for (uint64_t before = replacements; replacements == before && emu_now() < end;)
+        emu_pause(emu_next_look(end) - emu_now());
 }
 
 /* Every rule counts its calls, even those that an earlier rule takes. */
@@ -90,7 +107,8 @@ int emu_inject(int device, emu_codes codes) {
     emu_act_on(device);
     fate = (emu_task_fate){0};
     if (emu_in_host_function) return emu_refuse(codes.not_permitted, "called from a function that a stream runs");
-    if (read_rules()) return codes.bad_setting;
+    TRY(emu_check_waivers(codes.bad_setting));
+    if (read_rules(NULL)) return codes.bad_setting;
     const rule *due = due_rule(device);
     if (!due) return 0;
     emu_note_injection(EFFECTS[due->effect]);
@@ -98,7 +116,7 @@ int emu_inject(int device, emu_codes codes) {
     switch (due->effect) {
     case FAIL: return emu_fail(due->code == UNSET ? codes.failure : (int)due->code, "injected fault");
     case NO_MEMORY: return emu_fail(codes.no_memory, "injected fault: out of memory");
-    case STALL: emu_pause(stall); break;
+    case STALL: stall_call(stall); break;
     case FAIL_TASK: fate.fails = true; break;
     case STALL_TASK: fate.stall = stall; break;
     }

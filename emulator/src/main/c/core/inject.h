@@ -18,6 +18,9 @@ typedef struct {
 /* Comes before the body of a call, which runs only if this returns 0. It stalls without the lock. */
 int emu_inject(int device, emu_codes codes);
 
+/* Replaces the rules, and releases the calls that the earlier ones stall. Null stands for those of the environment. */
+emu_status emu_set_faults(const char *list);
+
 /* While this is set, the thread runs a function of the program's for a stream, and every call of its own fails. */
 extern _Thread_local bool emu_in_host_function;
 

@@ -79,9 +79,10 @@ static emu_status map_over(emu_block *block, int file) {
 static void end_export(share *export, const char *how) {
     struct flock lock = {.l_type = F_WRLCK};
     if (fcntl(export->file, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK)
-        emu_violation("%p is %s while another process has it open", (void *)export->block->address, how);
+        emu_violation(EMU_RULE_EXPORT_ORDER, "%p is %s while another process has it open",
+                      (void *)export->block->address, how);
     else if (export->closed_first)
-        emu_violation("%p is freed before its export is closed", (void *)export->block->address);
+        emu_violation(EMU_RULE_EXPORT_ORDER, "%p is freed before its export is closed", (void *)export->block->address);
     emu_ticket_void(ticket_of(export->id));
     export->block->before_free = NULL;
     forget(&exports, export);

@@ -93,7 +93,8 @@ emu_block *emu_block_add(emu_device *device, size_t bytes) {
 }
 
 void emu_block_remove(emu_block *block) {
-    if (block->holders > 1) emu_violation("%p is freed while queued work uses it", (void *)block->address);
+    if (block->holders > 1)
+        emu_violation(EMU_RULE_FREED_IN_USE, "%p is freed while queued work uses it", (void *)block->address);
     tdelete(block, &blocks, compare);
     block->freed = true;
     release(block);
@@ -116,9 +117,11 @@ emu_status emu_allocate(emu_device *device, size_t bytes, void **address) {
 emu_status emu_free(emu_device *device, void *address) {
     emu_block *block = emu_block_find(address);
     if (!block || block->address != (uintptr_t)address || block->device != device)
-        return emu_refuse(EMU_BAD_ADDRESS, "%p is not the start of a live allocation of %s", address,
-                          device ? "this device" : "pinned host memory");
-    if (block->imported) return emu_refuse(EMU_BAD_ADDRESS, "%p is imported, and must be closed instead", address);
+        return emu_refuse_by(EMU_RULE_BAD_ADDRESS, EMU_BAD_ADDRESS, "%p is not the start of a live allocation of %s",
+                             address, device ? "this device" : "pinned host memory");
+    if (block->imported)
+        return emu_refuse_by(EMU_RULE_BAD_ADDRESS, EMU_BAD_ADDRESS, "%p is imported, and must be closed instead",
+                             address);
     if (block->before_free) block->before_free(block);
     if (device) emu_refund(device, block->bytes);
     emu_block_remove(block);
@@ -126,18 +129,22 @@ emu_status emu_free(emu_device *device, void *address) {
 }
 
 emu_status emu_check_range(emu_device *device, const void *address, size_t bytes) {
-    if (!address) return emu_refuse(EMU_BAD_ADDRESS, "an address is null");
+    if (!address) return emu_refuse_by(EMU_RULE_BAD_ADDRESS, EMU_BAD_ADDRESS, "an address is null");
     if (is_device_address(address) != (device != NULL))
-        return emu_refuse(EMU_BAD_ADDRESS, "%p is not %s memory", address, device ? "device" : "host");
+        return emu_refuse_by(EMU_RULE_BAD_ADDRESS, EMU_BAD_ADDRESS, "%p is not %s memory", address,
+                             device ? "device" : "host");
     emu_block *block = emu_block_find(address);
     if (!block)
-        return device ? emu_refuse(EMU_BAD_ADDRESS, "%p was freed, or lies outside every allocation", address) : EMU_OK;
+        return device ? emu_refuse_by(EMU_RULE_BAD_ADDRESS, EMU_BAD_ADDRESS,
+                                      "%p was freed, or lies outside every allocation", address)
+                      : EMU_OK;
     if (block->device != device && !(device->peers & emu_bit(block->device->index)))
-        return emu_refuse(EMU_BAD_ADDRESS, "%p belongs to device %d", address, block->device->index);
+        return emu_refuse_by(EMU_RULE_BAD_ADDRESS, EMU_BAD_ADDRESS, "%p belongs to device %d", address,
+                             block->device->index);
     size_t offset = (uintptr_t)address - block->address;
     if (bytes > block->bytes - offset)
-        return emu_refuse(EMU_BAD_ADDRESS, "%zu bytes at offset %zu overrun an allocation of %zu bytes", bytes, offset,
-                          block->bytes);
+        return emu_refuse_by(EMU_RULE_BAD_ADDRESS, EMU_BAD_ADDRESS,
+                             "%zu bytes at offset %zu overrun an allocation of %zu bytes", bytes, offset, block->bytes);
     return EMU_OK;
 }
 

@@ -1,6 +1,8 @@
 /* The order of work: what is certain to run after what, the races where nothing is, and the tasks that add order. */
 #include "stream.h"
 
+static uint64_t searches;
+
 /* Follows the waits that are still queued: those that have ended lead only to work that has ended too. */
 static bool leads_to(emu_mark from, emu_mark target, uint64_t search) {
     emu_stream *stream = from.stream;
@@ -14,7 +16,6 @@ static bool leads_to(emu_mark from, emu_mark target, uint64_t search) {
 }
 
 bool emu_stream_follows(emu_stream *stream, emu_mark mark) {
-    static uint64_t searches;
     return !emu_mark_queued(mark) || leads_to(emu_stream_end(stream), mark, ++searches);
 }
 
@@ -25,26 +26,72 @@ bool emu_tasks_collide(const emu_task *a, const emu_task *b) {
     return false;
 }
 
+static bool awaits(const emu_task *task, emu_signal signal) {
+    return !task->cancelled && task->awaited.source == signal.source && task->awaited.number == signal.number;
+}
+
+/* Whether the mark lies behind a wait for this signal or, if that is null, for any that is yet to be given. */
+static bool is_behind_signal(emu_mark mark, const emu_signal *signal) {
+    for (emu_stream *stream = NULL; (stream = emu_stream_after(stream));)
+        for (emu_task *task = stream->first; task; task = task->next) {
+            if (!task->awaited.source || !awaits(task, signal ? *signal : task->awaited)) continue;
+            if (leads_to(mark, (emu_mark){stream, task->number}, ++searches)) return true;
+        }
+    return false;
+}
+
+/* Work behind a signal that is yet to be given may still be put in order by it, and so is not said to race. */
 void emu_report_race(emu_stream *stream, const emu_task *task) {
     for (emu_stream *other = NULL; (other = emu_stream_after(other));) {
         if (other == stream) continue;
         for (emu_task *queued = other->first; queued; queued = queued->next) {
             if (queued->cancelled || !emu_tasks_collide(task, queued)) continue;
-            if (stream && emu_stream_follows(stream, (emu_mark){other, queued->number})) continue;
-            emu_violation("races for its memory with a queued %s that nothing has waited for", queued->function);
+            emu_mark place = {other, queued->number};
+            if (stream && (emu_stream_follows(stream, place) || is_behind_signal(emu_stream_end(stream), NULL)))
+                continue;
+            if (is_behind_signal(place, NULL)) continue;
+            emu_violation(EMU_RULE_RACE, "races for its memory with a queued %s that nothing has waited for",
+                          queued->function);
             return;
         }
     }
 }
 
-static emu_task *new_wait(emu_mark mark) {
-    emu_task *task = emu_task_new(sizeof *task, 0, NULL);
+static void put_after(emu_task *task, emu_mark mark) {
     emu_mark_set(&task->after, mark.stream);
     task->after.task = mark.task;
+}
+
+static emu_task *new_wait(emu_mark mark) {
+    emu_task *task = emu_task_new(sizeof *task, 0, NULL);
+    put_after(task, mark);
     return task;
 }
 
 void emu_stream_wait_for(emu_stream *stream, emu_mark mark) { emu_submit(stream, new_wait(mark)); }
+
+void emu_stream_wait_for_signal(emu_stream *stream, emu_signal signal) {
+    emu_task *task = emu_task_new(sizeof *task, 0, NULL);
+    task->awaited = signal;
+    emu_submit(stream, task);
+}
+
+bool emu_stream_needs_signal(emu_stream *stream, emu_signal signal) {
+    return is_behind_signal(emu_stream_end(stream), &signal);
+}
+
+bool emu_signal_give(emu_signal signal, emu_mark mark) {
+    bool any = false;
+    for (emu_stream *stream = NULL; (stream = emu_stream_after(stream));)
+        for (emu_task *task = stream->first; task; task = task->next) {
+            if (!awaits(task, signal)) continue;
+            task->awaited = (emu_signal){0};
+            put_after(task, mark);
+            pthread_cond_signal(&stream->work);
+            any = true;
+        }
+    return any;
+}
 
 void emu_stream_follow(emu_stream *stream, emu_mark mark) {
     if (emu_stream_follows(stream, mark)) return;

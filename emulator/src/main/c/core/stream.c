@@ -81,6 +81,7 @@ static void run_first(emu_stream *stream) {
     emu_task *task = stream->first;
     emu_act_for(task->function, stream->device->index);
     while (!task->cancelled && emu_wait(&stream->work, task->due)) continue;
+    while (!task->cancelled && task->awaited.source) emu_wait(&stream->work, EMU_NEVER);
     while (!task->cancelled && emu_mark_queued(task->after))
         emu_wait(&task->after.stream->device->progress, emu_next_look(EMU_NEVER));
 
@@ -132,6 +133,14 @@ void emu_tasks_hasten(const void *owner) {
     for (emu_stream *stream = streams; stream; stream = stream->next) {
         for (emu_task *task = stream->first; task; task = task->next)
             if (task->owner == owner) task->due = 0;
+        pthread_cond_signal(&stream->work);
+    }
+}
+
+void emu_tasks_end_stalls(void) {
+    for (emu_stream *stream = streams; stream; stream = stream->next) {
+        for (emu_task *task = stream->first; task; task = task->next)
+            if (task->fate.stall) task->due = 0;
         pthread_cond_signal(&stream->work);
     }
 }
@@ -201,7 +210,8 @@ void emu_streams_close(emu_device *device, const void *owner) {
     for (emu_stream *stream = streams, *next; stream; stream = next) {
         next = stream->next;
         if (stream->device != device || stream->closed || (owner && stream->owner != owner)) continue;
-        if (stream->first && !stream->first->cancelled) emu_violation("drops a queued %s", stream->first->function);
+        if (stream->first && !stream->first->cancelled)
+            emu_violation(EMU_RULE_DROPPED_WORK, "drops a queued %s", stream->first->function);
         emu_stream_close(stream);
     }
 }

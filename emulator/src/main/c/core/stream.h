@@ -16,6 +16,12 @@ typedef struct {
     uint64_t task;
 } emu_mark;
 
+/* A signal that the program has yet to queue. A zeroed one is no signal. */
+typedef struct {
+    const void *source;
+    uint64_t number;
+} emu_signal;
+
 /* The first member of each kind of task. */
 struct emu_task {
     emu_status (*run)(emu_task *task); /* called without the lock; may be null */
@@ -30,6 +36,7 @@ struct emu_task {
     emu_span *spans; /* all the memory that the task touches */
     size_t span_count;
     emu_mark after;
+    emu_signal awaited; /* until it is given, and sets `after` */
     uint64_t number;
     int64_t due;
     emu_task_fate fate; /* that of the call which made it */
@@ -42,6 +49,7 @@ struct emu_stream {
     const void *owner; /* the context that it was made in */
     void *handle;
     bool failure_mode_set;
+    bool is_default;    /* a null handle stands for it */
     bool joins_default; /* it takes turns with its context's default stream */
     int launches;       /* calls that have returned, but whose work may not be in the queue yet */
 
@@ -70,6 +78,9 @@ emu_stream *emu_stream_after(const emu_stream *stream);
 /* Ends the delays and injected stalls of the tasks with this owner. */
 void emu_tasks_hasten(const void *owner);
 
+/* Ends all injected stalls of tasks. */
+void emu_tasks_end_stalls(void);
+
 /* Closes the owner's streams on the device, or all of them if it is null. Dropping queued work is a violation. */
 void emu_streams_close(emu_device *device, const void *owner);
 
@@ -89,6 +100,15 @@ bool emu_stream_follows(emu_stream *stream, emu_mark mark);
 
 /* Holds up the stream until the mark is reached. */
 void emu_stream_wait_for(emu_stream *stream, emu_mark mark);
+
+/* Holds up the stream until the signal is given, and then until its mark is reached. */
+void emu_stream_wait_for_signal(emu_stream *stream, emu_signal signal);
+
+/* Whether work submitted to the stream now would run only after the signal, which is yet to be given. */
+bool emu_stream_needs_signal(emu_stream *stream, emu_signal signal);
+
+/* Tells the waits for the signal what they wait for. Returns whether there were any. */
+bool emu_signal_give(emu_signal signal, emu_mark mark);
 
 /* The same for an order that the vendor keeps by itself: it takes no time, and no fault strikes it. */
 void emu_stream_follow(emu_stream *stream, emu_mark mark);

@@ -189,7 +189,7 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 static int end(ncclComm_t handle, bool aborts) {
     communicator *comm;
     TRY(aborts ? nccl_find(handle, &comm) : nccl_find_ready(handle, &comm));
-    if (comm->user) emu_violation("a call or an open group still uses the communicator");
+    if (comm->user) emu_violation(EMU_RULE_THREAD_SAFETY, "a call or an open group still uses the communicator");
     emu_handle_close(handle);
     if (aborts) nccl_interrupt(comm);
     nccl_group_add_ending(comm);

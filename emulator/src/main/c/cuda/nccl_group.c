@@ -37,7 +37,8 @@ static void check_alone_on_device(const communicator *comm) {
     for (const communicator *other = nccl_communicators; other && !comm->shares_device; other = other->next) {
         if (other->context != comm->context || !other->user || other->user == &group || other->job != NCCL_WORK)
             continue;
-        emu_violation("another thread is issuing work on this device, with another communicator");
+        emu_violation(EMU_RULE_THREAD_SAFETY,
+                      "another thread is issuing work on this device, with another communicator");
         return;
     }
 }
@@ -110,14 +111,16 @@ static void keep_job_in_thread(communicator *first) {
     if (nccl_version(&version) || version >= POLL_COLLECTS_VERSION) return;
     for (const communicator *other = nccl_communicators; other; other = other->next) {
         if (other->starter == &group && !other->failure && !other->aborted)
-            emu_violation("this overwrites the thread's last job, whose communicator has not been used since");
+            emu_violation(EMU_RULE_THREAD_SAFETY,
+                          "this overwrites the thread's last job, whose communicator has not been used since");
     }
     FOR_EACH(comm, first) comm->starter = comm->blocking ? NULL : &group;
 }
 
 void nccl_collect_job(communicator *comm) {
     if (comm->starter && comm->starter != &group && !comm->failure)
-        emu_violation("the communicator's last job is in the state of another thread, which may have ended");
+        emu_violation(EMU_RULE_THREAD_SAFETY,
+                      "the communicator's last job is in the state of another thread, which may have ended");
     comm->starter = NULL;
 }
 

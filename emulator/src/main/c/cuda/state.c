@@ -63,7 +63,8 @@ int cuda_stream_of(cuda_context *context, CUstream handle, emu_stream **stream) 
     if ((*stream)->owner != context->handle)
         return emu_refuse(CU_INVALID_HANDLE, "the stream belongs to device %d", (*stream)->device->index);
     if ((*stream)->launches > 0)
-        emu_violation("it may overtake an NCCL call on this stream, which ncclCommGetAsyncError has not reported done");
+        emu_violation(EMU_RULE_RACE,
+                      "it may overtake an NCCL call on this stream, which ncclCommGetAsyncError has not reported done");
     cuda_take_turn(*stream);
     return 0;
 }

@@ -109,7 +109,7 @@ TEST(a_batch_never_matches_a_plain_call, .ranks = 2) {
     OK(batch_of_one(rank, comm));
     OK(rank ? receive_bytes(device_memory(1), 1, 0, comm) : batch_of_one(0, comm));
     FAILS(507048, aclrtSynchronizeStream(stream), "deadlocked");
-    if (rank == 0) VIOLATION("rank 0 is sending to rank 1 in a batch; rank 1 is receiving from rank 0\n");
+    if (rank == 0) VIOLATION("rank 0 is sending to rank 1 in a batch; rank 1 is receiving from rank 0 [deadlock]");
 }
 
 TEST(a_mismatch_fails_the_first_call_on_the_host, .ranks = 2) {

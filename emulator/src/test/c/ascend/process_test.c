@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "acl/acl_prof.h"
 #include "support.h"
 
 enum { CAUSE_KEPT = 40, CAUSE_LOST };
@@ -61,21 +62,80 @@ TEST(symbols_live_where_the_release_has_them) {
     EQUAL(CANN_9 ? 12 : 5, HcclGetCommConfigCapability());
 }
 
-TEST(work_is_refused_before_init_and_after_finalize, .bare = true) {
+TEST(questions_need_no_init, .bare = true) {
     int32_t major, minor, patch;
-    HcclRootInfo info;
+    uint32_t count;
     OK(aclrtGetVersion(&major, &minor, &patch));
     EQUAL(1, major);
-    REFUSED(100001, aclrtSetDevice(0), "before aclInit");
-    REFUSED(HCCL_E_RUNTIME, HcclGetRootInfo(&info), "before aclInit");
+    CHECK(strstr(aclrtGetSocName(), "Ascend"));
+    OK(aclrtGetDeviceCount(&count));
+    EQUAL(8, count);
     OK(aclInit(NULL));
     FAILS(100002, aclInit(NULL), "already");
     OK(strcmp("Ascend910B3", aclrtGetSocName()));
-    OK(aclrtSetDevice(0));
+}
+
+TEST(finalize_needs_no_init_and_comes_once, .bare = true) {
     OK(aclFinalize());
-    REFUSED(100001, aclrtCreateStream(&stream), "after aclFinalize");
-    REFUSED(100001, aclInit(NULL), "after aclFinalize");
     REFUSED(100037, aclFinalize(), "already");
+    if (CANN_9) OK(aclInit(NULL));
+    else REFUSED(100001, aclInit(NULL), "after aclFinalize");
+}
+
+TEST(a_device_may_be_reset_after_finalize) {
+    OK(aclFinalize());
+    OK(aclrtResetDevice(0));
+    REFUSED(107002, aclrtResetDevice(0), "more often");
+}
+
+TEST(work_before_init_and_after_finalize_goes_ahead_but_is_a_violation, .bare = true) {
+    OK(aclrtSetDevice(0));
+    VIOLATION("before aclInit [init-order]");
+    stream = new_stream();
+    OK(aclInit(NULL));
+    OK(aclFinalize());
+    OK(aclrtDestroyStream(stream));
+    VIOLATION("after aclFinalize [init-order]");
+}
+
+TEST(finalize_with_queued_work_is_a_violation, .env = STALLED) {
+    record(stream);
+    OK(aclFinalize());
+    VIOLATION("leaves a queued aclrtRecordEvent behind");
+}
+
+#if CANN_9
+TEST(a_forced_reset_undoes_every_set) {
+    OK(aclrtSetDevice(0));
+    OK(aclrtResetDeviceForce(0));
+    REFUSED(107002, aclrtSynchronizeStream(stream), "no current context");
+}
+#endif
+
+TEST(both_names_of_the_runtime_reach_the_same_state) {
+    void *library = dlopen("libascendcl.so", RTLD_NOW);
+    CHECK(library);
+    OK(((aclError(*)(aclrtStream))dlsym(library, "aclrtDestroyStream"))(stream));
+    REFUSED(107000, aclrtSynchronizeStream(stream), "not a live stream");
+}
+
+TEST(unsupported_calls_fail_and_are_logged_but_are_no_violation) {
+    FAILS(207000, aclrtUnmapMem(NULL), "not supported by the emulator");
+    FAILS(207000, aclprofInit("folder", 6), "not supported");
+    FAILS(NULL, aclprofCreateConfig(NULL, 0, ACL_AICORE_NONE, NULL, 0), "not supported");
+    EQUAL(1, count_log_lines("function=aclrtUnmapMem status=207000"));
+    OK(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_INFNAN));
+    FAILS(207000, aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION), "not supported");
+#if CANN_9
+    FAILS(HCCL_E_NOT_SUPPORT, HcclCommSymWinDeregister(NULL), "not supported");
+#endif
+}
+
+TEST(each_code_of_hccl_has_a_text, .bare = true) {
+    for (HcclResult code = HCCL_SUCCESS; code <= HCCL_E_OOM; code++)
+        CHECK(!strstr(HcclGetErrorString(code), "unknown"));
+    OK(strcmp("timeout", HcclGetErrorString(HCCL_E_TIMEOUT)));
+    OK(strcmp("unknown error", HcclGetErrorString((HcclResult)-1)));
 }
 
 TEST(a_bad_setting_fails_init_and_is_named, .bare = true, .env = "CCL4J_EMULATOR_DEVICES=many") {
@@ -108,7 +168,7 @@ static struct {
 
 static void *work_without_then_with_context(void *unused) {
     void *address;
-    int32_t status;
+    aclrtStreamStatus status;
     HcclRootInfo info;
     CHECK(!aclGetRecentErrMsg());
     FAILS(107002, aclrtGetCurrentContext(&address), "no current context");

@@ -1,7 +1,7 @@
 #include "support.h"
 
 static int32_t stream_status(aclrtStream of) {
-    int32_t status;
+    aclrtStreamStatus status;
     OK(aclrtStreamQuery(of, &status));
     return status;
 }
@@ -67,8 +67,8 @@ TEST(event_flags_are_enforced) {
     aclrtEvent event;
     REFUSED(107000, aclrtCreateEventExWithFlag(&event, 0x100), "flags");
     OK(aclrtCreateEventExWithFlag(&event, 8));
-    REFUSED(107000, aclrtStreamWaitEvent(stream, event), "ACL_EVENT_SYNC");
-    REFUSED(107000, aclrtRecordEvent(event, NULL), "not a live stream");
+    REFUSED(207000, aclrtStreamWaitEvent(stream, event), "ACL_EVENT_SYNC");
+    REFUSED(107000, aclrtRecordEvent(event, event), "not a live stream");
     REFUSED(107000, aclrtRecordEvent(stream, stream), "not a live event");
 }
 

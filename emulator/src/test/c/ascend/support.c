@@ -62,7 +62,7 @@ char *pinned_memory(size_t bytes) {
 
 size_t free_device_bytes(void) {
     size_t free_bytes, total_bytes;
-    OK(aclrtGetMemInfo(MEMORY_HBM, &free_bytes, &total_bytes));
+    OK(aclrtGetMemInfo(ACL_HBM_MEM, &free_bytes, &total_bytes));
     return free_bytes;
 }
 

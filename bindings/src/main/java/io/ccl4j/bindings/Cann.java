@@ -34,6 +34,7 @@ public final class Cann {
                             "HcclCommInitRootInfoConfig",
                             "HcclCommInitClusterInfoConfig",
                             "HcclGetCommConfigCapability",
+                            "HcclGetErrorString",
                             "aclSetAclOpExecutorRepeatable",
                             "aclDestroyAclOpExecutor"))
             .collect(toUnmodifiableSet());

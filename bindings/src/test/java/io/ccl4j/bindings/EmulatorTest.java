@@ -46,7 +46,7 @@ class EmulatorTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             cann-8.2 | false | libascendcl.so, libhccl.so
-            cann-9   | true  | libacl_rt.so, libhcomm.so, libhccl.so, libnnopbase.so, libopapi.so
+            cann-9   | true  | libascendcl.so, libhcomm.so, libhccl.so, libnnopbase.so, libopapi.so
             """)
     void bothLayoutsLoadAsAnInstallationAndCanBeCalled(String profile, boolean operators, String libraries)
             throws Exception {

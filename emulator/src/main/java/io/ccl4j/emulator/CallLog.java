@@ -17,6 +17,8 @@ import java.util.regex.Pattern;
 /** What the emulator has written to the file that {@code CCL4J_EMULATOR_LOG} names. */
 public final class CallLog {
     private static final String VIOLATION = "ccl4j-emulator: VIOLATION ";
+    private static final String WAIVED = "ccl4j-emulator: WAIVED ";
+    private static final String UNSUPPORTED = "ccl4j-emulator: UNSUPPORTED ";
     private static final Pattern CALL = Pattern.compile(
             "pid=(?<pid>\\d+) device=(?<device>-?\\d+) function=(?<function>\\w+)(?<arguments>.*) status=(?<status>-?\\d+)");
     private static final Pattern INJECTED = Pattern.compile(
@@ -25,6 +27,8 @@ public final class CallLog {
 
     private final List<Call> calls;
     private final List<String> violations;
+    private final List<String> waived;
+    private final List<String> unsupported;
     private final List<Injection> injections;
 
     /**
@@ -67,7 +71,14 @@ public final class CallLog {
         }
     }
 
-    private CallLog(List<Call> calls, List<String> violations, List<Injection> injections) {
+    private CallLog(
+            List<Call> calls,
+            List<String> violations,
+            List<String> waived,
+            List<String> unsupported,
+            List<Injection> injections) {
+        this.waived = List.copyOf(waived);
+        this.unsupported = List.copyOf(unsupported);
         this.injections = List.copyOf(injections);
         this.calls = List.copyOf(calls);
         this.violations = List.copyOf(violations);
@@ -88,15 +99,19 @@ public final class CallLog {
         }
         var calls = new ArrayList<Call>();
         var violations = new ArrayList<String>();
+        var waived = new ArrayList<String>();
+        var unsupported = new ArrayList<String>();
         var injections = new ArrayList<Injection>();
         String wholeLines = text.substring(0, text.lastIndexOf('\n') + 1);
         wholeLines.lines().forEach(line -> {
             Matcher injected = INJECTED.matcher(line);
             if (line.startsWith(VIOLATION)) violations.add(line.substring(VIOLATION.length()));
+            else if (line.startsWith(WAIVED)) waived.add(line.substring(WAIVED.length()));
+            else if (line.startsWith(UNSUPPORTED)) unsupported.add(line.substring(line.lastIndexOf('=') + 1));
             else if (injected.matches()) injections.add(injection(injected));
             else calls.add(parse(line, file));
         });
-        return new CallLog(calls, violations, injections);
+        return new CallLog(calls, violations, waived, unsupported, injections);
     }
 
     /** The calls of all processes, in the order in which they returned. */
@@ -109,9 +124,19 @@ public final class CallLog {
         return calls.stream().filter(call -> call.function().equals(function)).toList();
     }
 
-    /** The rules that were broken, each with its process, device and function. */
+    /** The rules that were broken, each with its process, device, function and, in brackets, its name. */
     public List<String> violations() {
         return violations;
+    }
+
+    /** The rules that were broken, but that {@code CCL4J_EMULATOR_WAIVE} excuses, in the form of {@link #violations()}. */
+    public List<String> waived() {
+        return waived;
+    }
+
+    /** The C functions that failed because the emulator does not support them, once for each call. */
+    public List<String> unsupported() {
+        return unsupported;
     }
 
     /** The faults that have struck, in order. A call that they stall for ever is not among the {@link #calls()}. */

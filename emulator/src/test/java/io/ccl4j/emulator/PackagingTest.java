@@ -20,8 +20,8 @@ class PackagingTest {
 
     @ParameterizedTest
     @CsvSource({
-        "cann-8.2, ascendcl.so hccl.so ccl4j_emulator.so",
-        "cann-9, acl_rt.so hcomm.so hccl.so nnopbase.so opapi.so ccl4j_emulator.so",
+        "cann-8.2, ascendcl.so hccl.so msprofiler.so ccl4j_emulator.so",
+        "cann-9, acl_rt.so ascendcl.so hcomm.so hccl.so msprofiler.so nnopbase.so opapi.so ccl4j_emulator.so",
         "cuda, cuda.so.1 nccl.so.2 ccl4j_emulator_cuda.so"
     })
     void aProfileHoldsAndListsTheLibrariesOfItsRelease(String profile, String names)

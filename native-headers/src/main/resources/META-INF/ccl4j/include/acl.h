@@ -1,4 +1,4 @@
-/* The part of the Ascend runtime (ACL) that ccl4j calls. */
+/* The part of the Ascend runtime (ACL) that ccl4j calls, and the everyday calls of a program that uses HCCL. */
 #ifndef CCL4J_ACL_H
 #define CCL4J_ACL_H
 
@@ -21,12 +21,17 @@ typedef void *aclrtEvent;
 #define ACL_RT_IPC_MEM_IMPORT_FLAG_ENABLE_PEER_ACCESS 1
 
 typedef enum {
+    ACL_MEMCPY_HOST_TO_HOST = 0,
     ACL_MEMCPY_HOST_TO_DEVICE = 1,
     ACL_MEMCPY_DEVICE_TO_HOST = 2,
     ACL_MEMCPY_DEVICE_TO_DEVICE = 3
 } aclrtMemcpyKind;
 
-typedef enum { ACL_MEM_MALLOC_HUGE_FIRST = 0 } aclrtMemMallocPolicy;
+typedef enum {
+    ACL_MEM_MALLOC_HUGE_FIRST = 0,
+    ACL_MEM_MALLOC_HUGE_ONLY = 1,
+    ACL_MEM_MALLOC_NORMAL_ONLY = 2
+} aclrtMemMallocPolicy;
 
 typedef enum {
     ACL_EVENT_RECORDED_STATUS_NOT_READY = 0,
@@ -35,6 +40,7 @@ typedef enum {
 
 /* Process */
 aclError aclInit(const char *configPath);
+aclError aclFinalize(void);
 aclError aclrtGetVersion(int32_t *major, int32_t *minor, int32_t *patch);
 const char *aclGetRecentErrMsg(void);
 const char *aclrtGetSocName(void);
@@ -42,6 +48,8 @@ const char *aclrtGetSocName(void);
 /* Devices and contexts */
 aclError aclrtGetDeviceCount(uint32_t *count);
 aclError aclrtSetDevice(int32_t device);
+aclError aclrtGetDevice(int32_t *device);
+aclError aclrtResetDevice(int32_t device);
 aclError aclrtGetCurrentContext(aclrtContext *context);
 aclError aclrtSetCurrentContext(aclrtContext context);
 aclError aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer);
@@ -51,6 +59,7 @@ aclError aclrtDeviceEnablePeerAccess(int32_t peer, uint32_t flags);
 aclError aclrtCreateStream(aclrtStream *stream);
 aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode);
+aclError aclrtSynchronizeStream(aclrtStream stream);
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t milliseconds);
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
 
@@ -64,8 +73,12 @@ aclError aclrtSynchronizeEvent(aclrtEvent event);
 /* Memory */
 aclError aclrtMalloc(void **address, size_t bytes, aclrtMemMallocPolicy policy);
 aclError aclrtFree(void *address);
+aclError aclrtMallocHost(void **address, size_t bytes);
+aclError aclrtFreeHost(void *address);
 aclError aclrtMemset(void *address, size_t capacity, int32_t value, size_t bytes);
 aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind);
+aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind,
+                          aclrtStream stream);
 aclError aclrtMemcpy2d(void *to, size_t toPitch, const void *from, size_t fromPitch, size_t width, size_t height,
                        aclrtMemcpyKind kind);
 

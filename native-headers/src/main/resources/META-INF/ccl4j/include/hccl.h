@@ -1,4 +1,4 @@
-/* The part of the Huawei Collective Communication Library (HCCL) that ccl4j calls. */
+/* The part of the Huawei Collective Communication Library (HCCL) that ccl4j calls, and its other everyday calls. */
 #ifndef CCL4J_HCCL_H
 #define CCL4J_HCCL_H
 
@@ -46,7 +46,12 @@ typedef enum {
     HCCL_DATA_TYPE_UINT16 = 8,
     HCCL_DATA_TYPE_UINT32 = 9,
     HCCL_DATA_TYPE_FP64 = 10,
-    HCCL_DATA_TYPE_BFP16 = 11
+    HCCL_DATA_TYPE_BFP16 = 11,
+    HCCL_DATA_TYPE_INT128 = 12,
+    HCCL_DATA_TYPE_HIF8 = 14,
+    HCCL_DATA_TYPE_FP8E4M3 = 15,
+    HCCL_DATA_TYPE_FP8E5M2 = 16,
+    HCCL_DATA_TYPE_FP8E8M0 = 17
 } HcclDataType;
 
 typedef enum { HCCL_REDUCE_SUM = 0, HCCL_REDUCE_PROD = 1, HCCL_REDUCE_MAX = 2, HCCL_REDUCE_MIN = 3 } HcclReduceOp;
@@ -105,6 +110,9 @@ HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo);
 HcclResult HcclCommInitRootInfo(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank, HcclComm *comm);
 HcclResult HcclCommInitClusterInfo(const char *rankTablePath, uint32_t rank, HcclComm *comm);
 HcclResult HcclCommDestroy(HcclComm comm);
+HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank);
+HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size);
+HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error);
 
 /* Missing from the oldest releases. */
 HcclResult HcclCommInitRootInfoConfig(uint32_t size, const HcclRootInfo *rootInfo, uint32_t rank,
@@ -112,6 +120,7 @@ HcclResult HcclCommInitRootInfoConfig(uint32_t size, const HcclRootInfo *rootInf
 HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config,
                                          HcclComm *comm);
 uint32_t HcclGetCommConfigCapability(void);
+const char *HcclGetErrorString(HcclResult code);
 
 /* Point to point. Counts are in elements. */
 HcclResult HcclSend(void *buffer, uint64_t count, HcclDataType type, uint32_t to, HcclComm comm, aclrtStream stream);
@@ -119,6 +128,7 @@ HcclResult HcclRecv(void *buffer, uint64_t count, HcclDataType type, uint32_t fr
 HcclResult HcclBatchSendRecv(HcclSendRecvItem *items, uint32_t itemCount, HcclComm comm, aclrtStream stream);
 
 /* Collectives. Where the two sides differ in size, the count is that of one rank's part. */
+HcclResult HcclBarrier(HcclComm comm, aclrtStream stream);
 HcclResult HcclBroadcast(void *buffer, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm,
                          aclrtStream stream);
 HcclResult HcclAllReduce(void *in, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm,

@@ -41,7 +41,7 @@ public class HcclCommConfig {
         hccl_h.C_INT.withName("hcclOpExpansionMode"),
         hccl_h.C_INT.withName("hcclRdmaTrafficClass"),
         hccl_h.C_INT.withName("hcclRdmaServiceLevel")
-    ).withName("$anon$84:9");
+    ).withName("$anon$89:9");
 
     /**
      * The layout of this struct

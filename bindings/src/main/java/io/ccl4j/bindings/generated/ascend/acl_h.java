@@ -119,6 +119,15 @@ public class acl_h extends acl_h$shared {
      * }
      */
     public static final AddressLayout aclrtEvent = acl_h.C_POINTER;
+    private static final int ACL_MEMCPY_HOST_TO_HOST = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_MEMCPY_HOST_TO_HOST = 0
+     * }
+     */
+    public static int ACL_MEMCPY_HOST_TO_HOST() {
+        return ACL_MEMCPY_HOST_TO_HOST;
+    }
     private static final int ACL_MEMCPY_HOST_TO_DEVICE = (int)1L;
     /**
      * {@snippet lang=c :
@@ -154,6 +163,24 @@ public class acl_h extends acl_h$shared {
      */
     public static int ACL_MEM_MALLOC_HUGE_FIRST() {
         return ACL_MEM_MALLOC_HUGE_FIRST;
+    }
+    private static final int ACL_MEM_MALLOC_HUGE_ONLY = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_MEM_MALLOC_HUGE_ONLY = 1
+     * }
+     */
+    public static int ACL_MEM_MALLOC_HUGE_ONLY() {
+        return ACL_MEM_MALLOC_HUGE_ONLY;
+    }
+    private static final int ACL_MEM_MALLOC_NORMAL_ONLY = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_MEM_MALLOC_NORMAL_ONLY = 2
+     * }
+     */
+    public static int ACL_MEM_MALLOC_NORMAL_ONLY() {
+        return ACL_MEM_MALLOC_NORMAL_ONLY;
     }
     private static final int ACL_EVENT_RECORDED_STATUS_NOT_READY = (int)0L;
     /**
@@ -227,6 +254,64 @@ public class acl_h extends acl_h$shared {
                 traceDowncall("aclInit", configPath);
             }
             return (int)mh$.invokeExact(configPath);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclFinalize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT    );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclFinalize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclFinalize()
+     * }
+     */
+    public static FunctionDescriptor aclFinalize$descriptor() {
+        return aclFinalize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclFinalize()
+     * }
+     */
+    public static MethodHandle aclFinalize$handle() {
+        return aclFinalize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclFinalize()
+     * }
+     */
+    public static MemorySegment aclFinalize$address() {
+        return aclFinalize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclFinalize()
+     * }
+     */
+    public static int aclFinalize() {
+        var mh$ = aclFinalize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclFinalize");
+            }
+            return (int)mh$.invokeExact();
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -523,6 +608,126 @@ public class acl_h extends acl_h$shared {
         try {
             if (TRACE_DOWNCALLS) {
                 traceDowncall("aclrtSetDevice", device);
+            }
+            return (int)mh$.invokeExact(device);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtGetDevice {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtGetDevice");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtGetDevice(int32_t *device)
+     * }
+     */
+    public static FunctionDescriptor aclrtGetDevice$descriptor() {
+        return aclrtGetDevice.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtGetDevice(int32_t *device)
+     * }
+     */
+    public static MethodHandle aclrtGetDevice$handle() {
+        return aclrtGetDevice.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtGetDevice(int32_t *device)
+     * }
+     */
+    public static MemorySegment aclrtGetDevice$address() {
+        return aclrtGetDevice.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtGetDevice(int32_t *device)
+     * }
+     */
+    public static int aclrtGetDevice(MemorySegment device) {
+        var mh$ = aclrtGetDevice.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtGetDevice", device);
+            }
+            return (int)mh$.invokeExact(device);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtResetDevice {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtResetDevice");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtResetDevice(int32_t device)
+     * }
+     */
+    public static FunctionDescriptor aclrtResetDevice$descriptor() {
+        return aclrtResetDevice.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtResetDevice(int32_t device)
+     * }
+     */
+    public static MethodHandle aclrtResetDevice$handle() {
+        return aclrtResetDevice.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtResetDevice(int32_t device)
+     * }
+     */
+    public static MemorySegment aclrtResetDevice$address() {
+        return aclrtResetDevice.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtResetDevice(int32_t device)
+     * }
+     */
+    public static int aclrtResetDevice(int device) {
+        var mh$ = aclrtResetDevice.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtResetDevice", device);
             }
             return (int)mh$.invokeExact(device);
         } catch (Error | RuntimeException ex) {
@@ -949,6 +1154,66 @@ public class acl_h extends acl_h$shared {
                 traceDowncall("aclrtSetStreamFailureMode", stream, mode);
             }
             return (int)mh$.invokeExact(stream, mode);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtSynchronizeStream {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtSynchronizeStream");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtSynchronizeStream(aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor aclrtSynchronizeStream$descriptor() {
+        return aclrtSynchronizeStream.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtSynchronizeStream(aclrtStream stream)
+     * }
+     */
+    public static MethodHandle aclrtSynchronizeStream$handle() {
+        return aclrtSynchronizeStream.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtSynchronizeStream(aclrtStream stream)
+     * }
+     */
+    public static MemorySegment aclrtSynchronizeStream$address() {
+        return aclrtSynchronizeStream.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtSynchronizeStream(aclrtStream stream)
+     * }
+     */
+    public static int aclrtSynchronizeStream(MemorySegment stream) {
+        var mh$ = aclrtSynchronizeStream.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtSynchronizeStream", stream);
+            }
+            return (int)mh$.invokeExact(stream);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -1503,6 +1768,127 @@ public class acl_h extends acl_h$shared {
         }
     }
 
+    private static class aclrtMallocHost {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_LONG
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtMallocHost");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtMallocHost(void **address, size_t bytes)
+     * }
+     */
+    public static FunctionDescriptor aclrtMallocHost$descriptor() {
+        return aclrtMallocHost.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtMallocHost(void **address, size_t bytes)
+     * }
+     */
+    public static MethodHandle aclrtMallocHost$handle() {
+        return aclrtMallocHost.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtMallocHost(void **address, size_t bytes)
+     * }
+     */
+    public static MemorySegment aclrtMallocHost$address() {
+        return aclrtMallocHost.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtMallocHost(void **address, size_t bytes)
+     * }
+     */
+    public static int aclrtMallocHost(MemorySegment address, long bytes) {
+        var mh$ = aclrtMallocHost.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtMallocHost", address, bytes);
+            }
+            return (int)mh$.invokeExact(address, bytes);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtFreeHost {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtFreeHost");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtFreeHost(void *address)
+     * }
+     */
+    public static FunctionDescriptor aclrtFreeHost$descriptor() {
+        return aclrtFreeHost.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtFreeHost(void *address)
+     * }
+     */
+    public static MethodHandle aclrtFreeHost$handle() {
+        return aclrtFreeHost.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtFreeHost(void *address)
+     * }
+     */
+    public static MemorySegment aclrtFreeHost$address() {
+        return aclrtFreeHost.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtFreeHost(void *address)
+     * }
+     */
+    public static int aclrtFreeHost(MemorySegment address) {
+        var mh$ = aclrtFreeHost.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtFreeHost", address);
+            }
+            return (int)mh$.invokeExact(address);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class aclrtMemset {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             acl_h.C_INT,
@@ -1623,6 +2009,71 @@ public class acl_h extends acl_h$shared {
                 traceDowncall("aclrtMemcpy", to, capacity, from, bytes, kind);
             }
             return (int)mh$.invokeExact(to, capacity, from, bytes, kind);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclrtMemcpyAsync {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_LONG,
+            acl_h.C_POINTER,
+            acl_h.C_LONG,
+            acl_h.C_INT,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtMemcpyAsync");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor aclrtMemcpyAsync$descriptor() {
+        return aclrtMemcpyAsync.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle aclrtMemcpyAsync$handle() {
+        return aclrtMemcpyAsync.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment aclrtMemcpyAsync$address() {
+        return aclrtMemcpyAsync.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtMemcpyAsync(void *to, size_t capacity, const void *from, size_t bytes, aclrtMemcpyKind kind, aclrtStream stream)
+     * }
+     */
+    public static int aclrtMemcpyAsync(MemorySegment to, long capacity, MemorySegment from, long bytes, int kind, MemorySegment stream) {
+        var mh$ = aclrtMemcpyAsync.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtMemcpyAsync", to, capacity, from, bytes, kind, stream);
+            }
+            return (int)mh$.invokeExact(to, capacity, from, bytes, kind, stream);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {

@@ -416,6 +416,51 @@ public class hccl_h extends hccl_h$shared {
     public static int HCCL_DATA_TYPE_BFP16() {
         return HCCL_DATA_TYPE_BFP16;
     }
+    private static final int HCCL_DATA_TYPE_INT128 = (int)12L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_DATA_TYPE_INT128 = 12
+     * }
+     */
+    public static int HCCL_DATA_TYPE_INT128() {
+        return HCCL_DATA_TYPE_INT128;
+    }
+    private static final int HCCL_DATA_TYPE_HIF8 = (int)14L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_DATA_TYPE_HIF8 = 14
+     * }
+     */
+    public static int HCCL_DATA_TYPE_HIF8() {
+        return HCCL_DATA_TYPE_HIF8;
+    }
+    private static final int HCCL_DATA_TYPE_FP8E4M3 = (int)15L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_DATA_TYPE_FP8E4M3 = 15
+     * }
+     */
+    public static int HCCL_DATA_TYPE_FP8E4M3() {
+        return HCCL_DATA_TYPE_FP8E4M3;
+    }
+    private static final int HCCL_DATA_TYPE_FP8E5M2 = (int)16L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_DATA_TYPE_FP8E5M2 = 16
+     * }
+     */
+    public static int HCCL_DATA_TYPE_FP8E5M2() {
+        return HCCL_DATA_TYPE_FP8E5M2;
+    }
+    private static final int HCCL_DATA_TYPE_FP8E8M0 = (int)17L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_DATA_TYPE_FP8E8M0 = 17
+     * }
+     */
+    public static int HCCL_DATA_TYPE_FP8E8M0() {
+        return HCCL_DATA_TYPE_FP8E8M0;
+    }
     private static final int HCCL_REDUCE_SUM = (int)0L;
     /**
      * {@snippet lang=c :
@@ -734,6 +779,189 @@ public class hccl_h extends hccl_h$shared {
         }
     }
 
+    private static class HcclGetRankId {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclGetRankId");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank)
+     * }
+     */
+    public static FunctionDescriptor HcclGetRankId$descriptor() {
+        return HcclGetRankId.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank)
+     * }
+     */
+    public static MethodHandle HcclGetRankId$handle() {
+        return HcclGetRankId.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank)
+     * }
+     */
+    public static MemorySegment HcclGetRankId$address() {
+        return HcclGetRankId.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank)
+     * }
+     */
+    public static int HcclGetRankId(MemorySegment comm, MemorySegment rank) {
+        var mh$ = HcclGetRankId.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclGetRankId", comm, rank);
+            }
+            return (int)mh$.invokeExact(comm, rank);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclGetRankSize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclGetRankSize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size)
+     * }
+     */
+    public static FunctionDescriptor HcclGetRankSize$descriptor() {
+        return HcclGetRankSize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size)
+     * }
+     */
+    public static MethodHandle HcclGetRankSize$handle() {
+        return HcclGetRankSize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size)
+     * }
+     */
+    public static MemorySegment HcclGetRankSize$address() {
+        return HcclGetRankSize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclGetRankSize(HcclComm comm, uint32_t *size)
+     * }
+     */
+    public static int HcclGetRankSize(MemorySegment comm, MemorySegment size) {
+        var mh$ = HcclGetRankSize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclGetRankSize", comm, size);
+            }
+            return (int)mh$.invokeExact(comm, size);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclGetCommAsyncError {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclGetCommAsyncError");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error)
+     * }
+     */
+    public static FunctionDescriptor HcclGetCommAsyncError$descriptor() {
+        return HcclGetCommAsyncError.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error)
+     * }
+     */
+    public static MethodHandle HcclGetCommAsyncError$handle() {
+        return HcclGetCommAsyncError.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error)
+     * }
+     */
+    public static MemorySegment HcclGetCommAsyncError$address() {
+        return HcclGetCommAsyncError.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclGetCommAsyncError(HcclComm comm, HcclResult *error)
+     * }
+     */
+    public static int HcclGetCommAsyncError(MemorySegment comm, MemorySegment error) {
+        var mh$ = HcclGetCommAsyncError.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclGetCommAsyncError", comm, error);
+            }
+            return (int)mh$.invokeExact(comm, error);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class HcclCommInitRootInfoConfig {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             hccl_h.C_INT,
@@ -912,6 +1140,66 @@ public class hccl_h extends hccl_h$shared {
                 traceDowncall("HcclGetCommConfigCapability");
             }
             return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclGetErrorString {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_POINTER,
+            hccl_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclGetErrorString");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * const char *HcclGetErrorString(HcclResult code)
+     * }
+     */
+    public static FunctionDescriptor HcclGetErrorString$descriptor() {
+        return HcclGetErrorString.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * const char *HcclGetErrorString(HcclResult code)
+     * }
+     */
+    public static MethodHandle HcclGetErrorString$handle() {
+        return HcclGetErrorString.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * const char *HcclGetErrorString(HcclResult code)
+     * }
+     */
+    public static MemorySegment HcclGetErrorString$address() {
+        return HcclGetErrorString.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * const char *HcclGetErrorString(HcclResult code)
+     * }
+     */
+    public static MemorySegment HcclGetErrorString(int code) {
+        var mh$ = HcclGetErrorString.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclGetErrorString", code);
+            }
+            return (MemorySegment)mh$.invokeExact(code);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -1105,6 +1393,67 @@ public class hccl_h extends hccl_h$shared {
                 traceDowncall("HcclBatchSendRecv", items, itemCount, comm, stream);
             }
             return (int)mh$.invokeExact(items, itemCount, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclBarrier {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclBarrier");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclBarrier(HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclBarrier$descriptor() {
+        return HcclBarrier.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclBarrier(HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclBarrier$handle() {
+        return HcclBarrier.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclBarrier(HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclBarrier$address() {
+        return HcclBarrier.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclBarrier(HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclBarrier(MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclBarrier.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclBarrier", comm, stream);
+            }
+            return (int)mh$.invokeExact(comm, stream);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {

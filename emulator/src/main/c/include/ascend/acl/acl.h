@@ -1,0 +1,2 @@
+/* CANN has a header of this name. The emulator declares its contents in another. */
+#include <acl/acl_rt.h>

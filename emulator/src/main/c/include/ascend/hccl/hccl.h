@@ -1,0 +1,43 @@
+/* HCCL as the emulator exports it: what ccl4j's bindings declare, and more. */
+#ifndef CCL4J_EMULATOR_HCCL_HCCL_H
+#define CCL4J_EMULATOR_HCCL_HCCL_H
+
+#include <acl/acl_rt.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include <ccl4j/hccl.h>
+
+HcclResult HcclScatter(void *in, void *out, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm,
+                       aclrtStream stream);
+HcclResult HcclAllGatherV(void *in, uint64_t count, void *out, const void *counts, const void *offsets,
+                          HcclDataType type, HcclComm comm, aclrtStream stream);
+HcclResult HcclReduceScatterV(void *in, const void *counts, const void *offsets, void *out, uint64_t count,
+                              HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream);
+HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, const void *out, uint64_t outCount,
+                        HcclDataType outType, HcclComm comm, aclrtStream stream);
+
+/* The matrix holds a uint64_t count for each pair, as [sender][receiver]. The profile cann-8.2 lacks this. */
+HcclResult HcclAlltoAllVC(const void *in, const void *matrix, HcclDataType inType, const void *out,
+                          HcclDataType outType, HcclComm comm, aclrtStream stream);
+
+/* Zero-copy and symmetric memory. These link, except in the profile cann-8.2, but are not supported. */
+typedef void *HcclCommSymWindow;
+
+HcclResult HcclCommSetMemoryRange(HcclComm comm, void *start, size_t bytes, size_t alignment, uint64_t flags);
+HcclResult HcclCommUnsetMemoryRange(HcclComm comm, void *start);
+HcclResult HcclCommActivateCommMemory(HcclComm comm, void *address, size_t bytes, size_t offset,
+                                      aclrtDrvMemHandle memory, uint64_t flags);
+HcclResult HcclCommDeactivateCommMemory(HcclComm comm, void *address);
+HcclResult HcclCommSymWinRegister(HcclComm comm, void *address, uint64_t bytes, HcclCommSymWindow *window,
+                                  uint32_t flags);
+HcclResult HcclCommSymWinDeregister(HcclCommSymWindow window);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
