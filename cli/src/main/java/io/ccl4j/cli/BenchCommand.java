@@ -44,7 +44,7 @@ final class BenchCommand implements Callable<Integer> {
                     () -> new ReportPipe(store).follow(System.out::println, ended::get),
                     Thread.ofPlatform().daemon()::start);
             try {
-                return launcher.run(program, arguments, _ -> Map.of(), store, signal);
+                return launcher.run(program, arguments, _ -> Map.of(), new FailurePolicy(), store, signal);
             } finally {
                 ended.set(true);
                 printed.join();

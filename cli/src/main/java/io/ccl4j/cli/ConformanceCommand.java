@@ -64,7 +64,13 @@ final class ConformanceCommand implements Callable<Integer> {
             CompletableFuture<Boolean> passed = new SuiteReport(plan, store, System.out, xml).follow(ended::get);
             int status;
             try {
-                status = launcher.run(program, arguments(), rank -> emulatorLog(logs.path(), rank), store, signal);
+                status = launcher.run(
+                        program,
+                        arguments(),
+                        rank -> emulatorLog(logs.path(), rank),
+                        new FailurePolicy(),
+                        store,
+                        signal);
             } finally {
                 ended.set(true);
             }

@@ -2,12 +2,16 @@ package io.ccl4j.cli;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.toSet;
 
+import java.io.IOException;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -42,6 +46,24 @@ final class ProcessTree {
             int _ = (int) handle.invokeExact(PR_SET_CHILD_SUBREAPER, 1L, 0L, 0L, 0L);
         } catch (Throwable e) {
             throw new IllegalStateException("cannot call prctl", e);
+        }
+    }
+
+    /** The descendants that were started with this {@code NAME=value} in their environment, and their own. */
+    List<ProcessHandle> listWith(String variable) {
+        return ProcessHandle.current()
+                .children()
+                .filter(child -> !inherited.contains(child) && has(child, variable))
+                .flatMap(child -> Stream.concat(Stream.of(child), child.descendants()))
+                .toList();
+    }
+
+    private static boolean has(ProcessHandle process, String variable) {
+        try {
+            String all = Files.readString(Path.of("/proc/" + process.pid() + "/environ"), ISO_8859_1);
+            return List.of(all.split("\0", -1)).contains(variable);
+        } catch (IOException ended) {
+            return false;
         }
     }
 

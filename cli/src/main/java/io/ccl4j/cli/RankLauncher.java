@@ -101,6 +101,7 @@ final class RankLauncher {
             Program program,
             List<String> arguments,
             IntFunction<Map<String, String>> variables,
+            FailurePolicy policy,
             Store store,
             StopSignal signal)
             throws IOException {
@@ -111,7 +112,9 @@ final class RankLauncher {
             environments.getLast().put(SECRET, secret);
             environments.getLast().putAll(variables.apply(rank));
         }
-        return new RankProcesses(emulating()).run(command(program, arguments), environments, signal.received());
+        var plan = new RankProcesses.Plan(command(program, arguments), 0, environments);
+        return new RankProcesses(plan, policy, emulating())
+                .run(signal.received().thenApply(_ -> "interrupted"), _ -> {});
     }
 
     /** The job's secret. Ranks get it in their environment, because other users can read a command line. */

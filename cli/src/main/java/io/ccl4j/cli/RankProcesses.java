@@ -9,6 +9,8 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** The processes of one run, from their start until the last has ended and its output is written. */
 final class RankProcesses {
@@ -23,56 +25,101 @@ final class RankProcesses {
 
     private static final String VIOLATION = "ccl4j-emulator: VIOLATION";
 
-    private record Failure(int rank, int status) {}
+    /** Tells a rank how many of its processes have failed before this one. */
+    private static final String RESTART_COUNT = "CCL4J_RESTART_COUNT";
 
+    /** What the ranks of this host run. The first of them has the number {@code firstRank}. */
+    record Plan(List<String> command, int firstRank, List<Map<String, String>> environments) {}
+
+    private record Exit(int rank, int restarts, int status) {
+        String describe() {
+            return "rank %d exited with status %d".formatted(rank, status);
+        }
+    }
+
+    private final Plan plan;
+    private final FailurePolicy policy;
     private final boolean emulated;
     private final ProcessTree processTree = new ProcessTree();
-    private final List<CompletableFuture<?>> exits = new ArrayList<>();
-    private final List<CompletableFuture<?>> forwarders = new ArrayList<>();
-    private final CompletableFuture<Failure> firstFailure = new CompletableFuture<>();
-    private final AtomicBoolean violated = new AtomicBoolean();
 
-    RankProcesses(boolean emulated) {
+    /** The exits that have not been acted on. */
+    private final List<CompletableFuture<Exit>> exits = new ArrayList<>();
+
+    private final List<CompletableFuture<?>> forwarders = new ArrayList<>();
+    private final AtomicBoolean violated = new AtomicBoolean();
+    private int restartsMade;
+
+    /** The first failure that no restart has made good. */
+    private @Nullable Exit failure;
+
+    RankProcesses(Plan plan, FailurePolicy policy, boolean emulated) {
+        this.plan = plan;
+        this.policy = policy;
         this.emulated = emulated;
     }
 
-    /** Runs the command once for each environment, until all end, one fails or {@code stop} completes. */
-    int run(List<String> command, List<Map<String, String>> environments, CompletableFuture<?> stop)
-            throws IOException {
-        boolean succeeded = false;
+    /**
+     * Runs the ranks until all have ended, a failure ends the job, or {@code stop} gives a reason to end it.
+     *
+     * @param onFailure is told at once when a failure here ends the job
+     */
+    int run(CompletableFuture<String> stop, Consumer<String> onFailure) throws IOException {
+        boolean stopped = false;
         try {
-            for (int rank = 0; rank < environments.size() && !stop.isDone(); rank++) {
-                start(rank, command, environments.get(rank));
-            }
-            CompletableFuture.anyOf(all(exits), firstFailure, stop).join();
-            if (firstFailure.isDone()) awaitExits(EXIT_GRACE_PERIOD);
-            else succeeded = !stop.isDone();
+            for (int i = 0; i < plan.environments().size() && !stop.isDone(); i++) start(plan.firstRank() + i, 0);
+            supervise(stop);
+            stopped = failure == null && stop.isDone();
+            if (failure != null && !policy.keepsGoing()) onFailure.accept(failure.describe());
+            if (failure != null) awaitExits(EXIT_GRACE_PERIOD);
         } finally {
-            if (!succeeded) stopAll();
+            if (failure != null || stopped || !exits.isEmpty()) stopAll();
             all(forwarders).join();
         }
-
-        if (stop.isDone()) {
-            // The JVM is already exiting, with the status of the signal.
-            Main.printMessage("interrupted; all ranks have been stopped");
+        if (stopped) {
+            Main.printMessage(stop.join() + "; all ranks have been stopped");
             return 1;
         }
         if (violated.get()) Main.printMessage("the emulator recorded a violation of the vendor's rules");
-        if (succeeded) return violated.get() ? 1 : 0;
-        Failure failure = firstFailure.join();
-        Main.printMessage("rank %d exited with status %d".formatted(failure.rank(), failure.status()));
+        if (failure == null) return violated.get() ? 1 : 0;
+        Main.printMessage(failure.describe());
         return failure.status();
     }
 
-    private void start(int rank, List<String> command, Map<String, String> environment) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(command);
-        builder.environment().putAll(environment);
+    private void supervise(CompletableFuture<?> stop) throws IOException {
+        while (!exits.isEmpty() && (failure == null || policy.keepsGoing())) {
+            CompletableFuture<Object> next = CompletableFuture.anyOf(exits.toArray(CompletableFuture<?>[]::new));
+            CompletableFuture.anyOf(next, stop).join();
+            if (stop.isDone()) return;
+            Exit exit = (Exit) next.join();
+            exits.removeIf(each -> exit.equals(each.getNow(null)));
+            if (exit.status() != 0) onFailed(exit);
+        }
+    }
+
+    private void onFailed(Exit exit) throws IOException {
+        boolean restart = restartsMade < policy.maxRestarts();
+        if (!restart && failure == null) failure = exit;
+        if (!restart && !policy.keepsGoing()) return;
+        // What the rank has started may still hold its sockets and its device.
+        processTree.listWith("RANK=" + exit.rank()).forEach(ProcessHandle::destroyForcibly);
+        if (restart) {
+            restartsMade++;
+            Main.printMessage(
+                    "%s; starting it again (%d of %d)".formatted(exit.describe(), restartsMade, policy.maxRestarts()));
+            start(exit.rank(), exit.restarts() + 1);
+        } else if (!exits.isEmpty()) {
+            Main.printMessage(exit.describe() + "; the others go on");
+        }
+    }
+
+    private void start(int rank, int restarts) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(plan.command());
+        builder.environment().putAll(plan.environments().get(rank - plan.firstRank()));
+        builder.environment().put(RESTART_COUNT, String.valueOf(restarts));
         if (rank == 0) builder.redirectInput(Redirect.INHERIT);
         Process process = builder.start();
         process.getOutputStream().close();
-        exits.add(process.onExit().thenRun(() -> {
-            if (process.exitValue() != 0) firstFailure.complete(new Failure(rank, process.exitValue()));
-        }));
+        exits.add(process.onExit().thenApply(_ -> new Exit(rank, restarts, process.exitValue())));
         forwarders.add(new OutputForwarder(rank, System.out, _ -> true).start(process, process.getInputStream()));
         forwarders.add(
                 new OutputForwarder(rank, System.err, this::inspectError).start(process, process.getErrorStream()));
@@ -103,7 +150,7 @@ final class RankProcesses {
                 .join();
     }
 
-    private static CompletableFuture<Void> all(List<CompletableFuture<?>> futures) {
+    private static CompletableFuture<Void> all(List<? extends CompletableFuture<?>> futures) {
         return CompletableFuture.allOf(futures.toArray(CompletableFuture<?>[]::new));
     }
 }

@@ -19,6 +19,9 @@ final class RunCommand implements Callable<Integer> {
     @Mixin
     private RankLauncher launcher = new RankLauncher();
 
+    @Mixin
+    private FailurePolicy policy = new FailurePolicy();
+
     @Parameters(index = "0", paramLabel = "PROGRAM", description = "Program.java, app.jar or a class name.")
     private String programName = "";
 
@@ -46,6 +49,7 @@ final class RunCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
+        policy.check();
         launcher.check(Program.jarOf(programName));
         AotCache cache = AotCache.isOn() && AotCompatibility.allows(launcher.jvmOptions(), System.getenv())
                 ? AotCache.find()
@@ -54,7 +58,7 @@ final class RunCommand implements Callable<Integer> {
                 Program program = Program.prepare(programName, launcher.libraries(), launcher.jvmOptions());
                 Store store = RankLauncher.hostStore()) {
             int status = launcher.run(
-                    cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), store, signal);
+                    cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), policy, store, signal);
             if (status == 0 && cache != null && program.jvmOptions().isEmpty())
                 new AotTraining(cache, signal).makeMissing(program.compiled() != null);
             return status;

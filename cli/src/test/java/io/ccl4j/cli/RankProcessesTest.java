@@ -104,6 +104,52 @@ class RankProcessesTest {
         assertAllEnd(result);
     }
 
+    /** Rank 1 fails as often as the argument says. Rank 0 waits in the job's store for rank 1's last process. */
+    private static final String FRAIL = """
+            import io.ccl4j.Store;
+            void main(String[] args) throws Exception {
+                int restarts = Integer.parseInt(System.getenv("CCL4J_RESTART_COUNT"));
+                var store = Store.connect(System.getenv("MASTER_ADDR"), Integer.parseInt(System.getenv("MASTER_PORT")));
+                if (System.getenv("RANK").equals("0")) {
+                    long child = Long.parseLong(new String(store.get("child")));
+                    // The launcher ends a failed rank's child only once it has acted on the failure.
+                    Path stat = Path.of("/proc/" + child + "/stat");
+                    try {
+                        while (!Files.readString(stat).contains(") Z ")) Thread.sleep(10);
+                    } catch (IOException ended) {}
+                    store.get(args[1]);
+                    IO.println("survived with " + restarts + " restarts");
+                } else if (restarts < Integer.parseInt(args[0])) {
+                    if (restarts == 0) store.set("child", ("" + new ProcessBuilder("sleep", "600").start().pid()).getBytes());
+                    System.exit(7);
+                } else {
+                    IO.println("back after " + restarts + " restarts");
+                    store.set("back", new byte[1]);
+                }
+            }
+            """;
+
+    @Test
+    void aFailedRankIsStartedAgainBesideTheSurvivorsUntilTheRestartsAreUsedUp() throws Exception {
+        shell.write("Frail.java", FRAIL);
+        Shell.Result healed = shell.ccl4j("run", "-n", "2", "--max-restarts", "2", "Frail.java", "2", "back");
+        assertThat(healed.lines())
+                .containsExactlyInAnyOrder("[0] survived with 0 restarts", "[1] back after 2 restarts");
+        assertThat(healed.err()).contains("rank 1 exited with status 7; starting it again (2 of 2)");
+
+        Shell.Result spent = shell.ccl4j("run", "-n", "2", "--max-restarts", "1", "Frail.java", "2", "back");
+        assertThat(spent.status()).isEqualTo(7);
+        assertThat(spent.out()).isEmpty();
+    }
+
+    @Test
+    void keepGoingLetsTheSurvivorsFinishAndStillReportsTheFailure() throws Exception {
+        shell.write("Frail.java", FRAIL);
+        Shell.Result result = shell.ccl4j("run", "-n", "2", "--keep-going", "Frail.java", "1", "child");
+        assertThat(result.out()).isEqualTo("[0] survived with 0 restarts\n");
+        assertThat(result.status()).isEqualTo(7);
+    }
+
     private static void assertAllEnd(Shell.Result result) throws Exception {
         List<String> pids = result.out().lines().map(line -> line.substring(4)).toList();
         assertThat(pids).hasSize(4);
