@@ -67,7 +67,6 @@
       <groupId>io.ccl4j</groupId>
       <artifactId>ccl4j-emulator</artifactId>
       <version>${project.version}</version>
-      <scope>runtime</scope>
     </dependency>
   </dependencies>
 

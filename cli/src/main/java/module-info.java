@@ -7,6 +7,7 @@ module io.ccl4j.cli {
     requires info.picocli;
     requires io.ccl4j;
     requires io.ccl4j.conformance;
+    requires io.ccl4j.emulator;
     requires io.ccl4j.kernels;
     requires jdk.compiler;
     requires static org.jspecify;

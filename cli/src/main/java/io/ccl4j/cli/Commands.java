@@ -16,7 +16,8 @@ import picocli.CommandLine.ScopeType;
             DoctorCommand.class,
             ConformanceCommand.class,
             BenchCommand.class,
-            CacheCommand.class
+            CacheCommand.class,
+            EmulatorCommand.class
         },
         mixinStandardHelpOptions = true,
         versionProvider = Commands.Version.class,
@@ -38,14 +39,16 @@ final class Commands {
                 .setParameterExceptionHandler((e, _) -> explainSyntax(e))
                 .setExecutionExceptionHandler((e, _, _) -> Main.explainFailure(e));
         Objects.requireNonNull(command.getSubcommands().get("bench")).setStopAtPositional(false);
+        CommandLine emulator = Objects.requireNonNull(command.getSubcommands().get("emulator"));
+        Objects.requireNonNull(emulator.getSubcommands().get("install")).setStopAtPositional(false);
         return command;
     }
 
     private static int explainSyntax(ParameterException e) {
         CommandLine command = e.getCommandLine();
         Main.printMessage(String.valueOf(e.getMessage()));
-        if (command.getParent() == null) command.usage(System.err);
-        else System.err.printf("See 'ccl4j %s --help'.%n", command.getCommandName());
+        if (!command.getSubcommands().isEmpty()) command.usage(System.err);
+        else System.err.printf("See '%s --help'.%n", command.getCommandSpec().qualifiedName());
         return Main.BAD_USAGE;
     }
 

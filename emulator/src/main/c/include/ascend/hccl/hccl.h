@@ -36,6 +36,16 @@ HcclResult HcclCommSymWinRegister(HcclComm comm, void *address, uint64_t bytes, 
                                   uint32_t flags);
 HcclResult HcclCommSymWinDeregister(HcclCommSymWindow window);
 
+/* Gives every field the value that leaves it to the environment. As in CANN, no library exports this. */
+static inline void HcclCommConfigInit(HcclCommConfig *config) {
+    const HcclCommConfigInfo head = {sizeof *config, HCCL_COMM_CONFIG_MAGIC_WORD, 5, 0};
+    if (!config) return;
+    memset(config, 0, sizeof *config);
+    memcpy(config->reserved, &head, sizeof head);
+    config->hcclBufferSize = config->hcclDeterministic = UINT32_MAX;
+    config->hcclRdmaTrafficClass = config->hcclRdmaServiceLevel = UINT32_MAX;
+}
+
 #ifdef __cplusplus
 }
 #endif
