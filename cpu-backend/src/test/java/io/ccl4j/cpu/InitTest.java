@@ -88,6 +88,7 @@ class InitTest {
         "CCL4J_CHECKS, maybe, CCL4J_CHECKS must be on or off",
         "CCL4J_BACKEND, gloo, the installed ones are [cpu]",
         "CCL4J_BIND_ADDRESS, 0.0.0.0, must be an address that peers can call",
+        "CCL4J_SOCKET_IFNAME, nowhere0, CCL4J_SOCKET_IFNAME=nowhere0 matches no interface",
         "CCL4J_TIMEOUTS, 1, unknown option CCL4J_TIMEOUTS"
     })
     void aBadSettingIsRefusedBeforeAnyoneIsWaitedFor(String name, String value, String message) {

@@ -152,6 +152,37 @@ class RendezvousTest {
         assertSums(3, List.of(sum(rank(0, 2), 1), follower));
     }
 
+    /** Starts rank 1 of 3, and cuts it off once rank 0 can see its record. */
+    private void loseRankOne() {
+        Store lost = Store.connect(LOOPBACK, store.port());
+        var killed = sum(rank(1, 3).store(lost), 100);
+        store.get(announcedKeys() + "CARD_COUNT");
+        lost.close();
+        assertThatThrownBy(killed::join).hasMessageContaining("closed");
+    }
+
+    @Test
+    void aRankThatIsStartedAgainDuringInitTakesItsOwnPlace() {
+        var leader = sum(rank(0, 3), 1);
+        String first = announcedKeys();
+        loseRankOne();
+        var again = sum(rank(1, 3), 2);
+        store.get(first + "VERDICT");
+        assertSums(7, List.of(leader, again, sum(rank(2, 3), 4)));
+    }
+
+    @Tag("slow")
+    @Test
+    void aRankThatHasDiedWaitingIsWaitedForThoughAllOthersHaveCome() throws InterruptedException {
+        var leader = sum(rank(0, 3), 1);
+        String first = announcedKeys();
+        loseRankOne();
+        Thread.sleep(Duration.ofSeconds(2));
+        var last = sum(rank(2, 3), 4);
+        store.get(first + "VERDICT");
+        assertSums(7, List.of(leader, sum(rank(1, 3), 2), last));
+    }
+
     @Test
     void losingRankZeroWithItsStoreNamesRankZero() {
         var _ = sum(rank(0, 3), 1);
@@ -208,7 +239,8 @@ class RendezvousTest {
         long looks = IntStream.of(2, 6, 14, 30, 46, 62, 78)
                 .filter(look -> look <= seconds)
                 .count();
-        assertThat((long) many).isLessThanOrEqualTo(few + 5 * looks);
+        // A meeting that takes 2 s is held a second time, in case a rank has died meanwhile.
+        assertThat((long) many).isLessThanOrEqualTo((seconds < 2 ? 1L : 2L) * (few + 5 * looks));
     }
 
     private int mostRequests(int size) throws IOException {

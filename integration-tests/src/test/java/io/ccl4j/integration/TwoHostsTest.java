@@ -181,10 +181,11 @@ class TwoHostsTest {
     }
 
     @Test
-    void rankZeroRefusesToHostTheStoreWhereOtherHostsCannotCall() throws IOException {
+    void aMasterWhoseNameIsLoopbackOnItsOwnHostIsJoined() throws IOException {
         first.knowNames("127.0.1.1 node01");
-        assertThat(srun(0, Report.class).await().output())
-                .contains("the name node01 stands for 127.0.1.1", "CCL4J_BIND_ADDRESS");
+        List<Running> ranks = new ArrayList<>();
+        for (int rank = 0; rank < 4; rank++) ranks.add(srun(rank, Report.class));
+        assertThat(reports(ranks)).hasSize(4).allMatch(line -> line.endsWith("of 4 on cpu: 10"));
     }
 
     @Test

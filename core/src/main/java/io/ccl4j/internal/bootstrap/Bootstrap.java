@@ -2,7 +2,9 @@ package io.ccl4j.internal.bootstrap;
 
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
+import io.ccl4j.MismatchException;
 import io.ccl4j.PeerLostException;
+import io.ccl4j.internal.bootstrap.StoreAccess.Whereabouts;
 import io.ccl4j.internal.config.Options;
 import io.ccl4j.transport.link.Endpoint;
 import io.ccl4j.transport.store.ShortageException;
@@ -25,9 +27,10 @@ import org.jspecify.annotations.Nullable;
  * Takes one rank from its settings to a listening endpoint and the addresses of all its peers.
  *
  * @param device the device that the settings give this rank, or -1
+ * @param isDeviceNamed whether the device is more than a guess from the local rank
  * @param deadline by {@link System#nanoTime()}
  */
-public record Bootstrap(Options options, int rank, int size, int device, long deadline) {
+public record Bootstrap(Options options, int rank, int size, int device, boolean isDeviceNamed, long deadline) {
     private static final Path SHARED_MEMORY = Path.of("/dev/shm");
 
     /** A rank that has met the others. {@code peers} has every rank of the world, in order. */
@@ -49,13 +52,14 @@ public record Bootstrap(Options options, int rank, int size, int device, long de
                 rank,
                 size,
                 device,
+                options.has(Options.DEVICE),
                 System.nanoTime() + options.timeout().toNanos());
     }
 
     /** Takes the device that a backend's own settings give, unless {@code CCL4J_DEVICE} names one. */
     public Bootstrap preferring(OptionalInt backendsDevice) {
         if (backendsDevice.isEmpty() || options.has(Options.DEVICE)) return this;
-        return new Bootstrap(options, rank, size, backendsDevice.getAsInt(), deadline);
+        return new Bootstrap(options, rank, size, backendsDevice.getAsInt(), true, deadline);
     }
 
     /** Meets nobody, and takes every rank to be this process. */
@@ -75,19 +79,19 @@ public record Bootstrap(Options options, int rank, int size, int device, long de
     public Joined join(@Nullable StoreClient given, Optional<String> firstHost) {
         if (size == 1) return alone();
         try {
-            if (given != null) return meetThrough(given);
+            if (given != null) return meetThrough(given, Whereabouts.of(given));
             try (StoreAccess store = StoreAccess.ofMaster(options, rank, firstHost)) {
-                return meetThroughMaster(store.client());
+                return meetThroughMaster(store);
             }
         } catch (IOException e) {
             throw failure(e);
         }
     }
 
-    private Joined meetThroughMaster(StoreClient store) throws IOException {
+    private Joined meetThroughMaster(StoreAccess store) throws IOException {
         try {
-            store.joinAsWorker();
-            return meetThrough(store);
+            store.client().joinAsWorker();
+            return meetThrough(store.client(), store.whereabouts());
         } catch (IOException e) {
             if (e instanceof InterruptedIOException || rank == 0 || StoreAccess.isExternal(options) || isOwnFault(e))
                 throw e;
@@ -101,10 +105,34 @@ public record Bootstrap(Options options, int rank, int size, int device, long de
                 || e.getCause() instanceof BindException;
     }
 
-    private Joined meetThrough(StoreClient store) throws IOException {
-        InetAddress address = linkAddress(store);
+    /** Ranks that listen on loopback learn only from a first meeting that they need a better address, and which. */
+    private Joined meetThrough(StoreClient store, Whereabouts whereabouts) throws IOException {
+        LinkAddress link = LinkAddress.of(options, store.localAddress());
+        Joined joined = meetAt(link.address(), store, whereabouts);
+        if (!LinkAddress.mayBeOutOfReach(joined.peers())) return joined;
+        joined.endpoint().close();
+        joined = meetAt(
+                link.reachableBy(joined.peers(), joined.peers().get(rank)).address(), store, whereabouts);
+        List<PeerInfo> peers = joined.peers();
+        Optional<PeerInfo> hidden =
+                peers.stream().filter(PeerInfo::isOnLoopback).findFirst();
+        if (hidden.isEmpty() || peers.stream().map(PeerInfo::machine).distinct().count() == 1) return joined;
+        joined.endpoint().close();
+        throw outOfReach(hidden.get());
+    }
+
+    private static MismatchException outOfReach(PeerInfo peer) {
+        return new MismatchException(
+                "init: rank " + peer.rank() + " listens on "
+                        + peer.address().getAddress().getHostAddress()
+                        + ", which ranks on other machines cannot call. Choose another network with "
+                        + Options.SOCKET_IFNAME + " or " + Options.BIND_ADDRESS + " on " + peer.host(),
+                List.of(peer.rank()));
+    }
+
+    private Joined meetAt(InetAddress address, StoreClient store, Whereabouts whereabouts) throws IOException {
         Path rings = options.usesSharedMemory() ? SHARED_MEMORY : null;
-        var rendezvous = Rendezvous.of(rank, size, store, options, deadline);
+        var rendezvous = Rendezvous.of(rank, size, store, whereabouts, options, deadline);
         while (true) {
             var endpoint = new Endpoint(address, rendezvous.begin(), options.secret(), rank, size, rings);
             try {
@@ -121,22 +149,13 @@ public record Bootstrap(Options options, int rank, int size, int device, long de
                 endpoint.close();
                 throw e;
             }
-            // The job id was that of an earlier run, and a new endpoint is needed for the new one.
+            // The job id was that of an earlier run or round, and a new endpoint is needed for the new one.
             endpoint.close();
         }
     }
 
-    /** Peers need one address to call, so a wildcard will not do. The route to the store is the best guess. */
-    private InetAddress linkAddress(StoreClient store) throws IOException {
-        var asked = options.get(Options.BIND_ADDRESS);
-        InetAddress address = asked.isPresent() ? InetAddress.getAllByName(asked.get())[0] : store.localAddress();
-        if (!address.isAnyLocalAddress()) return address;
-        throw new IllegalArgumentException(
-                Options.BIND_ADDRESS + " must be an address that peers can call, but is " + asked.orElse(""));
-    }
-
     private PeerInfo describe(Endpoint endpoint) {
-        return PeerInfo.ofThisProcess(rank, size, endpoint.address(), device);
+        return PeerInfo.ofThisProcess(rank, size, endpoint.address(), device, isDeviceNamed);
     }
 
     private static CclException failure(IOException e) {

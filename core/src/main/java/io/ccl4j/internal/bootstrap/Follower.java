@@ -16,10 +16,12 @@ final class Follower implements Rendezvous {
     static final String OUT_OF_TIME = "out of time";
 
     private final RendezvousStore store;
+    private final StoreAccess.Whereabouts whereabouts;
     private final String nonce = UUID.randomUUID().toString();
     private @Nullable SignedRecord announcement;
 
-    Follower(RendezvousStore store) {
+    Follower(RendezvousStore store, StoreAccess.Whereabouts whereabouts) {
+        this.whereabouts = whereabouts;
         this.store = store;
     }
 
@@ -115,6 +117,6 @@ final class Follower implements Rendezvous {
     }
 
     private CclTimeoutException noLeader(String detail) {
-        return new CclTimeoutException(store.timedOut(List.of(0)) + detail, List.of(0));
+        return new CclTimeoutException(store.timedOut(List.of(0)) + detail + ". " + whereabouts, List.of(0));
     }
 }

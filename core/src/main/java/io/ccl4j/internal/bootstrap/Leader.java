@@ -5,9 +5,12 @@ import static java.util.stream.Collectors.joining;
 import io.ccl4j.CclException;
 import io.ccl4j.internal.bootstrap.RendezvousResult.Outcome;
 import io.ccl4j.internal.bootstrap.RendezvousStore.JobKey;
-import io.ccl4j.internal.config.Options;
+import io.ccl4j.internal.util.ErrorText;
+import io.ccl4j.internal.util.Log;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,6 +32,12 @@ final class Leader implements Rendezvous {
      */
     private static final long UNVERIFIED_NANOS = TimeUnit.SECONDS.toNanos(5);
 
+    /** After a round this long, the followers that came first are asked whether they are still alive. */
+    private static final long STALE_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+    /** How long ranks may be absent before a doubt about the store's address is logged. */
+    private static final long WARNING_NANOS = TimeUnit.SECONDS.toNanos(5);
+
     private static final long LAST_SIGNAL_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
     /** In every version of the protocol, a follower's record starts with its rank. */
@@ -38,23 +47,36 @@ final class Leader implements Rendezvous {
 
     private final RendezvousStore store;
     private final int size;
-    private final String job = UUID.randomUUID().toString();
-    private final List<String> jobsToClear = new ArrayList<>(List.of(job));
+    private final StoreAccess.Whereabouts whereabouts;
+    private final List<String> jobsToClear = new ArrayList<>();
     private final Map<String, PeerInfo> followers = new LinkedHashMap<>();
     private final Map<Integer, Claim> unverified = new TreeMap<>();
+    /** The nonces of the round before. A follower that is in this round too was alive after that one. */
+    private Set<String> earlier = Set.of();
+
+    private String job = "";
+    private long roundStart;
+    private boolean hasWarned;
     private boolean outOfTime;
 
-    Leader(RendezvousStore store, int size) {
+    Leader(RendezvousStore store, int size, StoreAccess.Whereabouts whereabouts) {
+        this.whereabouts = whereabouts;
         this.store = store;
         this.size = size;
     }
 
     @Override
     public UUID begin() throws IOException {
+        job = UUID.randomUUID().toString();
+        jobsToClear.add(job);
+        roundStart = System.nanoTime();
+        earlier = Set.copyOf(followers.keySet());
+        followers.clear();
+        unverified.clear();
         List<SignedRecord> stale = store.read(store.announcement());
         announce();
         if (!stale.isEmpty()) {
-            // Wakes the ranks that wait on a rank 0 that was killed.
+            // Wakes the ranks that wait in the round before, or on a rank 0 that was killed.
             jobsToClear.add(stale.getFirst().id());
             store.signal(stale.getFirst().id(), JobKey.RESULT);
             store.signal(stale.getFirst().id(), JobKey.REFUSED);
@@ -67,13 +89,15 @@ final class Leader implements Rendezvous {
     }
 
     @Override
-    public List<PeerInfo> exchange(PeerInfo own) throws IOException {
+    public @Nullable List<PeerInfo> exchange(PeerInfo own) throws IOException {
         RendezvousResult result;
         while (true) {
             store.await(store.key(job, JobKey.ARRIVAL_SIGNAL), store.deadline());
             readPeers();
+            if (needsAnotherRound()) return null;
             result = decide(own);
             if (result != null) break;
+            warnOfDoubt();
             announce();
         }
         // The announcement goes first, so that no follower can mistake it for that of the next init.
@@ -81,6 +105,23 @@ final class Leader implements Rendezvous {
         publish(result);
         store.clear(jobsToClear);
         return result.peers();
+    }
+
+    private boolean needsAnotherRound() {
+        if (outOfTime || earlier.containsAll(followers.keySet())) return false;
+        if (followers.values().stream().anyMatch(peer -> peer.size() != size)) return false;
+        Map<Integer, String> claims = new HashMap<>();
+        for (var follower : followers.entrySet()) {
+            String rival = claims.put(follower.getValue().rank(), follower.getKey());
+            if (rival != null && !earlier.containsAll(List.of(rival, follower.getKey()))) return true;
+        }
+        return size > 2 && claims.size() == size - 1 && RendezvousStore.isPast(roundStart + STALE_NANOS);
+    }
+
+    private void warnOfDoubt() {
+        if (hasWarned || whereabouts.doubt().isEmpty() || !RendezvousStore.isPast(roundStart + WARNING_NANOS)) return;
+        hasWarned = true;
+        Log.log(Level.WARNING, "init: rank 0 is still waiting for other ranks. " + whereabouts, null);
     }
 
     private void readPeers() throws IOException {
@@ -110,8 +151,8 @@ final class Leader implements Rendezvous {
         Matcher claimed = RANK.matcher(line.text());
         int rank = claimed.lookingAt() ? Integer.parseInt(claimed.group(1)) : 0;
         if (rank == 0 || rank >= size) return;
-        Claim earlier = unverified.get(rank);
-        unverified.put(rank, new Claim(line, earlier == null ? System.nanoTime() : earlier.since()));
+        Claim before = unverified.get(rank);
+        unverified.put(rank, new Claim(line, before == null ? System.nanoTime() : before.since()));
     }
 
     /** Returns null while rank 0 should go on waiting for followers. */
@@ -140,29 +181,26 @@ final class Leader implements Rendezvous {
                 return failure(Outcome.MISMATCH, List.of(rank), claim.line().disagreement(rank, 0, store.secret()));
             }
         }
-        return ended ? failure(Outcome.TIMEOUT, absent, store.timedOut(absent)) : null;
+        return ended
+                ? failure(Outcome.TIMEOUT, absent, store.timedOut(absent) + ". " + whereabouts + arrivals())
+                : null;
+    }
+
+    private String arrivals() {
+        List<String> hosts = followers.values().stream()
+                .map(peer -> peer.host() + " (" + peer.address().getAddress().getHostAddress() + ")")
+                .distinct()
+                .toList();
+        if (hosts.isEmpty()) return ". No other rank came";
+        String more = hosts.size() > ErrorText.MOST_RANKS ? " and others" : "";
+        return ". Ranks came from " + hosts.stream().limit(ErrorText.MOST_RANKS).collect(joining(", ")) + more;
     }
 
     private RendezvousResult decideComplete(PeerInfo own) {
         List<PeerInfo> peers = new ArrayList<>(List.of(own));
         peers.addAll(followers.values());
-        for (PeerInfo other : followers.values()) {
-            for (PeerInfo peer : List.of(own, other)) {
-                if (peer.isOutOfReachOf(own) || peer.isOutOfReachOf(other)) return outOfReach(peer);
-            }
-        }
         List<String> lines = peers.stream().map(PeerInfo::toLine).toList();
         return new RendezvousResult(Outcome.COMPLETE, List.copyOf(followers.keySet()), List.of(), lines);
-    }
-
-    private RendezvousResult outOfReach(PeerInfo peer) {
-        return failure(
-                Outcome.MISMATCH,
-                List.of(peer.rank()),
-                "rank " + peer.rank() + " listens on "
-                        + peer.address().getAddress().getHostAddress()
-                        + ", which ranks on other machines cannot call. Set " + Options.MASTER_ADDR
-                        + " to an IP address that all can reach, or " + Options.BIND_ADDRESS + " on " + peer.host());
     }
 
     private RendezvousResult failure(Outcome outcome, List<Integer> ranks, String message) {

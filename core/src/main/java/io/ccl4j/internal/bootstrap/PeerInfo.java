@@ -17,15 +17,27 @@ import java.util.UUID;
  * @param machine equal for ranks under one running kernel, which may be able to share memory
  * @param host tells containers on a machine apart, since each sees its own devices
  * @param device the device that the rank was told to use, or -1
+ * @param isDeviceNamed whether a setting has named the device, which is otherwise only the local rank
+ * @param deviceView equal for the processes of a host that are sure to see the same devices
  */
 public record PeerInfo(
-        int rank, int size, InetSocketAddress address, String machine, String host, String process, int device) {
+        int rank,
+        int size,
+        InetSocketAddress address,
+        String machine,
+        String host,
+        String process,
+        int device,
+        boolean isDeviceNamed,
+        String deviceView) {
     private static final String PROCESS = UUID.randomUUID().toString();
     private static final String MACHINE = kernelValue("random/boot_id");
-    private static final String HOST = kernelValue("hostname");
+    static final String HOST = kernelValue("hostname");
+    private static final String DEVICE_VIEW = deviceViewOfThisProcess();
 
-    public static PeerInfo ofThisProcess(int rank, int size, InetSocketAddress address, int device) {
-        return new PeerInfo(rank, size, address, MACHINE, HOST, PROCESS, device);
+    public static PeerInfo ofThisProcess(
+            int rank, int size, InetSocketAddress address, int device, boolean isDeviceNamed) {
+        return new PeerInfo(rank, size, address, MACHINE, HOST, PROCESS, device, isDeviceNamed, DEVICE_VIEW);
     }
 
     static PeerInfo parse(String line) {
@@ -39,7 +51,9 @@ public record PeerInfo(
                     words[4],
                     words[5],
                     words[6],
-                    Integer.parseInt(words[7]));
+                    Integer.parseInt(words[7]),
+                    Boolean.parseBoolean(words[8]),
+                    words[9]);
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
             throw new CclException("the store holds an unreadable entry for a rank: " + line, e);
         }
@@ -48,7 +62,7 @@ public record PeerInfo(
     String toLine() {
         String ip = address.getAddress().getHostAddress();
         return rank + " " + size + " " + ip + " " + address.getPort() + " " + machine + " " + host + " " + process + " "
-                + device;
+                + device + " " + isDeviceNamed + " " + deviceView;
     }
 
     public boolean sharesHostWith(PeerInfo other) {
@@ -75,9 +89,27 @@ public record PeerInfo(
         return hosts;
     }
 
-    /** A loopback address means nothing on another machine. */
-    boolean isOutOfReachOf(PeerInfo other) {
-        return address.getAddress().isLoopbackAddress() && !machine.equals(other.machine);
+    public boolean seesDevicesOf(PeerInfo other) {
+        return sharesHostWith(other) && deviceView.equals(other.deviceView);
+    }
+
+    boolean isOnLoopback() {
+        return address.getAddress().isLoopbackAddress();
+    }
+
+    /** Devices are hidden by the vendors' variables, by a container's own /dev, and by Slurm's control groups. */
+    private static String deviceViewOfThisProcess() {
+        var view = new StringBuilder();
+        for (String vendor : List.of("CUDA", "NVIDIA", "ASCEND", "ASCEND_RT")) {
+            view.append(System.getenv(vendor + "_VISIBLE_DEVICES")).append(' ');
+        }
+        try {
+            view.append(Files.readSymbolicLink(Path.of("/proc/self/ns/mnt")));
+            view.append(Files.readString(Path.of("/proc/self/cgroup")));
+        } catch (IOException notLinux) {
+            // The variables have to do.
+        }
+        return Integer.toHexString(view.toString().hashCode());
     }
 
     private static String kernelValue(String name) {

@@ -15,14 +15,23 @@ import org.jspecify.annotations.Nullable;
  * only if it holds that follower's nonce, so nothing old or replayed is acted on. Rank 0 stays until all have read the
  * result, since it may be hosting the store, and leaves no key behind.
  *
+ * <p>A process may die after it has appended its record. So if two claim one rank, or if some have waited for long, rank
+ * 0 starts another round under a new id, in which only the living take part.
+ *
  * <p>Anyone can write to the store, so only {@link SignedRecord}s are trusted. Counters and signal keys merely wake a
  * rank up, and a rank that waits checks now and then that its own record is still there.
  */
 public sealed interface Rendezvous permits Leader, Follower {
     /** This rank's part in a rendezvous that must be over by a deadline of {@link System#nanoTime()}. */
-    static Rendezvous of(int rank, int size, StoreClient client, Options options, long deadline) {
+    static Rendezvous of(
+            int rank,
+            int size,
+            StoreClient client,
+            StoreAccess.Whereabouts whereabouts,
+            Options options,
+            long deadline) {
         var store = new RendezvousStore(client, options, deadline);
-        return rank == 0 ? new Leader(store, size) : new Follower(store);
+        return rank == 0 ? new Leader(store, size, whereabouts) : new Follower(store, whereabouts);
     }
 
     /** Returns the job's id. */

@@ -1,11 +1,12 @@
 package io.ccl4j.internal.bootstrap;
 
+import static java.util.stream.Collectors.joining;
+
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.internal.config.Options;
 import io.ccl4j.transport.store.StoreClient;
 import io.ccl4j.transport.store.StoreServer;
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -15,18 +16,58 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A client of a store and, if this process hosts that store, its server. */
-public record StoreAccess(StoreClient client, @Nullable StoreServer server, int port) implements AutoCloseable {
+/**
+ * A client of a store and, if this process hosts that store, its server.
+ *
+ * @param host the name or address by which this process calls the store
+ */
+public record StoreAccess(
+        StoreClient client, @Nullable StoreServer server, String host, int port, Whereabouts whereabouts)
+        implements AutoCloseable {
+    /**
+     * What to say about a store when others do not come to it. Each part is sentences without the last full stop.
+     *
+     * @param doubt why other hosts may be unable to call it, or empty
+     */
+    public record Whereabouts(String place, String doubt) {
+        /** Of a store that this process only calls. */
+        static Whereabouts of(StoreClient client) {
+            return new Whereabouts(
+                    PeerInfo.HOST + " called " + client + " from "
+                            + client.localAddress().getHostAddress(),
+                    "");
+        }
+
+        @Override
+        public String toString() {
+            return doubt.isEmpty() ? place : place + ". " + doubt;
+        }
+    }
+
     public static StoreAccess host(String address, int port, Duration timeout) throws IOException {
+        var bound = new InetSocketAddress(address, port);
+        if (bound.isUnresolved()) {
+            throw new IOException("cannot host the store at " + address + ":" + port + ": unknown host");
+        }
+        return host(new StoreAddresses(List.of(bound.getAddress()), ""), port, timeout);
+    }
+
+    private static StoreAccess host(StoreAddresses where, int port, Duration timeout) throws IOException {
         // The server must not drop a client that is merely slow, whose own timeout may be longer than this rank's.
         Duration patience = timeout.compareTo(Options.DEFAULT_TIMEOUT) > 0 ? timeout : Options.DEFAULT_TIMEOUT;
-        StoreServer server = StoreServer.bind(new InetSocketAddress(address, port), patience);
+        StoreServer server = StoreServer.bind(where.addresses(), port, patience);
         try {
-            InetSocketAddress bound = server.address();
-            String own = bound.getAddress().isAnyLocalAddress()
-                    ? "localhost"
-                    : bound.getAddress().getHostAddress();
-            return new StoreAccess(StoreClient.connect(own, bound.getPort(), timeout), server, bound.getPort());
+            InetAddress first = where.addresses().getFirst();
+            String own = first.isAnyLocalAddress() ? "localhost" : first.getHostAddress();
+            int bound = server.address().getPort();
+            String place = "The store on " + PeerInfo.HOST + " listens on port " + bound + " of "
+                    + LocalAddresses.describe(where.addresses());
+            return new StoreAccess(
+                    StoreClient.connect(own, bound, timeout),
+                    server,
+                    own,
+                    bound,
+                    new Whereabouts(place, where.doubt()));
         } catch (IOException | RuntimeException e) {
             server.close();
             throw e;
@@ -34,7 +75,8 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
     }
 
     public static StoreAccess connect(String host, int port, Duration timeout) throws IOException {
-        return new StoreAccess(StoreClient.connect(host, port, timeout), null, port);
+        StoreClient client = StoreClient.connect(host, port, timeout);
+        return new StoreAccess(client, null, host, port, Whereabouts.of(client));
     }
 
     /** The store at MASTER_ADDR, which rank 0 hosts unless a launcher does. A backend may know {@code firstHost}. */
@@ -52,12 +94,16 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
         int port = options.number(Options.MASTER_PORT, 1, 65535)
                 .orElseThrow(() -> unset(Options.MASTER_PORT, "a port that is free on rank 0's host"));
         boolean external = isExternal(options);
-        if (rank == 0 && !external) return hostAsMaster(master, port, options);
+        if (rank == 0 && !external) {
+            boolean isOneServer = !options.has(Options.MASTER_ADDR) && firstHost.equals(Optional.of(Options.LOOPBACK));
+            return isOneServer ? host(master, port, options.timeout()) : hostAsMaster(master, port, options);
+        }
         try {
             return connect(master, port, options.timeout());
         } catch (SocketTimeoutException e) {
-            if (external) throw e;
-            throw new CclTimeoutException("init: rank 0 never arrived: " + e.getMessage(), List.of(0));
+            String tried = e.getMessage() + ". " + whatWasTried(master);
+            if (external) throw new SocketTimeoutException(tried);
+            throw new CclTimeoutException("init: rank 0 never arrived: " + tried, List.of(0));
         }
     }
 
@@ -67,41 +113,28 @@ public record StoreAccess(StoreClient client, @Nullable StoreServer server, int 
     }
 
     private static StoreAccess hostAsMaster(String master, int port, Options options) throws IOException {
-        Optional<String> asked = options.get(Options.BIND_ADDRESS);
-        // Kubernetes publishes a pod's name some time after the pod has started.
-        if (asked.isEmpty() && options.has("KUBERNETES_SERVICE_HOST")) awaitName(master, options.timeout());
-        if (asked.isEmpty()) checkOthersCanReach(master, options);
         try {
-            return host(asked.orElse(master), port, options.timeout());
+            return host(StoreAddresses.of(master, options), port, options.timeout());
         } catch (IOException e) {
             if (!(e.getCause() instanceof BindException)) throw e;
+            String own = options.has(Options.BIND_ADDRESS)
+                    ? ", and " + Options.BIND_ADDRESS + " to be an address of its own host"
+                    : "";
             throw new IOException(
-                    e.getMessage() + ". Rank 0 needs " + Options.MASTER_PORT + " to be free, and "
-                            + (asked.isPresent() ? Options.BIND_ADDRESS : Options.MASTER_ADDR)
-                            + " to be an address of its own host",
-                    e.getCause());
+                    e.getMessage() + ". Rank 0 needs " + Options.MASTER_PORT + " to be free" + own, e.getCause());
         }
     }
 
-    private static void awaitName(String host, Duration timeout) throws InterruptedIOException {
-        long deadline = System.nanoTime() + timeout.toNanos();
-        while (new InetSocketAddress(host, 0).isUnresolved() && !RendezvousStore.isPast(deadline))
-            RendezvousStore.pause(RendezvousStore.LONGEST_PAUSE_MILLIS);
-    }
-
-    /**
-     * Debian gives a host's own name a loopback address, where the other hosts would call in vain until the timeout.
-     */
-    private static void checkOthersCanReach(String master, Options options) {
-        int size = options.number(Options.SIZE, 1, Integer.MAX_VALUE).orElse(1);
-        boolean spansHosts =
-                options.number(Options.LOCAL_SIZE, 1, Integer.MAX_VALUE).orElse(size) < size;
-        if (!spansHosts || master.matches("localhost|[\\d.]+|.*:.*")) return;
-        InetAddress address = new InetSocketAddress(master, 0).getAddress();
-        if (address == null || !address.isLoopbackAddress()) return;
-        throw new IllegalArgumentException("the job has ranks on other hosts, but on rank 0's host the name " + master
-                + " stands for " + address.getHostAddress() + ", which they cannot call. Set " + Options.MASTER_ADDR
-                + " to an IP address that all can reach, or " + Options.BIND_ADDRESS + " on this host");
+    private static String whatWasTried(String master) {
+        List<InetAddress> addresses = LocalAddresses.resolve(master);
+        if (addresses.isEmpty()) return PeerInfo.HOST + " does not know the name " + master;
+        String calls = addresses.stream()
+                .map(address -> address.getHostAddress()
+                        + LocalAddresses.towards(address)
+                                .map(own -> " from " + own.getHostAddress())
+                                .orElse(", to which it has no route"))
+                .collect(joining(", and "));
+        return PeerInfo.HOST + " tried " + calls + ". The message on the master's host says where the store listens";
     }
 
     /** Whether a launcher hosts the store at MASTER_ADDR. */

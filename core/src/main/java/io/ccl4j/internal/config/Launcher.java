@@ -1,12 +1,8 @@
 package io.ccl4j.internal.config;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.stream.Collectors.toCollection;
 
-import java.io.IOException;
 import java.math.BigInteger;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -32,24 +28,18 @@ enum Launcher {
         }
 
         // Hosts may keep the table under different names, and save it in different ways and orders, but the same
-        // numbers occur in it. Dropping NULs makes the digits of UTF-16 adjacent.
+        // numbers occur in it.
         @Override
         Optional<String> job(Options settings) {
-            Optional<String> table = settings.get("RANK_TABLE_FILE");
-            try {
-                if (table.isEmpty()) return table;
-                String text = Files.readString(Path.of(table.get()), ISO_8859_1);
-                return Optional.of(Stream.of(text.replace("\0", "").split("\\D+", -1))
-                        .filter(digits -> !digits.isEmpty())
-                        .map(BigInteger::new)
-                        .collect(toCollection(TreeSet::new))
-                        .toString());
-            } catch (IOException e) {
-                // The backend that needs the table says what is wrong with it.
-                return Optional.empty();
-            }
+            return RankTableFile.await(settings)
+                    .map(text -> Stream.of(text.split("\\D+", -1))
+                            .filter(digits -> !digits.isEmpty())
+                            .map(BigInteger::new)
+                            .collect(toCollection(TreeSet::new))
+                            .toString());
         }
     },
+
     OPEN_MPI("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE") {
         @Override
         OptionalInt localRank(Options settings) {
@@ -59,6 +49,11 @@ enum Launcher {
         @Override
         OptionalInt localSize(Options settings) {
             return settings.number("OMPI_COMM_WORLD_LOCAL_SIZE", 1, Integer.MAX_VALUE);
+        }
+
+        @Override
+        Optional<String> likelyFirstHost(Options settings) {
+            return SlurmLists.firstHostOfJob(settings);
         }
 
         @Override
@@ -76,6 +71,11 @@ enum Launcher {
         @Override
         OptionalInt localSize(Options settings) {
             return settings.number("MPI_LOCALNRANKS", 1, Integer.MAX_VALUE);
+        }
+
+        @Override
+        Optional<String> likelyFirstHost(Options settings) {
+            return SlurmLists.firstHostOfJob(settings);
         }
     },
     /** A batch script has SLURM_NTASKS too, though it is only one process, so the size of the step comes first. */
@@ -138,6 +138,11 @@ enum Launcher {
 
     /** The host of rank 0. */
     Optional<String> firstHost(Options settings) {
+        return Optional.empty();
+    }
+
+    /** Where this launcher puts rank 0 unless it is told otherwise. */
+    Optional<String> likelyFirstHost(Options settings) {
         return Optional.empty();
     }
 

@@ -22,8 +22,6 @@ import java.util.stream.Stream;
  * the same processes, and supplies the settings that the inner one lacks.
  */
 final class Launchers {
-    /** PyTorch's default port. */
-    private static final int USUAL_PORT = 29_500;
 
     /** A job's own port is in this range, which is below the ports that Linux gives to outgoing connections. */
     private static final int FIRST_PORT = 20_000;
@@ -53,7 +51,33 @@ final class Launchers {
     static Map<String, String> defaults(Options settings, Options ofProgram) {
         // A program that numbers its own ranks may run under anything, as Spark's tasks do under Slurm.
         if (ofProgram.has(RANK) && ofProgram.has(SIZE)) return Map.of();
-        return new Launchers(settings, ofProgram).translate();
+        Map<String, String> ofPod = ofOnlyRankInPod(settings);
+        Map<String, String> defaults = new HashMap<>(new Launchers(settings.orElse(ofPod), ofProgram).translate());
+        defaults.putAll(ofPod);
+        return defaults;
+    }
+
+    /** The settings of a JVM that an operator has started itself, with no launcher or script in between. */
+    private static Map<String, String> ofOnlyRankInPod(Options settings) {
+        boolean hasLauncher = Stream.of(Launcher.values())
+                .anyMatch(launcher -> launcher != Launcher.KUBERNETES && settings.has(launcher.rankName()));
+        boolean hasLocalRank =
+                settings.get(LOCAL_RANK).filter(text -> !text.contains(",")).isPresent();
+        Pods pods = hasLauncher || hasLocalRank ? null : Pods.of(settings).orElse(null);
+        if (pods == null || pods.index().isEmpty()) return Map.of();
+        String each = pods.ranksEach().orElse("1");
+        if (each.matches("\\d+") && !each.equals("1")) {
+            throw new IllegalArgumentException("this pod is meant to run " + each + " ranks, but its variables ("
+                    + pods.source() + ") describe the pod and not this process. Start the program with \"ccl4j run\","
+                    + " which reads them; or, if a script of yours numbers the ranks, set " + LOCAL_RANK + " too");
+        }
+        Map<String, String> values = new HashMap<>();
+        values.put(RANK, String.valueOf(pods.index().getAsInt()));
+        values.put(SIZE, String.valueOf(pods.count()));
+        values.put(LOCAL_SIZE, "1");
+        values.put(MASTER_PORT, String.valueOf(pods.port()));
+        pods.master().ifPresent(host -> values.put(MASTER_ADDR, host));
+        return values;
     }
 
     private Map<String, String> translate() {
@@ -71,6 +95,10 @@ final class Launchers {
         List<Launcher> agreeing = present.stream()
                 .filter(launcher -> settings.has(launcher.sizeName(settings)))
                 .filter(launcher -> gives(launcher, place))
+                // A batch script's children inherit its SLURM_PROCID=0, which would agree with rank 0 alone.
+                .filter(launcher -> launcher != Launcher.SLURM
+                        || launcher.givesRankAndSize(settings)
+                        || (!isExplicit && launcher == present.getFirst()))
                 .toList();
         return agreeing.isEmpty() ? Map.of() : describe(place, agreeing);
     }
@@ -147,12 +175,14 @@ final class Launchers {
         if (!settings.has(MASTER_ADDR)) {
             Optional<String> master = localSize.equals(Optional.of(place.size()))
                     ? Optional.of(settings.ownHost())
-                    : first(launchers, launcher -> launcher.firstHost(settings));
+                    : first(launchers, launcher -> launcher.firstHost(settings))
+                            .or(() -> first(launchers, launcher -> launcher.likelyFirstHost(settings)));
             master.ifPresent(host -> values.put(MASTER_ADDR, host));
         }
+        if (settings.has(MASTER_PORT)) return values;
         int port = first(launchers, launcher -> launcher.job(settings))
                 .map(job -> FIRST_PORT + Math.floorMod(job.hashCode(), PORTS))
-                .orElse(USUAL_PORT);
+                .orElse(Options.USUAL_PORT);
         values.put(MASTER_PORT, String.valueOf(port));
         return values;
     }

@@ -24,6 +24,7 @@ public final class Options implements Settings {
     public static final String MASTER_PORT = "MASTER_PORT";
     public static final String BACKEND = "CCL4J_BACKEND";
     public static final String BIND_ADDRESS = "CCL4J_BIND_ADDRESS";
+    public static final String SOCKET_IFNAME = "CCL4J_SOCKET_IFNAME";
     public static final String DEVICE = "CCL4J_DEVICE";
     public static final String SECRET = "CCL4J_SECRET";
     public static final String TIMEOUT = "CCL4J_TIMEOUT";
@@ -41,6 +42,7 @@ public final class Options implements Settings {
             MASTER_PORT,
             BACKEND,
             BIND_ADDRESS,
+            SOCKET_IFNAME,
             DEVICE,
             LOCAL_RANK,
             EXTERNAL_STORE,
@@ -53,6 +55,9 @@ public final class Options implements Settings {
 
     /** The largest world that the fake backend poses in. */
     public static final int MOST_FAKE_RANKS = 1 << 24;
+
+    /** PyTorch's default port. */
+    public static final int USUAL_PORT = 29_500;
 
     public static final String LOOPBACK = "127.0.0.1";
     public static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(10);
@@ -78,10 +83,20 @@ public final class Options implements Settings {
             ofProgram = ofProgram.orElse(Map.of(EXTERNAL_STORE, "off"));
         }
         Options given = ofProgram.orElse(environment);
+        // What the launcher says of its own world is not true of another.
+        if (ofProgram.has(SIZE) && !ofProgram.get(SIZE).equals(of(environment).get(SIZE)))
+            given.values.remove(LOCAL_SIZE);
+        if (given.get(RankTableFile.SETTING).orElse("").matches("(?i)off|none"))
+            given.values.remove(RankTableFile.SETTING);
         return given.orElse(Launchers.defaults(given, ofProgram));
     }
 
-    private Options orElse(Map<String, String> defaults) {
+    /** These variables as they are, for a process that starts ranks and is none itself. */
+    public static Options of(Map<String, String> environment) {
+        return new Options(Map.copyOf(environment));
+    }
+
+    Options orElse(Map<String, String> defaults) {
         Map<String, String> merged = new HashMap<>(defaults);
         values.forEach((name, value) -> {
             if (!value.isBlank()) merged.put(name, value);
@@ -119,6 +134,10 @@ public final class Options implements Settings {
         return get(name).isPresent();
     }
 
+    Set<String> names() {
+        return values.keySet();
+    }
+
     /** As {@code NAME=value}, for a message. */
     public String quote(String name) {
         return name + "=" + get(name).orElse("");
@@ -145,6 +164,21 @@ public final class Options implements Settings {
     /** The address of rank 0 in a job whose ranks are all on one host. */
     public String ownHost() {
         return get(BIND_ADDRESS).orElse(LOOPBACK);
+    }
+
+    /** Whether the launcher says that all ranks are on this host. Both this and {@link #spansHosts} may be false. */
+    public boolean isOnOneHost() {
+        return has(LOCAL_SIZE) && !spansHosts();
+    }
+
+    /** Whether the launcher says that some ranks are on other hosts. */
+    public boolean spansHosts() {
+        int size = number(SIZE, 1, Integer.MAX_VALUE).orElse(1);
+        return number(LOCAL_SIZE, 1, Integer.MAX_VALUE).orElse(size) < size;
+    }
+
+    public boolean isInPod() {
+        return has("KUBERNETES_SERVICE_HOST");
     }
 
     public Secret secret() {

@@ -4,6 +4,7 @@ import io.ccl4j.internal.bootstrap.Bootstrap;
 import io.ccl4j.internal.config.Backends;
 import io.ccl4j.internal.config.GroupSettings;
 import io.ccl4j.internal.config.Options;
+import io.ccl4j.internal.config.RankTableFile;
 import io.ccl4j.internal.control.Failures;
 import io.ccl4j.internal.control.FakeControlPlane;
 import io.ccl4j.internal.control.LinkControlPlane;
@@ -55,6 +56,9 @@ sealed interface ConfiguredBackend {
     private static ConfiguredBackend of(Backends.Choice choice, Options options, boolean isWorld) {
         if (choice.backend() instanceof HostBackend host) return new OnHost(host, options);
         var device = (DeviceBackend) choice.backend();
+        if (isWorld && device.options().contains(RankTableFile.SETTING)) {
+            var _ = RankTableFile.await(options);
+        }
         return new OnDevice(choice, device, PlatformThreads.call(() -> device.configure(options, isWorld)));
     }
 

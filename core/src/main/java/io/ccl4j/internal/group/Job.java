@@ -60,10 +60,13 @@ final class Job implements AutoCloseable {
         return new OperationTracker(control, settings, progressThread, recorder, clock);
     }
 
-    /** The device that this rank was told to use, or else its position among the ranks of its host. */
+    /** The device that this rank was told to use, or the one that it alone sees, or else its position among the ranks of its host. */
     int device(int deviceCount) {
         PeerInfo own = peers.get(rank);
         int device = deviceOf(own);
+        if (deviceCount == 1
+                && !own.isDeviceNamed()
+                && peers.stream().filter(own::seesDevicesOf).count() == 1) return 0;
         if (device >= deviceCount) {
             throw new IllegalArgumentException("rank " + rank + " would use device " + device + ", but sees only "
                     + deviceCount + "; start fewer ranks on this host, or choose with " + Options.DEVICE);

@@ -1,17 +1,21 @@
 package io.ccl4j.internal.config;
 
 import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ccl4j.CclTimeoutException;
 import io.ccl4j.internal.bootstrap.StoreAccess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -28,6 +32,12 @@ class LaunchersTest {
             "SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_LOCALID=0 SLURM_NODEID=0",
             "mpirun",
             "OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_RANK=1 OMPI_COMM_WORLD_LOCAL_SIZE=2",
+            "trainer",
+            "PET_NNODES=4 PET_NPROC_PER_NODE=auto PET_NODE_RANK=2 PET_MASTER_ADDR=job-0.job PET_MASTER_PORT=29400 JOB_COMPLETION_INDEX=2",
+            "mindx",
+            "RANK=1 WORLD_SIZE=16 LOCAL_WORLD_SIZE=8 LOCAL_RANK=0,1,2,3,4,5,6,7 MASTER_ADDR=10.96.0.7 MASTER_PORT=2222",
+            "volcano",
+            "VC_TASK_INDEX=1 VC_WORKER_NUM=2 VC_WORKER_HOSTS=job-worker-0.job,job-worker-1.job",
             "torchrun",
             "RANK=2 WORLD_SIZE=3 LOCAL_RANK=0 MASTER_ADDR=agent MASTER_PORT=1234");
 
@@ -66,6 +76,14 @@ class LaunchersTest {
         mpirun OMPI_COMM_WORLD_LOCAL_SIZE=4 CCL4J_BIND_ADDRESS=::1           | 3 4 1 ::1 29500
         PMI_RANK=1 PMI_SIZE=2 MPI_LOCALRANKID=1 MPI_LOCALNRANKS=2            | 1 2 1 127.0.0.1 29500
         JOB_COMPLETION_INDEX=2 WORLD_SIZE=4 MASTER_ADDR=train-0.train        | 2 4 - train-0.train 29500
+        trainer                                                              | 2 4 - job-0.job 29400
+        trainer PET_NNODES=4:4 PET_NPROC_PER_NODE=1 MASTER_PORT=99           | 2 4 - job-0.job 99
+        mindx WORLD_SIZE=2 LOCAL_WORLD_SIZE=1 LOCAL_RANK=0                   | 1 2 0 10.96.0.7 2222
+        volcano                                                              | 1 2 - job-worker-0.job 29500
+        volcano VC_MASTER_HOSTS=job-master-0.job HOSTNAME=job-worker-1       | 2 3 - job-master-0.job 29500
+        volcano RANK=2 WORLD_SIZE=3 MASTER_ADDR=mine MASTER_PORT=23456       | 2 3 - mine 23456
+        srun SLURM_DISTRIBUTION=arbitrary                                    | 5 7 1 - 29500
+        srun SLURM_DISTRIBUTION=arbitrary SLURM_ARBITRARY_NODELIST=n7,n1     | 5 7 1 n7 29500
         RANK_ID=9 RANK_SIZE=16 DEVICE_ID=1 MASTER_ADDR=mine                  | 9 16 1 mine 29500
         RANK_ID=0 RANK_SIZE=2 ASCEND_DEVICE_ID=6                             | 0 2 6 - 29500
         RANK_ID=0 RANK_SIZE=2 ASCEND_DEVICE_ID=6 DEVICE_ID=6                 | 0 2 6 - 29500
@@ -86,6 +104,12 @@ class LaunchersTest {
         mpirun RANK_ID=3 RANK_SIZE=4 DEVICE_ID=7       | 3 4 7 - 29500
         srun RANK=40 WORLD_SIZE=56                     | 40 56 - - -
         sbatch RANK=1 WORLD_SIZE=2                     | 1 2 - - -
+        sbatch SLURM_JOB_ID=77 PMI_RANK=0 PMI_SIZE=8   | 0 8 - - 29500
+        sbatch SLURM_JOB_ID=77 PMI_RANK=1 PMI_SIZE=8   | 1 8 - - 29500
+        sbatch SLURM_JOB_ID=77 RANK_ID=0 RANK_SIZE=8   | 0 8 - - 29500
+        sbatch mpirun SLURM_JOB_NODELIST=gpu[3-4]      | 3 4 1 gpu3 29500
+        trainer mpirun                                 | 3 4 1 - 29500
+        trainer torchrun                               | 2 3 0 agent 1234
         mpirun RANK=0 WORLD_SIZE=1 LOCAL_RANK=1        | 0 1 1 - -
         """)
     void theInnermostLauncherCounts(String environment, String expected) {
@@ -109,6 +133,11 @@ class LaunchersTest {
     @CsvSource(delimiter = '|', textBlock = """
         JOB_COMPLETION_INDEX=1                  | JOB_COMPLETION_INDEX=1 is set, but WORLD_SIZE is not
         JOB_COMPLETION_INDEX=4 WORLD_SIZE=4     | JOB_COMPLETION_INDEX must be a whole number from 0 to 3
+        mindx                                   | Start the program with "ccl4j run"
+        mindx WORLD_SIZE=12                     | WORLD_SIZE must be a multiple of LOCAL_WORLD_SIZE=8
+        trainer PET_NPROC_PER_NODE=8            | this pod is meant to run 8 ranks
+        trainer PET_NNODES=2:4                  | PET_NNODES must be one number of hosts
+        trainer PET_NODE_RANK=4                 | PET_NODE_RANK must be a whole number from 0 to 3
         RANK_ID=1                               | RANK_ID=1 is set, but RANK_SIZE is not
         RANK_SIZE=8                             | RANK_SIZE=8 is set, but RANK_ID is not
         RANK_ID=0 RANK_SIZE=2 DEVICE_ID=0 ASCEND_DEVICE_ID=1 | DEVICE_ID=0 contradicts ASCEND_DEVICE_ID=1
@@ -164,6 +193,31 @@ class LaunchersTest {
         assertThat(portOf(Files.writeString(file, "{ \"rank_id\": 0, \"device_id\": 12, \"version\": 1 }\r\n")))
                 .isEqualTo(port);
         assertThat(portOf(Files.writeString(file, table.replace("12", "4")))).isNotEqualTo(port);
+    }
+
+    @Test
+    void aTableThatIsNotReadyIsWaitedForAndGivesThePortOfTheWholeOne(@TempDir Path folder) throws IOException {
+        String table = "{\"status\":\"completed\",\"server_list\":[{\"device_id\":\"12\"}]}";
+        Path file = Files.writeString(folder.resolve("table.json"), "{ \"status\": \"initializing\" }", UTF_16);
+        String script = "RANK_ID=0 RANK_SIZE=2 RANK_TABLE_FILE=" + file;
+        var port = CompletableFuture.supplyAsync(() -> portOf(file), Thread::startVirtualThread);
+        assertThatThrownBy(() -> under(script + " CCL4J_TIMEOUT=0.3"))
+                .isInstanceOf(CclTimeoutException.class)
+                .hasMessageContainingAll(file.toString(), "is still \"initializing\"");
+        assertThat(port).isNotDone();
+
+        Files.move(Files.writeString(folder.resolve("next"), table), file, ATOMIC_MOVE);
+        assertThat(port.join()).isEqualTo(portOf(file));
+        assertThat(under(script + " RANK_TABLE_FILE=off").get("RANK_TABLE_FILE"))
+                .isEmpty();
+    }
+
+    @Test
+    void tasksThatArePlacedByHandHaveTheirMasterInTheHostFile(@TempDir Path folder) throws IOException {
+        Path file = Files.writeString(folder.resolve("hosts"), "# ranks\r\n\r\nnode07*2\r\nnode01\r\n");
+        assertThat(under("srun SLURM_DISTRIBUTION=arbitrary SLURM_HOSTFILE=" + file)
+                        .get("MASTER_ADDR"))
+                .hasValue("node07");
     }
 
     private static String portOf(Path table) {

@@ -38,6 +38,12 @@ public final class StoreClient implements AutoCloseable {
         return new StoreClient(ConnectionPool.connect(host, port, timeout));
     }
 
+    /** Names the store by the host and port that this client was given. */
+    @Override
+    public String toString() {
+        return pool.store();
+    }
+
     /** Stores a value, and returns once the server has it. */
     public void set(String key, byte[] value) throws IOException {
         write(Command.of(Opcode.SET, encode(key), value));

@@ -16,8 +16,11 @@ import io.netty.channel.group.DefaultChannelGroup;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.util.NetUtil;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -26,17 +29,17 @@ public final class StoreServer implements AutoCloseable {
     private static final long FLUSH_SECONDS = 2;
 
     private final EventLoop loop;
-    private final Listener listener;
+    private final List<Listener> listeners;
     private final ChannelGroup clients;
-    private final InetSocketAddress address;
+    private final List<InetSocketAddress> addresses;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private StoreServer(EventLoop loop, Listener listener, ChannelGroup clients) {
+    private StoreServer(EventLoop loop, List<Listener> listeners, ChannelGroup clients) {
         this.loop = loop;
-        this.listener = listener;
+        this.listeners = listeners;
         this.clients = clients;
-        this.address = listener.localAddress();
-        LocalServers.add(address, listener);
+        this.addresses = listeners.stream().map(Listener::localAddress).toList();
+        listeners.forEach(listener -> LocalServers.add(listener.localAddress(), listener));
     }
 
     /**
@@ -45,26 +48,27 @@ public final class StoreServer implements AutoCloseable {
      * @param transferTimeout how long a client may take over sending one request, or reading one reply
      */
     public static StoreServer bind(InetSocketAddress address, Duration transferTimeout) throws IOException {
+        if (address.isUnresolved()) throw new IOException(cannotHost(address) + ": unknown host");
+        return bind(List.of(address.getAddress()), address.getPort(), transferTimeout);
+    }
+
+    /** Starts one server that listens on the same port of each of these addresses. */
+    public static StoreServer bind(List<InetAddress> hosts, int port, Duration transferTimeout) throws IOException {
         NettySetup.apply();
-        String failure = "cannot host the store at " + NetUtil.toSocketAddressString(address);
-        if (address.isUnresolved()) throw new IOException(failure + ": unknown host");
 
         EventLoop loop;
         try {
             loop = EventLoops.start("ccl4j-store-server");
         } catch (IOException e) {
-            throw ShortageException.orPlain(failure, e);
+            throw ShortageException.orPlain(cannotHost(new InetSocketAddress(hosts.getFirst(), port)), e);
         }
         var clients = new DefaultChannelGroup(loop);
         var table = new Table();
         var quota = new Quota();
         var handshakes = new PendingHandshakes(
                 transferTimeout.compareTo(PendingHandshakes.TIMEOUT) < 0 ? transferTimeout : PendingHandshakes.TIMEOUT);
-        ChannelFactory<Listener> sockets =
-                () -> new Listener(address.getAddress(), NioSocketChannel::new, handshakes, _ -> {});
-        ChannelFuture bound = new ServerBootstrap()
+        ServerBootstrap template = new ServerBootstrap()
                 .group(loop)
-                .channelFactory(sockets)
                 .option(ChannelOption.SO_REUSEADDR, true)
                 .childOption(ChannelOption.ALLOCATOR, NettySetup.heapAllocator())
                 .childOption(ChannelOption.TCP_NODELAY, true)
@@ -84,27 +88,42 @@ public final class StoreServer implements AutoCloseable {
                                         new Session(client, table, new TransferTimeout(client, transferTimeout)));
                         clients.add(client);
                     }
-                })
-                .bind(address)
-                .awaitUninterruptibly();
-        if (!bound.isSuccess()) {
-            EventLoops.stop(loop);
-            throw ShortageException.orPlain(failure, bound.cause());
+                });
+        List<Listener> listeners = new ArrayList<>();
+        for (InetAddress host : hosts) {
+            var address = new InetSocketAddress(
+                    host,
+                    listeners.isEmpty()
+                            ? port
+                            : listeners.getFirst().localAddress().getPort());
+            ChannelFactory<Listener> sockets = () -> new Listener(host, NioSocketChannel::new, handshakes, _ -> {});
+            ChannelFuture bound =
+                    template.clone().channelFactory(sockets).bind(address).awaitUninterruptibly();
+            if (!bound.isSuccess()) {
+                EventLoops.stop(loop);
+                throw ShortageException.orPlain(cannotHost(address), bound.cause());
+            }
+            listeners.add((Listener) bound.channel());
         }
-        return new StoreServer(loop, (Listener) bound.channel(), clients);
+        return new StoreServer(loop, listeners, clients);
     }
 
-    /** Returns the address and port that the server listens on. */
+    private static String cannotHost(InetSocketAddress address) {
+        NettySetup.apply();
+        return "cannot host the store at " + NetUtil.toSocketAddressString(address);
+    }
+
+    /** Returns the first address that the server listens on, with its port. */
     public InetSocketAddress address() {
-        return address;
+        return addresses.getFirst();
     }
 
     /** Stops the server. Replies already made are sent first, unless a client takes seconds to read them. */
     @Override
     public void close() {
         if (closed.getAndSet(true)) return;
-        LocalServers.remove(address);
-        listener.close().awaitUninterruptibly(FLUSH_SECONDS, TimeUnit.SECONDS);
+        addresses.forEach(LocalServers::remove);
+        listeners.forEach(listener -> listener.close().awaitUninterruptibly(FLUSH_SECONDS, TimeUnit.SECONDS));
         loop.execute(() -> clients.forEach(client -> {
             Session session = client.pipeline().get(Session.class);
             if (session != null) session.finish();
