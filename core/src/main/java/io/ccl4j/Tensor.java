@@ -14,6 +14,7 @@ import io.ccl4j.internal.tensor.Values;
 import io.ccl4j.internal.tensor.View;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntFunction;
@@ -27,7 +28,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Conversions make a new tensor, which the caller closes. Views are borrowed: closing one frees nothing, and closing
  * the owner invalidates them. Memory is never freed while an operation uses it, and a forgotten tensor is freed once it
- * and its views are unreachable. Tensors outlive their group.
+ * and its views are unreachable. Tensors outlive their group. Threads may write to disjoint views of one tensor at
+ * the same time, in any format.
  *
  * <p>The {@code to...Array} methods give the logical values in row-major order. They convert from any type, and throw
  * {@link CclException} if a value would change.
@@ -127,7 +129,44 @@ public final class Tensor implements AutoCloseable {
 
     /** Like {@link #copy()}, onto any device. */
     public Tensor to(Device target) {
-        return convert(target, StorageLayout.accepts(format(), view.shape().length) ? format() : Format.ND);
+        return convert(target, formatOfCopies());
+    }
+
+    /**
+     * Like {@link #copy()}, with the values converted to another type. Every pair of types works, with the same result
+     * on every device.
+     *
+     * <ul>
+     *   <li>A floating-point type gets the nearest value, and the even one of two. What is too large becomes infinite,
+     *       or NaN in {@link DType#FLOAT8_E4M3FN}. NaN stays NaN, with any sign and payload.
+     *   <li>An integer type rounds a floating-point value in the same way, stops at its limits, and takes NaN as 0. Of
+     *       another integer it keeps the low bits, as a Java cast does.
+     *   <li>{@link DType#BOOL} is true for everything but zero, and converts to 0 or 1.
+     *   <li>A real type gets the real part of a complex value.
+     * </ul>
+     */
+    public Tensor to(DType dtype) {
+        if (Objects.requireNonNull(dtype, "dtype") == dtype()) return copy();
+        return device.create(dtype, open().shape(), formatOfCopies(), to -> use(from -> Copies.convert(to, from)));
+    }
+
+    /**
+     * Like {@link #copy()}, of the chosen indices of one dimension, in the order of {@code ids}. An id counts from 0,
+     * is never negative, and may be repeated.
+     */
+    public Tensor indexSelect(int dim, long... ids) {
+        View chosen = open().indexed(dim, ids, false);
+        return device.create(dtype(), chosen.shape(), formatOfCopies(), to -> use(_ -> Copies.copy(to, chosen)));
+    }
+
+    /**
+     * Overwrites index {@code ids[i]} of one dimension with index {@code i} of {@code source}, which may be on any
+     * device and in any format. No id may be repeated.
+     *
+     * @return this tensor
+     */
+    public Tensor indexCopy(int dim, long[] ids, Tensor source) {
+        return overwrite(open().indexed(dim, ids, true), source);
     }
 
     /** A copy in another format. A tensor with too few dimensions for a blocked format stays {@link Format#ND}. */
@@ -141,17 +180,7 @@ public final class Tensor implements AutoCloseable {
      * @return this tensor
      */
     public Tensor copyFrom(Tensor source) {
-        if (source.dtype() != dtype() || !Arrays.equals(source.view.shape(), view.shape())) {
-            throw new IllegalArgumentException("cannot copy " + TensorPrinter.describe(source.dtype(), source.shape())
-                    + " into " + TensorPrinter.describe(dtype(), shape()));
-        }
-        view.checkWritable();
-        try (var pinned = new MemoryScope()) {
-            pinned.pin(open().storage());
-            pinned.pin(source.open().storage());
-            Copies.copy(view, source.view);
-        }
-        return this;
+        return overwrite(view, source);
     }
 
     /**
@@ -293,6 +322,24 @@ public final class Tensor implements AutoCloseable {
         } finally {
             Block.freeAll(storage.unpin());
         }
+    }
+
+    private Tensor overwrite(View target, Tensor source) {
+        if (source.dtype() != dtype() || !Arrays.equals(source.view.shape(), target.shape())) {
+            throw new IllegalArgumentException("cannot copy " + TensorPrinter.describe(source.dtype(), source.shape())
+                    + " into " + TensorPrinter.describe(dtype(), target.shape()));
+        }
+        target.checkWritable();
+        try (var pinned = new MemoryScope()) {
+            pinned.pin(open().storage());
+            pinned.pin(source.open().storage());
+            Copies.copy(target, source.view);
+        }
+        return this;
+    }
+
+    private Format formatOfCopies() {
+        return StorageLayout.accepts(format(), view.shape().length) ? format() : Format.ND;
     }
 
     private Tensor convert(Device target, Format format) {

@@ -67,10 +67,26 @@ public interface Driver {
      */
     boolean copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch);
 
+    /**
+     * Queues a gather or a scatter of blocks, in a number of vendor calls that does not depend on how many there are.
+     * It returns false if the device cannot, and each run of blocks is then copied on its own.
+     */
+    default boolean copyBlocks(Blocks blocks, Launch launch) {
+        return false;
+    }
+
+    /** Whether {@link #convert} gives the values that {@link io.ccl4j.Tensor#to(DType)} defines for these two types. */
+    default boolean converts(DType from, DType to) {
+        return false;
+    }
+
     /** Whether {@link #convert}, {@link #multiply} and {@link #divide} work, and strided copies too. */
     boolean hasArithmetic();
 
-    /** Queues a widening of UINT8 or a signed integer type, or a conversion between FLOAT32 and a 16-bit float type. */
+    /**
+     * Queues a widening of UINT8 or a signed integer type, a conversion between FLOAT32 and a 16-bit float type, or one
+     * that the driver {@linkplain #converts offers}.
+     */
     void convert(Buffer to, Buffer from, Launch launch);
 
     /** Queues a multiplication of floating-point values, in place. */
@@ -121,4 +137,18 @@ public interface Driver {
     /** One side of a strided copy: an allocation of {@code elements}, and a place in it, counted in elements. */
     @SuppressWarnings("ArrayRecordComponent") // handed over for one call, and never compared
     record Strided(long address, long elements, long offset, long[] strides) {}
+
+    /**
+     * A copy between some blocks of a pool, and the same blocks packed together in the order of {@code ids}. There is
+     * at least one id, all are below {@code poolBlocks}, and none is repeated if the copy goes into the pool.
+     */
+    @SuppressWarnings("ArrayRecordComponent") // handed over for one call, and never compared
+    record Blocks(long pool, long poolBlocks, long blockBytes, long[] ids, long packed, boolean intoPool) {
+        /** The index just past the ids that count up by one from {@code ids[first]}. */
+        public int endOfRun(int first) {
+            int end = first + 1;
+            while (end < ids.length && ids[end] == ids[end - 1] + 1) end++;
+            return end;
+        }
+    }
 }

@@ -13,6 +13,9 @@ public interface Launch {
     /** Uninitialised device memory, for work on this stream alone. */
     long deviceScratch(long bytes);
 
+    /** Device memory that holds these values, for work on this stream alone. */
+    long deviceIndex(long[] values);
+
     /** Zeroed host memory, aligned to 64 bytes. */
     MemorySegment hostScratch(long bytes);
 }

@@ -84,7 +84,7 @@ public record Elements(DType type, MemorySegment memory) {
         return switch (type) {
             case FLOAT32, COMPLEX64 -> memory.get(JAVA_FLOAT_UNALIGNED, at);
             case FLOAT64, COMPLEX128 -> memory.get(JAVA_DOUBLE_UNALIGNED, at);
-            default -> smallFloat().decode((int) getBits(at));
+            default -> smallFloat(type).decode((int) getBits(at));
         };
     }
 
@@ -92,11 +92,11 @@ public record Elements(DType type, MemorySegment memory) {
         switch (type) {
             case FLOAT32, COMPLEX64 -> memory.set(JAVA_FLOAT_UNALIGNED, at, (float) value);
             case FLOAT64, COMPLEX128 -> memory.set(JAVA_DOUBLE_UNALIGNED, at, value);
-            default -> setBits(at, smallFloat().encode(value));
+            default -> setBits(at, smallFloat(type).encode(value));
         }
     }
 
-    private SmallFloat smallFloat() {
+    static SmallFloat smallFloat(DType type) {
         return switch (type) {
             case FLOAT16 -> SmallFloat.FLOAT16;
             case BFLOAT16 -> SmallFloat.BFLOAT16;

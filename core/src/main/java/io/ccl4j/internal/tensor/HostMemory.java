@@ -82,6 +82,10 @@ public final class HostMemory implements Memory {
 
     @Override
     public void copy(View to, View from) {
+        if (to.isIndexed() || from.isIndexed()) {
+            Copies.eachRun(to, from, this::copy);
+            return;
+        }
         if (to.isDense() && from.isDense()) {
             to.segment().copyFrom(from.segment());
             return;
@@ -89,6 +93,11 @@ public final class HostMemory implements Memory {
         try (var scratch = new MemoryScope()) {
             Relayout.copy(to, from, HostMemory::move, scratch);
         }
+    }
+
+    @Override
+    public void convert(View to, View from) {
+        HostConversion.run(to, from);
     }
 
     @Override

@@ -2,7 +2,6 @@ package io.ccl4j.internal.tensor;
 
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.List;
 import java.util.stream.IntStream;
 
 /** Where a tensor's elements lie in its storage's logical row-major order. Immutable: its arrays are never written. */
@@ -103,14 +102,41 @@ public final class Layout {
 
     /** The same elements, with the dimensions by falling stride. */
     public Layout inStorageOrder() {
-        List<Integer> order = IntStream.range(0, shape.length)
+        int[] order = byFallingStride();
+        return new Layout(
+                Arrays.stream(order).mapToLong(d -> shape[d]).toArray(),
+                Arrays.stream(order).mapToLong(d -> strides[d]).toArray(),
+                offset);
+    }
+
+    int[] byFallingStride() {
+        return IntStream.range(0, shape.length)
                 .boxed()
                 .sorted(Comparator.comparingLong(d -> -strides[d]))
-                .toList();
-        return new Layout(
-                order.stream().mapToLong(d -> shape[d]).toArray(),
-                order.stream().mapToLong(d -> strides[d]).toArray(),
-                offset);
+                .mapToInt(d -> d)
+                .toArray();
+    }
+
+    /** The same shape with its dimensions in the same order in the storage, but with no gaps and no offset. */
+    Layout withoutGaps() {
+        return withoutGaps(shape);
+    }
+
+    /** Like {@link #withoutGaps()}, with other sizes. */
+    Layout withoutGaps(long[] sizes) {
+        int[] order = byFallingStride();
+        long[] packed = new long[order.length];
+        long stride = 1;
+        for (int i = order.length - 1; i >= 0; stride *= sizes[order[i--]]) packed[order[i]] = stride;
+        return new Layout(sizes, packed, 0);
+    }
+
+    /** Whether a layout of the same shape has its elements equally far apart. */
+    boolean hasStridesOf(Layout other) {
+        for (int d = 0; d < shape.length; d++) {
+            if (shape[d] > 1 && strides[d] != other.strides[d]) return false;
+        }
+        return true;
     }
 
     public Layout at(long newOffset) {
@@ -163,7 +189,7 @@ public final class Layout {
         return result.at(offset);
     }
 
-    private int dimension(int dim) {
+    int dimension(int dim) {
         if (dim < -shape.length || dim >= shape.length) {
             throw new IllegalArgumentException("shape " + Arrays.toString(shape) + " has no dimension " + dim);
         }

@@ -5,7 +5,7 @@ import java.lang.foreign.MemorySegment;
 /**
  * The memory of one device. Every method has finished when it returns, and its caller has pinned the storages.
  *
- * <p>The two views of a copy have one type and one shape, are not empty, and do not overlap.
+ * <p>The two views of a copy have one type and one shape, are not empty, and do not overlap. At most one is indexed.
  */
 public interface Memory {
     String name();
@@ -34,6 +34,9 @@ public interface Memory {
 
     /** Copies within this device. */
     void copy(View to, View from);
+
+    /** Like {@link #copy}, between dense views of different types. */
+    void convert(View to, View from);
 
     /** Copies from the host to this device. */
     void write(View to, View host);

@@ -28,7 +28,7 @@ public final class Overlap {
 
     private Overlap() {}
 
-    /** A view of an internal format counts as its whole storage, because writing to it rewrites all of that. */
+    /** A view of an internal format counts as its whole storage. In a call it has offset 0, so two always overlap. */
     public static boolean existsAmong(List<View> views) {
         if (views.size() < 2) return false;
         for (List<View> inOneSpace : byAddressSpace(views).values()) {

@@ -1,8 +1,13 @@
 package io.ccl4j.format.cast;
 
 /** Arithmetic on shapes. Overflow throws {@link ArithmeticException}, which callers explain in their own terms. */
-final class Shapes {
+public final class Shapes {
     private Shapes() {}
+
+    /** Returns the greatest common divisor of two numbers that are not negative. */
+    public static long gcd(long a, long b) {
+        return b == 0 ? a : gcd(b, a % b);
+    }
 
     static boolean hasNegative(long[] values) {
         for (long value : values) {

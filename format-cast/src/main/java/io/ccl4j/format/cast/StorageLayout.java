@@ -1,7 +1,6 @@
 package io.ccl4j.format.cast;
 
 import io.ccl4j.format.Format;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
@@ -11,19 +10,26 @@ public final class StorageLayout {
     private static final int BLOCK_ROWS = 16;
 
     private final Format format;
+    private final long[] shape;
+
+    /** How many of the first dimensions count batches. */
+    private final int batchRank;
+
     private final long[] storageShape;
     private final long storageElements;
     private final long logicalElements;
     private final int c0;
     private final Mapping mapping;
 
-    /** Computes the copies on demand, so that a tensor that is never cast pays nothing for them. */
+    /** Works out the placement on demand, so that a tensor that is never cast pays nothing for it. */
     private interface Mapping {
-        List<StridedCopy> copies();
+        Placement placement();
     }
 
-    private StorageLayout(Format format, long[] shape, long[] storageShape, int c0, Mapping mapping) {
+    private StorageLayout(Format format, long[] shape, int batchRank, long[] storageShape, int c0, Mapping mapping) {
         this.format = format;
+        this.shape = shape;
+        this.batchRank = batchRank;
         this.storageShape = storageShape;
         this.storageElements = Shapes.elements(storageShape);
         this.logicalElements = Shapes.elements(shape);
@@ -101,7 +107,48 @@ public final class StorageLayout {
 
     /** Returns the copies that move a dense row-major tensor into the storage. They leave the padding alone. */
     public List<StridedCopy> copies() {
-        return logicalElements == 0 ? List.of() : mapping.copies();
+        long[] unit = {1};
+        return locate(new StridedCopy(new long[] {logicalElements}, unit, 0, unit, 0), Integer.MAX_VALUE);
+    }
+
+    /**
+     * Takes a copy whose target counts logical elements in row-major order, and returns the copies that move the same
+     * elements to their slots, and touch no other. It stops, with the work undone, once it has more than {@code limit}.
+     */
+    public List<StridedCopy> locate(StridedCopy copy, int limit) {
+        return copy.elements() == 0 ? List.of() : mapping.placement().locate(copy, limit);
+    }
+
+    /**
+     * Returns the logical elements of a batch, which is at least 1. A batch is the least part of a tensor that has a
+     * range of slots to itself, such as one matrix in {@link Format#FRACTAL_NZ}.
+     */
+    public long batchElements() {
+        return logicalElements == 0 ? 1 : logicalElements / batches();
+    }
+
+    /** Returns the slots of a batch, padding included. */
+    public long batchSlots() {
+        return logicalElements == 0 ? 1 : storageElements / batches();
+    }
+
+    /** Returns the shape of a tensor in this format that has so many of these batches. */
+    public long[] shapeOfBatches(long count) {
+        long[] sizes = shape.clone();
+        Arrays.fill(sizes, 0, batchRank, 1);
+        if (batchRank > 0) sizes[0] = count;
+        return sizes;
+    }
+
+    /** Returns whether a batch has the same elements in the same slots in both. Neither tensor is empty. */
+    public boolean hasBatchesLike(StorageLayout other) {
+        return mapping.placement().hasBatchesLike(other.mapping.placement());
+    }
+
+    private long batches() {
+        long batches = 1;
+        for (int dim = 0; dim < batchRank; dim++) batches *= shape[dim];
+        return batches;
     }
 
     private static int c0(Format format, int elementSize) {
@@ -120,19 +167,22 @@ public final class StorageLayout {
             case ND, NCHW, NHWC, NCDHW -> rowMajor(format, shape);
             case FRACTAL_NZ, FRACTAL_NZ_C0_2, FRACTAL_NZ_C0_4, FRACTAL_NZ_C0_8, FRACTAL_NZ_C0_16, FRACTAL_NZ_C0_32 ->
                 shape.length < 2 ? rowMajor(Format.ND, shape) : strips(format, shape, c0);
-            case NC1HWC0 -> shape.length == 0 ? rowMajor(Format.ND, shape) : activations(format, Ncdhw.of(shape), c0);
-            case FRACTAL_Z -> shape.length == 0 ? rowMajor(Format.ND, shape) : weights(format, Ncdhw.of(shape), c0);
-            case NDC1HWC0 -> activations(format, Ncdhw.of(shape), c0);
-            case FRACTAL_Z_3D -> weights(format, Ncdhw.of(shape), c0);
-            case NDHWC -> channelsLast(Ncdhw.of(shape));
+            case NC1HWC0 -> shape.length == 0 ? rowMajor(Format.ND, shape) : activations(format, shape, c0);
+            case FRACTAL_Z -> shape.length == 0 ? rowMajor(Format.ND, shape) : weights(format, shape, c0);
+            case NDC1HWC0 -> activations(format, shape, c0);
+            case FRACTAL_Z_3D -> weights(format, shape, c0);
+            case NDHWC -> channelsLast(shape);
         };
     }
 
     private static StorageLayout rowMajor(Format format, long[] shape) {
-        return new StorageLayout(format, shape, shape, 0, () -> {
-            long[] unit = {1};
-            return List.of(new StridedCopy(new long[] {Shapes.elements(shape)}, unit, 0, unit, 0));
-        });
+        return new StorageLayout(
+                format,
+                shape,
+                shape.length,
+                shape,
+                0,
+                () -> new Placement(new long[] {Shapes.elements(shape)}, new long[] {1}, -1, 0));
     }
 
     /** Stored as {@code [batch, strip, padded row, C0]}. */
@@ -144,75 +194,45 @@ public final class StorageLayout {
         long rowBlocks = Math.ceilDiv(rows, BLOCK_ROWS);
         long[] storage = Arrays.copyOf(shape, batchRank + 4);
         System.arraycopy(new long[] {strips, rowBlocks, BLOCK_ROWS, c0}, 0, storage, batchRank, 4);
-        return new StorageLayout(format, shape, storage, c0, () -> {
+        return new StorageLayout(format, shape, batchRank, storage, c0, () -> {
             long batches = Shapes.elements(Arrays.copyOf(shape, batchRank));
             long[] s = Shapes.rowMajorStrides(batches, strips, rowBlocks * BLOCK_ROWS, c0);
-            return blocked(new long[] {batches, rows, columns}, new long[] {s[0], s[2], s[1]}, 2, c0);
+            return new Placement(new long[] {batches, rows, columns}, new long[] {s[0], s[2], s[1]}, 2, c0);
         });
     }
 
     /** Stored as {@code [N, D, C1, H, W, C0]}. */
-    private static StorageLayout activations(Format format, Ncdhw t, int c0) {
+    private static StorageLayout activations(Format format, long[] shape, int c0) {
+        var t = Ncdhw.of(shape);
         long c1 = Math.ceilDiv(t.c, c0);
         long[] withDepth = {t.n, t.d, c1, t.h, t.w, c0};
         long[] storage = format == Format.NDC1HWC0 ? withDepth : new long[] {t.n, c1, t.h, t.w, c0};
-        return new StorageLayout(format, t.shape(), storage, c0, () -> {
+        return new StorageLayout(format, shape, shape.length < 4 ? 0 : 1, storage, c0, () -> {
             long[] s = Shapes.rowMajorStrides(withDepth);
-            return blocked(t.shape(), new long[] {s[0], s[2], s[1], s[3], s[4]}, 1, c0);
+            return new Placement(t.shape(), new long[] {s[0], s[2], s[1], s[3], s[4]}, 1, c0);
         });
     }
 
-    /** Stored as {@code [D, C1, H, W, padded N, C0]}. */
-    private static StorageLayout weights(Format format, Ncdhw t, int c0) {
+    /** Stored as {@code [D, C1, H, W, padded N, C0]}, all of which is one batch. */
+    private static StorageLayout weights(Format format, long[] shape, int c0) {
+        var t = Ncdhw.of(shape);
         long c1 = Math.ceilDiv(t.c, c0);
         long n1 = Math.ceilDiv(t.n, BLOCK_ROWS);
         long[] storage = {Shapes.elements(t.d, c1, t.h, t.w), n1, BLOCK_ROWS, c0};
-        return new StorageLayout(format, t.shape(), storage, c0, () -> {
-            long[] s = Shapes.rowMajorStrides(t.d, c1, t.h, t.w, n1 * BLOCK_ROWS, c0);
-            return blocked(t.shape(), new long[] {s[4], s[1], s[0], s[2], s[3]}, 1, c0);
+        return new StorageLayout(format, shape, 0, storage, c0, () -> {
+            long[] s = Shapes.rowMajorStrides(1, t.d, c1, t.h, t.w, n1 * BLOCK_ROWS, c0);
+            return new Placement(
+                    new long[] {1, t.n, t.c, t.d, t.h, t.w}, new long[] {s[0], s[5], s[2], s[1], s[3], s[4]}, 2, c0);
         });
     }
 
-    private static StorageLayout channelsLast(Ncdhw t) {
+    private static StorageLayout channelsLast(long[] shape) {
+        var t = Ncdhw.of(shape);
         long[] storage = {t.n, t.d, t.h, t.w, t.c};
-        return new StorageLayout(Format.NDHWC, t.shape(), storage, 0, () -> {
+        return new StorageLayout(Format.NDHWC, shape, 1, storage, 0, () -> {
             long[] s = Shapes.rowMajorStrides(storage);
-            long[] to = {s[0], s[4], s[1], s[2], s[3]};
-            return List.of(new StridedCopy(t.shape(), Shapes.rowMajorStrides(t.shape()), 0, to, 0));
+            return new Placement(shape, new long[] {s[0], s[4], s[1], s[2], s[3]}, -1, 0);
         });
-    }
-
-    /**
-     * Cuts dimension {@code cut} into blocks of C0 adjacent slots: one copy for the whole blocks, and one for the rest.
-     *
-     * @param strides the storage stride of each logical dimension; for {@code cut}, from one block to the next
-     */
-    private static List<StridedCopy> blocked(long[] shape, long[] strides, int cut, int c0) {
-        long[] dense = Shapes.rowMajorStrides(shape);
-        long[] from = append(dense, dense[cut]);
-        long[] to = append(strides, 1);
-        long wholeBlocks = shape[cut] / c0;
-        long rest = shape[cut] % c0;
-        from[cut] *= c0;
-
-        var copies = new ArrayList<StridedCopy>(2);
-        long[] sizes = append(shape, c0);
-        if (wholeBlocks > 0) {
-            sizes[cut] = wholeBlocks;
-            copies.add(new StridedCopy(sizes, from, 0, to, 0));
-        }
-        if (rest > 0) {
-            sizes[cut] = 1;
-            sizes[shape.length] = rest;
-            copies.add(new StridedCopy(sizes, from, wholeBlocks * from[cut], to, wholeBlocks * to[cut]));
-        }
-        return List.copyOf(copies);
-    }
-
-    private static long[] append(long[] values, long last) {
-        long[] longer = Arrays.copyOf(values, values.length + 1);
-        longer[values.length] = last;
-        return longer;
     }
 
     /** The sizes of a 5-D tensor. The 4-D formats are treated as their 5-D counterparts with a depth of 1. */

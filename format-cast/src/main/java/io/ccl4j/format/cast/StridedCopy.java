@@ -68,6 +68,36 @@ public final class StridedCopy {
         return new StridedCopy(sizes, targetStrides, targetOffset, sourceStrides, sourceOffset);
     }
 
+    /** Returns the part of the copy that has {@code length} indices of one dimension. */
+    public StridedCopy narrowed(int dim, long start, long length) {
+        long[] part = sizes.clone();
+        part[dim] = length;
+        return new StridedCopy(
+                part,
+                sourceStrides,
+                sourceOffset + start * sourceStrides[dim],
+                targetStrides,
+                targetOffset + start * targetStrides[dim]);
+    }
+
+    /** Returns the same copy, with a dimension cut into equal parts that a new last dimension counts. */
+    StridedCopy folded(int dim, long length) {
+        long[] parts = append(sizes, sizes[dim] / length);
+        parts[dim] = length;
+        return new StridedCopy(
+                parts,
+                append(sourceStrides, length * sourceStrides[dim]),
+                sourceOffset,
+                append(targetStrides, length * targetStrides[dim]),
+                targetOffset);
+    }
+
+    private static long[] append(long[] values, long last) {
+        long[] longer = Arrays.copyOf(values, values.length + 1);
+        longer[values.length] = last;
+        return longer;
+    }
+
     /**
      * Returns the same copy in the fewest dimensions, at least one, ordered by descending target stride. A copy of one
      * element or none comes back with strides of 1.

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.ccl4j.format.Format;
 import java.util.Arrays;
 import java.util.List;
+import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
@@ -43,6 +44,55 @@ class CastPropertiesTest {
         byte[] storage = Casts.toStorage(cast.layout(), cast.elementSize, logical, (byte) 0x5A);
         assertThat(Casts.toLogical(cast.layout(), cast.elementSize, storage, logical.length))
                 .isEqualTo(logical);
+    }
+
+    /** Any strides at all, so that the pieces must be right also where every digit carries. */
+    @Property(seed = "31")
+    void aViewIsLocatedAtTheSlotsThatAWholeCastGivesItsElements(@ForAll("casts") Cast cast, @ForAll long seed) {
+        StorageLayout layout = cast.layout();
+        int total = (int) Arrays.stream(cast.shape()).reduce(1, Math::multiplyExact);
+        long[] slotOf = targets(layout.copies(), total);
+        var random = new SplittableRandom(seed);
+        long offset = random.nextInt(Math.max(total, 1));
+        long[] sizes = new long[3];
+        long[] strides = new long[3];
+        long room = total - 1 - offset;
+        for (int dim = 0; dim < 3 && total > 0; dim++) {
+            strides[dim] = 1 + random.nextInt(1 << random.nextInt(9));
+            sizes[dim] = 1 + random.nextLong(Math.min(room / strides[dim] + 1, 40));
+            room -= (sizes[dim] - 1) * strides[dim];
+        }
+        var view = new StridedCopy(sizes, new long[] {sizes[1] * sizes[2], sizes[2], 1}, 0, strides, offset);
+        int count = (int) view.elements();
+
+        long[] expected = Arrays.stream(targets(List.of(view), count))
+                .map(position -> slotOf[(int) position])
+                .toArray();
+        assertThat(Arrays.mismatch(targets(layout.locate(view, Integer.MAX_VALUE), count), expected))
+                .isEqualTo(-1);
+    }
+
+    /** The target of each source element, which must be moved exactly once. */
+    private static long[] targets(List<StridedCopy> copies, int count) {
+        long[] targets = new long[count];
+        Arrays.fill(targets, -1);
+        assertThat(copies.stream().mapToLong(StridedCopy::elements).sum()).isEqualTo(count);
+        for (StridedCopy copy : copies) {
+            long[] sizes = copy.sizes();
+            long[] from = copy.sourceStrides();
+            long[] to = copy.targetStrides();
+            for (long i = 0; i < copy.elements(); i++) {
+                long source = copy.sourceOffset();
+                long target = copy.targetOffset();
+                long rest = i;
+                for (int dim = 0; dim < sizes.length; rest /= sizes[dim++]) {
+                    source += rest % sizes[dim] * from[dim];
+                    target += rest % sizes[dim] * to[dim];
+                }
+                targets[(int) source] = target;
+            }
+        }
+        return targets;
     }
 
     @Property(seed = "30")

@@ -66,6 +66,16 @@ class StorageLayoutTest {
                 .withMessageContaining("overflows");
     }
 
+    @ParameterizedTest
+    @CsvSource({"0, 4000, 1", "0, 4001, 2", "16, 32, 1", "3, 5, 1", "3, 3990, 3"})
+    void aSliceOfAHugeTensorIsAtMostThreeCopies(long firstColumn, long columns, int copies) {
+        StorageLayout layout = StorageLayout.of(Format.FRACTAL_NZ, longs(1000, 3001, 4001), 2);
+        long[] strides = {3001 * 4001, 4001, 1};
+        long offset = 7 * strides[0] + 5 * strides[1] + firstColumn;
+        var slice = new StridedCopy(longs(900, 2990, columns), longs(2990 * columns, columns, 1), 0, strides, offset);
+        assertThat(layout.locate(slice, 100)).hasSize(copies);
+    }
+
     @Test
     void aNegativeSizeIsRefused() {
         assertThatIllegalArgumentException()

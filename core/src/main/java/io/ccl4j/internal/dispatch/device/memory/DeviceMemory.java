@@ -19,6 +19,7 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
@@ -29,6 +30,7 @@ import java.util.function.Supplier;
  */
 public final class DeviceMemory implements Memory, StreamHandle {
     private static final long CACHE_LIMIT = 2L << 30;
+    private static final long HOST_CONVERSION_CHUNK = 4 << 20;
     private static final Duration COPY_LIMIT = Duration.ofMinutes(10);
 
     private final Driver driver;
@@ -100,7 +102,12 @@ public final class DeviceMemory implements Memory, StreamHandle {
 
     @Override
     public void copy(View to, View from) {
-        if (to.isDense() && from.isDense()) {
+        if (to.isIndexed() || from.isIndexed()) {
+            onStream(to, from, work -> {
+                work.copy(to, from);
+                return true;
+            });
+        } else if (to.isDense() && from.isDense()) {
             run(() -> driver.copy(to.address(), from.address(), to.byteSize()));
         } else if (!tryCopy(to, from)) {
             run(() -> bridge.copy(to, from));
@@ -108,8 +115,33 @@ public final class DeviceMemory implements Memory, StreamHandle {
     }
 
     @Override
+    public void convert(View to, View from) {
+        if (driver.converts(from.dtype(), to.dtype())) {
+            onStream(to, from, work -> {
+                driver.convert(StreamWork.buffer(to), StreamWork.buffer(from), work);
+                return true;
+            });
+            return;
+        }
+        for (long done = 0; done < to.numel(); done += HOST_CONVERSION_CHUNK) {
+            long length = Math.min(HOST_CONVERSION_CHUNK, to.numel() - done);
+            View source = from.with(from.slots().layout().narrow(0, done, length));
+            View target = to.with(to.slots().layout().narrow(0, done, length));
+            try (var scratch = new MemoryScope()) {
+                View converted = scratch.allocateLike(HostMemory.INSTANCE, target);
+                HostMemory.INSTANCE.convert(converted, scratch.copyOf(HostMemory.INSTANCE, source));
+                write(target, converted);
+            }
+        }
+    }
+
+    @Override
     public void write(View to, View host) {
         try (var scratch = new MemoryScope()) {
+            if (to.isIndexed()) {
+                copy(to, scratch.copyOf(this, host));
+                return;
+            }
             View source = isReadyForDriver(host) ? host : scratch.copyOf(HostMemory.INSTANCE, host);
             boolean written = !to.isDense() && driver.hasStridedCopy() && tryCopy(to, scratch.copyOf(this, source));
             if (!written) run(() -> bridge.write(to, source));
@@ -119,6 +151,10 @@ public final class DeviceMemory implements Memory, StreamHandle {
     @Override
     public void read(View host, View from) {
         try (var scratch = new MemoryScope()) {
+            if (from.isIndexed()) {
+                read(host, scratch.copyOf(this, from));
+                return;
+            }
             View source = from.isDense() || !driver.hasStridedCopy() ? from : tryPack(from, scratch);
             View target = isReadyForDriver(host) ? host : scratch.allocateLike(HostMemory.INSTANCE, host);
             run(() -> bridge.read(target, source));
@@ -158,16 +194,21 @@ public final class DeviceMemory implements Memory, StreamHandle {
     }
 
     private boolean tryCopy(View to, View from) {
-        return driver.hasStridedCopy() && bound(() -> tryOnStream(to, from));
+        return driver.hasStridedCopy() && onStream(to, from, work -> work.tryCopy(to, from));
     }
 
-    private synchronized boolean tryOnStream(View to, View from) {
+    /** Queues work on the two views, waits for it, and returns what {@code queue} has returned. */
+    private boolean onStream(View to, View from, Predicate<StreamWork> queue) {
+        return bound(() -> runOnStream(to, from, queue));
+    }
+
+    private synchronized boolean runOnStream(View to, View from, Predicate<StreamWork> queue) {
         if (stream == 0) stream = driver.createStream();
         var scratch = new MemoryScope();
         scratch.pinAgain(to.storage());
         scratch.pinAgain(from.storage());
         try {
-            return new StreamWork(driver, this, this, scratch).tryCopy(to, from);
+            return queue.test(new StreamWork(driver, this, this, scratch));
         } finally {
             // Unless the stream is seen to be idle, the device may still touch the memory, which is then never reused.
             awaitIdle();

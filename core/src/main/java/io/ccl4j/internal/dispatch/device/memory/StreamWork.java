@@ -1,5 +1,7 @@
 package io.ccl4j.internal.dispatch.device.memory;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import io.ccl4j.DType;
 import io.ccl4j.format.Format;
 import io.ccl4j.format.cast.StridedCopy;
@@ -9,11 +11,13 @@ import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.tensor.Relayout;
 import io.ccl4j.internal.tensor.Storage;
+import io.ccl4j.internal.tensor.StoredBlocks;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Driver.Strided;
 import io.ccl4j.spi.Launch;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -32,6 +36,7 @@ public final class StreamWork implements Launch {
 
     private final List<Storage> lent = new ArrayList<>();
     private final List<Storage> spare = new ArrayList<>();
+    private final List<Storage> forIndices = new ArrayList<>();
 
     private boolean declined;
     private volatile boolean onHost;
@@ -63,6 +68,17 @@ public final class StreamWork implements Launch {
         return borrow(memory, bytes).address();
     }
 
+    /** The upload does not wait for the stream, so it goes to memory that no earlier work has had. */
+    @Override
+    public long deviceIndex(long[] values) {
+        long bytes = (long) values.length * Long.BYTES;
+        Storage index = takeSmallest(forIndices, memory, bytes);
+        try (Arena arena = Arena.ofConfined()) {
+            driver.upload(index.address(), arena.allocateFrom(JAVA_LONG, values));
+        }
+        return index.address();
+    }
+
     @Override
     public MemorySegment hostScratch(long bytes) {
         return bytes(HostMemory.INSTANCE, bytes).segment().fill((byte) 0);
@@ -72,6 +88,7 @@ public final class StreamWork implements Launch {
     public void reset() {
         lent.clear();
         spare.clear();
+        forIndices.clear();
     }
 
     /** Whether the host is doing a part now, which needs no peer. */
@@ -87,6 +104,11 @@ public final class StreamWork implements Launch {
     /** Takes the workspace for copies of up to this many bytes, which is about as large as what they copy. */
     public void reserveForCopies(long bytes) {
         if (driver.hasStridedCopy()) reserve(bytes);
+    }
+
+    /** Takes the memory for an {@linkplain #deviceIndex index} now, for later. */
+    public void reserveIndex(long bytes) {
+        if (bytes > 0) forIndices.add(bytes(memory, bytes));
     }
 
     /** Lets later work use the scratch of earlier work again. That is safe because the stream runs them in order. */
@@ -112,9 +134,30 @@ public final class StreamWork implements Launch {
     }
 
     public void copy(View to, View from) {
-        if (tryCopy(to, from)) return;
-        switchToHost();
-        Copies.copy(to, from);
+        if (to.isIndexed() || from.isIndexed()) {
+            copyIndexed(to, from);
+        } else if (!tryCopy(to, from)) {
+            switchToHost();
+            Copies.copy(to, from);
+        }
+    }
+
+    /** Moves the blocks as they are stored, and changes their format or order in a second copy if it must. */
+    private void copyIndexed(View to, View from) {
+        boolean intoPool = to.isIndexed();
+        View other = intoPool ? from : to;
+        StoredBlocks blocks = (intoPool ? to : from).storedBlocks();
+        if (blocks == null) {
+            Copies.eachRun(to, from, this::copy);
+        } else if (!blocks.arePackedIn(other)) {
+            View packed = blocks.allocatePacked(scratch);
+            copy(packed, from);
+            copy(to, packed);
+        } else if (driver.copyBlocks(blocks.describe(other.slots(), intoPool), this)) {
+            recycle();
+        } else {
+            Copies.eachRun(to, from, this::copy);
+        }
     }
 
     /** Queues a copy, or returns false if the driver declines. What it has queued by then does no harm. */
@@ -155,7 +198,6 @@ public final class StreamWork implements Launch {
     }
 
     private void switchToHost() {
-
         onHost = false;
         stream.awaitIdle();
         onHost = true;
@@ -175,12 +217,17 @@ public final class StreamWork implements Launch {
     }
 
     private Storage borrow(Memory where, long bytes) {
-        Storage storage = spare.stream()
+        Storage storage = takeSmallest(spare, where, bytes);
+        lent.add(storage);
+        return storage;
+    }
+
+    private Storage takeSmallest(List<Storage> reserved, Memory where, long bytes) {
+        Storage storage = reserved.stream()
                 .filter(each -> each.memory().equals(where) && each.byteSize() >= bytes)
                 .min(Comparator.comparingLong(Storage::byteSize))
                 .orElseGet(() -> bytes(where, bytes));
-        spare.remove(storage);
-        lent.add(storage);
+        reserved.remove(storage);
         return storage;
     }
 
