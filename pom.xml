@@ -20,6 +20,7 @@
     <module>bindings</module>
     <module>hccl-backend</module>
     <module>nccl-backend</module>
+    <module>junit</module>
     <module>mesh</module>
     <module>conformance</module>
     <module>cli</module>

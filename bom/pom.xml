@@ -46,6 +46,11 @@
       </dependency>
       <dependency>
         <groupId>io.ccl4j</groupId>
+        <artifactId>ccl4j-junit</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.ccl4j</groupId>
         <artifactId>ccl4j-conformance</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -27,6 +27,11 @@
       <artifactId>ccl4j-mesh</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-bindings</artifactId>
+      <version>${project.version}</version>
+    </dependency>
   </dependencies>
 
   <build>

@@ -24,6 +24,12 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-junit</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.testcontainers</groupId>
       <artifactId>testcontainers</artifactId>
     </dependency>

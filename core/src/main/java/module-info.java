@@ -2,6 +2,7 @@ import org.jspecify.annotations.NullMarked;
 
 /** Collective communication for the JVM. Start at {@link io.ccl4j.ProcessGroup}. */
 @NullMarked
+@SuppressWarnings("module") // The JUnit extension is compiled after this module.
 module io.ccl4j {
     requires static transitive org.jspecify;
     requires transitive io.ccl4j.format;
@@ -11,6 +12,9 @@ module io.ccl4j {
 
     exports io.ccl4j;
     exports io.ccl4j.spi;
+
+    opens io.ccl4j.internal.dispatch.device to
+            io.ccl4j.junit;
 
     uses io.ccl4j.spi.Backend;
 }

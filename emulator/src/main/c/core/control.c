@@ -6,7 +6,7 @@
 static emu_status configure(const char *log, const char *faults, const char *waivers) {
     if (!emu_copy_log(log)) return emu_fail(EMU_INVALID, "cannot open %s: %m", log);
     emu_set_waivers(waivers);
-    emu_tasks_end_stalls();
+    emu_streams_revive();
     TRY(emu_set_faults(faults));
     return emu_check_waivers(EMU_INVALID);
 }

@@ -137,7 +137,8 @@ void emu_tasks_hasten(const void *owner) {
     }
 }
 
-void emu_tasks_end_stalls(void) {
+void emu_streams_revive(void) {
+    for (int i = 0; i < emu_settings.device_count; i++) emu_devices[i].stopped_by.status = EMU_OK;
     for (emu_stream *stream = streams; stream; stream = stream->next) {
         for (emu_task *task = stream->first; task; task = task->next)
             if (task->fate.stall) task->due = 0;

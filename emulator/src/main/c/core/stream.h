@@ -78,8 +78,8 @@ emu_stream *emu_stream_after(const emu_stream *stream);
 /* Ends the delays and injected stalls of the tasks with this owner. */
 void emu_tasks_hasten(const void *owner);
 
-/* Ends all injected stalls of tasks. */
-void emu_tasks_end_stalls(void);
+/* Ends all injected stalls of tasks, and lets the devices that a failure has stopped take work again. */
+void emu_streams_revive(void);
 
 /* Closes the owner's streams on the device, or all of them if it is null. Dropping queued work is a violation. */
 void emu_streams_close(emu_device *device, const void *owner);

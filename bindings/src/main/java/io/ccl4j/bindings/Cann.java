@@ -75,9 +75,11 @@ public final class Cann {
         loadRuntimeAndHccl(libraries, place);
         Optional<String> whyNoOperators = loadOperators(libraries);
 
+        emulated = Emulator.recognise(place.folder(), "libccl4j_emulator.so");
+
         List<String> lines = new ArrayList<>();
         if (emulator == null) {
-            lines.add("CANN: " + place);
+            lines.add("CANN: " + (emulated ? "the emulator, installed in " : "") + place);
             lines.addAll(installation.warnings(host));
         } else {
             lines.add("CANN: the emulator, profile " + emulator.profile());
@@ -91,7 +93,6 @@ public final class Cann {
         ipc = Libraries.missing(IPC_FUNCTIONS.stream()).isEmpty();
         lines.add("Sharing between processes (IPC): " + (ipc ? "present" : "none. It needs CANN 8.3 or later."));
 
-        emulated = emulator != null;
         operators = whyNoOperators.isEmpty();
         description = List.copyOf(lines);
     }

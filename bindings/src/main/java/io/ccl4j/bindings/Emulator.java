@@ -2,6 +2,7 @@ package io.ccl4j.bindings;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ccl4j.bindings.internal.EmulatorControl;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -26,6 +27,11 @@ record Emulator(String profile, String architecture) {
     }
 
     static boolean isRequested(Host host) {
+        return isSet(host) || EmulatorControl.isOn();
+    }
+
+    /** Whether the settings ask for the emulator, as opposed to a test. */
+    static boolean isSet(Host host) {
         String wanted = host.setting("ccl4j.emulate", "CCL4J_EMULATE").orElse("0");
         return switch (wanted.toLowerCase(Locale.ROOT)) {
             case "0", "false" -> false;
@@ -34,6 +40,14 @@ record Emulator(String profile, String architecture) {
                 throw LibraryException.unusable(
                         "CCL4J_EMULATE (or the property ccl4j.emulate) must be 1 or 0, not \"%s\".".formatted(wanted));
         };
+    }
+
+    /** Whether the libraries that were loaded from this folder are the emulator's, which a test can then configure. */
+    static boolean recognise(Path folder, String privateLibrary) {
+        Path core = folder.resolve(privateLibrary);
+        if (!Files.isRegularFile(core)) return false;
+        EmulatorControl.attach(core);
+        return true;
     }
 
     private static String profile(Host host, List<String> profiles) {

@@ -30,18 +30,18 @@ public final class Nvidia {
 
     private static Nvidia open(Host host) {
         host.requireSupportedPlatform("NCCL");
-        if (!Emulator.isRequested(host)) return new Nvidia(host, NvidiaInstallation.find(host, Path.of("/")), false);
+        if (!Emulator.isRequested(host)) return new Nvidia(host, NvidiaInstallation.find(host, Path.of("/")));
         return new Emulator("cuda", host.architecture()).load(root -> {
             var place = new Place(root.resolve("lib64"), "emulator");
-            return new Nvidia(host, new NvidiaInstallation(place, place), true);
+            return new Nvidia(host, new NvidiaInstallation(place, place));
         });
     }
 
-    private Nvidia(Host host, NvidiaInstallation installation, boolean emulated) {
+    private Nvidia(Host host, NvidiaInstallation installation) {
         // The driver comes first: NCCL asks for it by name, and so gets the same one.
         load(host, "CUDA", installation.driver(), DRIVER, cuda_h.class, "a driver for CUDA 12.0 or later");
         load(host, "NCCL", installation.nccl(), NCCL, nccl_h.class, "NCCL 2.19 or later");
-        this.emulated = emulated;
+        emulated = Emulator.recognise(installation.driver().folder(), "libccl4j_emulator_cuda.so");
         description = emulated ? List.of("CUDA driver and NCCL: the emulator") : installation.describe(host);
     }
 

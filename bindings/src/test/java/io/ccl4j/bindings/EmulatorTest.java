@@ -53,7 +53,10 @@ class EmulatorTest {
         jvm.variable("ASCEND_HOME_PATH", install(profile));
 
         assertThat(jvm.output("load", "call", "has HcclGetCommConfigCapability", "has aclnnInplaceCopy"))
-                .contains("operators=" + operators + " emulated=false", "Libraries: " + libraries + "\n")
+                .contains(
+                        "operators=" + operators + " emulated=true",
+                        "the emulator, installed in",
+                        "Libraries: " + libraries + "\n")
                 .contains("aclInit=0", "HcclGetCommConfigCapability=true", "aclnnInplaceCopy=" + operators)
                 .doesNotContain(NOTICE);
     }

@@ -28,17 +28,21 @@ class EmulatorCommandTest {
                 HcclRootInfo info;
                 HcclCommConfig config;
                 HcclComm comm;
+                aclrtStream stream;
                 HcclCommConfigInit(&config);
                 if (aclInit(NULL) || aclrtSetDevice(0) || HcclGetRootInfo(&info)) return 10;
-                if (HcclCommInitRootInfoConfig(1, &info, 0, &config, &comm) || HcclCommDestroy(comm)) return 11;
-                if (aclrtMalloc(&memory, 8, ACL_MEM_MALLOC_HUGE_ONLY) || aclrtFree(memory)) return 12;
+                if (HcclCommInitRootInfoConfig(1, &info, 0, &config, &comm) || aclrtCreateStream(&stream)) return 11;
+                if (aclrtMalloc(&memory, 8, ACL_MEM_MALLOC_HUGE_ONLY)) return 12;
+                if (HcclBroadcast(memory, 8, HCCL_DATA_TYPE_INT8, 0, comm, stream)) return 13;
+                if (aclrtSynchronizeStream(stream) || HcclCommDestroy(comm) || aclrtFree(memory)) return 14;
                 if (count > 1 && arguments[1]) aclrtFree(memory);
                 printf("capability %u, profiler %d\\n", HcclGetCommConfigCapability(), aclprofFinalize());
                 return 0;
             }
             """;
 
-    private static final String BUILD = "cc -Wall -Wextra -Werror program.c -o program -lhccl -lascendcl -lmsprofiler";
+    private static final String BUILD =
+            "cc -Wall -Wextra -Werror program.c -o program -Wl,--copy-dt-needed-entries -lhccl -lascendcl -lmsprofiler";
 
     @TempDir
     Path folder;
@@ -110,7 +114,7 @@ class EmulatorCommandTest {
         assertThat(running.await().status()).isEqualTo(128 + 15);
         // A process that has ended has no working folder, even before it is reaped.
         for (int look = 0; look < 3000 && Files.exists(state); look++) Thread.sleep(20);
-        assertThat(state).doesNotExist();
+        assertThat(Files.exists(state)).as("the child is still running").isFalse();
         assertThat(folder.resolve("tmp")).isEmptyDirectory();
     }
 

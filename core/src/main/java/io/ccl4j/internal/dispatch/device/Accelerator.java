@@ -33,6 +33,11 @@ public final class Accelerator {
                 OPEN.computeIfAbsent(backend.name() + ":" + index, _ -> new Accelerator(backend.open(index), index)));
     }
 
+    /** The JUnit extension calls this by reflection once it has revived the emulated devices, between two tests. */
+    static void forgetLostDevices() {
+        OPEN.values().removeIf(accelerator -> accelerator.health.isLost());
+    }
+
     public Memory memory() {
         return memory;
     }

@@ -1,0 +1,2 @@
+/** Unit tests on emulated NPUs and GPUs. Start at {@link io.ccl4j.junit.EmulatedDevices}. */
+package io.ccl4j.junit;
