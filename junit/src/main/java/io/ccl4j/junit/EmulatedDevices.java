@@ -22,6 +22,7 @@ import org.junit.jupiter.api.parallel.ResourceLock;
 @Target({ElementType.TYPE, ElementType.METHOD})
 @ExtendWith(EmulatorExtension.class)
 @ResourceLock("io.ccl4j.emulator")
+@SuppressWarnings("exports") // Only JUnit needs the extension's class, and the package is open to it.
 public @interface EmulatedDevices {
     /**
      * Faults to inject, as in {@code CCL4J_EMULATOR_FAULTS}, such as {@code "HcclAllReduce:fail:device=1:call=3"}. They
