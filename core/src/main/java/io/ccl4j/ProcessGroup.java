@@ -256,12 +256,12 @@ public final class ProcessGroup implements AutoCloseable {
         blocking.allReduce(tensor, op);
     }
 
-    /** Sums tensors of one type, as one operation. */
+    /** Sums tensors, which may differ in type, as one operation. */
     public void allReduce(List<Tensor> tensors) {
         blocking.allReduce(tensors);
     }
 
-    /** Reduces tensors of one type, as one operation. */
+    /** Reduces tensors, which may differ in type, as one operation. */
     public void allReduce(List<Tensor> tensors, ReduceOp op) {
         blocking.allReduce(tensors, op);
     }

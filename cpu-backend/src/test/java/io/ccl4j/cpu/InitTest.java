@@ -85,7 +85,7 @@ class InitTest {
         "WORLD_SIZE, two, WORLD_SIZE must be a whole number from 1 to 65536",
         "CCL4J_TIMEOUT, -1, CCL4J_TIMEOUT must be a number of seconds above 0",
         "CCL4J_TRANSPORT, udp, CCL4J_TRANSPORT must be auto or tcp",
-        "CCL4J_CHECKS, maybe, CCL4J_CHECKS must be on or off",
+        "CCL4J_CHECKS, maybe, 'CCL4J_CHECKS must be on, off or shapes'",
         "CCL4J_BACKEND, gloo, the installed ones are [cpu]",
         "CCL4J_BIND_ADDRESS, 0.0.0.0, must be an address that peers can call",
         "CCL4J_SOCKET_IFNAME, nowhere0, CCL4J_SOCKET_IFNAME=nowhere0 matches no interface",

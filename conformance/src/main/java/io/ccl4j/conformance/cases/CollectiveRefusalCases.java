@@ -138,7 +138,7 @@ final class CollectiveRefusalCases {
             refused(() -> g.allToAll(list, good));
         }
         refused(() -> g.allToAll(three, other));
-        refused(() -> g.allReduce(List.of(three, ints)), "FLOAT32", "INT32");
+        refused(() -> g.allReduce(List.of(ints, three), ReduceOp.BAND), "FLOAT32");
     }
 
     private static void splits(RankContext rank) {

@@ -1,5 +1,7 @@
 package io.ccl4j.internal.call;
 
+import static java.util.stream.Collectors.joining;
+
 import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.internal.control.CallFingerprint;
@@ -7,10 +9,12 @@ import io.ccl4j.internal.control.Mismatches;
 import io.ccl4j.internal.reduce.Reducers;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.View;
+import io.ccl4j.internal.util.ElementTypes;
 import io.ccl4j.internal.util.ErrorText;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
+import java.util.stream.Stream;
 
 /**
  * A collective, in the one form that every dispatcher takes: an output and an input, each made of parts. The method
@@ -49,7 +53,10 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     private Operand in = Operand.NONE;
     private int root;
     private ReduceOp op = ReduceOp.SUM;
-    private boolean reducesOnHost;
+    private boolean mixed;
+
+    /** A bit for each type whose reduction the device leaves to the host. */
+    private long reducedOnHost;
 
     public CollectiveCall(ArgumentChecks checks, CallMode mode) {
         super(checks, mode);
@@ -116,12 +123,24 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         in = input;
         root = newRoot;
         op = reduction;
-        reducesOnHost = false;
+        reducedOnHost = 0;
+        mixed = false;
         type = kind == Kind.BARRIER
                 ? DType.UINT8
                 : (in.tensors().isEmpty() ? out : in).first().dtype();
         bytes = Math.max(in.total(), out.total()) * type.byteSize();
+        if (kind == Kind.ALL_REDUCE && in.tensors().size() > 1) allowMixedTypes();
         checkAndPin();
+    }
+
+    private void allowMixedTypes() {
+        bytes = 0;
+        for (View view : in.tensors()) {
+            Reducers.of(view.dtype(), op);
+            bytes += view.byteSize();
+            mixed |= view.dtype() != type;
+            if (view.dtype().byteSize() > type.byteSize()) type = view.dtype();
+        }
     }
 
     @Override
@@ -136,7 +155,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     private void pin(Operand operand, boolean written) {
         for (int i = 0; i < operand.tensors().size(); i++) {
             View view = operand.tensors().get(i);
-            if (view.dtype() != type) {
+            if (view.dtype() != type && !mixed) {
                 throw new IllegalArgumentException("the tensors of " + kind.method
                         + " must have one type, but there are " + type + " and " + view.dtype());
             }
@@ -155,8 +174,14 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         return kind;
     }
 
+    /** The type of the tensors, or the widest if they are {@linkplain #isMixed() mixed}. */
     public DType type() {
         return type;
+    }
+
+    /** Whether it is an all-reduce of a list whose tensors differ in type. */
+    public boolean isMixed() {
+        return mixed;
     }
 
     public Operand out() {
@@ -186,8 +211,8 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     /**
      * Notes that the device leaves the reduction to the host. The ranks must agree on that, as their calls then differ.
      */
-    public void setReducesOnHost() {
-        reducesOnHost = true;
+    public void setReducesOnHost(DType reduced) {
+        reducedOnHost |= 1L << ElementTypes.code(reduced);
     }
 
     /** Whether no rank has anything to move. */
@@ -206,15 +231,16 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     @SuppressWarnings("EnumOrdinal") // All ranks speak one version of the protocol.
     public long hash() {
         long hash = (long) root << 32
-                | (reducesOnHost ? 1 << 24 : 0)
                 | kind.ordinal() << 16
                 | type.ordinal() << 8
                 | op.kind().ordinal();
         hash = CallFingerprint.mix(hash, 0);
+        if (reducedOnHost != 0) hash = CallFingerprint.mix(hash, reducedOnHost);
         if (op.factor() != 1) hash = CallFingerprint.mix(hash, Double.doubleToRawLongBits(op.factor()));
         if (hasSplits()) return hash;
-        for (long count : commonCounts()) hash = CallFingerprint.mix(hash, count);
-        return hash;
+        for (long count : commonOperand().counts()) hash = CallFingerprint.mix(hash, count);
+        if (mixed) hash = CallFingerprint.mix(hash, CallFingerprint.hash(types()));
+        return comparesShapes() ? CallFingerprint.mix(hash, CallFingerprint.hash(shapes().common())) : hash;
     }
 
     @Override
@@ -229,6 +255,13 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         for (int peer = 0; peer < in.counts().length; peer++) {
             balance += hashOfMessage(rank, peer, in.counts()[peer]) - hashOfMessage(peer, rank, out.counts()[peer]);
         }
+        if (!comparesShapes()) return balance;
+        List<String> sent = shapes().perRank(in);
+        List<String> received = shapes().perRank(out);
+        for (int peer = 0; peer < sent.size(); peer++) {
+            balance += hashOfMessage(rank, peer, CallFingerprint.hash(sent.get(peer)))
+                    - hashOfMessage(peer, rank, CallFingerprint.hash(received.get(peer)));
+        }
         return balance;
     }
 
@@ -237,21 +270,44 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         SequencedMap<String, String> terms = new LinkedHashMap<>();
         terms.put(Mismatches.OPERATION, kind.method);
         if (kind == Kind.BARRIER) return terms;
-        terms.put("the type", type.name());
-        if (!hasSplits()) terms.put("the number of elements", ErrorText.numbers(commonCounts()));
+        terms.put("the type", types());
+        if (!hasSplits())
+            terms.put(
+                    "the number of elements", ErrorText.numbers(commonOperand().counts()));
+        if (!hasSplits() && comparesShapes()) terms.put("the shape", shapes().common());
         if (kind.hasRoot()) terms.put("the root", String.valueOf(root));
         if (kind.reduces()) terms.put("the reduction", op.toString());
-        terms.put("the arithmetic", reducesOnHost ? "HOST" : "DEVICE");
+        terms.put("the arithmetic", reducedOnHost == 0 ? "DEVICE" : mixed ? "HOST for " + typesOnHost() : "HOST");
         if (hasSplits()) {
             terms.putAll(Mismatches.describeSplits(true, in.counts(), in.rowSize()));
             terms.putAll(Mismatches.describeSplits(false, out.counts(), out.rowSize()));
         }
+        if (hasSplits() && comparesShapes())
+            terms.putAll(Mismatches.describeShapes(shapes().perRank(in), shapes().perRank(out)));
         return terms;
     }
 
-    /** The counts that every rank knows, in a collective without splits. */
-    private long[] commonCounts() {
-        return (kind == Kind.ALL_GATHER || in.tensors().isEmpty() ? out : in).counts();
+    /** The operand whose parts every rank knows, in a collective without splits. */
+    Operand commonOperand() {
+        return kind == Kind.ALL_GATHER || in.tensors().isEmpty() ? out : in;
+    }
+
+    private boolean comparesShapes() {
+        return checks.settings().shapes() && kind != Kind.BARRIER;
+    }
+
+    private PartShapes shapes() {
+        return new PartShapes(this, checks.members().rank());
+    }
+
+    private String types() {
+        return mixed ? in.tensors().stream().map(view -> view.dtype().name()).collect(joining(", ")) : type.name();
+    }
+
+    private List<DType> typesOnHost() {
+        return Stream.of(DType.values())
+                .filter(each -> (reducedOnHost >>> ElementTypes.code(each) & 1) != 0)
+                .toList();
     }
 
     private static long hashOfMessage(int from, int to, long count) {

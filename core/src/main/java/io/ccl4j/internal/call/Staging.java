@@ -1,11 +1,14 @@
 package io.ccl4j.internal.call;
 
+import io.ccl4j.DType;
 import io.ccl4j.format.Format;
 import io.ccl4j.internal.tensor.Layout;
 import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.tensor.View;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
 
 /** Gives a backend dense tensors in place of strided, internal-format and overlapping ones. */
@@ -39,7 +42,7 @@ public final class Staging {
                 : replace(view, scratch.allocateLike(view.memory(), view), transfer.isSend(), !transfer.isSend());
     }
 
-    /** With {@code joined}, each operand becomes one tensor at most. Of two that overlap, the smaller is copied. */
+    /** With {@code joined}, each operand becomes one tensor for each type. Of two that overlap, the smaller is copied. */
     public DenseOperands stage(CollectiveCall call, boolean joined) {
         if (call.isInPlace()) {
             List<View> both = stage(call.in(), true, true, joined, false);
@@ -74,7 +77,14 @@ public final class Staging {
     }
 
     private List<View> stage(Operand operand, boolean read, boolean written, boolean joined, boolean moved) {
-        if (joined && operand.tensors().size() > 1) return List.of(join(operand, read, written));
+        if (joined && operand.tensors().size() > 1) {
+            Map<DType, List<View>> byType = new EnumMap<>(DType.class);
+            for (View view : operand.tensors())
+                byType.computeIfAbsent(view.dtype(), _ -> new ArrayList<>()).add(view);
+            List<View> wholes = new ArrayList<>();
+            for (List<View> ofOneType : byType.values()) wholes.add(join(Operand.of(ofOneType), read, written));
+            return wholes;
+        }
         if (!moved && operand.isDense()) return operand.tensors();
         List<View> staged = new ArrayList<>(operand.tensors().size());
         for (View view : operand.tensors()) {

@@ -20,6 +20,7 @@ public final class Mismatches {
     private static final String RECEIVES = "splits: receives";
     private static final String ROW = " in rows of";
 
+    private static final String SHAPES = " as shapes";
     private static final int LONGEST_LIST = 500;
 
     private Mismatches() {}
@@ -41,6 +42,11 @@ public final class Mismatches {
     public static Map<String, String> describeSplits(boolean sends, long[] counts, long rowSize) {
         String name = sends ? SENDS : RECEIVES;
         return Map.of(name, ErrorText.numbers(counts), name + ROW, String.valueOf(rowSize));
+    }
+
+    /** Describes the shape of what goes to each rank, and of what comes from each. */
+    public static Map<String, String> describeShapes(List<String> sent, List<String> received) {
+        return Map.of(SENDS + SHAPES, String.join(";", sent), RECEIVES + SHAPES, String.join(";", received));
     }
 
     /** Names the first term on which the ranks differ. {@code calls} has a description for each rank. */
@@ -74,10 +80,7 @@ public final class Mismatches {
         Set<Integer> ranks = new TreeSet<>();
         for (int from = 0; from < sends.size(); from++) {
             for (int to = 0; to < sends.size(); to++) {
-                if (sends.get(from)
-                        .counts
-                        .get(to)
-                        .equals(receives.get(to).counts.get(from))) continue;
+                if (sends.get(from).fits(to, receives.get(to), from)) continue;
                 if (text.length() < LONGEST_LIST) {
                     text.add("rank " + from + " sends " + sends.get(from).inCallersUnit(to) + " to rank " + to
                             + ", which receives " + receives.get(to).inCallersUnit(from));
@@ -89,19 +92,29 @@ public final class Mismatches {
     }
 
     /** The elements that one rank sends to each peer, or receives from each. */
-    private record Splits(List<Long> counts, long rowSize) {
+    private record Splits(List<Long> counts, long rowSize, List<String> shapes) {
         static List<Splits> of(List<Map<String, String>> calls, String name) {
             return calls.stream()
                     .map(call -> new Splits(
                             Stream.of(call.getOrDefault(name, "0").split(", ", -1))
                                     .map(Long::valueOf)
                                     .toList(),
-                            Long.parseLong(call.getOrDefault(name + ROW, "0"))))
+                            Long.parseLong(call.getOrDefault(name + ROW, "0")),
+                            List.of(call.getOrDefault(name + SHAPES, "").split(";", -1))))
                     .toList();
         }
 
+        boolean fits(int to, Splits receiver, int from) {
+            return counts.get(to).equals(receiver.counts.get(from)) && shape(to).equals(receiver.shape(from));
+        }
+
         String inCallersUnit(int peer) {
-            return ErrorText.part(counts.get(peer), rowSize);
+            return shape(peer).isEmpty() ? ErrorText.part(counts.get(peer), rowSize) : "shape " + shape(peer);
+        }
+
+        /** Empty unless the ranks compare shapes. */
+        private String shape(int peer) {
+            return peer < shapes.size() ? shapes.get(peer) : "";
         }
     }
 }

@@ -238,7 +238,7 @@ public final class Group {
         Map<String, String> terms = new LinkedHashMap<>();
         terms.put("the backend", backend());
         terms.put("the order of the ranks", Arrays.toString(members().parentRanks()));
-        terms.put(Options.CHECKS, checks.settings().checks() ? "on" : "off");
+        terms.put(Options.CHECKS, checks.settings().checkLevel());
         try {
             terms.putAll(new TreeMap<>(dispatcher.sharedSettings()));
             // This bypasses the dispatcher, since making a group must not wait behind other groups' work on the device.

@@ -174,7 +174,7 @@ final class HostConversion {
             case BFLOAT16 -> {
                 for (int i = 0; i < count; i++) {
                     int bits = floatBitsRoundedToOdd(reals[i]);
-                    integers[i] = (bits + 0x7FFF + ((bits >>> 16) & 1)) >>> 16;
+                    integers[i] = (bits + 0x7FFFL + ((bits >>> 16) & 1)) >>> 16;
                 }
             }
             default -> {

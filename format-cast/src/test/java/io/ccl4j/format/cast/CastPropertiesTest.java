@@ -58,7 +58,7 @@ class CastPropertiesTest {
         long[] strides = new long[3];
         long room = total - 1 - offset;
         for (int dim = 0; dim < 3 && total > 0; dim++) {
-            strides[dim] = 1 + random.nextInt(1 << random.nextInt(9));
+            strides[dim] = 1L + random.nextInt(1 << random.nextInt(9));
             sizes[dim] = 1 + random.nextLong(Math.min(room / strides[dim] + 1, 40));
             room -= (sizes[dim] - 1) * strides[dim];
         }

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.dispatch.device;
 
+import io.ccl4j.DType;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.control.ControlPlane;
@@ -55,11 +56,11 @@ final class DeviceCollective extends DeviceCall {
         if (Staging.isNeeded(call)) return false;
         return switch (call.kind()) {
             case BROADCAST -> true;
-            case ALL_REDUCE -> isNativeReduction();
+            case ALL_REDUCE -> isNativeReduction(call.type());
             case ALL_GATHER -> size > 1 && DataCollectives.isEven(call.out().counts());
             case REDUCE_SCATTER ->
                 size > 1
-                        && isNativeReduction()
+                        && isNativeReduction(call.type())
                         && DataCollectives.isEven(call.in().counts());
             case REDUCE, GATHER, SCATTER, ALL_TO_ALL, BARRIER -> false;
         };
@@ -78,12 +79,16 @@ final class DeviceCollective extends DeviceCall {
             work.reserveForCopies(staging.largestBytes());
         }
         if (call.hasSplits() || !DataCollectives.isEven(call.out().counts())) DataCollectives.reserveScratch(work);
-        if (!call.kind().reduces() || (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isNativeReduction()))
-            return true;
-        ReductionPlan plan = plan();
-        if (plan == null) call.setReducesOnHost();
-        ChunkedReductions.reserveScratch(work, call, plan, rank, size);
+        if (!call.kind().reduces()) return true;
+        for (int i = 0; i < in.size(); i++) reserveForReduction(in.get(i).dtype());
         return true;
+    }
+
+    private void reserveForReduction(DType type) {
+        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isNativeReduction(type)) return;
+        ReductionPlan plan = plan(type);
+        if (plan == null) call.setReducesOnHost(type);
+        ChunkedReductions.reserveScratch(work, call, plan, rank, size);
     }
 
     @Override
@@ -94,13 +99,19 @@ final class DeviceCollective extends DeviceCall {
     @Override
     void enqueue(Communicator communicator) {
         if (staging != null) staging.pack(work::copy);
-        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isNativeReduction()) {
-            Buffer values = buffer(in);
-            communicator.allReduce(values, values, call.op(), work);
+        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE) {
+            for (int i = 0; i < in.size(); i++) allReduce(communicator, StreamWork.buffer(in.get(i)));
         } else {
             enqueueLowered(new DataCollectives(communicator, work, rank, size), buffer(out), buffer(in));
         }
         if (staging != null) staging.unpack(work::copy);
+    }
+
+    /** Reduces the tensors of one type. */
+    private void allReduce(Communicator communicator, Buffer values) {
+        if (values.count() == 0) return;
+        if (isNativeReduction(values.type())) communicator.allReduce(values, values, call.op(), work);
+        else enqueueLowered(new DataCollectives(communicator, work, rank, size), values, values);
     }
 
     private void enqueueLowered(DataCollectives data, Buffer to, Buffer from) {
@@ -109,10 +120,10 @@ final class DeviceCollective extends DeviceCall {
             case ALL_GATHER -> data.allGather(to, call.out().counts(), from);
             case GATHER, SCATTER, ALL_TO_ALL ->
                 data.exchange(to, call.out().counts(), from, call.in().counts());
-            case ALL_REDUCE -> reductions(data).allReduce(from);
-            case REDUCE -> reductions(data).reduce(to, from, call.root());
+            case ALL_REDUCE -> reductions(data, from.type()).allReduce(from);
+            case REDUCE -> reductions(data, from.type()).reduce(to, from, call.root());
             case REDUCE_SCATTER ->
-                reductions(data).reduceScatter(to, from, call.in().counts());
+                reductions(data, from.type()).reduceScatter(to, from, call.in().counts());
             case BARRIER -> {}
         }
     }
@@ -128,15 +139,15 @@ final class DeviceCollective extends DeviceCall {
         return operand.isEmpty() ? new Buffer(0, 0, call.type()) : StreamWork.buffer(operand.get(0));
     }
 
-    private boolean isNativeReduction() {
-        return ReductionPlan.isNative(call.type(), call.op(), driver, size == 1);
+    private boolean isNativeReduction(DType type) {
+        return ReductionPlan.isNative(type, call.op(), driver, size == 1);
     }
 
-    private @Nullable ReductionPlan plan() {
-        return ReductionPlan.of(call.type(), call.op(), driver, size == 1);
+    private @Nullable ReductionPlan plan(DType type) {
+        return ReductionPlan.of(type, call.op(), driver, size == 1);
     }
 
-    private ChunkedReductions reductions(DataCollectives data) {
-        return ChunkedReductions.of(data, plan(), call.op());
+    private ChunkedReductions reductions(DataCollectives data, DType type) {
+        return ChunkedReductions.of(data, plan(type), call.op());
     }
 }

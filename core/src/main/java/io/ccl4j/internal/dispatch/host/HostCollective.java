@@ -59,15 +59,21 @@ final class HostCollective extends HostOperation<CollectiveCall> {
             return Task.pipeline(in.size(), 1, i -> allReduce(in, (int) i));
         MemorySegment input = in.size() == 1 ? in.getFirst().sharedSegment() : MemorySegment.NULL;
         MemorySegment output = out.isEmpty() ? input : out.getFirst().sharedSegment();
-        return host.mappedReduction.start(call, input, output, () -> postToBackend(out, in));
+        return host.mappedReduction.start(call, call.type(), input, output, () -> postToBackend(out, in));
     }
 
     /** The first tensor of a list is offered even if it is small, since that compares the call. */
     private Task allReduce(List<View> tensors, int index) {
         MemorySegment tensor = tensors.get(index).sharedSegment();
-        Supplier<Task> backend = () -> host.communicator.allReduce(tensor, Reducers.of(call.type(), call.op()));
+        Supplier<Task> backend = () -> allReduceInBackend(tensors.get(index));
         boolean offered = index == 0 || host.mappedReduction.takes(call, tensor.byteSize());
-        return offered ? host.mappedReduction.start(call, tensor, tensor, backend) : backend.get();
+        return offered
+                ? host.mappedReduction.start(call, tensors.get(index).dtype(), tensor, tensor, backend)
+                : backend.get();
+    }
+
+    private Task allReduceInBackend(View tensor) {
+        return host.communicator.allReduce(tensor.sharedSegment(), Reducers.of(tensor.dtype(), call.op()));
     }
 
     private Task postToBackend(List<View> denseOut, List<View> denseIn) {
@@ -77,7 +83,7 @@ final class HostCollective extends HostOperation<CollectiveCall> {
         Reducer reducer = Reducers.of(call.type(), call.op());
         return switch (call.kind()) {
             case BROADCAST -> communicator.broadcast((denseIn.isEmpty() ? out : in).getFirst(), call.root());
-            case ALL_REDUCE -> Task.pipeline(in.size(), 1, i -> communicator.allReduce(in.get((int) i), reducer));
+            case ALL_REDUCE -> Task.pipeline(in.size(), 1, i -> allReduceInBackend(denseIn.get((int) i)));
             case REDUCE -> communicator.reduce(in.getFirst(), reducer, call.root());
             case ALL_GATHER -> communicator.allGather(out, in.getFirst());
             case REDUCE_SCATTER -> communicator.reduceScatter(out.getFirst(), in, reducer);

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.dispatch.host;
 
+import io.ccl4j.DType;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.CollectiveCall.Kind;
 import io.ccl4j.internal.control.ControlPlane;
@@ -50,6 +51,7 @@ final class MappedReduction implements Task {
     private Stage stage = Stage.LENDING;
     private Task messages = Task.done();
     private @Nullable CollectiveCall call;
+    private DType type = DType.UINT8;
     private @Nullable Supplier<Task> throughBackend;
     private MemorySegment input = MemorySegment.NULL;
     private MemorySegment output = MemorySegment.NULL;
@@ -85,9 +87,11 @@ final class MappedReduction implements Task {
      * @param out the same as {@code in} except in a reduce-scatter
      * @param fallback starts the same reduction on the backend, for when any rank cannot lend its input
      */
-    synchronized Task start(CollectiveCall collective, MemorySegment in, MemorySegment out, Supplier<Task> fallback) {
+    synchronized Task start(
+            CollectiveCall collective, DType ofTensor, MemorySegment in, MemorySegment out, Supplier<Task> fallback) {
         if (stage == Stage.CLOSED) return this;
         call = collective;
+        type = ofTensor;
         input = in;
         output = out;
         throughBackend = fallback;
@@ -135,9 +139,7 @@ final class MappedReduction implements Task {
                 start += reduction.in().counts()[member];
         }
         for (int member = 0; member < size; member++) {
-            inputs.add(
-                    loans.memory(member),
-                    loans.offset(member) + start * reduction.type().byteSize());
+            inputs.add(loans.memory(member), loans.offset(member) + start * type.byteSize());
         }
         switch (reduction.kind()) {
             case ALL_REDUCE -> planShare(0, size);
@@ -216,8 +218,7 @@ final class MappedReduction implements Task {
     }
 
     private HostReducer reducer() {
-        CollectiveCall reduction = Objects.requireNonNull(call);
-        return Reducers.of(reduction.type(), reduction.op());
+        return Reducers.of(type, Objects.requireNonNull(call).op());
     }
 
     private void forgetTensors() {
