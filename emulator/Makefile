@@ -71,7 +71,7 @@ $(BUILD)/core/%.o: $(SOURCE)/core/%.c Makefile
 # Each library has its own section of the table of unsupported functions.
 $(BUILD)/unsupported/%.o: $(SOURCE)/unsupported.c Makefile
 	@mkdir -p $(@D)
-	$(COMPILE) -DIN_$* -c -o $@ $<
+	$(COMPILE) -DIN_$(subst -,_,$*) -c -o $@ $<
 
 # $(call profile,name,vendor,private library,its sources,headers of the bindings)
 # The private library holds a copy of the core. Versions on its symbols keep the two vendors' apart in one process.
@@ -147,7 +147,9 @@ $(eval $(call cann_8,cann-8.2))
 
 $(eval $(call profile,cuda,cuda,libccl4j_emulator_cuda.so,state*,cuda.h nccl.h))
 $(eval $(call library,cuda,libcuda.so.1,$(call sources,cuda,cu_*)))
-$(eval $(call library,cuda,libnccl.so.2,$(call sources,cuda,nccl_*)))
+$(eval $(call library,cuda,libcudart.so.13,runtime,libcuda.so.1))
+$(eval $(call library,cuda,libnvidia-ml.so.1,nvml))
+$(eval $(call library,cuda,libnccl.so.2,$(call sources,cuda,nccl_*),libcudart.so.13))
 
 # One test loads the other vendor's libraries too.
 $(BUILD)/cuda/tests: | $(OUT)/cann-9/files

@@ -13,7 +13,7 @@
         return emu_leave(emu_unsupported(result)); \
     }
 
-enum { NULL_POINTER = 0, HCCL_NOT_SUPPORTED = 5, ACL_NOT_SUPPORTED = 207000 };
+enum { NULL_POINTER = 0, HCCL_NOT_SUPPORTED = 5, CUDA_NOT_SUPPORTED = 801, ACL_NOT_SUPPORTED = 207000 };
 
 #ifdef IN_libacl_rt
 /* Virtual memory */
@@ -52,4 +52,8 @@ UNSUPPORTED(aclprofFinalize, ACL_NOT_SUPPORTED)
 UNSUPPORTED(aclprofInit, ACL_NOT_SUPPORTED)
 UNSUPPORTED(aclprofStart, ACL_NOT_SUPPORTED)
 UNSUPPORTED(aclprofStop, ACL_NOT_SUPPORTED)
+#endif
+
+#ifdef IN_libcudart
+UNSUPPORTED(cudaEventElapsedTime, CUDA_NOT_SUPPORTED)
 #endif

@@ -39,16 +39,26 @@ typedef struct nccl_premultiplier {
     struct nccl_premultiplier *next;
 } nccl_premultiplier;
 
+typedef struct nccl_registration {
+    void *handle;
+    bool is_window;
+    struct nccl_registration *next;
+} nccl_registration;
+
 struct communicator {
-    ncclComm_t handle, *result;
+    ncclComm_t handle;
     cuda_context *context;
     emu_applicant applicant;
     char terms[EMU_TERMS_BYTES];
     emu_group *group; /* null until init has succeeded */
-    bool blocking, shares_device, finalized;
+    bool blocking, shares_device, finalized, ending;
     atomic_bool aborted;
     int failure;
     nccl_premultiplier *premultipliers;
+    nccl_registration *registrations;
+    int most_ctas; /* not positive unless the config says */
+    uint64_t reserved_bytes;
+    uint64_t connected_peers[2]; /* a bit for each that it has received from, and for each that it has sent to */
 
     nccl_job job;
     nccl_plan plan;
@@ -70,12 +80,13 @@ int nccl_inject(ncclComm_t handle);
 int nccl_leave(int result);
 void nccl_publish_error(void); /* moves the thread's error text to where ncclGetLastError finds it */
 int nccl_version(int64_t *version);
+int64_t nccl_release(void); /* the same, where init has already checked the setting */
 int nccl_not_null(const void *pointer, const char *what);
 int nccl_result(emu_status status);
 
 #define NCCL_RUN(handle, body) nccl_leave(nccl_inject(handle) ?: (int)(body))
-#define NCCL_RUN_GROUPED(handle, body) \
-    (nccl_group_start(), nccl_leave(nccl_group_end(nccl_inject(handle) ?: (int)(body))))
+#define NCCL_IN_GROUP(handle, body) (nccl_group_start(), nccl_group_end(nccl_inject(handle) ?: (int)(body)))
+#define NCCL_RUN_GROUPED(handle, body) nccl_leave(NCCL_IN_GROUP(handle, body))
 
 /* In nccl_group.c */
 void nccl_group_start(void);
@@ -87,7 +98,10 @@ int nccl_group_add(communicator *comm, nccl_job job);
 /* The caller cannot tell whether a group is open, so until the next one starts it may end one that is not. */
 void nccl_group_excuse_stray_end(void);
 
-/* Has the group's end free a communicator whose handle is closed. */
+/* Whether the program has opened a group around the call that this thread is in. */
+bool nccl_group_is_explicit(void);
+
+/* Has the group's end free a communicator. */
 void nccl_group_add_ending(communicator *comm);
 
 /* Breaks the communicator's waits, and those of the others in its launch. */
@@ -110,6 +124,15 @@ int nccl_plan_link(communicator *comm);
 int nccl_plan_submit(communicator *comm);
 void nccl_plan_drop_work(nccl_plan *plan);
 void nccl_plan_drop_streams(nccl_plan *plan);
+
+/* In nccl_memory.c */
+int nccl_reserve(communicator *comm, uint64_t bytes);
+
+/* Takes the buffers that a first message in its direction needs. */
+int nccl_reserve_for(communicator *comm, const emu_message *message);
+
+/* In nccl_plugin.c */
+int nccl_load_libraries(void);
 
 /* In nccl_comm.c */
 int nccl_find(ncclComm_t handle, communicator **comm);

@@ -122,7 +122,9 @@ static int copy_2d(const CUDA_MEMCPY2D *p, form_t form, CUstream stream) {
     TRY(read_side(to, what.width, &what.to));
     TRY(read_side(from, what.width, &what.from));
     /* The vendor says only that this may fail, so trying it breaks no rule. */
-    if (form != UNALIGNED && what.to.device && what.from.device && (to.pitch | from.pitch) % PITCH_ALIGNMENT != 0)
+    int64_t any_pitch = form == UNALIGNED;
+    if (!any_pitch) TRY(cuda_error(emu_read_number("CCL4J_EMULATOR_ANY_PITCH", 0, 1, &any_pitch)));
+    if (!any_pitch && what.to.device && what.from.device && (to.pitch | from.pitch) % PITCH_ALIGNMENT != 0)
         return emu_fail(CUDA_ERROR_INVALID_VALUE, "within a device it needs pitches like those of cuMemAllocPitch");
     return copy(what, stream);
 }

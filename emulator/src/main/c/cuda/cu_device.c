@@ -36,6 +36,18 @@ CUresult cuDeviceGetName(char *name, int capacity, CUdevice device) {
     return CUDA_RUN_ON(device, check_device(device) ?: get_name(name, capacity));
 }
 
+/* It follows the physical device, however the process numbers it. */
+static int get_uuid(CUuuid *uuid, const emu_device *device) {
+    TRY(cuda_not_null(uuid, "the result pointer"));
+    emu_seal(uuid, sizeof *uuid, &device->physical, sizeof device->physical);
+    return 0;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
+    emu_enter(__func__);
+    return CUDA_RUN_ON(CUDA_NO_DEVICE, check_device(device) ?: get_uuid(uuid, &emu_devices[device]));
+}
+
 static int get_attribute(int *value, int attribute) {
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH: return answer(value, CUDA_MAX_PITCH);
@@ -74,6 +86,7 @@ static int release(CUdevice device) {
     cuda_context *context = &cuda_contexts[device];
     if (context->uses == 0) return emu_refuse(CU_INVALID_CONTEXT, "the context is released more often than retained");
     if (--context->uses > 0) return 0;
+    emu_mark_set(&context->latest_launch, NULL);
     emu_device_reset(context->device);
     emu_handle_close(context->handle);
     *context = (cuda_context){.device = context->device};
@@ -117,7 +130,8 @@ CUresult cuCtxGetDevice(CUdevice *device) {
 CUresult cuCtxSynchronize(void) {
     cuda_context *context;
     emu_enter(__func__);
-    return CUDA_RUN(cuda_current(&context) ?: cuda_task_error(emu_streams_await(context->handle)));
+    return CUDA_RUN(cuda_current(&context) ?: cuda_check_no_capture()
+                        ?: cuda_task_error(emu_streams_await(context->handle)));
 }
 
 CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {

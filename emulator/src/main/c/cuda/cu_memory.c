@@ -6,6 +6,7 @@ static int allocate(void **address, size_t bytes, bool on_device) {
     cuda_context *context;
     emu_note("bytes=%zu", bytes);
     TRY(cuda_current(&context));
+    TRY(cuda_check_no_capture());
     TRY(cuda_error(emu_allocate(on_device ? context->device : NULL, bytes, address)));
     emu_note("address=%p", *address);
     return 0;
@@ -26,6 +27,7 @@ static int deallocate(void *address, bool on_device) {
     cuda_context *context;
     emu_note("address=%p", address);
     TRY(cuda_current(&context));
+    TRY(cuda_check_no_capture());
     emu_device *owner = emu_allocation_at(address).device ?: context->device;
     TRY(cuda_error(emu_free(on_device ? owner : NULL, address)));
     emu_streams_await(cuda_contexts[owner->index].handle);

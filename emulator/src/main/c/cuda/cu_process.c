@@ -19,6 +19,7 @@ static const struct {
     {CU_INVALID_DEVICE, "CUDA_ERROR_INVALID_DEVICE", "invalid device"},
     {CU_INVALID_CONTEXT, "CUDA_ERROR_INVALID_CONTEXT", "invalid context"},
     {CU_INVALID_HANDLE, "CUDA_ERROR_INVALID_HANDLE", "invalid handle"},
+    {CU_ILLEGAL_STATE, "CUDA_ERROR_ILLEGAL_STATE", "not allowed in this state"},
     {CU_NOT_FOUND, "CUDA_ERROR_NOT_FOUND", "not found"},
     {CUDA_ERROR_NOT_READY, "CUDA_ERROR_NOT_READY", "not ready"},
     {CU_ILLEGAL_ADDRESS, "CUDA_ERROR_ILLEGAL_ADDRESS", "a task touched an illegal address"},
@@ -27,6 +28,11 @@ static const struct {
     {CU_CONTEXT_IS_DESTROYED, "CUDA_ERROR_CONTEXT_IS_DESTROYED", "the context is destroyed"},
     {CU_LAUNCH_FAILED, "CUDA_ERROR_LAUNCH_FAILED", "a task failed"},
     {CU_NOT_PERMITTED, "CUDA_ERROR_NOT_PERMITTED", "not permitted"},
+    {CU_NOT_SUPPORTED, "CUDA_ERROR_NOT_SUPPORTED", "not supported"},
+    {CU_CAPTURE_UNSUPPORTED, "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED", "not permitted during a capture"},
+    {CU_CAPTURE_INVALIDATED, "CUDA_ERROR_STREAM_CAPTURE_INVALIDATED", "an earlier error has spoilt the capture"},
+    {CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "CUDA_ERROR_STREAM_CAPTURE_IMPLICIT", "it would wait for a capturing stream"},
+    {CU_CAPTURE_WRONG_THREAD, "CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD", "another thread has begun the capture"},
     {CU_UNKNOWN, "CUDA_ERROR_UNKNOWN", "unknown error"}};
 
 static int init(unsigned int flags) {

@@ -3,6 +3,10 @@
 
 #include "state.h"
 
+/* A lower number goes first. It only shows in the log. */
+#define LEAST_PRIORITY 0
+#define GREATEST_PRIORITY (-5)
+
 typedef struct {
     CUcontext context;
     emu_mark mark;
@@ -23,6 +27,26 @@ static int create_stream(CUstream *handle, unsigned int flags) {
 CUresult cuStreamCreate(CUstream *stream, unsigned int flags) {
     emu_enter(__func__);
     return CUDA_RUN(create_stream(stream, flags));
+}
+
+/* A priority outside the range becomes the nearest within it. */
+CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority) {
+    emu_enter(__func__);
+    if (priority > LEAST_PRIORITY) priority = LEAST_PRIORITY;
+    emu_note("priority=%d", priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority);
+    return CUDA_RUN(create_stream(stream, flags));
+}
+
+static int get_priority_range(int *least, int *greatest) {
+    TRY(cuda_current(&(cuda_context *){0}));
+    if (least) *least = LEAST_PRIORITY;
+    if (greatest) *greatest = GREATEST_PRIORITY;
+    return 0;
+}
+
+CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+    emu_enter(__func__);
+    return CUDA_RUN(get_priority_range(least, greatest));
 }
 
 static int find_stream(CUstream handle, emu_stream **stream) {
@@ -48,9 +72,12 @@ CUresult cuStreamDestroy_v2(CUstream stream) {
     return CUDA_RUN(destroy_stream(stream));
 }
 
-static int await(emu_mark mark) { return cuda_task_error(emu_mark_await(mark, EMU_NEVER)); }
+static int await(emu_mark mark) { return cuda_check_no_capture() ?: cuda_task_error(emu_mark_await(mark, EMU_NEVER)); }
 
-static int query(emu_mark mark) { return emu_mark_queued(mark) ? emu_not_yet(CUDA_ERROR_NOT_READY) : await(mark); }
+static int query(emu_mark mark) {
+    if (!emu_mark_queued(mark)) return await(mark);
+    return cuda_check_no_capture() ?: emu_not_yet(CUDA_ERROR_NOT_READY);
+}
 
 CUresult cuStreamQuery(CUstream handle) {
     emu_stream *stream;

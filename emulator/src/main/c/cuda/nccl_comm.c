@@ -5,7 +5,9 @@
 
 #include "communicator.h"
 
+#define GROUPED_END_VERSION 22200
 #define MULTI_RANK_VERSION 23000
+#define FINALIZE_BARRIER_VERSION 23100
 #define RESERVED_BYTES (32 * EMU_MIB) /* nominal: the real amount depends on the topology */
 
 communicator *nccl_communicators;
@@ -51,9 +53,9 @@ static int read_config(const ncclConfig_t *config, int64_t *blocking) {
 }
 
 /* Two ranks may not have one seat. An id of its own puts a rank on another host, as far as NCCL can tell. */
-static int host_of(int rank, bool shares_device) {
+static int host_of(const emu_device *device, int rank, bool shares_device) {
     const char *name = getenv("NCCL_HOSTID") ?: "";
-    return shares_device ? rank : (int)emu_digest(0, name, strlen(name));
+    return shares_device ? rank : (int)emu_digest((uint64_t)emu_host_of(device), name, strlen(name));
 }
 
 static int init(ncclComm_t *result, int size, const ncclUniqueId *id, int rank, const ncclConfig_t *config) {
@@ -73,10 +75,14 @@ static int init(ncclComm_t *result, int size, const ncclUniqueId *id, int rank, 
         TRY(nccl_result(emu_read_number("NCCL_MULTI_RANK_GPU_ENABLE", 0, 1, &shares_device)));
     emu_note("blocking=%ld bytes=%lu comm=%016lx", blocking, RESERVED_BYTES, ticket.id);
 
+    if (config && config->commName) emu_note("name=%.*s", (int)strcspn(config->commName, " \n"), config->commName);
+    TRY(nccl_load_libraries());
+
     communicator *comm = emu_new(sizeof *comm);
-    *comm = (communicator){.result = result, .context = context, .blocking = blocking, .shares_device = shares_device};
+    *comm = (communicator){.context = context, .blocking = blocking, .shares_device = shares_device};
+    comm->most_ctas = config ? config->maxCTAs : 0;
     snprintf(comm->terms, sizeof comm->terms, "version=%ld NCCL_MULTI_RANK_GPU_ENABLE=%ld", version, shares_device);
-    emu_seat seat = {host_of(rank, shares_device), context->device->physical};
+    emu_seat seat = {host_of(context->device, rank, shares_device), context->device->physical};
     comm->applicant = (emu_applicant){ticket, (uint32_t)size, (uint32_t)rank, seat, rank, comm->terms, &comm->aborted};
     int refusal = nccl_group_add(comm, NCCL_INIT);
     if (refusal) {
@@ -85,14 +91,16 @@ static int init(ncclComm_t *result, int size, const ncclUniqueId *id, int rank, 
     }
     comm->next = nccl_communicators;
     nccl_communicators = comm;
-    *result = comm->handle = emu_handle_open(EMU_COMMUNICATOR, comm);
+    comm->handle = emu_handle_open(EMU_COMMUNICATOR, comm);
+    /* Another thread can see the handle while this one waits for its peers. It stays valid if init fails. */
+    __atomic_store_n(result, comm->handle, __ATOMIC_RELEASE);
     return 0;
 }
 
 int nccl_join(communicator *comm) {
     emu_group *group;
     TRY(nccl_result(emu_group_join(&comm->applicant, &group)));
-    if (emu_charge(comm->context->device, RESERVED_BYTES)) {
+    if (nccl_reserve(comm, RESERVED_BYTES)) {
         emu_group_release(group);
         return ncclUnhandledCudaError;
     }
@@ -141,6 +149,12 @@ ncclResult_t ncclCommUserRank(ncclComm_t handle, int *rank) {
     return NCCL_RUN(handle, nccl_find_ready(handle, &comm) ?: answer(rank, (int)comm->group->rank));
 }
 
+ncclResult_t ncclCommCuDevice(ncclComm_t handle, int *device) {
+    communicator *comm;
+    emu_enter(__func__);
+    return NCCL_RUN(handle, nccl_find_ready(handle, &comm) ?: answer(device, comm->context->device->index));
+}
+
 /* The end */
 
 static void await_idle(communicator *comm, bool and_unused) {
@@ -148,24 +162,37 @@ static void await_idle(communicator *comm, bool and_unused) {
         emu_wait(&comm->context->device->progress, EMU_NEVER);
 }
 
+/* Only from 2.31 on does it wait for the other ranks. */
+static int sign_off(communicator *comm) {
+    emu_group_sign_off(comm->group);
+    if (comm->aborted || nccl_release() < FINALIZE_BARRIER_VERSION) return 0;
+    return nccl_result(emu_group_await_sign_offs(comm->group));
+}
+
 int nccl_finalize(communicator *comm) {
     await_idle(comm, false);
-    emu_group_sign_off(comm->group);
-    return nccl_result(emu_group_await_sign_offs(comm->group));
+    return sign_off(comm);
+}
+
+static void close_handle(communicator *comm) {
+    if (!emu_handle_find(EMU_COMMUNICATOR, comm->handle)) return;
+    if (comm->user) emu_violation(EMU_RULE_THREAD_SAFETY, "a call or an open group still uses the communicator");
+    emu_handle_close(comm->handle);
 }
 
 /* The library frees device memory of its own here, which waits for all work on the device. */
 void nccl_free(communicator *comm) {
+    close_handle(comm);
     await_idle(comm, true);
     while (comm->polls_left) nccl_poll(comm);
     if (comm->group) {
-        emu_group_sign_off(comm->group);
-        if (!comm->aborted) emu_group_await_sign_offs(comm->group);
+        sign_off(comm);
         emu_group_release(comm->group);
-        emu_refund(comm->context->device, RESERVED_BYTES);
+        emu_refund(comm->context->device, comm->reserved_bytes);
         emu_streams_await(comm->context->handle);
     }
     for (nccl_premultiplier *each; (each = comm->premultipliers); free(each)) comm->premultipliers = each->next;
+    for (nccl_registration *each; (each = comm->registrations); free(each)) comm->registrations = each->next;
     emu_mark_set(&comm->latest_work, NULL);
     communicator **link = &nccl_communicators;
     while (*link != comm) link = &(*link)->next;
@@ -189,10 +216,14 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
 static int end(ncclComm_t handle, bool aborts) {
     communicator *comm;
     TRY(aborts ? nccl_find(handle, &comm) : nccl_find_ready(handle, &comm));
-    if (comm->user) emu_violation(EMU_RULE_THREAD_SAFETY, "a call or an open group still uses the communicator");
-    emu_handle_close(handle);
+    if (comm->ending) return emu_refuse(ncclInvalidArgument, "the communicator is already aborted");
+    comm->ending = true;
+    bool is_grouped = nccl_release() >= GROUPED_END_VERSION;
+    /* Until the group ends, such an abort has only raised the flag that a blocking call watches. */
+    if (!(aborts && comm->blocking && is_grouped && nccl_group_is_explicit())) close_handle(comm);
     if (aborts) nccl_interrupt(comm);
-    nccl_group_add_ending(comm);
+    if (is_grouped || comm->user) nccl_group_add_ending(comm);
+    else nccl_free(comm);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "communicator.h"
 
+#define ALWAYS_APART_VERSION 22300
 #define POLL_COLLECTS_VERSION 22600
 
 struct nccl_launch {
@@ -32,6 +33,8 @@ void nccl_group_start(void) {
 }
 
 void nccl_group_excuse_stray_end(void) { group.excused = true; }
+
+bool nccl_group_is_explicit(void) { return group.depth > 1; }
 
 static void check_alone_on_device(const communicator *comm) {
     for (const communicator *other = nccl_communicators; other && !comm->shares_device; other = other->next) {
@@ -106,15 +109,14 @@ static void *run_job_apart(void *argument) {
     return NULL;
 }
 
-static void keep_job_in_thread(communicator *first) {
-    int64_t version;
-    if (nccl_version(&version) || version >= POLL_COLLECTS_VERSION) return;
+static void keep_job_in_thread(communicator *first, bool blocking) {
+    if (nccl_release() >= POLL_COLLECTS_VERSION) return;
     for (const communicator *other = nccl_communicators; other; other = other->next) {
         if (other->starter == &group && !other->failure && !other->aborted)
             emu_violation(EMU_RULE_THREAD_SAFETY,
                           "this overwrites the thread's last job, whose communicator has not been used since");
     }
-    FOR_EACH(comm, first) comm->starter = comm->blocking ? NULL : &group;
+    FOR_EACH(comm, first) comm->starter = blocking ? NULL : &group;
 }
 
 void nccl_collect_job(communicator *comm) {
@@ -124,24 +126,33 @@ void nccl_collect_job(communicator *comm) {
     comm->starter = NULL;
 }
 
+/* An old release starts no thread for work that has nothing to connect. */
+static bool runs_on_this_thread(communicator *first) {
+    bool linked = first->job == NCCL_WORK && nccl_release() < ALWAYS_APART_VERSION;
+    FOR_EACH(comm, first) linked = linked && nccl_plan_is_linked(comm);
+    return first->blocking || linked;
+}
+
 static int launch_jobs(communicator *first) {
-    keep_job_in_thread(first);
+    bool blocking = runs_on_this_thread(first);
+    if (!blocking) emu_note("startsThread=1");
+    keep_job_in_thread(first, blocking);
     nccl_launch *launch = emu_new(sizeof *launch);
-    *launch = (nccl_launch){first, emu_function(), first->blocking, .running = 1};
+    *launch = (nccl_launch){first, emu_function(), blocking, .running = 1};
     FOR_EACH(comm, first) {
         comm->launch = launch;
         launch->running++;
-        if (comm->blocking) continue;
+        if (blocking) continue;
         comm->polls_left = 2;
         nccl_plan_mark_launching(&comm->plan, 1);
     }
     FOR_EACH(comm, first) {
-        bool alone = first->blocking && !first->next_in_group;
+        bool alone = blocking && !first->next_in_group;
         if (alone || (comm->job == NCCL_WORK && nccl_plan_is_linked(comm))) run_job(comm);
         else emu_spawn(run_job_apart, comm);
     }
     end_job(launch);
-    if (!first->blocking) return ncclInProgress;
+    if (!blocking) return ncclInProgress;
     while (first->launch) emu_wait(&first->context->device->progress, EMU_NEVER);
     int result = launch->result;
     free(launch);
@@ -161,14 +172,9 @@ static int run_members(communicator *first, int result) {
     return result;
 }
 
-/* The handle of a failed init is the caller's to abort only if it is non-blocking. */
 static void let_go(communicator *comm) {
     comm->user = NULL;
     wake(comm);
-    if (comm->group || !comm->blocking || !emu_handle_find(EMU_COMMUNICATOR, comm->handle)) return;
-    *comm->result = NULL;
-    emu_handle_close(comm->handle);
-    nccl_group_add_ending(comm);
 }
 
 int nccl_group_end(int result) {
@@ -185,7 +191,7 @@ int nccl_group_end(int result) {
 }
 
 int nccl_poll(communicator *comm) {
-    if (comm->launch) return ncclInProgress;
+    if (comm->launch && !comm->launch->blocking) return ncclInProgress;
     if (comm->polls_left) {
         if (--comm->polls_left > 0) return ncclInProgress;
         nccl_plan_mark_launching(&comm->plan, -1);

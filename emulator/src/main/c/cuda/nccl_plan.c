@@ -3,6 +3,8 @@
 
 #include "communicator.h"
 
+#define IMPLICIT_ORDER_VERSION 22600
+
 static size_t stream_count(const nccl_plan *plan) {
     size_t count = 0;
     while (count < NCCL_GROUP_STREAMS && plan->streams[count].stream) count++;
@@ -61,6 +63,8 @@ static emu_exchange *take_messages(communicator *comm) {
 }
 
 int nccl_plan_complete(communicator *comm) {
+    for (const nccl_message *each = comm->plan.messages; each; each = each->next)
+        TRY(nccl_reserve_for(comm, &each->message));
     emu_exchange *exchange = comm->plan.messages ? take_messages(comm) : NULL;
     emu_task *ordered = exchange ? &exchange->task : NULL;
     for (emu_task *task; (task = take_task(&comm->plan.tasks)); ordered = task) task->next = ordered;
@@ -99,6 +103,17 @@ static emu_status settle(emu_task *task, emu_status status) {
     return spins ? EMU_OK : status;
 }
 
+/* On request, a kernel starts only once the device's last one has started, whichever communicator that belongs to. */
+static int keep_launch_order(cuda_context *context, emu_stream *stream) {
+    int64_t implicit = 0;
+    TRY(nccl_result(emu_read_number("NCCL_LAUNCH_ORDER_IMPLICIT", 0, 1, &implicit)));
+    if (!implicit || nccl_release() < IMPLICIT_ORDER_VERSION) return 0;
+    emu_note("inLaunchOrder=1");
+    emu_stream_follow(stream, context->latest_launch);
+    emu_mark_set(&context->latest_launch, stream);
+    return 0;
+}
+
 /* The work follows that of the communicator and of all its streams, and holds up all of them. */
 int nccl_plan_submit(communicator *comm) {
     nccl_plan *plan = &comm->plan;
@@ -113,6 +128,7 @@ int nccl_plan_submit(communicator *comm) {
         emu_stream_follow(stream, emu_stream_end(plan->streams[i].stream));
     }
     emu_stream_follow(stream, comm->latest_work);
+    TRY(keep_launch_order(comm->context, stream));
     for (emu_task *task; (task = take_task(&plan->tasks)); comm->queued++) {
         task->owner = comm;
         task->settle = settle;

@@ -43,6 +43,12 @@ int nccl_version(int64_t *version) {
     return emu_read_number("CCL4J_EMULATOR_NCCL_VERSION", 20000, 99999, version) ? ncclInvalidArgument : 0;
 }
 
+int64_t nccl_release(void) {
+    int64_t version;
+    nccl_version(&version);
+    return version;
+}
+
 static int get_version(int *result) {
     int64_t version;
     TRY(nccl_not_null(result, "the result pointer"));

@@ -6,6 +6,11 @@
 
 #define FLOAT8_VERSION 22400
 
+/* From these releases on, until the last, a call that is still in progress reports success. */
+#define HASTY_MESSAGES_VERSION 21900
+#define HASTY_COLLECTIVES_VERSION 22100
+#define TRUTHFUL_VERSION 22400
+
 static const emu_element ELEMENTS[] = {[ncclInt8] = {1, EMU_INT8},
                                        [ncclUint8] = {1, EMU_UINT8},
                                        [ncclInt32] = {4, EMU_INT32},
@@ -48,6 +53,13 @@ static int check_rank(const communicator *comm, int rank) {
 static int begin(ncclComm_t handle, communicator **comm) {
     return nccl_find_ready(handle, comm) ?: nccl_group_add(*comm, NCCL_WORK);
 }
+
+static ncclResult_t leave(int result, int64_t hasty_since) {
+    bool hides = result == ncclInProgress && nccl_release() >= hasty_since && nccl_release() < TRUTHFUL_VERSION;
+    return nccl_leave(hides ? ncclSuccess : result);
+}
+
+#define RUN_WORK(handle, hasty_since, body) leave(NCCL_IN_GROUP(handle, body), hasty_since)
 
 /* Reductions */
 
@@ -162,7 +174,7 @@ static int add_collective(request_t request, ncclComm_t handle, CUstream stream)
 
 static ncclResult_t call(const char *function, request_t request, ncclComm_t comm, CUstream stream) {
     emu_enter(function);
-    return NCCL_RUN_GROUPED(comm, add_collective(request, comm, stream));
+    return RUN_WORK(comm, HASTY_COLLECTIVES_VERSION, add_collective(request, comm, stream));
 }
 
 ncclResult_t ncclBroadcast(const void *in, void *out, size_t count, ncclDataType_t type, int root, ncclComm_t comm,
@@ -216,10 +228,10 @@ static int add_message(bool sends, const void *buffer, size_t count, int type, i
 
 ncclResult_t ncclSend(const void *buffer, size_t count, ncclDataType_t type, int to, ncclComm_t comm, CUstream stream) {
     emu_enter(__func__);
-    return NCCL_RUN_GROUPED(comm, add_message(true, buffer, count, type, to, comm, stream));
+    return RUN_WORK(comm, HASTY_MESSAGES_VERSION, add_message(true, buffer, count, type, to, comm, stream));
 }
 
 ncclResult_t ncclRecv(void *buffer, size_t count, ncclDataType_t type, int from, ncclComm_t comm, CUstream stream) {
     emu_enter(__func__);
-    return NCCL_RUN_GROUPED(comm, add_message(false, buffer, count, type, from, comm, stream));
+    return RUN_WORK(comm, HASTY_MESSAGES_VERSION, add_message(false, buffer, count, type, from, comm, stream));
 }

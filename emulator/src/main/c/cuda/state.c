@@ -62,6 +62,11 @@ int cuda_stream_of(cuda_context *context, CUstream handle, emu_stream **stream) 
     TRY(cuda_find_stream(context, handle, stream));
     if ((*stream)->owner != context->handle)
         return emu_refuse(CU_INVALID_HANDLE, "the stream belongs to device %d", (*stream)->device->index);
+    cuda_capture *capture = cuda_capture_of(*stream);
+    if (capture) {
+        capture->spoilt = true;
+        return emu_refuse(CU_CAPTURE_UNSUPPORTED, "the stream is capturing, and graphs are not emulated");
+    }
     if ((*stream)->launches > 0)
         emu_violation(EMU_RULE_RACE,
                       "it may overtake an NCCL call on this stream, which ncclCommGetAsyncError has not reported done");

@@ -1,4 +1,4 @@
-/* What libcuda and libnccl share. It lives in the private library, so that theirs export only the vendor's names. */
+/* What the libraries share. It lives in the private library, so that they export only the vendor's names. */
 #ifndef EMU_CUDA_STATE_H
 #define EMU_CUDA_STATE_H
 
@@ -12,11 +12,22 @@ typedef struct {
     CUcontext handle;
     int uses;
     emu_stream *legacy;
+    emu_mark latest_launch; /* where NCCL's latest kernel starts, if it keeps them in order */
 } cuda_context;
+
+typedef struct cuda_capture {
+    CUstream stream;
+    pthread_t thread;
+    int mode;
+    bool spoilt;
+    struct cuda_capture *next;
+} cuda_capture;
 
 extern bool cuda_started;
 extern cuda_context cuda_contexts[EMU_MAX_DEVICES];
 extern _Thread_local CUcontext cuda_current_handle;
+extern cuda_capture *cuda_captures;
+extern _Thread_local int cuda_capture_mode;
 
 #define CUDA_NO_DEVICE (-1)
 #define CUDA_MAX_PITCH INT32_MAX
@@ -47,6 +58,13 @@ int cuda_stream(CUstream handle, emu_stream **stream);
 
 /* The legacy stream waits for all that join it, and each of those for the legacy stream. */
 void cuda_take_turn(emu_stream *stream);
+
+/* Null unless the stream is capturing. */
+cuda_capture *cuda_capture_of(const emu_stream *stream);
+bool cuda_is_own_capture(const cuda_capture *capture);
+
+/* For a call that allocates, frees, waits or polls. If a capture forbids it, that capture is spoilt. */
+int cuda_check_no_capture(void);
 
 /* The code for a refusal by the core. */
 int cuda_error(emu_status status);

@@ -35,7 +35,8 @@ TEST(the_config_the_rank_and_the_id_are_checked) {
     setenv("NCCL_COMM_BLOCKING", "1", 1);
     OK(ncclCommInitRankConfig(&comm, 1, id, 0, &config));
     REFUSED(5, ncclCommInitRank(&comm, 1, id, 0), "used the id before");
-    CHECK(!comm);
+    FAILS(5, ncclCommCount(comm, &(int){0}), "must be aborted");
+    OK(ncclCommAbort(comm));
 }
 
 TEST(only_an_early_failure_of_init_leaves_a_group_open,
@@ -154,7 +155,15 @@ TEST(grouped_aborts_end_kernels_that_wait_and_their_events_complete, .ranks = 2)
     OK(cuEventQuery(after));
 }
 
-TEST(finalize_waits_for_every_rank_and_the_memory_comes_back, .ranks = 3) {
+TEST(finalize_and_destroy_wait_for_no_other_rank, .ranks = 2) {
+    ncclComm_t comm = join(2, rank);
+    if (rank == 1) barrier();
+    OK(ncclCommFinalize(comm) ?: ncclCommDestroy(comm));
+    if (rank == 0) barrier();
+}
+
+TEST(from_2_31_finalize_waits_for_every_rank_and_the_memory_comes_back, .ranks = 3,
+     .env = "CCL4J_EMULATOR_NCCL_VERSION=23100") {
     size_t before, during, after;
     OK(cuMemGetInfo_v2(&before, NULL));
     ncclComm_t comm = join_without_blocking(3, rank);

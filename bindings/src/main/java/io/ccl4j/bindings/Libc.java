@@ -16,7 +16,7 @@ final class Libc {
     /** HUP, INT, QUIT, ILL, TRAP, BUS, FPE, SEGV, USR2, PIPE, TERM and XFSZ, on both architectures. */
     private static final int[] JVM_SIGNALS = {1, 2, 3, 4, 5, 7, 8, 11, 12, 13, 15, 25};
 
-    /** Room for a {@code struct sigaction}, which is only handed back and so can stay opaque. */
+    /** Room for a {@code struct sigaction}. */
     private static final long ACTION_BYTES = 256;
 
     private final MethodHandle setenv = function("setenv", ADDRESS, ADDRESS, JAVA_INT);
@@ -33,16 +33,23 @@ final class Libc {
     void keepingSignalHandlers(Runnable action) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment[] saved = new MemorySegment[JVM_SIGNALS.length];
-            for (int i = 0; i < saved.length; i++) {
-                saved[i] = arena.allocate(ACTION_BYTES, Long.BYTES);
-                call(sigaction, JVM_SIGNALS[i], NULL, saved[i]);
-            }
+            for (int i = 0; i < saved.length; i++) saved[i] = signalAction(JVM_SIGNALS[i], arena);
             try {
                 action.run();
             } finally {
-                for (int i = 0; i < saved.length; i++) call(sigaction, JVM_SIGNALS[i], saved[i], NULL);
+                for (int i = 0; i < saved.length; i++) setSignalAction(JVM_SIGNALS[i], saved[i]);
             }
         }
+    }
+
+    MemorySegment signalAction(int signal, Arena arena) {
+        MemorySegment action = arena.allocate(ACTION_BYTES, Long.BYTES);
+        call(sigaction, signal, NULL, action);
+        return action;
+    }
+
+    void setSignalAction(int signal, MemorySegment action) {
+        call(sigaction, signal, action, NULL);
     }
 
     private static MethodHandle function(String name, MemoryLayout... parameters) {

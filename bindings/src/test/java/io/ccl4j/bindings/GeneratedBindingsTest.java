@@ -146,7 +146,7 @@ class GeneratedBindingsTest {
 
     @Test
     void theLoaderDoesWithoutExactlyWhatSomeReleasesLack() {
-        assertThat(Cann.OPTIONAL_FUNCTIONS)
+        assertThat(Stream.concat(Cann.OPTIONAL_FUNCTIONS.stream(), Nvidia.OPTIONAL_FUNCTIONS.stream()))
                 .containsExactlyInAnyOrderElementsOf(functions.keySet().stream()
                         .filter(name -> Abi.ALL.functions().get(name).optional())
                         .toList());

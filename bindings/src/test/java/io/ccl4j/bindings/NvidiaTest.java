@@ -26,6 +26,11 @@ class NvidiaTest {
     }
 
     @Test
+    void aReleaseWithoutMemoryStatisticsLoads() throws Exception {
+        assertThat(installedWithout("ncclCommMemStats").output("load-nvidia")).contains("NCCL: " + folder);
+    }
+
+    @Test
     void aReleaseThatLacksAFunctionIsRefusedByName() throws Exception {
         assertThat(installedWithout("ncclCommFinalize").output("load-nvidia"))
                 .contains("absent=false", "lacks ncclCommFinalize", "NCCL 2.19 or later");

@@ -35,9 +35,9 @@ final class Ledger {
             new Rule(Resource.Kind.DEVICE_MEMORY, "address", "cuMemAlloc_v2", "cuMemFree_v2"),
             new Rule(Resource.Kind.PINNED_MEMORY, "address", "cuMemAllocHost_v2", "cuMemFreeHost"),
             new Rule(Resource.Kind.IMPORTED_MEMORY, "address", "cuIpcOpenMemHandle_v2", "cuIpcCloseMemHandle"),
-            new Rule(Resource.Kind.STREAM, "stream", "cuStreamCreate", "cuStreamDestroy_v2"),
+            new Rule(Resource.Kind.STREAM, "stream", "cuStreamCreate.*", "cuStreamDestroy_v2"),
             new Rule(Resource.Kind.EVENT, "event", "cuEventCreate", "cuEventDestroy_v2"),
-            new Rule(Resource.Kind.COMMUNICATOR, "comm", "ncclCommInit.*", "ncclComm(Destroy|Abort)"));
+            new Rule(Resource.Kind.COMMUNICATOR, "comm", "ncclCommInitRank.*", "ncclComm(Destroy|Abort)"));
 
     private static final int NCCL_IN_PROGRESS = 7;
 

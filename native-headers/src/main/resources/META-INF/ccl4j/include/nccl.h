@@ -1,4 +1,4 @@
-/* The part of the NVIDIA Collective Communications Library (NCCL) that ccl4j calls. Release 2.19 has all of it. */
+/* The part of the NVIDIA Collective Communications Library (NCCL) that ccl4j calls. Release 2.19 has all but one call. */
 #ifndef CCL4J_NCCL_H
 #define CCL4J_NCCL_H
 
@@ -41,6 +41,8 @@ typedef enum {
 } ncclRedOp_t;
 
 typedef enum { ncclScalarHostImmediate = 1 } ncclScalarResidence_t;
+
+typedef enum { ncclStatGpuMemTotal = 3 } ncclCommMemStat_t;
 
 #define NCCL_UNIQUE_ID_BYTES 128
 #define NCCL_API_MAGIC 0xCAFEBEEFu
@@ -88,6 +90,9 @@ ncclResult_t ncclCommCount(ncclComm_t comm, int *size);
 ncclResult_t ncclCommFinalize(ncclComm_t comm);
 ncclResult_t ncclCommDestroy(ncclComm_t comm);
 ncclResult_t ncclCommAbort(ncclComm_t comm);
+
+/* From release 2.29.7 on. */
+ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t which, uint64_t *value);
 
 /* A reduction for one communicator and one type, which is also the factor's. */
 ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t *op, void *factor, ncclDataType_t type,

@@ -152,6 +152,15 @@ public class cuda_h extends cuda_h$shared {
     public static int CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED() {
         return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
     }
+    private static final int CUDA_ERROR_STREAM_CAPTURE_IMPLICIT = (int)906L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT = 906
+     * }
+     */
+    public static int CUDA_ERROR_STREAM_CAPTURE_IMPLICIT() {
+        return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    }
     private static final int CU_DEVICE_ATTRIBUTE_MAX_PITCH = (int)11L;
     /**
      * {@snippet lang=c :
@@ -178,6 +187,24 @@ public class cuda_h extends cuda_h$shared {
      */
     public static int CU_MEMORYTYPE_DEVICE() {
         return CU_MEMORYTYPE_DEVICE;
+    }
+    private static final int CU_STREAM_CAPTURE_STATUS_NONE = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.CU_STREAM_CAPTURE_STATUS_NONE = 0
+     * }
+     */
+    public static int CU_STREAM_CAPTURE_STATUS_NONE() {
+        return CU_STREAM_CAPTURE_STATUS_NONE;
+    }
+    private static final int CU_STREAM_CAPTURE_MODE_RELAXED = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.CU_STREAM_CAPTURE_MODE_RELAXED = 2
+     * }
+     */
+    public static int CU_STREAM_CAPTURE_MODE_RELAXED() {
+        return CU_STREAM_CAPTURE_MODE_RELAXED;
     }
 
     private static class cuInit {
@@ -605,6 +632,67 @@ public class cuda_h extends cuda_h$shared {
         }
     }
 
+    private static class cuDeviceGetUuid_v2 {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            cuda_h.C_INT,
+            cuda_h.C_POINTER,
+            cuda_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("cuDeviceGetUuid_v2");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+     * }
+     */
+    public static FunctionDescriptor cuDeviceGetUuid_v2$descriptor() {
+        return cuDeviceGetUuid_v2.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+     * }
+     */
+    public static MethodHandle cuDeviceGetUuid_v2$handle() {
+        return cuDeviceGetUuid_v2.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+     * }
+     */
+    public static MemorySegment cuDeviceGetUuid_v2$address() {
+        return cuDeviceGetUuid_v2.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+     * }
+     */
+    public static int cuDeviceGetUuid_v2(MemorySegment uuid, int device) {
+        var mh$ = cuDeviceGetUuid_v2.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("cuDeviceGetUuid_v2", uuid, device);
+            }
+            return (int)mh$.invokeExact(uuid, device);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class cuDeviceGetAttribute {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             cuda_h.C_INT,
@@ -910,6 +998,67 @@ public class cuda_h extends cuda_h$shared {
         }
     }
 
+    private static class cuCtxGetStreamPriorityRange {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            cuda_h.C_INT,
+            cuda_h.C_POINTER,
+            cuda_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("cuCtxGetStreamPriorityRange");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
+     * }
+     */
+    public static FunctionDescriptor cuCtxGetStreamPriorityRange$descriptor() {
+        return cuCtxGetStreamPriorityRange.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
+     * }
+     */
+    public static MethodHandle cuCtxGetStreamPriorityRange$handle() {
+        return cuCtxGetStreamPriorityRange.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
+     * }
+     */
+    public static MemorySegment cuCtxGetStreamPriorityRange$address() {
+        return cuCtxGetStreamPriorityRange.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
+     * }
+     */
+    public static int cuCtxGetStreamPriorityRange(MemorySegment least, MemorySegment greatest) {
+        var mh$ = cuCtxGetStreamPriorityRange.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("cuCtxGetStreamPriorityRange", least, greatest);
+            }
+            return (int)mh$.invokeExact(least, greatest);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class cuCtxEnablePeerAccess {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             cuda_h.C_INT,
@@ -1025,6 +1174,68 @@ public class cuda_h extends cuda_h$shared {
                 traceDowncall("cuStreamCreate", stream, flags);
             }
             return (int)mh$.invokeExact(stream, flags);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class cuStreamCreateWithPriority {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            cuda_h.C_INT,
+            cuda_h.C_POINTER,
+            cuda_h.C_INT,
+            cuda_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("cuStreamCreateWithPriority");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
+     * }
+     */
+    public static FunctionDescriptor cuStreamCreateWithPriority$descriptor() {
+        return cuStreamCreateWithPriority.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
+     * }
+     */
+    public static MethodHandle cuStreamCreateWithPriority$handle() {
+        return cuStreamCreateWithPriority.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
+     * }
+     */
+    public static MemorySegment cuStreamCreateWithPriority$address() {
+        return cuStreamCreateWithPriority.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned int flags, int priority)
+     * }
+     */
+    public static int cuStreamCreateWithPriority(MemorySegment stream, int flags, int priority) {
+        var mh$ = cuStreamCreateWithPriority.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("cuStreamCreateWithPriority", stream, flags, priority);
+            }
+            return (int)mh$.invokeExact(stream, flags, priority);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -1267,6 +1478,127 @@ public class cuda_h extends cuda_h$shared {
                 traceDowncall("cuStreamWaitEvent", stream, event, flags);
             }
             return (int)mh$.invokeExact(stream, event, flags);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class cuStreamIsCapturing {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            cuda_h.C_INT,
+            cuda_h.C_POINTER,
+            cuda_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("cuStreamIsCapturing");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+     * }
+     */
+    public static FunctionDescriptor cuStreamIsCapturing$descriptor() {
+        return cuStreamIsCapturing.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+     * }
+     */
+    public static MethodHandle cuStreamIsCapturing$handle() {
+        return cuStreamIsCapturing.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+     * }
+     */
+    public static MemorySegment cuStreamIsCapturing$address() {
+        return cuStreamIsCapturing.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+     * }
+     */
+    public static int cuStreamIsCapturing(MemorySegment stream, MemorySegment status) {
+        var mh$ = cuStreamIsCapturing.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("cuStreamIsCapturing", stream, status);
+            }
+            return (int)mh$.invokeExact(stream, status);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class cuThreadExchangeStreamCaptureMode {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            cuda_h.C_INT,
+            cuda_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("cuThreadExchangeStreamCaptureMode");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+     * }
+     */
+    public static FunctionDescriptor cuThreadExchangeStreamCaptureMode$descriptor() {
+        return cuThreadExchangeStreamCaptureMode.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+     * }
+     */
+    public static MethodHandle cuThreadExchangeStreamCaptureMode$handle() {
+        return cuThreadExchangeStreamCaptureMode.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+     * }
+     */
+    public static MemorySegment cuThreadExchangeStreamCaptureMode$address() {
+        return cuThreadExchangeStreamCaptureMode.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+     * }
+     */
+    public static int cuThreadExchangeStreamCaptureMode(MemorySegment mode) {
+        var mh$ = cuThreadExchangeStreamCaptureMode.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("cuThreadExchangeStreamCaptureMode", mode);
+            }
+            return (int)mh$.invokeExact(mode);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {

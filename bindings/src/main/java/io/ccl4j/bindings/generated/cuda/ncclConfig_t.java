@@ -67,7 +67,7 @@ public class ncclConfig_t {
         nccl_h.C_INT.withName("numRmaCtx"),
         nccl_h.C_INT.withName("maxP2pPeers"),
         nccl_h.C_INT.withName("graphStreamOrdering")
-    ).withName("$anon$54:9");
+    ).withName("$anon$56:9");
 
     /**
      * The layout of this struct

@@ -27,7 +27,7 @@ public class ncclUniqueId {
 
     private static final GroupLayout $LAYOUT = MemoryLayout.structLayout(
         MemoryLayout.sequenceLayout(128, nccl_h.C_CHAR).withName("internal")
-    ).withName("$anon$49:9");
+    ).withName("$anon$51:9");
 
     /**
      * The layout of this struct

@@ -263,6 +263,15 @@ public class nccl_h extends nccl_h$shared {
     public static int ncclScalarHostImmediate() {
         return ncclScalarHostImmediate;
     }
+    private static final int ncclStatGpuMemTotal = (int)3L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ncclStatGpuMemTotal = 3
+     * }
+     */
+    public static int ncclStatGpuMemTotal() {
+        return ncclStatGpuMemTotal;
+    }
 
     private static class ncclGetVersion {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
@@ -863,6 +872,68 @@ public class nccl_h extends nccl_h$shared {
                 traceDowncall("ncclCommAbort", comm);
             }
             return (int)mh$.invokeExact(comm);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ncclCommMemStats {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            nccl_h.C_INT,
+            nccl_h.C_POINTER,
+            nccl_h.C_INT,
+            nccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ncclCommMemStats");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t which, uint64_t *value)
+     * }
+     */
+    public static FunctionDescriptor ncclCommMemStats$descriptor() {
+        return ncclCommMemStats.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t which, uint64_t *value)
+     * }
+     */
+    public static MethodHandle ncclCommMemStats$handle() {
+        return ncclCommMemStats.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t which, uint64_t *value)
+     * }
+     */
+    public static MemorySegment ncclCommMemStats$address() {
+        return ncclCommMemStats.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t which, uint64_t *value)
+     * }
+     */
+    public static int ncclCommMemStats(MemorySegment comm, int which, MemorySegment value) {
+        var mh$ = ncclCommMemStats.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ncclCommMemStats", comm, which, value);
+            }
+            return (int)mh$.invokeExact(comm, which, value);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
