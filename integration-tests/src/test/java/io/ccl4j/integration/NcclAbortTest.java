@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Leaves ranks stuck inside NCCL, and shows that they get out with their devices. */
@@ -73,10 +74,29 @@ class NcclAbortTest {
         assertThat(log().calls("ncclCommAbort")).isNotEmpty();
     }
 
+    @Tag("exhaustive")
+    @ParameterizedTest
+    @CsvSource({
+        "21903, ncclCommInitRankConfig:stall",
+        "22105, ncclAllReduce:stall",
+        "22304, ncclAllReduce:stall",
+        "23007, ncclCommInitRankConfig:stall",
+        "23007, ncclAllReduce:stall",
+        "23007, ncclAllReduce:stall-task"
+    })
+    void norDoesItOnANonBlockingCommunicator(int version, String fault) throws IOException {
+        killInsideNccl(launcher().set("CCL4J_EMULATOR_NCCL_VERSION", version).set("CCL4J_NCCL_BLOCKING", "off"), fault);
+    }
+
+    /** The survivors are inside a blocking init, inside a blocking first call, or have a kernel that waits. */
     @ParameterizedTest
     @ValueSource(strings = {"ncclCommInitRankConfig:stall", "ncclAllReduce:stall", "ncclAllReduce:stall-task"})
     void aPeerThatDiesInsideNcclCostsNoDevice(String fault) throws IOException {
-        try (var crew = new Crew(launcher().set("CCL4J_EMULATOR_FAULTS", fault + ":device=2"), 3)) {
+        killInsideNccl(launcher(), fault);
+    }
+
+    private void killInsideNccl(Ccl4j launcher, String fault) throws IOException {
+        try (var crew = new Crew(launcher.set("CCL4J_EMULATOR_FAULTS", fault + ":device=2"), 3)) {
             crew.init(LONG);
             crew.rank(2).tell(desk -> sumOfOnes(desk.group));
             var failures = crew.start(crew.allBut(2), worker -> worker.expectFailure(desk -> sumOfOnes(desk.group)));
@@ -143,7 +163,8 @@ class NcclAbortTest {
 
     @Test
     void closingNeedsNoOtherRankAlthoughNcclsOwnShutdownDoes() {
-        try (var crew = new Crew(launcher().set("CCL4J_NCCL_PAIRS", "off"), 2)) {
+        try (var crew =
+                new Crew(launcher().set("CCL4J_EMULATOR_NCCL_VERSION", 23100).set("CCL4J_NCCL_PAIRS", "off"), 2)) {
             crew.init(LONG);
             assertThat(crew.on(crew.ranks(), worker -> worker.ask(desk -> sumOfOnes(desk.group))))
                     .containsExactly(2, 2);
@@ -174,7 +195,8 @@ class NcclAbortTest {
 
     @Test
     void anOldReleaseKeepsNothingInAThreadThatMovesOn() throws IOException {
-        try (var crew = new Crew(launcher().set("CCL4J_EMULATOR_NCCL_VERSION", 22501), 2)) {
+        try (var crew =
+                new Crew(launcher().set("CCL4J_EMULATOR_NCCL_VERSION", 22501).set("CCL4J_NCCL_BLOCKING", "off"), 2)) {
             crew.init(LONG);
             for (int round = 0; round < 3; round++) {
                 crew.tellAll(desk -> {

@@ -4,172 +4,220 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
+import io.ccl4j.bindings.SignalHandlers;
 import io.ccl4j.spi.BackendSupport;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.LongPredicate;
 
 /**
- * Owns a non-blocking ncclComm_t until it is aborted or destroyed. A call on it returns at once and is then polled, so
- * that another thread can abort it at a moment when nobody is inside NCCL.
+ * Owns an ncclComm_t until it is aborted or destroyed, which another thread may do at any moment.
+ *
+ * <p>A call on a <em>blocking</em> communicator stays inside NCCL while it waits for a peer. An abort inside an NCCL
+ * group raises the flag that ends this wait, and frees nothing before the group ends, which is put off until the caller
+ * has left. A call on a <em>non-blocking</em> communicator is polled, and its caller leaves between two polls.
  */
 final class CommHandle {
+    /** How long a caller waits for a communicator to be freed, which then goes on alone. */
+    static final Duration PATIENCE = Duration.ofMillis(250);
+
     private static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
+    private static final VarHandle ADDRESS = JAVA_LONG.varHandle();
 
-    /** How long a step of giving the communicator up may wait, since it may be waiting for a peer. */
-    private static final Duration PATIENCE = Duration.ofMillis(250);
+    /** With this aid to debugging, every launch waits for its kernel, and so for the peers. */
+    private static final boolean KERNELS_BLOCK = "1".equals(System.getenv("CUDA_LAUNCH_BLOCKING"));
 
-    /** What NCCL's own thread may still use while it makes the communicator. */
+    /** What NCCL may use for as long as the communicator lives. */
     private final Arena initArguments = Arena.ofAuto();
 
-    private final ReentrantLock lock = new ReentrantLock();
-    private final Condition freed = lock.newCondition();
+    /** NCCL writes the handle here before it waits for the other ranks, so a blocking init can be aborted too. */
+    private final MemorySegment slot = initArguments.allocate(JAVA_LONG);
+
+    private final CommUsers users = new CommUsers();
     private final long context = Cuda.ctxGetCurrent();
-    private final long freeBefore = Cuda.memGetInfo();
-    private final boolean leavesCallsOpen;
-    private final long comm;
-    private long reservedBytes;
-    private boolean isFreed;
-    private volatile boolean abortWanted;
+    private final NcclVersion version;
+    private final CommConfig config;
+    private final byte[] id;
+    private final int size;
+    private final int rank;
 
-    CommHandle(NcclVersion version, int size, byte[] id, int rank) {
-        leavesCallsOpen = !version.isAtLeast(2, 26);
-        MemorySegment out = initArguments.allocate(JAVA_LONG);
-        comm = Nccl.commInitRankConfig(out, size, id, rank, CommConfig.create(initArguments));
+    private volatile boolean blocks;
+    private volatile boolean isReady;
+    private volatile boolean isAborted;
+    private volatile long reservedBytes;
+
+    CommHandle(NcclVersion version, CommConfig config, byte[] id, int size, int rank) {
+        this.version = version;
+        this.config = config;
+        this.id = id.clone();
+        this.size = size;
+        this.rank = rank;
+        blocks = config.blocking();
     }
 
-    void awaitReady() {
-        call("ncclCommInitRankConfig", _ -> false);
-        reservedBytes = Math.max(0, freeBefore - Cuda.memGetInfo());
+    /** The ncclComm_t, or 0 before init has made one. */
+    long address() {
+        return (long) ADDRESS.getAcquire(slot, 0L);
     }
 
-    /** NCCL does not say what it holds, so this is by how much the GPU's free memory fell while it was made. */
+    String name() {
+        return config.name();
+    }
+
+    /** Whether a call that needs no new connection returns at once, with no thread of NCCL's to wait for. */
+    boolean launchesAtOnce() {
+        return !KERNELS_BLOCK && (blocks || !version.isAtLeast(2, 23));
+    }
+
+    /** Makes the communicator, together with the other ranks. NCCL loads its network plugins meanwhile. */
+    void init() {
+        long freeBefore = Cuda.memGetInfo().free();
+        MemorySegment written = config.write(initArguments);
+        LongPredicate init = _ -> Nccl.commInitRankConfig(slot, size, id, rank, written);
+        SignalHandlers.guard("NCCL", () -> Cuda.outsideCaptures(() -> call("ncclCommInitRankConfig", init)));
+        isReady = true;
+        // Others may have freed more meanwhile than this has taken, yet a communicator always holds something.
+        reservedBytes = Math.max(1, freeBefore - Cuda.memGetInfo().free());
+    }
+
+    /** What NCCL says that it holds, or else by how much the GPU's free memory fell during init. */
     long reservedBytes() {
+        if (!version.reportsMemory() || !isReady || !users.tryEnterQuery()) return reservedBytes;
+        try {
+            reservedBytes = Math.max(1, Nccl.commMemStats(address()));
+        } catch (NativeCallException e) {
+            BackendSupport.log(Level.DEBUG, "NCCL does not say how much memory a communicator holds", e);
+        } finally {
+            users.leaveQuery();
+        }
         return reservedBytes;
     }
 
     /** Makes a call, which returns false if NCCL is still working on it, and waits until its work is on the stream. */
     void call(String function, LongPredicate call) {
-        lock.lock();
+        if (!users.tryEnterCall()) throw aborted();
+        boolean isOver;
         try {
-            checkNotAborted();
-            if (!call.test(comm)) BackendSupport.await(() -> isCallOver(function), FOREVER);
-            // Before 2.26 the communicator points into this thread's state until its next use, by when the thread may
-            // have ended or put another call there. Any query but ncclCommGetAsyncError counts as that use.
-            if (leavesCallsOpen) Nccl.commCount(comm);
+            isOver = callAndPoll(function, call);
+        } catch (NativeCallException e) {
+            if (users.isClosed()) throw new CclException("the communicator was aborted", e);
+            throw e;
         } finally {
-            lock.unlock();
+            users.leaveCall();
         }
+        // The abort still reads the unfinished call from the state of this thread, which therefore must not move on.
+        if (!isOver && version.keepsCallsInThreads()) await(() -> isAborted);
+        if (users.isClosed()) throw aborted();
     }
 
-    /** The wait for a call has no limit of its own. The timeout of its operation ends it, with an abort. */
-    private boolean isCallOver(String function) {
-        if (Nccl.commGetAsyncError(comm, function)) return true;
-        checkNotAborted();
-        return false;
-    }
-
-    /**
-     * Old releases keep an unfinished call in the state of its thread, which therefore stays until the abort is over.
-     */
-    private void checkNotAborted() {
-        if (!abortWanted && !isFreed) return;
-        while (!isFreed) freed.awaitUninterruptibly();
-        throw new CclException("the communicator was aborted");
+    /** Returns false if an abort has come first. The timeout of the call's operation brings that about. */
+    private boolean callAndPoll(String function, LongPredicate call) {
+        // A query does not wait, but may join NCCL's thread for a call, and two threads must not both do that.
+        if (!blocks && !version.keepsCallsInThreads()) await(users::hasNoQuery);
+        // NCCL_COMM_BLOCKING overrides the config, so the calls have the last word on the mode.
+        if (!call.test(address())) blocks = false;
+        // Before 2.24 a call may report success while it is still in progress, so there is always a poll.
+        while (!Nccl.commGetAsyncError(address(), function)) {
+            blocks = false;
+            if (users.isClosed()) return false;
+            await(() -> users.isClosed() || Nccl.commGetAsyncError(address(), function));
+        }
+        // Any query but ncclCommGetAsyncError takes the call out of this thread's state.
+        if (!blocks && version.keepsCallsInThreads()) Nccl.commCount(address());
+        return true;
     }
 
     /** A thread that is in a call does its own checking. */
     void checkHealth() {
-        if (!lock.tryLock()) return;
+        if (!isReady || !users.tryEnterQuery()) return;
         try {
-            if (!isFreed) Nccl.commGetAsyncError(comm, "ncclCommGetAsyncError");
+            Nccl.commGetAsyncError(address(), "ncclCommGetAsyncError");
         } finally {
-            lock.unlock();
+            users.leaveQuery();
         }
     }
 
-    /** Ends the calls and the kernels of these communicators, and frees them. */
+    /** Ends the calls and the kernels of these communicators, and frees them. Before 2.22 it takes only one. */
     static void abort(List<CommHandle> handles) {
-        handles.forEach(handle -> handle.abortWanted = true);
-        handles.getFirst().detach(PATIENCE, () -> abortNow(handles));
+        List<CommHandle> closed =
+                handles.stream().filter(handle -> handle.users.close()).toList();
+        if (closed.isEmpty()) return;
+        DetachedCalls.run(PATIENCE, DetachedCalls.BRIEFLY, closed.getFirst().inContext(() -> abortClosed(closed)));
     }
 
-    private static void abortNow(List<CommHandle> handles) {
-        List<CommHandle> held = handles.stream().filter(CommHandle::tryLock).toList();
+    private static void abortClosed(List<CommHandle> handles) {
         try {
-            List<CommHandle> live =
-                    held.stream().filter(handle -> !handle.isFreed).toList();
-            Runnable aborts = () -> live.forEach(handle -> Nccl.commAbort(handle.comm));
-            if (live.size() > 1) Nccl.group(aborts);
+            handles.forEach(handle -> await(handle::canBeAborted));
+            List<CommHandle> made =
+                    handles.stream().filter(handle -> handle.address() != 0).toList();
+            Runnable aborts = () -> {
+                try {
+                    made.forEach(handle -> Nccl.commAbort(handle.address()));
+                } finally {
+                    made.forEach(handle -> await(handle.users::isEmpty));
+                }
+            };
+            if (made.size() > 1 || made.stream().anyMatch(handle -> !handle.users.isEmpty())) Nccl.group(aborts);
             else aborts.run();
         } finally {
-            for (CommHandle handle : held) {
-                handle.isFreed = true;
-                handle.freed.signalAll();
-                handle.lock.unlock();
-            }
+            handles.forEach(handle -> handle.isAborted = true);
         }
     }
 
-    /** It fails if an earlier abort is still under way, or NCCL_COMM_BLOCKING has made a call block after all. */
-    private boolean tryLock() {
-        try {
-            return lock.tryLock(PATIENCE.toNanos(), TimeUnit.NANOSECONDS);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return false;
-        }
-    }
-
-    /** An abort would be quicker, but drops what NCCL's threads have yet to send for work that has finished here. */
-    void destroy() {
-        if (!abortWanted) detach(PATIENCE.multipliedBy(2), this::destroyNow);
-    }
-
-    /** One thread does all of it, since an old release keeps the finalize in the state of its thread. */
-    private void destroyNow() {
-        lock.lock();
-        try {
-            if (isFreed) return;
-            isFreed = true;
-            if (isFinalizedInTime()) Nccl.commDestroy(comm);
-            else Nccl.commAbort(comm);
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    private boolean isFinalizedInTime() {
-
-        try {
-            if (!Nccl.commGetAsyncError(comm, "ncclCommGetAsyncError")) return false;
-            return Nccl.commFinalize(comm)
-                    || BackendSupport.await(() -> Nccl.commGetAsyncError(comm, "ncclCommFinalize"), PATIENCE);
-        } catch (NativeCallException e) {
-            BackendSupport.log(Level.DEBUG, "A communicator has failed, and is aborted", e);
-            return false;
-        }
+    private boolean canBeAborted() {
+        return users.isEmpty() || (blocks && version.groupsAborts() && address() != 0);
     }
 
     /**
-     * Freeing a communicator waits for all the work on its GPU, an engine's too, and destroying one may wait for the
-     * host's other ranks. Neither means that the device is lost, so after a while it is left to finish alone.
+     * Frees the communicator in order, which may wait for its other ranks. An abort would be quicker, but drops what
+     * NCCL's threads have yet to send, for this rank or for a neighbour. So that comes only after the limit.
      */
-    private void detach(Duration patience, Runnable free) {
-        DetachedCalls.run(patience, () -> {
+    void destroy(Duration limit) {
+        if (!isReady) abort(List.of(this));
+        if (users.isClosed()) return;
+        Duration atExit = limit.compareTo(PATIENCE) > 0 ? DetachedCalls.PATIENTLY : DetachedCalls.BRIEFLY;
+        DetachedCalls.run(PATIENCE.multipliedBy(2), atExit, () -> {
+            DetachedCalls.run(limit, atExit, inContext(this::finalizeAndDestroy));
+            abort(List.of(this));
+        });
+    }
+
+    /** One thread does both, since an old release keeps the finalize in the state of its thread. */
+    private void finalizeAndDestroy() {
+        try {
+            call("ncclCommFinalize", Nccl::commFinalize);
+        } catch (CclException e) {
+            BackendSupport.log(Level.DEBUG, "A communicator was not finalized, and is aborted", e);
+            return;
+        }
+        if (!users.close()) return;
+        await(users::isEmpty);
+        Nccl.commDestroy(address());
+    }
+
+    /** Prepares calls that free a communicator for another thread, where nobody could catch their failure. */
+    private Runnable inContext(Runnable free) {
+        return () -> {
             try {
                 Cuda.ctxSetCurrent(context);
-                free.run();
+                Cuda.outsideCaptures(free);
             } catch (RuntimeException | Error e) {
                 BackendSupport.log(Level.WARNING, "A communicator was not given back", e);
             }
-        });
+        };
+    }
+
+    private static void await(BooleanSupplier condition) {
+        BackendSupport.await(condition, FOREVER);
+    }
+
+    private static CclException aborted() {
+        return new CclException("the communicator was aborted");
     }
 }

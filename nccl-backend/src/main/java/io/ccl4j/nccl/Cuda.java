@@ -8,6 +8,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import io.ccl4j.NativeCallException;
 import io.ccl4j.bindings.Natives;
 import io.ccl4j.bindings.generated.cuda.CUipcMemHandle;
+import io.ccl4j.bindings.generated.cuda.CUuuid;
 import io.ccl4j.bindings.generated.cuda.cuda_h;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -16,7 +17,34 @@ import java.lang.foreign.MemorySegment;
 final class Cuda {
     private static final int NAME_BYTES = 256;
 
+    record MemoryInfo(long free, long total) {}
+
     private Cuda() {}
+
+    /**
+     * Makes calls that are forbidden by default while any thread captures a graph, and would spoil that graph: those
+     * that allocate, free, wait or poll. They are safe here, since ccl4j's streams never take part in a capture.
+     */
+    static void outsideCaptures(Runnable calls) {
+        int mode = relaxCaptureMode();
+        try {
+            calls.run();
+        } finally {
+            threadExchangeStreamCaptureMode(mode);
+        }
+    }
+
+    /** Returns the mode to put back, since the thread may be an engine's. */
+    private static int relaxCaptureMode() {
+        return threadExchangeStreamCaptureMode(cuda_h.CU_STREAM_CAPTURE_MODE_RELAXED());
+    }
+
+    private static int threadExchangeStreamCaptureMode(int mode) {
+        MemorySegment out = Natives.out();
+        out.set(JAVA_INT, 0, mode);
+        check("cuThreadExchangeStreamCaptureMode", cuda_h.cuThreadExchangeStreamCaptureMode(out));
+        return out.get(JAVA_INT, 0);
+    }
 
     /** Returns false if the driver finds no GPU, or is the toolkit's stub. */
     static boolean init() {
@@ -50,6 +78,15 @@ final class Cuda {
             MemorySegment name = arena.allocate(NAME_BYTES + 1);
             check("cuDeviceGetName", cuda_h.cuDeviceGetName(name, NAME_BYTES, device));
             return Natives.text(name);
+        }
+    }
+
+    /** A slice of a partitioned GPU has a UUID of its own. */
+    static byte[] deviceGetUuid(int device) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment uuid = CUuuid.allocate(arena);
+            check("cuDeviceGetUuid_v2", cuda_h.cuDeviceGetUuid_v2(uuid, device));
+            return uuid.toArray(JAVA_BYTE);
         }
     }
 
@@ -93,16 +130,37 @@ final class Cuda {
         return out.get(JAVA_LONG, 0);
     }
 
+    /** Makes a stream whose kernels start before those of ordinary streams. */
+    static long streamCreateWithHighestPriority(int flags) {
+        MemorySegment out = Natives.out();
+        check("cuCtxGetStreamPriorityRange", cuda_h.cuCtxGetStreamPriorityRange(out, out.asSlice(Integer.BYTES)));
+        int highest = out.get(JAVA_INT, Integer.BYTES);
+        check("cuStreamCreateWithPriority", cuda_h.cuStreamCreateWithPriority(out, flags, highest));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    /** The legacy default stream counts as capturing while a stream that takes turns with it does. */
+    static boolean streamIsCapturing(long stream) {
+        MemorySegment out = Natives.out();
+        int status = cuda_h.cuStreamIsCapturing(ofAddress(stream), out);
+        if (status == cuda_h.CUDA_ERROR_STREAM_CAPTURE_IMPLICIT()) return true;
+        check("cuStreamIsCapturing", status);
+        return out.get(JAVA_INT, 0) != cuda_h.CU_STREAM_CAPTURE_STATUS_NONE();
+    }
+
     static void streamDestroy(long stream) {
         check("cuStreamDestroy_v2", cuda_h.cuStreamDestroy_v2(ofAddress(stream)));
     }
 
     static boolean streamQuery(long stream) {
-        return isReady("cuStreamQuery", cuda_h.cuStreamQuery(ofAddress(stream)));
+        int mode = relaxCaptureMode();
+        int status = cuda_h.cuStreamQuery(ofAddress(stream));
+        threadExchangeStreamCaptureMode(mode);
+        return isReady("cuStreamQuery", status);
     }
 
     static void streamSynchronize(long stream) {
-        check("cuStreamSynchronize", cuda_h.cuStreamSynchronize(ofAddress(stream)));
+        outsideCaptures(() -> check("cuStreamSynchronize", cuda_h.cuStreamSynchronize(ofAddress(stream))));
     }
 
     static void streamWaitEvent(long stream, long event) {
@@ -124,28 +182,33 @@ final class Cuda {
     }
 
     static boolean eventQuery(long event) {
-        return isReady("cuEventQuery", cuda_h.cuEventQuery(ofAddress(event)));
+        int mode = relaxCaptureMode();
+        int status = cuda_h.cuEventQuery(ofAddress(event));
+        threadExchangeStreamCaptureMode(mode);
+        return isReady("cuEventQuery", status);
     }
 
-    /** The bytes that are free. */
-    static long memGetInfo() {
+    static MemoryInfo memGetInfo() {
         MemorySegment out = Natives.out();
         check("cuMemGetInfo_v2", cuda_h.cuMemGetInfo_v2(out, out.asSlice(Long.BYTES)));
-        return out.get(JAVA_LONG, 0);
+        return new MemoryInfo(out.get(JAVA_LONG, 0), out.get(JAVA_LONG, Long.BYTES));
     }
 
     static long memAlloc(long bytes) {
         MemorySegment out = Natives.out();
+        int mode = relaxCaptureMode();
         int status = cuda_h.cuMemAlloc_v2(out, bytes);
+        long address = out.get(JAVA_LONG, 0);
+        threadExchangeStreamCaptureMode(mode);
         if (status == cuda_h.CUDA_ERROR_OUT_OF_MEMORY()) {
             throw new NativeCallException("cuMemAlloc_v2", status, "out of device memory for " + bytes + " bytes");
         }
         check("cuMemAlloc_v2", status);
-        return out.get(JAVA_LONG, 0);
+        return address;
     }
 
     static void memFree(long address) {
-        check("cuMemFree_v2", cuda_h.cuMemFree_v2(address));
+        outsideCaptures(() -> check("cuMemFree_v2", cuda_h.cuMemFree_v2(address)));
     }
 
     static void memsetD8Async(long address, byte value, long bytes, long stream) {
@@ -153,11 +216,13 @@ final class Cuda {
     }
 
     static void memcpyHtoDAsync(long to, MemorySegment from, long stream) {
-        check("cuMemcpyHtoDAsync_v2", cuda_h.cuMemcpyHtoDAsync_v2(to, from, from.byteSize(), ofAddress(stream)));
+        outsideCaptures(() -> check(
+                "cuMemcpyHtoDAsync_v2", cuda_h.cuMemcpyHtoDAsync_v2(to, from, from.byteSize(), ofAddress(stream))));
     }
 
     static void memcpyDtoHAsync(MemorySegment to, long from, long stream) {
-        check("cuMemcpyDtoHAsync_v2", cuda_h.cuMemcpyDtoHAsync_v2(to, from, to.byteSize(), ofAddress(stream)));
+        outsideCaptures(() ->
+                check("cuMemcpyDtoHAsync_v2", cuda_h.cuMemcpyDtoHAsync_v2(to, from, to.byteSize(), ofAddress(stream))));
     }
 
     static void memcpyDtoDAsync(long to, long from, long bytes, long stream) {
@@ -182,15 +247,15 @@ final class Cuda {
 
     static long ipcOpenMemHandle(byte[] handle, int flags) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment out = Natives.out();
+            MemorySegment out = arena.allocate(JAVA_LONG);
             MemorySegment copy = CUipcMemHandle.allocate(arena).copyFrom(MemorySegment.ofArray(handle));
-            check("cuIpcOpenMemHandle_v2", cuda_h.cuIpcOpenMemHandle_v2(out, copy, flags));
+            outsideCaptures(() -> check("cuIpcOpenMemHandle_v2", cuda_h.cuIpcOpenMemHandle_v2(out, copy, flags)));
             return out.get(JAVA_LONG, 0);
         }
     }
 
     static void ipcCloseMemHandle(long base) {
-        check("cuIpcCloseMemHandle", cuda_h.cuIpcCloseMemHandle(base));
+        outsideCaptures(() -> check("cuIpcCloseMemHandle", cuda_h.cuIpcCloseMemHandle(base)));
     }
 
     private static boolean isReady(String function, int status) {

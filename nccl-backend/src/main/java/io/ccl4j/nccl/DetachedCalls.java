@@ -2,23 +2,31 @@ package io.ccl4j.nccl;
 
 import io.ccl4j.spi.BackendSupport;
 import java.time.Duration;
-import java.util.Set;
+import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Calls into NCCL that their callers have stopped waiting for. The JVM's exit waits for them a little longer, since the
- * exit unloads NCCL's CUDA runtime. Even a normal destroy can take a second, as NCCL's threads check for it every 500
- * ms.
+ * Calls into NCCL that their callers may stop waiting for. Freeing a communicator waits for all the work on its GPU, an
+ * engine's too, and may wait for the host's other ranks. Neither means that the device is lost.
+ *
+ * <p>The JVM's exit waits for them a little longer, since the exit unloads NCCL's CUDA runtime.
  */
 final class DetachedCalls {
-    private static final Duration AT_EXIT = Duration.ofSeconds(3);
-    private static final Set<Thread> RUNNING = ConcurrentHashMap.newKeySet();
+    /** Even an abort can take a second, as NCCL's threads check for it every 500 ms. */
+    static final Duration BRIEFLY = Duration.ofSeconds(3);
+
+    /** For a communicator whose other ranks may still need this one's threads. */
+    static final Duration PATIENTLY = Duration.ofSeconds(30);
+
+    /** Each thread, with the time for which the exit waits for it. */
+    private static final Map<Thread, Duration> RUNNING = new ConcurrentHashMap<>();
+
     private static final Thread HOOK = BackendSupport.threads("ccl4j-nccl-exit").newThread(DetachedCalls::awaitAll);
 
     private DetachedCalls() {}
 
     /** Makes the calls on a thread of their own, and waits for them for a limited time. */
-    static void run(Duration patience, Runnable calls) {
+    static void run(Duration patience, Duration atExit, Runnable calls) {
         Thread thread = BackendSupport.threads("ccl4j-nccl-free").newThread(() -> {
             try {
                 calls.run();
@@ -26,9 +34,9 @@ final class DetachedCalls {
                 RUNNING.remove(Thread.currentThread());
             }
         });
-        RUNNING.add(thread);
+        RUNNING.put(thread, atExit);
         thread.start();
-        join(thread, trySetHook() ? patience : AT_EXIT);
+        join(thread, trySetHook() ? patience : atExit);
     }
 
     /** Sets the hook, unless it is too late for that, as when a program closes its groups in a hook of its own. */
@@ -43,8 +51,8 @@ final class DetachedCalls {
     }
 
     private static void awaitAll() {
-        long deadline = System.nanoTime() + AT_EXIT.toNanos();
-        RUNNING.forEach(thread -> join(thread, Duration.ofNanos(deadline - System.nanoTime())));
+        long start = System.nanoTime();
+        RUNNING.forEach((thread, limit) -> join(thread, limit.minusNanos(System.nanoTime() - start)));
     }
 
     private static void join(Thread thread, Duration limit) {

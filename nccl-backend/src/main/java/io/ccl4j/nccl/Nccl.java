@@ -8,6 +8,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.NativeCallException;
 import io.ccl4j.bindings.Natives;
+import io.ccl4j.bindings.SignalHandlers;
 import io.ccl4j.bindings.generated.cuda.ncclUniqueId;
 import io.ccl4j.bindings.generated.cuda.nccl_h;
 import java.lang.foreign.Arena;
@@ -29,17 +30,17 @@ final class Nccl {
     static byte[] getUniqueId() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment id = ncclUniqueId.allocate(arena);
-            check("ncclGetUniqueId", nccl_h.ncclGetUniqueId(id));
+            // Some releases load their network plugins as early as this.
+            SignalHandlers.guard("NCCL", () -> check("ncclGetUniqueId", nccl_h.ncclGetUniqueId(id)));
             return id.toArray(JAVA_BYTE);
         }
     }
 
     /** NCCL may use {@code comm} and {@code config} until the communicator is ready or aborted. */
-    static long commInitRankConfig(MemorySegment comm, int size, byte[] id, int rank, MemorySegment config) {
+    static boolean commInitRankConfig(MemorySegment comm, int size, byte[] id, int rank, MemorySegment config) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment copy = ncclUniqueId.allocate(arena).copyFrom(MemorySegment.ofArray(id));
-            check("ncclCommInitRankConfig", nccl_h.ncclCommInitRankConfig(comm, size, copy, rank, config));
-            return comm.get(JAVA_LONG, 0);
+            return check("ncclCommInitRankConfig", nccl_h.ncclCommInitRankConfig(comm, size, copy, rank, config));
         } catch (NativeCallException e) {
             // An early failure leaves a group open on this thread, which would swallow all its later calls.
             nccl_h.ncclGroupEnd();
@@ -58,6 +59,13 @@ final class Nccl {
         MemorySegment out = Natives.out();
         check("ncclCommCount", nccl_h.ncclCommCount(ofAddress(comm), out));
         return out.get(JAVA_INT, 0);
+    }
+
+    /** The device memory that the communicator holds now. */
+    static long commMemStats(long comm) {
+        MemorySegment out = Natives.out();
+        check("ncclCommMemStats", nccl_h.ncclCommMemStats(ofAddress(comm), nccl_h.ncclStatGpuMemTotal(), out));
+        return out.get(JAVA_LONG, 0);
     }
 
     static boolean commFinalize(long comm) {

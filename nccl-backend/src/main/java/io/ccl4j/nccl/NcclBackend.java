@@ -9,9 +9,12 @@ import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Probe;
 import io.ccl4j.spi.Settings;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** NVIDIA GPUs, through the CUDA driver and NCCL. */
 public final class NcclBackend implements DeviceBackend {
@@ -62,7 +65,37 @@ public final class NcclBackend implements DeviceBackend {
 
     @Override
     public Set<String> options() {
-        return Set.of(NcclCommunicators.PAIRS);
+        return NcclOptions.NAMES;
+    }
+
+    @Override
+    public Set<String> uninheritedOptions() {
+        return Set.of(NcclOptions.COMM_NAME);
+    }
+
+    @Override
+    public void checkOptions(Settings options) {
+        NcclOptions.check(options);
+    }
+
+    /** NCCL lets ranks share a GPU if they pose as different hosts, or from 2.30 on if it is told to. */
+    @Override
+    public List<String> deviceIds() {
+        if ("1".equals(System.getenv("NCCL_MULTI_RANK_GPU_ENABLE"))
+                && Nccl.getVersion().isAtLeast(2, 30)) {
+            return List.of();
+        }
+        String host = System.getenv().getOrDefault("NCCL_HOSTID", "");
+        return IntStream.range(0, Cuda.deviceGetCount())
+                .mapToObj(ordinal -> HexFormat.of().formatHex(Cuda.deviceGetUuid(Cuda.deviceGet(ordinal))) + host)
+                .toList();
+    }
+
+    @Override
+    public List<String> advice() {
+        return new NcclAdvice(
+                        Nccl.getVersion(), Path.of("/"), Runtime.getRuntime().availableProcessors(), NcclAdvice::loads)
+                .lines();
     }
 
     @Override
@@ -72,7 +105,16 @@ public final class NcclBackend implements DeviceBackend {
 
     @Override
     public CommunicatorFactory configure(Settings settings, boolean isWorld) {
-        Nvidia.load();
-        return new NcclCommunicators(Nccl.getVersion(), settings);
+        Nvidia nvidia = Nvidia.load();
+        NcclVersion version = Nccl.getVersion();
+        var factory = new NcclCommunicators(version, NcclOptions.read(settings, version), CommHandle.PATIENCE);
+        if (launchesInOneOrder(settings)) nvidia.orderLaunches();
+        return factory;
+    }
+
+    /** Only the checks make all ranks launch the calls that they share in the same order. */
+    private static boolean launchesInOneOrder(Settings settings) {
+        return !settings.get("CCL4J_CHECKS").orElse("on").matches("(?i)off|false|0|no")
+                && settings.get("CCL4J_PROTOCOL").orElse("ccl4j").equalsIgnoreCase("ccl4j");
     }
 }

@@ -5,18 +5,23 @@ import io.ccl4j.ReduceOp;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Launch;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Which of NCCL's calls each primitive becomes. */
-record NcclCommunicator(CommHandle handle) implements Communicator {
+/**
+ * Which of NCCL's calls each primitive becomes.
+ *
+ * @param timeout how long it stays for its other ranks once this rank has closed it
+ */
+record NcclCommunicator(CommHandle handle, int rank, Duration timeout) implements Communicator {
     private interface Reduction {
         boolean call(int op, long comm);
     }
 
     @Override
     public void awaitReady() {
-        handle.awaitReady();
+        handle.init();
     }
 
     @Override
@@ -79,6 +84,36 @@ record NcclCommunicator(CommHandle handle) implements Communicator {
                         in.address(), out.address(), out.count(), type(in), code, comm, launch.stream()));
     }
 
+    /** A group of broadcasts is one launch, and needs no connections between all pairs. */
+    @Override
+    public void allGather(Parts out, Buffer in, Launch launch) {
+        handle.call(
+                "ncclGroupEnd",
+                comm -> Nccl.group(() -> {
+                    for (int root = 0; root < out.counts().length; root++) {
+                        Buffer part = part(out, root);
+                        long from = root == rank ? in.address() : part.address();
+                        Nccl.broadcast(from, part.address(), part.count(), type(part), root, comm, launch.stream());
+                    }
+                }));
+    }
+
+    /** A group of reduces is one launch. NCCL ignores the place for a result off the root. */
+    @Override
+    public void reduceScatter(Buffer out, Parts in, ReduceOp op, Launch launch) {
+        reduce(
+                "ncclGroupEnd",
+                op,
+                out.type(),
+                (code, comm) -> Nccl.group(() -> {
+                    for (int root = 0; root < in.counts().length; root++) {
+                        Buffer part = part(in, root);
+                        long to = root == rank ? out.address() : 0;
+                        Nccl.reduce(part.address(), to, part.count(), type(part), code, root, comm, launch.stream());
+                    }
+                }));
+    }
+
     /** NCCL's own all-to-all, where it has one, is these same messages but only for equal parts. */
     @Override
     public void allToAll(Parts out, Parts in, Launch launch) {
@@ -88,6 +123,21 @@ record NcclCommunicator(CommHandle handle) implements Communicator {
             if (out.counts()[peer] > 0) messages.add(new Message(false, part(out, peer), peer));
         }
         if (!messages.isEmpty()) batch(messages, launch);
+    }
+
+    @Override
+    public boolean repeatsCallsWithoutBlocking() {
+        return handle.launchesAtOnce();
+    }
+
+    @Override
+    public long nativeHandle() {
+        return handle.address();
+    }
+
+    @Override
+    public String name() {
+        return handle.name();
     }
 
     @Override
@@ -112,7 +162,12 @@ record NcclCommunicator(CommHandle handle) implements Communicator {
 
     @Override
     public void destroy() {
-        handle.destroy();
+        handle.destroy(timeout);
+    }
+
+    @Override
+    public void destroyAfterFailure() {
+        handle.destroy(CommHandle.PATIENCE);
     }
 
     /** A failure ends the communicator, and with it the op that was made for a factor. */

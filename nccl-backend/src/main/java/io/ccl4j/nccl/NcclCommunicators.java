@@ -1,38 +1,63 @@
 package io.ccl4j.nccl;
 
+import io.ccl4j.DType;
+import io.ccl4j.ReduceOp;
+import io.ccl4j.bindings.generated.cuda.cuda_h;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.CommunicatorFactory;
-import io.ccl4j.spi.Settings;
+import io.ccl4j.spi.Driver;
+import io.ccl4j.spi.Primitive;
+import io.ccl4j.spi.Topology;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalInt;
 
-/** Makes one group's communicators. */
-final class NcclCommunicators implements CommunicatorFactory {
-    static final String PAIRS = "CCL4J_NCCL_PAIRS";
-
-    private final NcclVersion version;
-    private final boolean usesPairs;
-
-    NcclCommunicators(NcclVersion version, Settings settings) {
-        this.version = version;
-        String pairs = settings.get(PAIRS).orElse("on");
-        usesPairs = switch (pairs.toLowerCase(Locale.ROOT)) {
-            case "on", "true", "1" -> true;
-            case "off", "false", "0" -> false;
-            default -> throw new IllegalArgumentException(PAIRS + " must be on or off, but is \"" + pairs + "\"");
-        };
+/**
+ * Makes one group's communicators.
+ *
+ * @param timeout the group's
+ */
+record NcclCommunicators(NcclVersion version, NcclOptions options, Duration timeout) implements CommunicatorFactory {
+    @Override
+    public CommunicatorFactory forGroup(Topology topology, Duration groupTimeout) {
+        return new NcclCommunicators(version, options, groupTimeout);
     }
 
     /** Two releases do not speak one protocol. From 2.23 on they refuse each other, but without naming the ranks. */
     @Override
     public Map<String, String> sharedSettings() {
-        return Map.of("the NCCL version", version.toString(), PAIRS, usesPairs ? "on" : "off");
+        return Map.of(
+                "the NCCL version",
+                version.toString(),
+                NcclOptions.PAIRS,
+                usesPairs() ? "on" : "off",
+                NcclTypes.MIN_MAX,
+                NcclTypes.usesOwnMinAndMax() ? "nccl" : "exact");
     }
 
     @Override
     public boolean usesPairs() {
-        return usesPairs;
+        return options.usesPairs();
+    }
+
+    @Override
+    public boolean has(Primitive primitive) {
+        return primitive == Primitive.UNEVEN_ALL_GATHER || CommunicatorFactory.super.has(primitive);
+    }
+
+    @Override
+    public boolean reducesUneven(DType type, ReduceOp op) {
+        return true;
+    }
+
+    @Override
+    public long createStream(Driver driver) {
+        return options.highPriority()
+                ? Cuda.streamCreateWithHighestPriority(cuda_h.CU_STREAM_NON_BLOCKING())
+                : driver.createStream();
     }
 
     @Override
@@ -42,12 +67,26 @@ final class NcclCommunicators implements CommunicatorFactory {
 
     @Override
     public Communicator joinGroup(byte[] id, int size, int rank) {
-        return new NcclCommunicator(new CommHandle(version, size, id, rank));
+        return join(
+                new CommConfig(
+                        options.blocking(), OptionalInt.empty(), options.name().orElse(nameOf(id))),
+                id,
+                size,
+                rank);
     }
 
     @Override
     public Communicator joinPair(byte[] id, int rank) {
-        return joinGroup(id, 2, rank);
+        return join(new CommConfig(options.blocking(), options.pairMaxCtas(), nameOf(id)), id, 2, rank);
+    }
+
+    private Communicator join(CommConfig config, byte[] id, int size, int rank) {
+        return new NcclCommunicator(new CommHandle(version, config, id, size, rank), rank, timeout);
+    }
+
+    /** A name that all its ranks work out alike. */
+    private static String nameOf(byte[] id) {
+        return "ccl4j-" + HexFormat.of().toHexDigits(Arrays.hashCode(id));
     }
 
     /**
@@ -58,7 +97,7 @@ final class NcclCommunicators implements CommunicatorFactory {
     public void abort(List<Communicator> stuck) {
         List<CommHandle> handles =
                 stuck.stream().map(each -> ((NcclCommunicator) each).handle()).toList();
-        if (version.isAtLeast(2, 22)) CommHandle.abort(handles);
+        if (version.groupsAborts()) CommHandle.abort(handles);
         else stuck.forEach(Communicator::abort);
     }
 }

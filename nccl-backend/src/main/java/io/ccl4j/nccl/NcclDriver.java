@@ -17,8 +17,10 @@ import java.time.Duration;
 final class NcclDriver implements Driver {
     private final int ordinal;
     private final long context;
+    private final long totalBytes;
     private final boolean emulated;
     private final boolean castsOnDevice = !ProcessSettings.castsOnHost();
+    private final boolean ownMinAndMax = NcclTypes.usesOwnMinAndMax();
     private final RowCopies rows;
 
     /**
@@ -35,6 +37,7 @@ final class NcclDriver implements Driver {
         context = Cuda.devicePrimaryCtxRetain(device);
         rows = new RowCopies(Cuda.deviceGetAttribute(cuda_h.CU_DEVICE_ATTRIBUTE_MAX_PITCH(), device));
         bind();
+        totalBytes = Cuda.memGetInfo().total();
         copies = createStream();
     }
 
@@ -55,12 +58,22 @@ final class NcclDriver implements Driver {
 
     @Override
     public boolean reduces(DType type, ReduceOp op) {
-        return NcclTypes.reduces(type, op);
+        return NcclTypes.reduces(type, op, ownMinAndMax);
+    }
+
+    @Override
+    public boolean needsResultOffRoot() {
+        return false;
     }
 
     @Override
     public void bind() {
         Cuda.ctxSetCurrent(context);
+    }
+
+    @Override
+    public long totalBytes() {
+        return totalBytes;
     }
 
     @Override
@@ -146,6 +159,11 @@ final class NcclDriver implements Driver {
     @Override
     public long createStream() {
         return Cuda.streamCreate(cuda_h.CU_STREAM_NON_BLOCKING());
+    }
+
+    @Override
+    public boolean isCapturing(long stream) {
+        return Cuda.streamIsCapturing(stream);
     }
 
     @Override

@@ -10,7 +10,17 @@ import io.ccl4j.bindings.generated.cuda.nccl_h;
 final class NcclTypes {
     private static final int NONE = -1;
 
+    static final String MIN_MAX = "CCL4J_NCCL_MINMAX";
+
     private NcclTypes() {}
+
+    /** Whether this process accepts NCCL's floating-point MIN and MAX, which choose a number over a NaN. */
+    static boolean usesOwnMinAndMax() {
+        String value = System.getenv().getOrDefault(MIN_MAX, "").strip();
+        if (value.isEmpty() || value.equalsIgnoreCase("exact")) return false;
+        if (value.equalsIgnoreCase("nccl")) return true;
+        throw new IllegalArgumentException(MIN_MAX + " must be exact or nccl, but is \"" + value + "\"");
+    }
 
     static boolean exists(DType type) {
         return of(type) != NONE;
@@ -45,12 +55,11 @@ final class NcclTypes {
         };
     }
 
-    static boolean reduces(DType type, ReduceOp op) {
+    static boolean reduces(DType type, ReduceOp op, boolean ownMinAndMax) {
         if (!exists(type)) return false;
         return switch (op.kind()) {
             case SUM, PRODUCT -> true;
-            // NCCL's choose the number over a NaN.
-            case MIN, MAX -> type.isInteger();
+            case MIN, MAX -> type.isInteger() || ownMinAndMax;
             // NCCL sums integers at their own width, and a sum that has wrapped gives a wrong mean.
             case AVG -> !type.isInteger() || type.byteSize() == Long.BYTES;
             case PREMUL_SUM -> holds(type, op.factor());

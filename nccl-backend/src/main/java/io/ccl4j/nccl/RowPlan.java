@@ -22,6 +22,9 @@ record RowPlan(long width, Axis rows, List<Axis> calls) {
     /** What the wait for the stream and the two transfers of the host's route cost, in calls. */
     private static final long FREE_CALLS = 16;
 
+    /** The driver moves rows one by one, and each costs about as much as this many bytes do on the host's route. */
+    private static final long BYTES_PER_ROW = 16;
+
     /** A stream holds about a thousand, and then blocks the caller behind whatever waits for a peer. */
     private static final long MOST_CALLS = 1000;
 
@@ -54,6 +57,18 @@ record RowPlan(long width, Axis rows, List<Axis> calls) {
 
     boolean beatsTheHost() {
         long count = callCount();
-        return count <= Math.min(MOST_CALLS, FREE_CALLS + count * rows.size * width / BYTES_PER_CALL);
+        if (count > Math.min(MOST_CALLS, FREE_CALLS + count * rows.size * width / BYTES_PER_CALL)) return false;
+        return count * rows.size <= (FREE_CALLS * BYTES_PER_CALL + span()) / BYTES_PER_ROW;
+    }
+
+    /** The bytes from the first to the last that the wider side touches, all of which the host's route moves. */
+    private long span() {
+        long to = width + (rows.size - 1) * rows.toPitch;
+        long from = width + (rows.size - 1) * rows.fromPitch;
+        for (Axis axis : calls) {
+            to += (axis.size - 1) * axis.toPitch;
+            from += (axis.size - 1) * axis.fromPitch;
+        }
+        return Math.max(to, from);
     }
 }

@@ -15,6 +15,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -46,6 +47,8 @@ class RealNcclTest {
 
         assertThat(functions)
                 .contains("ncclAllReduce")
+                .filteredOn(name ->
+                        !name.equals("ncclCommMemStats") || Nccl.getVersion().reportsMemory())
                 .allMatch(name -> SymbolLookup.loaderLookup().find(name).isPresent());
     }
 
@@ -74,8 +77,12 @@ class RealNcclTest {
     void initWithoutAGpuSaysWhyAndLeavesNoGroupOpen() {
         byte[] id = Nccl.getUniqueId();
         try (Arena arena = Arena.ofConfined()) {
-            assertThatThrownBy(() ->
-                            Nccl.commInitRankConfig(arena.allocate(JAVA_LONG), 1, id, 0, CommConfig.create(arena)))
+            assertThatThrownBy(() -> Nccl.commInitRankConfig(
+                            arena.allocate(JAVA_LONG),
+                            1,
+                            id,
+                            0,
+                            new CommConfig(true, OptionalInt.empty(), "world").write(arena)))
                     .isInstanceOfSatisfying(
                             NativeCallException.class, e -> assertThat(e.code()).isEqualTo(1))
                     .hasMessageContainingAll("ncclCommInitRankConfig", "unhandled cuda error", "latest warning");

@@ -48,6 +48,13 @@ class RowPlanTest {
     }
 
     @Test
+    void millionsOfTinyRowsAreLeftToTheHostUnlessItWouldMoveFarMore() {
+        assertThat(plan(of(4_000_000), of(1), of(2)).beatsTheHost()).isFalse();
+        assertThat(plan(of(1000), of(1), of(2)).beatsTheHost()).isTrue();
+        assertThat(plan(of(4_000_000), of(1), of(4096)).beatsTheHost()).isTrue();
+    }
+
+    @Test
     void rowsThatOverlapOrLieTooFarApartGetACallEach() {
         assertThat(plan(of(4, 8), of(8, 1), of(0, 1)).callCount()).isEqualTo(4);
         assertThat(plan(of(4, 8), of(8, 1), of(1L << 30, 1)).callCount()).isEqualTo(4);
