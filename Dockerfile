@@ -40,6 +40,11 @@ ENV CCL4J_BACKEND=nccl CCL4J_AOT_CACHE=off
 CMD ["ccl4j", "doctor"]
 
 FROM ${BASE_IMAGE} AS emulator
+# What a C, C++ or Python project needs to build and run on the emulator. An empty list needs no network.
+ARG PACKAGES="g++ make python3 python3-venv"
+RUN [ -z "$PACKAGES" ] || { apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $PACKAGES \
+    && rm -rf /var/lib/apt/lists/*; }
 COPY --from=build /opt/ccl4j /opt/ccl4j
 RUN useradd --uid 10001 --create-home ccl4j
 USER 10001

@@ -19,6 +19,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.testcontainers.containers.GenericContainer;
+import org.testcontainers.utility.MountableFile;
 
 /** The images of the Dockerfile, and jobs with one rank in each container. */
 @Tag("slow")
@@ -42,6 +43,26 @@ class ContainerTest {
                     .contains(
                             "user 10001",
                             "would choose " + (target.equals("cuda") ? "nccl" : "hccl") + ", on the emulator");
+        }
+    }
+
+    @Test
+    void theEmulatorImageBuildsAndRunsACProgramAndFailsAFaultyOne() throws IOException {
+        String job = """
+                for flag in -DRIGHT -DFREE_TWICE; do
+                  ccl4j emulator exec -- sh -c "cc $flag /all_reduce.c -o sum -lhccl -lhcomm -lascendcl -lpthread && ./sum"
+                  echo "$flag exits with $?"
+                done
+                """;
+        try (GenericContainer<?> container = Pod.container(Images.of("emulator"), "sh", "-c", "exec 2>&1\n" + job)) {
+            container.withCopyFileToContainer(
+                    MountableFile.forClasspathResource("all_reduce.c", 0644), "/all_reduce.c");
+            container.start();
+            assertThat(Pod.await(container).succeeded().output())
+                    .startsWith("sums 3 3\n-DRIGHT exits with 0\n")
+                    .containsSubsequence(
+                            "exits with 0", "sums 3 3", "recorded 2 violations", "aclrtFree", "[bad-address]")
+                    .endsWith("-DFREE_TWICE exits with 1\n");
         }
     }
 

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 /** Builds the targets of the Dockerfile around this build's JAR, on the engine that {@code DOCKER_HOST} names. */
 final class Images {
-    /** A local image with a JDK, which stands in for every base image where there is no registry. */
+    /** A local image with a JDK and a C compiler, which stands in for every base image where there is no registry. */
     static final Optional<String> STAND_IN = variable("CCL4J_TEST_BASE_IMAGE");
 
     private static final Set<String> BUILT = new HashSet<>();
@@ -33,8 +33,10 @@ final class Images {
     static synchronized String of(String target) throws IOException {
         String image = "ccl4j-test:" + target;
         if (BUILT.contains(image)) return image;
-        List<String> command = new ArrayList<>(List.of(
-                "docker", "build", "--network=none", "--build-arg=PREBUILT=1", "--target", target, "-t", image));
+        List<String> command =
+                new ArrayList<>(List.of("docker", "build", "--build-arg=PREBUILT=1", "--target", target, "-t", image));
+        // The stand-in already has a C compiler.
+        if (STAND_IN.isPresent()) command.addAll(List.of("--network=none", "--build-arg=PACKAGES="));
         for (String argument : List.of("BUILD_IMAGE", "CANN_IMAGE", "CUDA_IMAGE", "BASE_IMAGE")) {
             STAND_IN.or(() -> variable(argument))
                     .ifPresent(base -> command.add("--build-arg=" + argument + "=" + base));
