@@ -7,7 +7,7 @@
 
 enum { FORMAT_NCHW = 0, FORMAT_NHWC = 1, FORMAT_NCDHW = 30 };
 
-static aclnnStatus find_tensor(const aclTensor *handle, emu_device *device, const ascend_tensor **found) {
+aclnnStatus nn_find_tensor(const aclTensor *handle, emu_device *device, const ascend_tensor **found) {
     const ascend_tensor *tensor = *found = emu_handle_find(EMU_TENSOR, handle);
     if (!tensor) return emu_refuse(NN_NULL_ARGUMENT, "%p is not a live tensor", (const void *)handle);
     if (tensor->format != ACL_FORMAT_ND && tensor->format != FORMAT_NCHW && tensor->format != FORMAT_NHWC &&
@@ -48,9 +48,10 @@ static bool writes_twice(const emu_strided_copy *copy) {
 static aclnnStatus plan(nn_executor *executor) {
     const ascend_tensor *to, *from;
     emu_strided_copy *copy = &executor->copy;
-    TRY(find_tensor(executor->to, executor->device, &to));
-    TRY(find_tensor(executor->from, executor->device, &from));
+    TRY(nn_find_tensor(executor->to, executor->device, &to));
+    TRY(nn_find_tensor(executor->from, executor->device, &from));
     TRY(executor->plan(executor, to, from));
+    if (executor->submit) return ACLNN_SUCCESS;
     TRY(line_up(copy, to, from));
     emu_note("dimensions=%zu bytes=%zu", copy->rank, target_bytes(copy));
     if (to->empty) return ACLNN_SUCCESS;
@@ -82,13 +83,16 @@ aclnnStatus nn_prepare(const char *function, nn_executor executor, uint64_t *wor
 
 static aclnnStatus launch(const nn_executor *executor, void *workspace, uint64_t workspace_bytes, aclrtStream handle) {
     emu_stream *stream;
-    emu_note("bytes=%zu workspace=%lu stream=%p", target_bytes(&executor->copy), workspace_bytes, handle);
+    const nn_indexing *how = &executor->indexing;
+    size_t bytes = executor->submit ? how->outer * how->count * how->slice_bytes : target_bytes(&executor->copy);
+    emu_note("bytes=%zu workspace=%lu stream=%p", bytes, workspace_bytes, handle);
     if (ascend_stream(handle, &stream)) return NN_RUNTIME_ERROR;
     if (strcmp(executor->launcher, emu_function()) != 0)
         return emu_refuse(NN_INVALID_ARGUMENT, "the executor was made for %s", executor->launcher);
     if (stream->device != executor->device)
         return emu_refuse(NN_INVALID_ARGUMENT, "the executor belongs to device %d", executor->device->index);
-    if (!emu_handle_find(EMU_TENSOR, executor->to) || !emu_handle_find(EMU_TENSOR, executor->from))
+    if (!emu_handle_find(EMU_TENSOR, executor->to) || !emu_handle_find(EMU_TENSOR, executor->from) ||
+        (executor->index && !emu_handle_find(EMU_TENSOR, executor->index)))
         return emu_refuse(NN_NULL_ARGUMENT, "a tensor was destroyed before the launch");
     if (executor->scalar && !emu_handle_find(EMU_SCALAR, executor->scalar))
         return emu_refuse(NN_NULL_ARGUMENT, "the scalar was destroyed before the launch");
@@ -96,6 +100,7 @@ static aclnnStatus launch(const nn_executor *executor, void *workspace, uint64_t
     if (!workspace || workspace_bytes < executor->workspace_bytes)
         return emu_refuse(workspace ? NN_INVALID_ARGUMENT : NN_NULL_ARGUMENT, "a workspace of %lu bytes is needed",
                           executor->workspace_bytes);
+    if (executor->submit) return executor->submit(executor, stream, workspace) ? NN_INVALID_ARGUMENT : ACLNN_SUCCESS;
     if (emu_copy_strided(stream, &executor->copy, workspace, executor->workspace_bytes)) return NN_INVALID_ARGUMENT;
     return ACLNN_SUCCESS;
 }

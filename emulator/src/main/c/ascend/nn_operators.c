@@ -1,4 +1,4 @@
-/* The operators. Each is a strided copy, most with a transform on the way. */
+/* The operators. Each of these is a strided copy, most with a transform on the way. */
 #include <math.h>
 
 #include "nn_executor.h"
@@ -42,11 +42,11 @@ static emu_number wrap_near_zero(const emu_transform *transform, emu_number valu
 }
 
 static aclnnStatus plan_cast(nn_executor *executor, const ascend_tensor *to, const ascend_tensor *from) {
-    emu_note("from=%d to=%d", from->type, executor->argument);
+    emu_note("from=%d to=%ld", from->type, executor->argument);
     TRY(check_computable(from));
     TRY(check_computable(to));
     if (to->type != executor->argument)
-        return emu_refuse(NN_INVALID_ARGUMENT, "the target has type %d, not %d", to->type, executor->argument);
+        return emu_refuse(NN_INVALID_ARGUMENT, "the target has type %d, not %ld", to->type, executor->argument);
     bool same_shape = to->rank == from->rank;
     for (size_t d = 0; same_shape && d < to->rank; d++) same_shape = to->dimensions[d].size == from->dimensions[d].size;
     if (!same_shape) return emu_refuse(NN_INVALID_ARGUMENT, "the source and the target differ in shape");
@@ -71,6 +71,7 @@ static aclnnStatus read_operand(nn_executor *executor, const ascend_tensor *tens
     if (!scalar) return emu_refuse(NN_NULL_ARGUMENT, "%p is not a live scalar", (const void *)executor->scalar);
     emu_note("dataType=%d scalar=%.17g", tensor->type, emu_as_real(*scalar));
     executor->copy.transform.operand = *scalar;
+    if (tensor->type == ACL_DOUBLE) return emu_refuse(NN_INVALID_ARGUMENT, "arithmetic on type 11 is not emulated");
     return check_computable(tensor);
 }
 
@@ -119,7 +120,7 @@ static emu_number divide_reals(const emu_transform *transform, emu_number value)
 static aclnnStatus plan_division(nn_executor *executor, const ascend_tensor *to, const ascend_tensor *from) {
     emu_transform *transform = &executor->copy.transform;
     emu_type type = to->element.type;
-    int mode = transform->mode = executor->argument;
+    int mode = transform->mode = (int)executor->argument;
     TRY(read_operand(executor, from));
     emu_note("mode=%d", mode);
     if (mode < DIVIDE_EXACTLY || mode > DIVIDE_DOWNWARDS)

@@ -4,14 +4,12 @@
 
 #include "nn_executor.h"
 
-enum { ACL_UINT16 = 7, ACL_UINT32 = 8, ACL_UINT64 = 10, ACL_BOOL = 12 };
-
 static const emu_element ELEMENTS[] = {
     [ACL_INT8] = {1, EMU_INT8},     [ACL_UINT8] = {1, EMU_UINT8},   [ACL_INT16] = {2, EMU_INT16},
-    [ACL_UINT16] = {2, EMU_OPAQUE}, [ACL_INT32] = {4, EMU_INT32},   [ACL_UINT32] = {4, EMU_OPAQUE},
-    [ACL_INT64] = {8, EMU_INT64},   [ACL_UINT64] = {8, EMU_OPAQUE}, [ACL_FLOAT16] = {2, EMU_FLOAT16},
-    [ACL_BF16] = {2, EMU_BFLOAT16}, [ACL_FLOAT] = {4, EMU_FLOAT32}, [ACL_DOUBLE] = {8, EMU_OPAQUE},
-    [ACL_BOOL] = {1, EMU_OPAQUE}};
+    [NN_UINT16] = {2, EMU_OPAQUE},  [ACL_INT32] = {4, EMU_INT32},   [NN_UINT32] = {4, EMU_OPAQUE},
+    [ACL_INT64] = {8, EMU_INT64},   [NN_UINT64] = {8, EMU_OPAQUE},  [ACL_FLOAT16] = {2, EMU_FLOAT16},
+    [ACL_BF16] = {2, EMU_BFLOAT16}, [ACL_FLOAT] = {4, EMU_FLOAT32}, [ACL_DOUBLE] = {8, EMU_FLOAT64},
+    [NN_BOOL] = {1, EMU_OPAQUE}};
 
 static aclnnStatus read_storage(ascend_tensor *tensor, const int64_t *sizes, uint64_t rank) {
     tensor->storage_bytes = tensor->element.bytes;

@@ -184,7 +184,7 @@ emu_allocation emu_allocation_at(const void *address) {
 bool emu_span_freed(const emu_span *span) { return span->block && span->block->freed; }
 
 bool emu_spans_collide(const emu_span *a, const emu_span *b) {
-    if (a->block != b->block || !(a->writes || b->writes)) return false;
+    if (a->block != b->block || !(a->writes || b->writes) || a->indexed || b->indexed) return false;
     uintptr_t a_start = (uintptr_t)a->data, a_end = a_start + a->bytes;
     uintptr_t b_start = (uintptr_t)b->data, b_end = b_start + b->bytes;
     if (a_start >= b_end || b_start >= a_end) return false;

@@ -19,7 +19,8 @@ typedef struct {
     char *data;
     size_t bytes;
     bool writes;
-    bool sparse; /* only some bytes of the range are touched */
+    bool sparse;  /* only some bytes of the range are touched */
+    bool indexed; /* which of its bytes are touched is not known until the task runs */
 } emu_span;
 
 /* A null device stands for the host in all of these. */

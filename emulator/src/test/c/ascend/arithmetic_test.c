@@ -68,6 +68,7 @@ TEST(a_cast_to_a_float_rounds_once_to_even) {
     ENDS_AS(cast(UPLOAD(float, 257, 259, 0x1.FFp127f), ACL_FLOAT, ACL_BF16, 3), uint16_t, 0x4380, 0x4382, 0x7F80);
     int64_t tie = INT64_C(257) << 54;
     ENDS_AS(cast(UPLOAD(int64_t, tie, tie + 1, -tie - 1), ACL_INT64, ACL_BF16, 3), uint16_t, 0x5E80, 0x5E81, 0xDE81);
+    ENDS_AS(cast(UPLOAD(double, 0x1.000001p0, 0x1.000003p0), ACL_DOUBLE, ACL_FLOAT, 2), float, 1, 0x1.000004p0f);
     ENDS_AS(cast(UPLOAD(uint16_t, 1, 0xBE00), ACL_FLOAT16, ACL_FLOAT, 2), float, 0x1p-24f, -1.5f);
 }
 
@@ -115,7 +116,7 @@ TEST(bad_arithmetic_is_refused) {
     REFUSED(NULL, aclCreateScalar(&needed, ACL_FLOAT), "data type 0");
     REFUSED(161002, aclnnCastGetWorkspaceSize(ints, ACL_INT8, floats, &needed, &executor), "type 0, not 2");
     REFUSED(161002, aclnnCastGetWorkspaceSize(vector(data, ACL_INT8, 1), 0, floats, &needed, &executor), "shape");
-    REFUSED(161002, aclnnCastGetWorkspaceSize(vector(data, ACL_DOUBLE, 2), 0, floats, &needed, &executor), "type 11");
+    REFUSED(161002, aclnnCastGetWorkspaceSize(vector(data, 10, 2), 0, floats, &needed, &executor), "type 10");
     REFUSED(161001, aclnnInplaceMulsGetWorkspaceSize(ints, NULL, &needed, &executor), "not a live scalar");
     REFUSED(161002, aclnnInplaceDivModsGetWorkspaceSize(ints, whole(1), 3, &needed, &executor), "no mode 3");
     REFUSED(161002, aclnnInplaceDivModsGetWorkspaceSize(ints, whole(0), 2, &needed, &executor), "by zero");

@@ -1,4 +1,4 @@
-/* The strided copy, which only the profile with an operator library has. */
+/* The strided and indexed copies, which only the profile with an operator library has. */
 #include "support.h"
 
 #if CANN_9
@@ -125,6 +125,59 @@ TEST(a_launch_needs_its_workspace_its_tensors_and_an_unused_executor) {
     REFUSED(161001, aclnnInplaceCopy(workspace, bytes, executors[3], stream), "one launch");
     OK(aclDestroyTensor(from));
     REFUSED(161001, aclnnInplaceCopy(workspace, bytes, executors[4], stream), "destroyed before");
+}
+
+static aclTensor *matrix(void *storage, int64_t rows, int64_t columns) {
+    return view(storage, rows * columns, 2, LIST(rows, columns), NULL, 0);
+}
+
+static aclTensor *index_of(int64_t count, const int64_t *ids) {
+    return aclCreateTensor(&count, 1, ACL_INT64, NULL, 0, ACL_FORMAT_ND, &count, 1, upload(ids, 8 * count));
+}
+
+static aclnnStatus queue_select(aclTensor *to, aclTensor *from, int64_t dimension, aclTensor *index) {
+    uint64_t bytes;
+    aclOpExecutor *executor;
+    return aclnnIndexSelectGetWorkspaceSize(from, dimension, index, to, &bytes, &executor)
+               ?: aclnnIndexSelect(device_memory(bytes), bytes, executor, stream);
+}
+
+static aclnnStatus queue_index_copy(aclTensor *to, aclTensor *from, int64_t dimension, aclTensor *index) {
+    uint64_t bytes;
+    aclOpExecutor *executor;
+    return aclnnInplaceIndexCopyGetWorkspaceSize(to, dimension, index, from, &bytes, &executor)
+               ?: aclnnInplaceIndexCopy(device_memory(bytes), bytes, executor, stream);
+}
+
+TEST(an_index_selects_and_writes_slices_of_any_dimension) {
+    char *table = upload("abcdef", 6), *rows = device_memory(6), *columns = device_memory(3);
+    OK(queue_select(matrix(rows, 3, 2), matrix(table, 3, 2), 0, index_of(3, LIST(2, 0, 2))));
+    OK(queue_select(matrix(columns, 3, 1), matrix(table, 3, 2), -1, index_of(1, LIST(1))));
+    OK(queue_index_copy(matrix(table, 3, 2), matrix(upload("WXYZ", 4), 2, 2), 0, index_of(2, LIST(2, 0))));
+    CHECK(ends_as(rows, "efabef", 6) && holds(columns, "bdf", 3) && holds(table, "YZcdWX", 6));
+}
+
+TEST(bad_indexing_is_refused) {
+    char *table = device_memory(64), *packed = device_memory(64);
+    aclTensor *three = matrix(table, 3, 2), *one = matrix(packed, 1, 2), *index = index_of(1, LIST(0));
+    aclTensor *words = aclCreateTensor(LIST(1), 1, 8, NULL, 0, ACL_FORMAT_ND, LIST(1), 1, table);
+    REFUSED(161001, queue_select(one, three, 0, NULL), "not a live tensor");
+    REFUSED(161002, queue_select(one, three, 2, index), "no dimension 2");
+    REFUSED(161002, queue_select(one, three, 0, flat(packed, 1)), "an index cannot have");
+    REFUSED(161002, queue_select(one, three, 0, index_of(2, LIST(0, 1))), "needs 2");
+    REFUSED(161002, queue_select(matrix(table, 1, 2), three, 0, index), "overlap");
+    REFUSED(161002, queue_index_copy(three, matrix(packed, 1, 3), 0, index), "needs 2");
+    REFUSED(161002, queue_index_copy(words, words, 0, index), "data type 8");
+}
+
+TEST(a_repeated_index_in_a_write_and_one_out_of_range_are_violations) {
+    aclTensor *table = matrix(device_memory(6), 3, 2), *packed = matrix(device_memory(4), 2, 2);
+    OK(queue_index_copy(table, packed, 0, index_of(2, LIST(1, 1))));
+    OK(aclrtSynchronizeStream(stream));
+    VIOLATION("written twice");
+    OK(queue_select(packed, table, 0, index_of(2, LIST(0, 3))));
+    CHECK(aclrtSynchronizeStream(stream) != 0);
+    VIOLATION("index 3 is outside");
 }
 
 #endif

@@ -35,6 +35,10 @@ public final class Cann {
                             "HcclCommInitClusterInfoConfig",
                             "HcclGetCommConfigCapability",
                             "HcclGetErrorString",
+                            "aclnnIndexSelectGetWorkspaceSize",
+                            "aclnnIndexSelect",
+                            "aclnnInplaceIndexCopyGetWorkspaceSize",
+                            "aclnnInplaceIndexCopy",
                             "aclSetAclOpExecutorRepeatable",
                             "aclDestroyAclOpExecutor"))
             .collect(toUnmodifiableSet());

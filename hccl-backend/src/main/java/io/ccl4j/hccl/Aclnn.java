@@ -75,6 +75,26 @@ final class Aclnn {
                 launch);
     }
 
+    /** Along dimension 0. */
+    static void indexSelect(long from, long index, long to, Launch launch) {
+        run(
+                "aclnnIndexSelect",
+                (bytes, executor) -> aclnn_h.aclnnIndexSelectGetWorkspaceSize(
+                        ofAddress(from), 0, ofAddress(index), ofAddress(to), bytes, executor),
+                aclnn_h::aclnnIndexSelect,
+                launch);
+    }
+
+    /** Along dimension 0, the only one for which the operator leaves the rest of a contiguous tensor untouched. */
+    static void inplaceIndexCopy(long to, long index, long from, Launch launch) {
+        run(
+                "aclnnInplaceIndexCopy",
+                (bytes, executor) -> aclnn_h.aclnnInplaceIndexCopyGetWorkspaceSize(
+                        ofAddress(to), 0, ofAddress(index), ofAddress(from), bytes, executor),
+                aclnn_h::aclnnInplaceIndexCopy,
+                launch);
+    }
+
     static void inplaceMuls(long tensor, long scalar, Launch launch) {
         run(
                 "aclnnInplaceMuls",

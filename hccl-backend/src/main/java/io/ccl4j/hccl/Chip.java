@@ -33,6 +33,16 @@ enum Chip {
         };
     }
 
+    /** Whether its operators can write by an index. */
+    boolean scatters() {
+        return this != ASCEND_310P;
+    }
+
+    /** Whether its operators know bfloat16, infinities and NaN. Older chips stop at the largest finite value. */
+    boolean castsFloats() {
+        return this == ASCEND_910B;
+    }
+
     /** Whether its operators can divide. */
     boolean divides() {
         return this != ASCEND_310P;

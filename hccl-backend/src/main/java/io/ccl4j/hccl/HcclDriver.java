@@ -24,6 +24,7 @@ final class HcclDriver implements Driver {
     private final long context;
     private final boolean emulated;
     private final boolean hasOperators;
+    private final boolean hasIndexing;
     private final boolean hasIpc;
     private final Chip chip;
     private final Sharing sharing;
@@ -34,6 +35,7 @@ final class HcclDriver implements Driver {
         context = Acl.getCurrentContext();
         emulated = cann.isEmulated();
         hasOperators = cann.hasOperators() && !ProcessSettings.castsOnHost();
+        hasIndexing = hasOperators && cann.has("aclnnIndexSelect") && cann.has("aclnnInplaceIndexCopy");
         hasIpc = cann.hasIpc();
         chip = Chip.named(Acl.getSocName());
         sharing = new HcclSharing(device);
@@ -128,6 +130,18 @@ final class HcclDriver implements Driver {
     public boolean copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch) {
         Operators.copy(to, from, sizes, elementSize, launch);
         return true;
+    }
+
+    @Override
+    public boolean copyBlocks(Blocks blocks, Launch launch) {
+        if (!hasIndexing || (blocks.intoPool() && !chip.scatters())) return false;
+        Operators.copyBlocks(blocks, launch);
+        return true;
+    }
+
+    @Override
+    public boolean converts(DType from, DType to) {
+        return hasOperators && Operators.converts(from, to, chip.castsFloats());
     }
 
     @Override

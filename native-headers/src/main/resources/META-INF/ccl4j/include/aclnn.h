@@ -55,4 +55,15 @@ aclnnStatus aclnnInplaceDivsGetWorkspaceSize(aclTensor *tensor, const aclScalar 
                                              aclOpExecutor **executor);
 aclnnStatus aclnnInplaceDivs(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
 
+/* These two belong to another package than the others (ops-nn), so an installation may lack just them. */
+aclnnStatus aclnnIndexSelectGetWorkspaceSize(const aclTensor *from, int64_t dimension, const aclTensor *index,
+                                             aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor);
+aclnnStatus aclnnIndexSelect(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream);
+
+aclnnStatus aclnnInplaceIndexCopyGetWorkspaceSize(aclTensor *to, int64_t dimension, const aclTensor *index,
+                                                  const aclTensor *from, uint64_t *workspaceBytes,
+                                                  aclOpExecutor **executor);
+aclnnStatus aclnnInplaceIndexCopy(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor,
+                                  aclrtStream stream);
+
 #endif

@@ -2,8 +2,10 @@ package io.ccl4j.internal.call;
 
 import io.ccl4j.DType;
 import io.ccl4j.format.Format;
+import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Layout;
 import io.ccl4j.internal.tensor.MemoryScope;
+import io.ccl4j.internal.tensor.StoredBlocks;
 import io.ccl4j.internal.tensor.View;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -20,6 +22,7 @@ public final class Staging {
 
     private final MemoryScope scratch;
     private final List<DenseCopy> copies = new ArrayList<>();
+    private long indexBytes;
 
     /** The {@code stage} methods only allocate the dense copies, which live as long as {@code scratch}. */
     public Staging(MemoryScope scratch) {
@@ -37,9 +40,18 @@ public final class Staging {
 
     public View stage(Transfer transfer) {
         View view = transfer.view();
-        return view.isDense()
-                ? view
-                : replace(view, scratch.allocateLike(view.memory(), view), transfer.isSend(), !transfer.isSend());
+        if (view.isDense()) return view;
+        View dense = scratch.allocateLike(view.memory(), view);
+        boolean sends = transfer.isSend();
+        StoredBlocks blocks = view.memory() instanceof HostMemory ? null : view.storedBlocks();
+        if (blocks != null) indexBytes = Math.max(indexBytes, blocks.indexBytes());
+        if (blocks == null || blocks.arePackedIn(dense)) return replace(view, dense, sends, !sends);
+        // A device gathers blocks as they are stored, and then casts them all. A receive does the reverse.
+        View packed = blocks.allocatePacked(scratch);
+        if (sends) return replace(replace(view, packed, true, false), dense, true, false);
+        replace(packed, dense, false, true);
+        replace(view, packed, false, true);
+        return dense;
     }
 
     /** With {@code joined}, each operand becomes one tensor for each type. Of two that overlap, the smaller is copied. */
@@ -55,11 +67,18 @@ public final class Staging {
                 stage(call.in(), true, false, joined, overlap && inputIsSmaller));
     }
 
-    /** The size of the largest tensor that has a dense copy, or 0. */
+    /** The size of the largest tensor that has a dense copy, or 0. Blocks count with their padding. */
     public long largestBytes() {
         long largest = 0;
-        for (DenseCopy each : copies) largest = Math.max(largest, each.view.byteSize());
+        for (DenseCopy each : copies)
+            largest = Math.max(
+                    largest, each.view.isIndexed() ? each.dense.storage().byteSize() : each.view.byteSize());
         return largest;
+    }
+
+    /** The size of the index that a device needs for the blocks of a pool, or 0. */
+    public long indexBytes() {
+        return indexBytes;
     }
 
     /** Fills the dense copies of the inputs. {@code copy} takes the target first. */

@@ -1002,5 +1002,261 @@ public class aclnn_h extends aclnn_h$shared {
            throw new AssertionError("should not reach here", ex$);
         }
     }
+
+    private static class aclnnIndexSelectGetWorkspaceSize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_LONG,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnIndexSelectGetWorkspaceSize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnIndexSelectGetWorkspaceSize(const aclTensor *from, int64_t dimension, const aclTensor *index, aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static FunctionDescriptor aclnnIndexSelectGetWorkspaceSize$descriptor() {
+        return aclnnIndexSelectGetWorkspaceSize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnIndexSelectGetWorkspaceSize(const aclTensor *from, int64_t dimension, const aclTensor *index, aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MethodHandle aclnnIndexSelectGetWorkspaceSize$handle() {
+        return aclnnIndexSelectGetWorkspaceSize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnIndexSelectGetWorkspaceSize(const aclTensor *from, int64_t dimension, const aclTensor *index, aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MemorySegment aclnnIndexSelectGetWorkspaceSize$address() {
+        return aclnnIndexSelectGetWorkspaceSize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnIndexSelectGetWorkspaceSize(const aclTensor *from, int64_t dimension, const aclTensor *index, aclTensor *to, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static int aclnnIndexSelectGetWorkspaceSize(MemorySegment from, long dimension, MemorySegment index, MemorySegment to, MemorySegment workspaceBytes, MemorySegment executor) {
+        var mh$ = aclnnIndexSelectGetWorkspaceSize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnIndexSelectGetWorkspaceSize", from, dimension, index, to, workspaceBytes, executor);
+            }
+            return (int)mh$.invokeExact(from, dimension, index, to, workspaceBytes, executor);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnIndexSelect {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_LONG,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnIndexSelect");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnIndexSelect(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor aclnnIndexSelect$descriptor() {
+        return aclnnIndexSelect.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnIndexSelect(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle aclnnIndexSelect$handle() {
+        return aclnnIndexSelect.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnIndexSelect(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment aclnnIndexSelect$address() {
+        return aclnnIndexSelect.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnIndexSelect(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static int aclnnIndexSelect(MemorySegment workspace, long workspaceBytes, MemorySegment executor, MemorySegment stream) {
+        var mh$ = aclnnIndexSelect.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnIndexSelect", workspace, workspaceBytes, executor, stream);
+            }
+            return (int)mh$.invokeExact(workspace, workspaceBytes, executor, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnInplaceIndexCopyGetWorkspaceSize {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_LONG,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnInplaceIndexCopyGetWorkspaceSize");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceIndexCopyGetWorkspaceSize(aclTensor *to, int64_t dimension, const aclTensor *index, const aclTensor *from, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static FunctionDescriptor aclnnInplaceIndexCopyGetWorkspaceSize$descriptor() {
+        return aclnnInplaceIndexCopyGetWorkspaceSize.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceIndexCopyGetWorkspaceSize(aclTensor *to, int64_t dimension, const aclTensor *index, const aclTensor *from, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MethodHandle aclnnInplaceIndexCopyGetWorkspaceSize$handle() {
+        return aclnnInplaceIndexCopyGetWorkspaceSize.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceIndexCopyGetWorkspaceSize(aclTensor *to, int64_t dimension, const aclTensor *index, const aclTensor *from, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static MemorySegment aclnnInplaceIndexCopyGetWorkspaceSize$address() {
+        return aclnnInplaceIndexCopyGetWorkspaceSize.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceIndexCopyGetWorkspaceSize(aclTensor *to, int64_t dimension, const aclTensor *index, const aclTensor *from, uint64_t *workspaceBytes, aclOpExecutor **executor)
+     * }
+     */
+    public static int aclnnInplaceIndexCopyGetWorkspaceSize(MemorySegment to, long dimension, MemorySegment index, MemorySegment from, MemorySegment workspaceBytes, MemorySegment executor) {
+        var mh$ = aclnnInplaceIndexCopyGetWorkspaceSize.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnInplaceIndexCopyGetWorkspaceSize", to, dimension, index, from, workspaceBytes, executor);
+            }
+            return (int)mh$.invokeExact(to, dimension, index, from, workspaceBytes, executor);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclnnInplaceIndexCopy {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            aclnn_h.C_INT,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_LONG,
+            aclnn_h.C_POINTER,
+            aclnn_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclnnInplaceIndexCopy");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceIndexCopy(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor aclnnInplaceIndexCopy$descriptor() {
+        return aclnnInplaceIndexCopy.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceIndexCopy(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle aclnnInplaceIndexCopy$handle() {
+        return aclnnInplaceIndexCopy.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceIndexCopy(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment aclnnInplaceIndexCopy$address() {
+        return aclnnInplaceIndexCopy.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclnnStatus aclnnInplaceIndexCopy(void *workspace, uint64_t workspaceBytes, aclOpExecutor *executor, aclrtStream stream)
+     * }
+     */
+    public static int aclnnInplaceIndexCopy(MemorySegment workspace, long workspaceBytes, MemorySegment executor, MemorySegment stream) {
+        var mh$ = aclnnInplaceIndexCopy.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclnnInplaceIndexCopy", workspace, workspaceBytes, executor, stream);
+            }
+            return (int)mh$.invokeExact(workspace, workspaceBytes, executor, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
 }
 
