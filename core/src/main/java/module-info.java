@@ -12,6 +12,8 @@ module io.ccl4j {
 
     exports io.ccl4j;
     exports io.ccl4j.spi;
+exports io.ccl4j.internal.bootstrap to io.ccl4j.cli, io.ccl4j.conformance;
+exports io.ccl4j.internal.config to io.ccl4j.cli, io.ccl4j.conformance;
 
     opens io.ccl4j.internal.dispatch.device to
             io.ccl4j.junit;

@@ -1,6 +1,5 @@
 package io.ccl4j.cli;
 
-import io.ccl4j.Store;
 import io.ccl4j.cli.bench.BenchOptions;
 import io.ccl4j.cli.bench.BenchRank;
 import io.ccl4j.cli.bench.ReportPipe;
@@ -14,10 +13,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-@Command(
-        name = "bench",
-        description = "Time operations by size on this machine, and check their results.",
-        abbreviateSynopsis = true)
+@Command(name = "bench", description = "Time operations by size, and check their results.", abbreviateSynopsis = true)
 final class BenchCommand implements Callable<Integer> {
     @Mixin
     private RankLauncher launcher = new RankLauncher();
@@ -29,22 +25,24 @@ final class BenchCommand implements Callable<Integer> {
     public Integer call() throws IOException {
         launcher.check(ClassPath.of());
         try {
-            options.check(launcher.size());
+            options.check(launcher.expectedSize());
         } catch (IllegalArgumentException e) {
             throw new UsageException(String.valueOf(e.getMessage()), e);
         }
         var program =
                 new Program(BenchRank.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()));
         try (StopSignal signal = new StopSignal();
-                Store store = RankLauncher.hostStore()) {
+                Hosts hosts = launcher.meetHosts("bench", signal)) {
             List<String> arguments = new ArrayList<>(options.arguments());
-            arguments.add("--report-port=" + store.port());
+            if (hosts.firstRank() != 0)
+                return launcher.run(program, arguments, _ -> Map.of(), new FailurePolicy(), hosts, signal);
+            arguments.add("--report-port=" + hosts.store().port());
             var ended = new AtomicBoolean();
             CompletableFuture<?> printed = CompletableFuture.runAsync(
-                    () -> new ReportPipe(store).follow(System.out::println, ended::get),
+                    () -> new ReportPipe(hosts.store()).follow(System.out::println, ended::get),
                     Thread.ofPlatform().daemon()::start);
             try {
-                return launcher.run(program, arguments, _ -> Map.of(), new FailurePolicy(), store, signal);
+                return launcher.run(program, arguments, _ -> Map.of(), new FailurePolicy(), hosts, signal);
             } finally {
                 ended.set(true);
                 printed.join();

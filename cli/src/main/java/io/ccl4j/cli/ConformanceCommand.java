@@ -1,6 +1,5 @@
 package io.ccl4j.cli;
 
-import io.ccl4j.Store;
 import io.ccl4j.conformance.RankMain;
 import io.ccl4j.conformance.run.SuitePlan;
 import io.ccl4j.conformance.run.SuiteReport;
@@ -21,7 +20,7 @@ import picocli.CommandLine.Option;
 /** Runs the conformance suite. This process writes the report, so that the report survives the death of any rank. */
 @Command(
         name = "conformance",
-        description = "Run the conformance suite on this machine, print a table, and write JUnit XML.",
+        description = "Run the conformance suite, print a table, and write JUnit XML.",
         abbreviateSynopsis = true)
 final class ConformanceCommand implements Callable<Integer> {
     @Mixin
@@ -51,17 +50,19 @@ final class ConformanceCommand implements Callable<Integer> {
     @Override
     public Integer call() throws IOException {
         launcher.check(ClassPath.of());
-        SuitePlan plan = plan();
+        SuitePlan expected = plan(launcher.expectedSize());
         if (list) {
-            plan.names().forEach(System.out::println);
+            expected.names().forEach(System.out::println);
             return 0;
         }
         var program = new Program(RankMain.class.getName(), launcher.libraries().plus(ClassPath.ofThisJvm()));
         try (StopSignal signal = new StopSignal();
                 TemporaryFolder logs = new TemporaryFolder("ccl4j-conformance-");
-                Store store = RankLauncher.hostStore()) {
+                Hosts hosts = launcher.meetHosts("conformance", signal)) {
             var ended = new AtomicBoolean();
-            CompletableFuture<Boolean> passed = new SuiteReport(plan, store, System.out, xml).follow(ended::get);
+            CompletableFuture<Boolean> passed = hosts.firstRank() == 0
+                    ? new SuiteReport(plan(hosts.size()), hosts.store(), System.out, xml).follow(ended::get)
+                    : CompletableFuture.completedFuture(true);
             int status;
             try {
                 status = launcher.run(
@@ -69,7 +70,7 @@ final class ConformanceCommand implements Callable<Integer> {
                         arguments(),
                         rank -> emulatorLog(logs.path(), rank),
                         new FailurePolicy(),
-                        store,
+                        hosts,
                         signal);
             } finally {
                 ended.set(true);
@@ -78,9 +79,9 @@ final class ConformanceCommand implements Callable<Integer> {
         }
     }
 
-    private SuitePlan plan() {
+    private SuitePlan plan(int size) {
         try {
-            return new SuitePlan(launcher.size(), full, filter, exclude, Duration.ofSeconds(timeout));
+            return new SuitePlan(size, full, filter, exclude, Duration.ofSeconds(timeout));
         } catch (IllegalArgumentException e) {
             throw new UsageException(String.valueOf(e.getMessage()), e);
         }

@@ -21,10 +21,14 @@ final class DoctorCommand implements Callable<Integer> {
     @Mixin
     private BackendOptions options = new BackendOptions();
 
+    @Mixin
+    private HostOptions hosts = new HostOptions();
+
     @Override
     public Integer call() {
         List<Backend> backends = BackendOptions.available(DoctorCommand.class.getClassLoader());
         options.check(backends);
+        Optional<HostOptions.Place> place = hosts.place(System.getenv());
         options.applyToThisJvm();
         describeMachine();
 
@@ -36,7 +40,12 @@ final class DoctorCommand implements Callable<Integer> {
             probe.findings().forEach(finding -> IO.print(finding.indent(2)));
         }
         IO.println();
-        return describeChoice(probes) ? 0 : 1;
+        boolean isFit = describeChoice(probes);
+        if (place.isPresent()) {
+            options.backend().ifPresent(name -> probes.keySet().retainAll(List.of(name)));
+            isFit = HostsTrial.run(place.get(), HostFacts.of(backends, probes, System.getenv()), isFit);
+        }
+        return isFit ? 0 : 1;
     }
 
     private static void describeMachine() {

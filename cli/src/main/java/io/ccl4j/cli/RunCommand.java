@@ -1,6 +1,5 @@
 package io.ccl4j.cli;
 
-import io.ccl4j.Store;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -13,7 +12,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "run",
-        description = "Start ranks of a program on this machine, label their output, and stop all when one fails.",
+        description = "Start ranks of a program on this host, label their output, and stop all when one fails.",
         abbreviateSynopsis = true)
 final class RunCommand implements Callable<Integer> {
     @Mixin
@@ -56,9 +55,9 @@ final class RunCommand implements Callable<Integer> {
                 : null;
         try (StopSignal signal = new StopSignal();
                 Program program = Program.prepare(programName, launcher.libraries(), launcher.jvmOptions());
-                Store store = RankLauncher.hostStore()) {
+                Hosts hosts = launcher.meetHosts("run", signal)) {
             int status = launcher.run(
-                    cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), policy, store, signal);
+                    cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), policy, hosts, signal);
             if (status == 0 && cache != null && program.jvmOptions().isEmpty())
                 new AotTraining(cache, signal).makeMissing(program.compiled() != null);
             return status;

@@ -23,6 +23,21 @@ final class StopSignal implements AutoCloseable {
         return received;
     }
 
+    /** Until the result is closed, a signal interrupts the calling thread. */
+    Interruption interruptThisThread() {
+        Thread thread = Thread.currentThread();
+        var over = new CompletableFuture<Boolean>();
+        var _ = received.acceptEither(over, signalled -> {
+            if (signalled) thread.interrupt();
+        });
+        return () -> over.complete(false);
+    }
+
+    interface Interruption extends AutoCloseable {
+        @Override
+        void close();
+    }
+
     @Override
     public void close() {
         closed.complete(true);

@@ -6,12 +6,14 @@ import io.ccl4j.conformance.run.ProcessRun;
 import io.ccl4j.conformance.run.ProcessRun.RunStatus;
 import io.ccl4j.conformance.run.SuitePlan;
 import io.ccl4j.conformance.run.SuiteReport;
+import io.ccl4j.internal.bootstrap.StoreAccess;
+import io.ccl4j.internal.config.Options;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.List;
-import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 
@@ -69,23 +71,19 @@ public final class RankMain {
         int rank = number("RANK", required("RANK"));
         var plan = new SuitePlan(size, full, filter, exclude, Duration.ofSeconds(timeout));
         if (rank < 0 || rank >= size) throw new IllegalArgumentException("RANK must be from 0 to " + (size - 1));
-        try (Store store = openStore(rank)) {
+        // The suite opens the store that init would use, because it needs the store for the whole run.
+        try (StoreAccess master = openMaster(rank);
+                Store store = Store.connect(master.host(), master.port())) {
             var run = new ProcessRun(plan, store, rank);
             if (supervised) return run.run() != RunStatus.ABORTED;
             return (rank == 0 ? run.runAndReport(report) : run.run()) == RunStatus.PASSED;
         }
     }
 
-    /** Opens the store that init would use. The suite opens it itself, because it needs the store for the whole run. */
-    private static Store openStore(int rank) {
-        String master = required("MASTER_ADDR");
-        int port = number("MASTER_PORT", required("MASTER_PORT"));
-        boolean external = variable("CCL4J_EXTERNAL_STORE")
-                .or(() -> variable("TORCHELASTIC_USE_AGENT_STORE"))
-                .filter(value -> List.of("1", "true", "on", "yes").contains(value.toLowerCase(Locale.ROOT)))
-                .isPresent();
-        if (rank > 0 || external) return Store.connect(master, port);
-        return Store.host(variable("CCL4J_BIND_ADDRESS").orElse(master), port);
+    private static StoreAccess openMaster(int rank) throws IOException {
+        var _ = required("MASTER_ADDR");
+        var _ = required("MASTER_PORT");
+        return StoreAccess.ofMaster(Options.ofWorld(Map.of(), System.getenv()), rank, Optional.empty());
     }
 
     private static Optional<String> variable(String name) {

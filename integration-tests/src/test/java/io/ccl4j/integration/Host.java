@@ -54,11 +54,44 @@ final class Host implements AutoCloseable {
     /** A second host, with a cable between their {@code eth0}. This one becomes 10.0.0.1 and the new one 10.0.0.2. */
     Host neighbour(String otherName) throws IOException {
         var other = new Host(folder, otherName, inside(List.of("unshare")));
-        shell("ip link add eth0 type veth peer name eth0 netns " + other.holder.pid());
-        shell("ip address add 10.0.0.1/24 dev eth0 && ip link set eth0 up");
-        other.shell("ip address add 10.0.0.2/24 dev eth0 && ip link set eth0 up");
+        cable(other, "eth0", "10.0.0");
         for (Host host : List.of(this, other)) host.knowNames("10.0.0.1 " + name, "10.0.0.2 " + otherName);
         return other;
+    }
+
+    /** Lays a cable between two new interfaces. On the {@code network}, this host ends in 1 and the other in 2. */
+    void cable(Host other, String device, String network) throws IOException {
+        shell("ip link add %1$s type veth peer name %1$s netns %2$d".formatted(device, other.holder.pid()));
+        String up = "ip address add %2$s.%3$d/24 dev %1$s && ip link set %1$s up";
+        shell(up.formatted(device, network, 1));
+        other.shell(up.formatted(device, network, 2));
+        // The kernel marks an interface as running a moment after both its ends are up.
+        for (Host host : List.of(this, other)) {
+            host.shell("until ip link show " + device + " | grep -q 'state UP'; do sleep 0.02; done");
+        }
+    }
+
+    /** Waits until at least {@code count} sockets listen on a port, and returns their addresses. */
+    List<String> awaitListening(int port, int count) throws IOException {
+        String list = "ss -Hltn sport = :" + port;
+        return start("sh", "-c", "until [ $(%1$s | wc -l) -ge %2$d ]; do sleep 0.1; done; %1$s".formatted(list, count))
+                .await()
+                .succeeded()
+                .output()
+                .lines()
+                .map(line -> line.split(" +", -1)[3].replace(":" + port, ""))
+                .toList();
+    }
+
+    /** Waits until a process that goes on running has printed some text. */
+    static void awaitOutput(Running running, String text) {
+        long deadline = System.nanoTime() + LIMIT.toNanos();
+        while (true) {
+            boolean isOver = !running.process().isAlive() || System.nanoTime() - deadline > 0;
+            if (running.output().contains(text)) return;
+            if (isOver) throw new AssertionError("no \"" + text + "\" in:\n" + running.output());
+            Worker.pause(Duration.ofMillis(50));
+        }
     }
 
     /** Rewrites this host's {@code /etc/hosts}. */
@@ -96,7 +129,7 @@ final class Host implements AutoCloseable {
                 program.getName());
     }
 
-    private void shell(String script) throws IOException {
+    void shell(String script) throws IOException {
         start("sh", "-c", script).await().succeeded();
     }
 

@@ -104,7 +104,7 @@ class TwoHostsTest {
             return Arrays.stream(tensor.toIntArray()).distinct().boxed().toList();
         }
 
-        private static long sent(String device) throws IOException {
+        static long sent(String device) throws IOException {
             return Files.readAllLines(Path.of("/proc/self/net/dev")).stream()
                     .map(line -> line.strip().split("[: ]+", -1))
                     .filter(columns -> columns[0].equals(device))

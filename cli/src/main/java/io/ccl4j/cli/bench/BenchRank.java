@@ -40,7 +40,7 @@ public final class BenchRank implements Callable<Integer> {
             if (world.rank() != 0) return run(world, _ -> {});
             options.check(world.size());
             if (reportPort == null) return run(world, System.out::println);
-            try (Store store = Store.connect("127.0.0.1", reportPort)) {
+            try (Store store = Store.connect(System.getenv().getOrDefault("MASTER_ADDR", "127.0.0.1"), reportPort)) {
                 return run(world, new ReportPipe(store)::write);
             }
         } catch (CclException | IllegalArgumentException | IOException e) {

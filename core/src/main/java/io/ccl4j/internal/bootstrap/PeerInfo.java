@@ -32,7 +32,7 @@ public record PeerInfo(
         String deviceView) {
     private static final String PROCESS = UUID.randomUUID().toString();
     private static final String MACHINE = kernelValue("random/boot_id");
-    static final String HOST = kernelValue("hostname");
+    public static final String HOST = kernelValue("hostname");
     private static final String DEVICE_VIEW = deviceViewOfThisProcess();
 
     public static PeerInfo ofThisProcess(
