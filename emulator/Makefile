@@ -9,13 +9,17 @@ MODE := -O2 -s
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # The profiles of CANN. The first is the default.
-PROFILES := cann-9 cann-8.2
+PROFILES := cann-9 cann-8.2 cann-9-310p cann-9-910a
 FLAGS_cann-9 := -DCANN_RELEASE=90
 FLAGS_cann-8.2 := -DCANN_RELEASE=82
+FLAGS_cann-9-310p := $(FLAGS_cann-9) -DCANN_CHIP=ASCEND_310P
+FLAGS_cann-9-910a := $(FLAGS_cann-9) -DCANN_CHIP=ASCEND_910A
 
 # The old release is built from the same sources, so it runs only the tests of those in which it differs.
 TESTS_cann-9 := $(basename $(notdir $(wildcard $(TEST)/ascend/*_test.c)))
-TESTS_cann-8.2 := $(addsuffix _test,communicator injection meeting process)
+TESTS_cann-8.2 := $(addsuffix _test,cluster communicator injection meeting process)
+TESTS_cann-9-310p := chip_test
+TESTS_cann-9-910a := chip_test
 TESTS_cuda := $(basename $(notdir $(wildcard $(TEST)/cuda/*_test.c)))
 
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Werror -fPIC -pthread -MMD -MP \
@@ -142,7 +146,17 @@ $(eval $(call library,$1,libopapi.so,$(NN),libnnopbase.so))
 $(eval $(call library,$1,libmsprofiler.so))
 endef
 
+# Only the private library knows the chip, so another chip's profile copies the rest.
+define cann_9_chip
+$(call cann,$1)
+$(OUT)/$1/files: $(patsubst %,$(OUT)/$1/lib64/lib%.so,acl_rt ascendcl hcomm hccl nnopbase opapi msprofiler)
+$(OUT)/$1/lib64/%.so: $(OUT)/cann-9/lib64/%.so | $(OUT)/$1/lib64/libccl4j_emulator.so
+	cp $$< $$@
+endef
+
 $(eval $(call cann_9,cann-9))
+$(eval $(call cann_9_chip,cann-9-310p))
+$(eval $(call cann_9_chip,cann-9-910a))
 $(eval $(call cann_8,cann-8.2))
 
 $(eval $(call profile,cuda,cuda,libccl4j_emulator_cuda.so,state*,cuda.h nccl.h))

@@ -4,11 +4,13 @@
 #include "state.h"
 
 static aclError init(void) {
+    ascend_init_count = ascend_phase == ASCEND_RUNNING ? ascend_init_count + 1 : 1;
     if (ascend_phase == ASCEND_RUNNING) return emu_fail(ACL_ERROR_REPEAT_INITIALIZE, "ACL is already initialised");
     if (ascend_phase == ASCEND_FINALIZED && !CANN_9)
         return emu_refuse_by(EMU_RULE_INIT_ORDER, ACL_UNINITIALIZED, "called after aclFinalize");
     TRY(ascend_start());
     ascend_phase = ASCEND_RUNNING;
+    ascend_take_over_sigsegv_late();
     return ACL_SUCCESS;
 }
 
@@ -39,6 +41,33 @@ aclError aclFinalize(void) {
     return ASCEND_RUN_ON(ASCEND_NO_DEVICE, finalize());
 }
 
+#if CANN_9
+static aclError finalize_once(uint64_t *left) {
+    bool is_last = ascend_phase != ASCEND_RUNNING || --ascend_init_count == 0;
+    if (left) *left = is_last ? 0 : ascend_init_count;
+    emu_note("finalized=%d", is_last);
+    return is_last ? finalize() : ACL_SUCCESS;
+}
+
+aclError aclFinalizeReference(uint64_t *left) {
+    emu_enter(__func__);
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, finalize_once(left));
+}
+
+static aclError get_package_version(const char *package, char *version) {
+    if (!package || !version) return ascend_not_null(NULL, "the package or the result pointer");
+    if (strcmp(package, "runtime") != 0 && strcmp(package, "hccl") != 0 && strcmp(package, "hcomm") != 0)
+        return emu_fail(ACL_INVALID_FILE, "no package %s is installed", package);
+    strcpy(version, "9.2.0");
+    return ACL_SUCCESS;
+}
+
+aclError aclsysGetVersionStr(char *package, char *version) {
+    emu_enter(__func__);
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, get_package_version(package, version));
+}
+#endif
+
 static aclError get_version(int32_t *major, int32_t *minor, int32_t *patch) {
     if (!major || !minor || !patch) return ascend_not_null(NULL, "a result pointer");
     *major = 1;
@@ -64,7 +93,7 @@ const char *aclGetRecentErrMsg(void) {
 
 const char *aclrtGetSocName(void) {
     emu_enter(__func__);
-    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, ascend_start()) ? NULL : "Ascend910B3";
+    return ASCEND_RUN_ON(ASCEND_NO_DEVICE, ascend_start()) ? NULL : ascend_soc_name();
 }
 
 static aclError get_device_count(uint32_t *count) {
@@ -84,6 +113,7 @@ static aclError set_device(int32_t device) {
     TRY(ascend_check_device(device));
     ascend_context *context = &ascend_contexts[device];
     if (context->uses++ == 0) context->handle = emu_handle_open(EMU_CONTEXT, context);
+    if (context->uses == 1) ascend_take_over_sigsegv_late();
     ascend_current_handle = context->handle;
     return ACL_SUCCESS;
 }

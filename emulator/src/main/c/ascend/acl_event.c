@@ -128,6 +128,7 @@ static emu_status note_time(emu_task *task, emu_status status) {
 static aclError record_event(aclrtEvent event_handle, aclrtStream stream_handle) {
     emu_stream *stream;
     event_t *event;
+    TRY(ascend_await_room(stream_handle));
     TRY(ascend_stream(stream_handle, &stream));
     TRY(find_own_event(event_handle, &event));
     emu_signal signal = {event_handle, event->rounds_recorded};
@@ -157,6 +158,7 @@ aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
 static aclError wait_for_event(aclrtStream stream_handle, aclrtEvent event_handle) {
     emu_stream *stream;
     event_t *event;
+    TRY(ascend_await_room(stream_handle));
     TRY(ascend_stream(stream_handle, &stream));
     TRY(find_own_event(event_handle, &event));
     TRY(check_can_sync(event));

@@ -42,6 +42,7 @@ aclError aclrtDeviceDisablePeerAccess(int32_t peer) {
 
 #if CANN_9
 #define KEY_BYTES 65
+#define IDS_AT_ONCE 31
 
 /* The id that the host has for this process, which in a container is not its own. No real id is this large. */
 static int32_t bare_id(void) { return getpid() + (1 << 22); }
@@ -82,6 +83,8 @@ static aclError export_memory(void *address, size_t bytes, char *key, size_t cap
     emu_note("address=%p bytes=%zu flags=%lu", address, bytes, flags);
     TRY(ascend_current(&context));
     TRY(ascend_not_null(key, "the key"));
+    if (ascend_chip == ASCEND_310P)
+        return emu_refuse(RT_NOT_SUPPORTED, "a 310P exports only memory of a P2P policy, which is not emulated");
     if (capacity < KEY_BYTES) return emu_refuse(RT_PARAM_INVALID, "a key takes %d bytes, not %zu", KEY_BYTES, capacity);
     if (bytes == 0 || flags > 1) return emu_refuse(RT_PARAM_INVALID, "the size is 0, or the flags are not 0 or 1");
     emu_ipc_terms terms = {.listed_only = flags == ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT, .closed_first = true};
@@ -99,7 +102,9 @@ aclError aclrtIpcMemGetExportKey(void *address, size_t bytes, char *key, size_t 
 static aclError admit(const char *key, const int32_t *ids, size_t count) {
     uint64_t id;
     TRY(read_key(key, &(ascend_context *){0}, &id));
+    emu_note("count=%zu", count);
     if (!ids || count == 0) return emu_refuse(RT_PARAM_INVALID, "the list of ids is null or empty");
+    if (count > IDS_AT_ONCE) return emu_refuse(RT_PARAM_INVALID, "a call takes at most %d ids", IDS_AT_ONCE);
     for (size_t i = 0; i < count; i++) TRY(to_error(emu_ipc_admit(id, ids[i])));
     return ACL_SUCCESS;
 }

@@ -97,6 +97,8 @@ static aclError query_stream(aclrtStream handle, aclrtStreamStatus *status) {
     emu_stream *stream;
     TRY(ascend_stream(handle, &stream));
     TRY(ascend_not_null(status, "the result pointer"));
+    const emu_fault *stopped_by = &stream->device->stopped_by;
+    if (stopped_by->status) return emu_fail(ascend_task_error(stopped_by->status), "%s", stopped_by->text);
     *status = emu_stream_idle(stream) ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
     return ACL_SUCCESS;
 }

@@ -3,15 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hccl_comm_network.h"
 #include "hccl_config.h"
 #include "hccl_table.h"
 #include "work.h"
 
-static HcclResult get_root_info(HcclRootInfo *info) {
+static HcclResult get_root_info(const ascend_context *context, HcclRootInfo *info) {
     if (!info) return emu_refuse(HCCL_E_PTR, "the result pointer is null");
     hccl_settings settings;
     emu_ticket ticket;
     TRY(hccl_read_settings(NULL, &settings));
+    TRY(hccl_take_root_port(context->device));
+    emu_note("connectTimeout=%ld", settings.connect_timeout / EMU_SECOND);
     TRY(ascend_hccl_result(emu_ticket_issue(&ticket, settings.connect_timeout)));
     emu_note("comm=%016lx", ticket.id);
     emu_seal(info, sizeof *info, &ticket, sizeof ticket);
@@ -21,7 +24,7 @@ static HcclResult get_root_info(HcclRootInfo *info) {
 HcclResult HcclGetRootInfo(HcclRootInfo *rootInfo) {
     ascend_context *context;
     emu_enter(__func__);
-    return ASCEND_RUN(ascend_hccl_begin(&context) ?: ascend_hccl_end(context, get_root_info(rootInfo)));
+    return ASCEND_RUN(ascend_hccl_begin(&context) ?: ascend_hccl_end(context, get_root_info(context, rootInfo)));
 }
 
 static uint64_t reserved_bytes(uint64_t buffer_mib) { return (2 * buffer_mib + 1) * EMU_MIB; }
@@ -40,6 +43,11 @@ static HcclResult join(ascend_context *context, invitation to, const hccl_settin
         if (strcmp(other->name, settings->name) == 0)
             return emu_refuse(HCCL_E_PARA, "the name %s is in use on this device", settings->name);
 
+    TRY(hccl_take_device_port());
+    if (ascend_chip == ASCEND_310P && !context->had_communicator && context->device->used_bytes > 0)
+        emu_violation(EMU_RULE_INIT_ORDER, "a 310P must make its first communicator before it allocates any memory");
+    context->had_communicator = true;
+
     char terms[EMU_TERMS_BYTES];
     snprintf(terms, sizeof terms, "release=%d bufferSize=%lu deterministic=%u name=%s", CANN_RELEASE,
              settings->buffer_mib, settings->deterministic, settings->name);
@@ -47,9 +55,13 @@ static HcclResult join(ascend_context *context, invitation to, const hccl_settin
     int physical = context->device->physical;
     emu_applicant applicant = {to.ticket, to.size, to.rank, {to.host, physical}, .claimant = physical, .terms = terms};
     TRY(ascend_hccl_result(emu_group_join(&applicant, &group)));
-    if (emu_charge(context->device, reserved_bytes(settings->buffer_mib))) {
+    emu_note("hosts=%u executionTimeout=%ld", group->hosts, settings->execution_timeout / EMU_SECOND);
+    HcclResult result = ascend_chip_check_members(group);
+    if (!result && !to.from_table) result = hccl_reach_root(group);
+    if (!result) result = ascend_hccl_result(emu_charge(context->device, reserved_bytes(settings->buffer_mib)));
+    if (result) {
         emu_group_release(group);
-        return ascend_hccl_result(EMU_NO_MEMORY);
+        return result;
     }
 
     ascend_communicator *communicator = emu_new(sizeof *communicator);
@@ -58,11 +70,13 @@ static HcclResult join(ascend_context *context, invitation to, const hccl_settin
                                           .id = to.ticket.id,
                                           .deterministic = settings->deterministic != 0,
                                           .from_table = to.from_table,
+                                          .on_vector_cores = settings->on_vector_cores,
                                           .buffer_mib = settings->buffer_mib,
                                           .connect_timeout = settings->connect_timeout,
                                           .execution_timeout = settings->execution_timeout,
                                           .next = context->communicators};
-    strcpy(communicator->name, settings->name);
+    if (settings->name[0]) strcpy(communicator->name, settings->name);
+    else snprintf(communicator->name, sizeof communicator->name, "emulator_%016lx", to.ticket.id);
     context->communicators = communicator;
     *handle = emu_handle_open(EMU_COMMUNICATOR, communicator);
     return HCCL_SUCCESS;
@@ -72,7 +86,7 @@ static HcclResult join_root(ascend_context *context, uint32_t size, const HcclRo
                             const HcclCommConfig *config, HcclComm *handle) {
     if (!info || !handle) return emu_refuse(HCCL_E_PTR, "the root info or the result pointer is null");
     hccl_settings settings;
-    invitation to = {.size = size, .rank = rank};
+    invitation to = {.size = size, .rank = rank, .host = emu_host_of(context->device)};
     TRY(hccl_read_settings(config, &settings));
     if (!emu_unseal(info, sizeof *info, &to.ticket, sizeof to.ticket))
         return emu_refuse(HCCL_E_PARA, "the root info is not what HcclGetRootInfo wrote");
@@ -191,6 +205,14 @@ HcclResult HcclGetRankId(HcclComm comm, uint32_t *rank) {
     emu_enter(__func__);
     HcclResult result = ascend_inject(ascend_device_of(ascend_current_handle)) ?: (int)ask(comm, rank, &communicator);
     if (!result) *rank = communicator->group->rank;
+    return emu_leave(result);
+}
+
+HcclResult HcclGetCommName(HcclComm comm, char *name) {
+    const ascend_communicator *communicator = NULL;
+    emu_enter(__func__);
+    HcclResult result = ascend_inject(ascend_device_of(ascend_current_handle)) ?: (int)ask(comm, name, &communicator);
+    if (!result) strcpy(name, communicator->name);
     return emu_leave(result);
 }
 

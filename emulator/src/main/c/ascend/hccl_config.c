@@ -1,17 +1,19 @@
 #include "hccl_config.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #define NOT_SET UINT32_MAX
 #define NEWEST_VERSION (CANN_9 ? 11u : 5u)
-#define MAX_DETERMINISTIC (CANN_9 ? 2u : 1u)
-#define MAX_EXPANSION_MODE 3
-#define EXECUTION_TIMEOUT_OFFSET 316
+#define MAX_DETERMINISTIC (CANN_9 && ascend_chip == ASCEND_910B ? 2u : 1u)
+#define VECTOR_CORES 3
+#define MAX_EXPANSION_MODE (CANN_9 ? 4u : 3u)
+#define MAX_EXECUTION_SECONDS (ascend_chip == ASCEND_910B ? INT32_MAX : 17340)
 
 /* The bytes that the library reads from a config of each version. */
-static const uint64_t CONFIG_BYTES[] = {[1] = 32, 160, 288, 292, 300, 312, 313, 2104, 2232, 2232, 2248};
+static const uint64_t CONFIG_BYTES[] = {[1] = 32, 160, 288, 292, 300, 312, 313, 2104, 2232, 2240, 2248};
 
 static int64_t execution_timeout(int64_t seconds) { return seconds == 0 ? EMU_NEVER : seconds * EMU_SECOND; }
 
@@ -28,7 +30,7 @@ static emu_status read_environment(hccl_settings *settings) {
     int64_t buffer_mib = HCCL_COMM_DEFAULT_BUFFSIZE, connect = 120, execute = 1836, no_whitelist = 1, port = 60000;
     TRY(emu_read_number("HCCL_BUFFSIZE", 1, INT32_MAX, &buffer_mib));
     TRY(emu_read_number("HCCL_CONNECT_TIMEOUT", 120, 7200, &connect));
-    TRY(emu_read_number("HCCL_EXEC_TIMEOUT", 0, INT32_MAX, &execute));
+    TRY(emu_read_number("HCCL_EXEC_TIMEOUT", 0, MAX_EXECUTION_SECONDS, &execute));
     TRY(emu_read_number("HCCL_IF_BASE_PORT", 1024, 65520, &port));
     TRY(emu_read_number("HCCL_WHITELIST_DISABLE", 0, 1, &no_whitelist));
     if (!no_whitelist && !getenv("HCCL_WHITELIST_FILE"))
@@ -37,6 +39,7 @@ static emu_status read_environment(hccl_settings *settings) {
                                 .connect_timeout = emu_settings.connect_timeout ? emu_settings.connect_timeout
                                                                                 : (connect + 20) * EMU_SECOND,
                                 .execution_timeout = execution_timeout(execute)};
+    settings->on_vector_cores = strcmp(getenv("HCCL_OP_EXPANSION_MODE") ?: "", "AIV") == 0;
     return read_determinism(&settings->deterministic);
 }
 
@@ -52,13 +55,53 @@ static emu_status read_version(const char *config, uint32_t *version) {
     return EMU_OK;
 }
 
+static bool exceeds(uint32_t value, uint32_t most) { return value != NOT_SET && value > most; }
+
+static emu_status check_text(const char *name, const char *text, size_t capacity) {
+    if (!memchr(text, 0, capacity)) return emu_refuse(EMU_INVALID, "%s is not terminated", name);
+    if (!*text) return EMU_OK;
+    char word[128] = "";
+    for (size_t length = 0; *text && length < sizeof word - 1; text++)
+        if (*text > ' ') word[length++] = *text;
+    emu_note("%s=%s", name, word);
+    return EMU_OK;
+}
+
+static void note_number(const char *name, uint32_t value, uint32_t unset) {
+    if (value != unset) emu_note("%s=%u", name, value);
+}
+
+/* The emulator has no network, so these are only checked and logged. */
+static emu_status check_tuning(const HcclCommConfig *config) {
+    uint32_t class = config->hcclRdmaTrafficClass, count, hold, interval;
+    if (exceeds(class, 255) || (class != NOT_SET && class % 4 != 0))
+        return emu_refuse(EMU_INVALID, "hcclRdmaTrafficClass cannot be %u", class);
+    if (exceeds(config->hcclRdmaServiceLevel, 7) || exceeds(config->hcclQos, 7))
+        return emu_refuse(EMU_INVALID, "hcclRdmaServiceLevel and hcclQos must be from 0 to 7");
+    if (config->hcclSymWinMaxMemSizePerRank == 0)
+        return emu_refuse(EMU_INVALID, "hcclSymWinMaxMemSizePerRank must be at least 1");
+    TRY(check_text("algo", config->hcclAlgo, sizeof config->hcclAlgo));
+    TRY(check_text("retryEnable", config->hcclRetryEnable, sizeof config->hcclRetryEnable));
+    TRY(check_text("retryParams", config->hcclRetryParams, sizeof config->hcclRetryParams));
+    if (config->hcclRetryParams[0] &&
+        sscanf(config->hcclRetryParams, "MaxCnt:%u, HoldTime:%u, IntervalTime:%u", &count, &hold, &interval) != 3)
+        return emu_refuse(EMU_INVALID, "hcclRetryParams cannot be %s", config->hcclRetryParams);
+    note_number("deterministic", config->hcclDeterministic, NOT_SET);
+    note_number("expansionMode", config->hcclOpExpansionMode, 0);
+    note_number("trafficClass", class, NOT_SET);
+    note_number("serviceLevel", config->hcclRdmaServiceLevel, NOT_SET);
+    note_number("execTimeOut", (uint32_t)config->hcclExecTimeOut, NOT_SET);
+    note_number("qos", config->hcclQos, NOT_SET);
+    return check_text("name", config->hcclCommName, sizeof config->hcclCommName);
+}
+
 static emu_status read_config(const char *bytes, hccl_settings *settings) {
     uint32_t version = 0;
     TRY(read_version(bytes, &version));
-    HcclCommConfig config = {0};
-    memcpy(&config, bytes, CONFIG_BYTES[version < 5 ? version : 5]);
-    int32_t seconds = -1;
-    if (version >= 8) memcpy(&seconds, bytes + EXECUTION_TIMEOUT_OFFSET, sizeof seconds);
+    HcclCommConfig config;
+    HcclCommConfigInit(&config);
+    memcpy(&config, bytes, CONFIG_BYTES[version]);
+    int32_t seconds = config.hcclExecTimeOut;
 
     if (config.hcclBufferSize == 0) return emu_refuse(EMU_INVALID, "hcclBufferSize must be at least 1");
     if (config.hcclDeterministic != NOT_SET && config.hcclDeterministic > MAX_DETERMINISTIC)
@@ -68,11 +111,14 @@ static emu_status read_config(const char *bytes, hccl_settings *settings) {
         return emu_refuse(EMU_INVALID, "hcclCommName or hcclUdi is not terminated");
     if (config.hcclOpExpansionMode > MAX_EXPANSION_MODE)
         return emu_refuse(EMU_INVALID, "hcclOpExpansionMode cannot be %u", config.hcclOpExpansionMode);
-    if (seconds < -1) return emu_refuse(EMU_INVALID, "hcclExecTimeOut cannot be %d", seconds);
+    if (seconds < -1 || seconds > MAX_EXECUTION_SECONDS)
+        return emu_refuse(EMU_INVALID, "hcclExecTimeOut cannot be %d", seconds);
+    TRY(check_tuning(&config));
 
     if (config.hcclBufferSize != NOT_SET) settings->buffer_mib = config.hcclBufferSize;
     if (config.hcclDeterministic != NOT_SET) settings->deterministic = config.hcclDeterministic;
     if (seconds != -1) settings->execution_timeout = execution_timeout(seconds);
+    if (config.hcclOpExpansionMode) settings->on_vector_cores = config.hcclOpExpansionMode >= VECTOR_CORES;
     strcpy(settings->name, config.hcclCommName);
     return EMU_OK;
 }

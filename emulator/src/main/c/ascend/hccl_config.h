@@ -7,6 +7,7 @@
 typedef struct {
     uint64_t buffer_mib;
     uint32_t deterministic;
+    bool on_vector_cores;
     int64_t connect_timeout, execution_timeout;
     char name[COMM_NAME_MAX_LENGTH];
 } hccl_settings;

@@ -49,6 +49,7 @@ static HcclResult start(const HcclSendRecvItem *items, uint32_t count, bool batc
                         aclrtStream stream) {
     ascend_communicator *communicator;
     TRY(ascend_communicator_of(comm, &communicator));
+    TRY(ascend_chip_check_call(communicator->group));
     if (!items) return emu_refuse(HCCL_E_PTR, "the list of items is null");
     emu_exchange_kind kind = batched ? EMU_BATCHED : EMU_PLAIN;
     emu_exchange *task = emu_exchange_new(communicator->group, kind, count, communicator->execution_timeout);

@@ -5,7 +5,10 @@
 
 #include "core/inject.h"
 
+#define STREAM_DEPTH 2048
+
 ascend_phase_t ascend_phase;
+uint64_t ascend_init_count;
 ascend_context ascend_contexts[EMU_MAX_DEVICES];
 _Thread_local aclrtContext ascend_current_handle;
 
@@ -83,6 +86,16 @@ aclError ascend_deadline(int32_t milliseconds, int64_t *deadline) {
         return emu_refuse(RT_PARAM_INVALID, "a timeout must be positive or -1, not %d", milliseconds);
     *deadline = emu_deadline(milliseconds == ASCEND_NO_LIMIT ? EMU_NEVER : milliseconds * EMU_MILLISECOND);
     return ACL_SUCCESS;
+}
+
+aclError ascend_await_room(aclrtStream handle) {
+    for (;;) {
+        emu_stream *stream;
+        TRY(ascend_stream(handle, &stream));
+        if (stream->capturing) return emu_refuse(RT_NOT_SUPPORTED, "work on a stream in capture is not emulated");
+        if (stream->submitted - stream->retired < STREAM_DEPTH || stream->device->stopped_by.status) return ACL_SUCCESS;
+        emu_wait(&stream->device->progress, emu_next_look(EMU_NEVER));
+    }
 }
 
 aclError ascend_not_null(const void *pointer, const char *what) {

@@ -6,6 +6,7 @@
 #include "core/copy.h"
 #include "core/group.h"
 #include "core/handle.h"
+#include "state_chip.h"
 
 typedef struct ascend_communicator ascend_communicator;
 
@@ -19,6 +20,7 @@ typedef struct {
     int uses;
     int created; /* contexts other than the default one */
     int events;
+    bool had_communicator;
     const char *hccl_call; /* the HCCL function that a thread is in, if any */
     ascend_communicator *linking;
     ascend_communicator *communicators;
@@ -29,7 +31,7 @@ struct ascend_communicator {
     emu_group *group;
     uint64_t id;
     uint64_t buffer_mib;
-    bool deterministic, from_table;
+    bool deterministic, from_table, on_vector_cores;
     int64_t connect_timeout, execution_timeout;
     char name[COMM_NAME_MAX_LENGTH];
     emu_mark latest_work;
@@ -52,6 +54,7 @@ typedef struct {
 typedef enum { ASCEND_NEW, ASCEND_RUNNING, ASCEND_FINALIZED } ascend_phase_t;
 
 extern ascend_phase_t ascend_phase;
+extern uint64_t ascend_init_count;
 extern ascend_context ascend_contexts[EMU_MAX_DEVICES];
 extern _Thread_local aclrtContext ascend_current_handle;
 
@@ -64,6 +67,10 @@ extern _Thread_local aclrtContext ascend_current_handle;
 
 int ascend_inject(int device);
 
+/* The second is for aclInit and aclrtSetDevice, where an old release may do it whatever the environment says. */
+void ascend_take_over_sigsegv(void);
+void ascend_take_over_sigsegv_late(void);
+
 /* ASCEND_NO_DEVICE unless the context is live. */
 int ascend_device_of(aclrtContext handle);
 
@@ -75,6 +82,9 @@ aclError ascend_current(ascend_context **context);
 aclError ascend_stream(aclrtStream handle, emu_stream **stream); /* of the current context; null is its default */
 aclError ascend_deadline(int32_t milliseconds, int64_t *deadline);
 aclError ascend_not_null(const void *pointer, const char *what);
+
+/* Blocks, without the lock, while the stream is full. It refuses a stream that is in capture. */
+aclError ascend_await_room(aclrtStream handle);
 
 /* The code for a refusal by the core. */
 aclError ascend_error(emu_status status);

@@ -24,7 +24,7 @@ HcclResult ascend_element(HcclDataType type, emu_element *element) {
     if ((unsigned)type >= EMU_LENGTH(ELEMENTS))
         return emu_refuse(HCCL_E_NOT_SUPPORT, "data type %d is not supported", type);
     *element = ELEMENTS[type];
-    return HCCL_SUCCESS;
+    return ascend_chip_check_type(type);
 }
 
 static HcclResult find_stream(const ascend_communicator *communicator, aclrtStream handle, emu_stream **stream) {
@@ -37,6 +37,13 @@ static HcclResult find_stream(const ascend_communicator *communicator, aclrtStre
     return emu_refuse(HCCL_E_PARA, "nothing orders this after the communicator's work on another stream");
 }
 
+static void check_vector_cores(const ascend_communicator *communicator, emu_stream *stream) {
+    if (!communicator->on_vector_cores) return;
+    for (const ascend_communicator *other = communicator->context->communicators; other; other = other->next)
+        if (other->on_vector_cores && !emu_stream_follows(stream, other->latest_work))
+            emu_violation(EMU_RULE_RACE, "two communicators in the mode AIV may run at the same time");
+}
+
 HcclResult ascend_enqueue(ascend_communicator *communicator, emu_task *task, aclrtStream handle) {
     emu_stream *stream = NULL;
     TRY(find_stream(communicator, handle, &stream));
@@ -44,7 +51,9 @@ HcclResult ascend_enqueue(ascend_communicator *communicator, emu_task *task, acl
     emu_status status = task->link(task, communicator->connect_timeout);
     communicator->context->linking = NULL;
     TRY(ascend_hccl_result(status));
+    if (ascend_await_room(handle)) return HCCL_E_RUNTIME;
     TRY(find_stream(communicator, handle, &stream)); /* it may have been destroyed meanwhile */
+    check_vector_cores(communicator, stream);
 
     emu_submit(stream, task);
     emu_mark_set(&communicator->latest_work, stream);

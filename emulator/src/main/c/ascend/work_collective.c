@@ -1,4 +1,4 @@
-/* What an A2 asks of the arguments of a collective. */
+/* What HCCL asks of the arguments of a collective. */
 #include <string.h>
 
 #include "work.h"
@@ -76,6 +76,7 @@ static HcclResult read_reduction(emu_collective *collective, const ascend_reques
         return emu_refuse(HCCL_E_NOT_SUPPORT, "reduction %d is not supported", request->op);
     if (request->op == HCCL_REDUCE_PROD && (uneven || type == EMU_INT16 || type == EMU_BFLOAT16))
         return emu_refuse(HCCL_E_NOT_SUPPORT, "there is no product of data type %d", request->type);
+    TRY(ascend_chip_check_reduction(request->type, request->op));
     if (((uintptr_t)request->in.address | (uintptr_t)request->out.address) % collective->element.bytes != 0)
         return emu_refuse(HCCL_E_PARA, "the buffers of a reduction must be aligned to its element size");
     /* The vendor's hccl_test expects int8 to saturate. Nothing says what int16 does. */
@@ -93,10 +94,37 @@ static HcclResult check_sides(const ascend_request *request) {
     return HCCL_SUCCESS;
 }
 
+/* HCCL picks an algorithm by size, at thresholds that are no powers of two. Each algorithm has links of its own. */
+static unsigned algorithm_for(const ascend_request *request, size_t element_bytes) {
+    uint64_t bytes = KINDS[request->operation].uneven ? 0 : request->in.count * element_bytes;
+    return (unsigned)((bytes > 190 * 1024) + (bytes > 3 * EMU_MIB) + (bytes > 24 * EMU_MIB));
+}
+
+static HcclResult enqueue(ascend_communicator *communicator, const emu_collective *collective, aclrtStream stream) {
+    emu_task *task;
+    emu_device *device = communicator->context->device;
+    TRY(ascend_hccl_result(emu_collective_prepare(communicator->group, device, collective, &task)));
+    HcclResult result = ascend_enqueue(communicator, task, stream);
+    if (result) emu_task_discard(task);
+    return result;
+}
+
+/* Except within one host of 910Bs, every HcclAlltoAllV first collects all ranks' counts, and waits for its stream. */
+static HcclResult await_counts(ascend_communicator *communicator, aclrtStream stream) {
+    if (ascend_chip == ASCEND_910B && communicator->group->hosts == 1) return HCCL_SUCCESS;
+    emu_collective counts = {.link = ASCEND_ALL_TO_ALL_V + 3 * EMU_LENGTH(KINDS),
+                             .element = {1, EMU_OPAQUE},
+                             .terms = "HcclAlltoAllV",
+                             .timeout = communicator->execution_timeout};
+    TRY(enqueue(communicator, &counts, stream));
+    return emu_mark_await(communicator->latest_work, EMU_NEVER) ? HCCL_E_RUNTIME : HCCL_SUCCESS;
+}
+
 static HcclResult start(emu_collective *collective, const ascend_request *request, HcclComm comm, aclrtStream stream) {
     ascend_communicator *communicator;
     TRY(ascend_communicator_of(comm, &communicator));
     emu_group *group = communicator->group;
+    TRY(ascend_chip_check_call(group));
     uint64_t column[EMU_MAX_RANKS];
     if (request->operation == ASCEND_ALL_TO_ALL_VC) {
         TRY(read_matrix(collective, group, request->matrix, column));
@@ -112,11 +140,9 @@ static HcclResult start(emu_collective *collective, const ascend_request *reques
     if (collective->pattern.reduces) TRY(read_reduction(collective, request, communicator->deterministic));
     collective->timeout = request->operation == ASCEND_BARRIER ? EMU_NEVER : communicator->execution_timeout;
 
-    emu_task *task;
-    TRY(ascend_hccl_result(emu_collective_prepare(group, communicator->context->device, collective, &task)));
-    HcclResult result = ascend_enqueue(communicator, task, stream);
-    if (result) emu_task_discard(task);
-    return result;
+    collective->link += algorithm_for(request, collective->element.bytes) * EMU_LENGTH(KINDS);
+    if (request->operation == ASCEND_ALL_TO_ALL_V) TRY(await_counts(communicator, stream));
+    return enqueue(communicator, collective, stream);
 }
 
 /* An empty call succeeds before any check, and meets no peer. The old HcclScatter lacks that shortcut. */

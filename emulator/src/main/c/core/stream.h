@@ -49,6 +49,7 @@ struct emu_stream {
     const void *owner; /* the context that it was made in */
     void *handle;
     bool failure_mode_set;
+    bool capturing;     /* it records a graph, and runs nothing */
     bool is_default;    /* a null handle stands for it */
     bool joins_default; /* it takes turns with its context's default stream */
     int launches;       /* calls that have returned, but whose work may not be in the queue yet */

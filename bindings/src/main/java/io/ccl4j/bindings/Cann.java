@@ -35,6 +35,15 @@ public final class Cann {
                             "HcclCommInitClusterInfoConfig",
                             "HcclGetCommConfigCapability",
                             "HcclGetErrorString",
+                            "aclFinalizeReference",
+                            "aclsysGetVersionStr",
+                            "aclmdlRICaptureGetInfo",
+                            "HcclGetCommName",
+                            "HcclAlltoAll",
+                            "HcclScatter",
+                            "HcclAllGatherV",
+                            "HcclReduceScatterV",
+                            "aclrtGetVersion",
                             "aclnnIndexSelectGetWorkspaceSize",
                             "aclnnIndexSelect",
                             "aclnnInplaceIndexCopyGetWorkspaceSize",
@@ -43,7 +52,7 @@ public final class Cann {
                             "aclDestroyAclOpExecutor"))
             .collect(toUnmodifiableSet());
 
-    private static final List<String> EMULATOR_PROFILES = List.of("cann-9", "cann-8.2");
+    private static final List<String> EMULATOR_PROFILES = List.of("cann-9", "cann-8.2", "cann-9-310p", "cann-9-910a");
     private static final List<String> OPERATOR_LIBRARIES = List.of("libopapi.so", "libopapi_math.so");
 
     private static final Once<Cann> ONCE = new Once<>(() -> open(Host.current()));

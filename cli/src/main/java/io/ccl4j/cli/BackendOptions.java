@@ -16,7 +16,7 @@ import picocli.CommandLine.Option;
  * is left out.
  */
 final class BackendOptions {
-    private static final List<String> PROFILES = List.of("cann-9", "cann-8.2");
+    private static final List<String> PROFILES = List.of("cann-9", "cann-8.2", "cann-9-310p", "cann-9-910a");
 
     @Option(
             names = "--backend",
@@ -31,7 +31,8 @@ final class BackendOptions {
     @Option(
             names = "--emulator-profile",
             paramLabel = "NAME",
-            description = "The CANN release to emulate: cann-9 (the default) or cann-8.2.")
+            description =
+                    "The CANN release and chip to emulate: cann-9 (the default), cann-8.2, cann-9-310p or cann-9-910a.")
     private @Nullable String profile;
 
     /** As {@link RankLauncher#takePlain}. */

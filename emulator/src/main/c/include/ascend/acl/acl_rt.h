@@ -16,13 +16,11 @@ extern "C" {
 #define ACL_ERROR_INVALID_PARAM 100000
 #define ACL_ERROR_RT_PARAM_INVALID 107000
 #define ACL_ERROR_RT_CONTEXT_NULL 107002
-#define ACL_ERROR_RT_FEATURE_NOT_SUPPORT 207000
 
 #define ACL_CONTINUE_ON_FAILURE 0
 #define ACL_EVENT_CAPTURE_STREAM_PROGRESS 2
 #define ACL_EVENT_TIME_LINE 8
 
-typedef enum { ACL_STREAM_STATUS_COMPLETE = 0, ACL_STREAM_STATUS_NOT_READY = 1 } aclrtStreamStatus;
 typedef enum { ACL_RT_OVERFLOW_MODE_SATURATION = 0, ACL_RT_OVERFLOW_MODE_INFNAN = 1 } aclrtFloatOverflowMode;
 
 typedef enum {
@@ -43,7 +41,6 @@ aclError aclrtDestroyContext(aclrtContext context);
 
 /* Streams and events */
 aclError aclrtDestroyStreamForce(aclrtStream stream);
-aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status);
 aclError aclrtCreateEvent(aclrtEvent *event);
 aclError aclrtCreateEventWithFlag(aclrtEvent *event, uint32_t flags);
 aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream);
@@ -58,6 +55,16 @@ aclError aclrtResetDeviceForce(int32_t device);
 aclError aclrtCtxGetCurrentDefaultStream(aclrtStream *stream);
 aclError aclrtLaunchHostFunc(aclrtStream stream, void (*function)(void *), void *argument);
 aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t milliseconds);
+
+/* A stream can be put into capture and taken out again, but no work can be captured. */
+typedef enum {
+    ACL_MODEL_RI_CAPTURE_MODE_GLOBAL = 0,
+    ACL_MODEL_RI_CAPTURE_MODE_THREAD_LOCAL = 1,
+    ACL_MODEL_RI_CAPTURE_MODE_RELAXED = 2
+} aclmdlRICaptureMode;
+
+aclError aclmdlRICaptureBegin(aclrtStream stream, aclmdlRICaptureMode mode);
+aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI *graph);
 
 /* Virtual memory. These link, but are not supported. */
 typedef void *aclrtDrvMemHandle;

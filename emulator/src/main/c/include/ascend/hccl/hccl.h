@@ -11,15 +11,6 @@ extern "C" {
 
 #include <ccl4j/hccl.h>
 
-HcclResult HcclScatter(void *in, void *out, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm,
-                       aclrtStream stream);
-HcclResult HcclAllGatherV(void *in, uint64_t count, void *out, const void *counts, const void *offsets,
-                          HcclDataType type, HcclComm comm, aclrtStream stream);
-HcclResult HcclReduceScatterV(void *in, const void *counts, const void *offsets, void *out, uint64_t count,
-                              HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream);
-HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, const void *out, uint64_t outCount,
-                        HcclDataType outType, HcclComm comm, aclrtStream stream);
-
 /* The matrix holds a uint64_t count for each pair, as [sender][receiver]. The profile cann-8.2 lacks this. */
 HcclResult HcclAlltoAllVC(const void *in, const void *matrix, HcclDataType inType, const void *out,
                           HcclDataType outType, HcclComm comm, aclrtStream stream);
@@ -38,12 +29,15 @@ HcclResult HcclCommSymWinDeregister(HcclCommSymWindow window);
 
 /* Gives every field the value that leaves it to the environment. As in CANN, no library exports this. */
 static inline void HcclCommConfigInit(HcclCommConfig *config) {
-    const HcclCommConfigInfo head = {sizeof *config, HCCL_COMM_CONFIG_MAGIC_WORD, 5, 0};
+    const HcclCommConfigInfo head = {sizeof *config, HCCL_COMM_CONFIG_MAGIC_WORD, 11, 0};
     if (!config) return;
     memset(config, 0, sizeof *config);
     memcpy(config->reserved, &head, sizeof head);
     config->hcclBufferSize = config->hcclDeterministic = UINT32_MAX;
     config->hcclRdmaTrafficClass = config->hcclRdmaServiceLevel = UINT32_MAX;
+    config->hcclExecTimeOut = -1;
+    config->hcclQos = config->hcclChannelSqDepth = UINT32_MAX;
+    config->hcclSymWinMaxMemSizePerRank = HCCL_DEFAULT_SYMMETRIC_MEMORY_STRIDE;
 }
 
 #ifdef __cplusplus

@@ -22,6 +22,8 @@ class PackagingTest {
     @CsvSource({
         "cann-8.2, ascendcl.so hccl.so msprofiler.so ccl4j_emulator.so",
         "cann-9, acl_rt.so ascendcl.so hcomm.so hccl.so msprofiler.so nnopbase.so opapi.so ccl4j_emulator.so",
+        "cann-9-310p, acl_rt.so ascendcl.so hcomm.so hccl.so msprofiler.so nnopbase.so opapi.so ccl4j_emulator.so",
+        "cann-9-910a, acl_rt.so ascendcl.so hcomm.so hccl.so msprofiler.so nnopbase.so opapi.so ccl4j_emulator.so",
         "cuda, cuda.so.1 cudart.so.13 nvidia-ml.so.1 nccl.so.2 ccl4j_emulator_cuda.so"
     })
     void aProfileHoldsAndListsTheLibrariesOfItsRelease(String profile, String names)

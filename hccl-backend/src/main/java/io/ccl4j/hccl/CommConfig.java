@@ -17,7 +17,8 @@ final class CommConfig {
     static MemorySegment create(Arena arena, int capability, int bufferSize) {
         MemorySegment config = arena.allocate(ROOM, Long.BYTES);
         boolean hasNames = capability > hccl_h.HCCL_COMM_CONFIG_COMM_NAME();
-        HcclCommConfigInfo.size(config, hasNames ? HcclCommConfig.sizeof() : HcclCommConfig.hcclCommName$offset());
+        HcclCommConfigInfo.size(
+                config, hasNames ? HcclCommConfig.hcclWorldRankID$offset() : HcclCommConfig.hcclCommName$offset());
         HcclCommConfigInfo.magicWord(config, hccl_h.HCCL_COMM_CONFIG_MAGIC_WORD());
         HcclCommConfigInfo.version(config, hasNames ? 5 : 1);
         HcclCommConfig.hcclBufferSize(config, bufferSize);

@@ -9,12 +9,15 @@ typedef int32_t aclError;
 typedef void *aclrtContext;
 typedef void *aclrtStream;
 typedef void *aclrtEvent;
+typedef void *aclmdlRI;
 
 #define ACL_SUCCESS 0
 #define ACL_ERROR_REPEAT_INITIALIZE 100002
+#define ACL_ERROR_RT_FEATURE_NOT_SUPPORT 207000
 #define ACL_ERROR_RT_MEMORY_ALLOCATION 207001
 #define ACL_ERROR_RT_STREAM_SYNC_TIMEOUT 507046
 
+#define ACL_PKG_VERSION_MAX_SIZE 128
 #define ACL_EVENT_SYNC 1
 #define ACL_STOP_ON_FAILURE 1
 #define ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT 0
@@ -38,12 +41,24 @@ typedef enum {
     ACL_EVENT_RECORDED_STATUS_COMPLETE = 1
 } aclrtEventRecordedStatus;
 
+typedef enum { ACL_STREAM_STATUS_COMPLETE = 0, ACL_STREAM_STATUS_NOT_READY = 1 } aclrtStreamStatus;
+
+typedef enum {
+    ACL_MODEL_RI_CAPTURE_STATUS_NONE = 0,
+    ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE = 1,
+    ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED = 2
+} aclmdlRICaptureStatus;
+
 /* Process */
 aclError aclInit(const char *configPath);
 aclError aclFinalize(void);
 aclError aclrtGetVersion(int32_t *major, int32_t *minor, int32_t *patch);
 const char *aclGetRecentErrMsg(void);
 const char *aclrtGetSocName(void);
+
+/* From CANN 8.5 on. The first undoes one aclInit, and the second writes up to ACL_PKG_VERSION_MAX_SIZE bytes. */
+aclError aclFinalizeReference(uint64_t *left);
+aclError aclsysGetVersionStr(char *package, char *version);
 
 /* Devices and contexts */
 aclError aclrtGetDeviceCount(uint32_t *count);
@@ -61,7 +76,11 @@ aclError aclrtDestroyStream(aclrtStream stream);
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode);
 aclError aclrtSynchronizeStream(aclrtStream stream);
 aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t milliseconds);
+aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status);
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
+
+/* From CANN 8.1 on. */
+aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus *status, aclmdlRI *graph);
 
 /* Events */
 aclError aclrtCreateEventExWithFlag(aclrtEvent *event, uint32_t flags);

@@ -59,16 +59,30 @@ typedef enum { HCCL_REDUCE_SUM = 0, HCCL_REDUCE_PROD = 1, HCCL_REDUCE_MAX = 2, H
 typedef enum { HCCL_SEND = 0, HCCL_RECV = 1 } HcclSendRecvType;
 
 /* A feature exists when HcclGetCommConfigCapability() is greater than its number. */
-typedef enum { HCCL_COMM_CONFIG_COMM_NAME = 2, HCCL_COMM_CONFIG_SUPPORT_INIT_BY_ENV = 4 } HcclCommConfigCapability;
+typedef enum {
+    HCCL_COMM_CONFIG_DETERMINISTIC = 1,
+    HCCL_COMM_CONFIG_COMM_NAME = 2,
+    HCCL_COMM_CONFIG_OP_EXPANSION_MODE = 3,
+    HCCL_COMM_CONFIG_SUPPORT_INIT_BY_ENV = 4,
+    HCCL_COMM_CONFIG_EXEC_TIMEOUT = 8,
+    HCCL_COMM_CONFIG_ALGO = 9,
+    HCCL_COMM_CONFIG_RETRY = 10,
+    HCCL_COMM_CONFIG_BUFFER_NAME = 11
+} HcclCommConfigCapability;
 
 #define HCCL_ROOT_INFO_BYTES 4108
 #define HCCL_COMM_CONFIG_INFO_BYTES 24
 #define COMM_NAME_MAX_LENGTH 128
 #define UDI_MAX_LENGTH 128
+#define BUFFER_NAME_MAX_LENGTH 128
+#define HCCL_COMM_ALGO_MAX_LENGTH 1600
+#define HCCL_COMM_RETRY_ENABLE_MAX_LENGTH 50
+#define HCCL_COMM_RETRY_PARAMS_MAX_LENGTH 128
 
 #define HCCL_COMM_CONFIG_MAGIC_WORD 0xF0F0F0F0u
 #define HCCL_COMM_DEFAULT_BUFFSIZE 200
 #define HCCL_COMM_DEFAULT_DETERMINISTIC 0
+#define HCCL_DEFAULT_SYMMETRIC_MEMORY_STRIDE 16
 #define HCCL_COMM_DETERMINISTIC_CONFIG_NOT_SET 0xFFFFFFFFu
 #define HCCL_COMM_TRAFFIC_CLASS_CONFIG_NOT_SET 0xFFFFFFFFu
 #define HCCL_COMM_SERVICE_LEVEL_CONFIG_NOT_SET 0xFFFFFFFFu
@@ -85,7 +99,7 @@ typedef struct {
     uint64_t reserved;
 } HcclCommConfigInfo;
 
-/* Version 5, which every release from CANN 8.1 on reads in full. Later versions append fields. */
+/* Version 11. Each version appends fields, and a release reads those of the version that the first bytes declare. */
 typedef struct {
     char reserved[HCCL_COMM_CONFIG_INFO_BYTES];
     uint32_t hcclBufferSize;
@@ -95,6 +109,17 @@ typedef struct {
     uint32_t hcclOpExpansionMode;
     uint32_t hcclRdmaTrafficClass;
     uint32_t hcclRdmaServiceLevel;
+    uint32_t hcclWorldRankID;
+    uint64_t hcclJobID;
+    uint8_t aclGraphZeroCopyEnable;
+    int32_t hcclExecTimeOut;
+    char hcclAlgo[HCCL_COMM_ALGO_MAX_LENGTH];
+    char hcclRetryEnable[HCCL_COMM_RETRY_ENABLE_MAX_LENGTH];
+    char hcclRetryParams[HCCL_COMM_RETRY_PARAMS_MAX_LENGTH];
+    char hcclBufferName[BUFFER_NAME_MAX_LENGTH];
+    uint32_t hcclQos;
+    uint64_t hcclSymWinMaxMemSizePerRank;
+    uint32_t hcclChannelSqDepth;
 } HcclCommConfig;
 
 typedef struct {
@@ -120,6 +145,7 @@ HcclResult HcclCommInitRootInfoConfig(uint32_t size, const HcclRootInfo *rootInf
 HcclResult HcclCommInitClusterInfoConfig(const char *rankTablePath, uint32_t rank, HcclCommConfig *config,
                                          HcclComm *comm);
 uint32_t HcclGetCommConfigCapability(void);
+HcclResult HcclGetCommName(HcclComm comm, char *name);
 const char *HcclGetErrorString(HcclResult code);
 
 /* Point to point. Counts are in elements. */
@@ -143,5 +169,15 @@ HcclResult HcclReduceScatter(void *in, void *out, uint64_t count, HcclDataType t
 HcclResult HcclAlltoAllV(const void *in, const void *inCounts, const void *inOffsets, HcclDataType inType,
                          const void *out, const void *outCounts, const void *outOffsets, HcclDataType outType,
                          HcclComm comm, aclrtStream stream);
+
+/* Missing from the oldest releases. */
+HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, const void *out, uint64_t outCount,
+                        HcclDataType outType, HcclComm comm, aclrtStream stream);
+HcclResult HcclScatter(void *in, void *out, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm,
+                       aclrtStream stream);
+HcclResult HcclAllGatherV(void *in, uint64_t count, void *out, const void *counts, const void *offsets,
+                          HcclDataType type, HcclComm comm, aclrtStream stream);
+HcclResult HcclReduceScatterV(void *in, const void *counts, const void *offsets, void *out, uint64_t count,
+                              HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream);
 
 #endif

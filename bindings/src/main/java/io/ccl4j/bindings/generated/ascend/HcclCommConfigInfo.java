@@ -33,7 +33,7 @@ public class HcclCommConfigInfo {
         hccl_h.C_INT.withName("magicWord"),
         hccl_h.C_INT.withName("version"),
         hccl_h.C_LONG.withName("reserved")
-    ).withName("$anon$81:9");
+    ).withName("$anon$95:9");
 
     /**
      * The layout of this struct

@@ -27,7 +27,7 @@ public class HcclRootInfo {
 
     private static final GroupLayout $LAYOUT = MemoryLayout.structLayout(
         MemoryLayout.sequenceLayout(4108, hccl_h.C_CHAR).withName("internal")
-    ).withName("$anon$76:9");
+    ).withName("$anon$90:9");
 
     /**
      * The layout of this struct

@@ -36,7 +36,7 @@ public class HcclSendRecvItem {
         hccl_h.C_LONG.withName("count"),
         hccl_h.C_INT.withName("dataType"),
         hccl_h.C_INT.withName("remoteRank")
-    ).withName("$anon$100:9");
+    ).withName("$anon$125:9");
 
     /**
      * The layout of this struct

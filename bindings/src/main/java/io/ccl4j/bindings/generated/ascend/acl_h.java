@@ -41,6 +41,15 @@ public class acl_h extends acl_h$shared {
     public static int ACL_ERROR_REPEAT_INITIALIZE() {
         return ACL_ERROR_REPEAT_INITIALIZE;
     }
+    private static final int ACL_ERROR_RT_FEATURE_NOT_SUPPORT = (int)207000L;
+    /**
+     * {@snippet lang=c :
+     * #define ACL_ERROR_RT_FEATURE_NOT_SUPPORT 207000
+     * }
+     */
+    public static int ACL_ERROR_RT_FEATURE_NOT_SUPPORT() {
+        return ACL_ERROR_RT_FEATURE_NOT_SUPPORT;
+    }
     private static final int ACL_ERROR_RT_MEMORY_ALLOCATION = (int)207001L;
     /**
      * {@snippet lang=c :
@@ -58,6 +67,15 @@ public class acl_h extends acl_h$shared {
      */
     public static int ACL_ERROR_RT_STREAM_SYNC_TIMEOUT() {
         return ACL_ERROR_RT_STREAM_SYNC_TIMEOUT;
+    }
+    private static final int ACL_PKG_VERSION_MAX_SIZE = (int)128L;
+    /**
+     * {@snippet lang=c :
+     * #define ACL_PKG_VERSION_MAX_SIZE 128
+     * }
+     */
+    public static int ACL_PKG_VERSION_MAX_SIZE() {
+        return ACL_PKG_VERSION_MAX_SIZE;
     }
     private static final int ACL_EVENT_SYNC = (int)1L;
     /**
@@ -119,6 +137,12 @@ public class acl_h extends acl_h$shared {
      * }
      */
     public static final AddressLayout aclrtEvent = acl_h.C_POINTER;
+    /**
+     * {@snippet lang=c :
+     * typedef void *aclmdlRI
+     * }
+     */
+    public static final AddressLayout aclmdlRI = acl_h.C_POINTER;
     private static final int ACL_MEMCPY_HOST_TO_HOST = (int)0L;
     /**
      * {@snippet lang=c :
@@ -199,6 +223,51 @@ public class acl_h extends acl_h$shared {
      */
     public static int ACL_EVENT_RECORDED_STATUS_COMPLETE() {
         return ACL_EVENT_RECORDED_STATUS_COMPLETE;
+    }
+    private static final int ACL_STREAM_STATUS_COMPLETE = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_STREAM_STATUS_COMPLETE = 0
+     * }
+     */
+    public static int ACL_STREAM_STATUS_COMPLETE() {
+        return ACL_STREAM_STATUS_COMPLETE;
+    }
+    private static final int ACL_STREAM_STATUS_NOT_READY = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_STREAM_STATUS_NOT_READY = 1
+     * }
+     */
+    public static int ACL_STREAM_STATUS_NOT_READY() {
+        return ACL_STREAM_STATUS_NOT_READY;
+    }
+    private static final int ACL_MODEL_RI_CAPTURE_STATUS_NONE = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_MODEL_RI_CAPTURE_STATUS_NONE = 0
+     * }
+     */
+    public static int ACL_MODEL_RI_CAPTURE_STATUS_NONE() {
+        return ACL_MODEL_RI_CAPTURE_STATUS_NONE;
+    }
+    private static final int ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE = 1
+     * }
+     */
+    public static int ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE() {
+        return ACL_MODEL_RI_CAPTURE_STATUS_ACTIVE;
+    }
+    private static final int ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED = 2
+     * }
+     */
+    public static int ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED() {
+        return ACL_MODEL_RI_CAPTURE_STATUS_INVALIDATED;
     }
 
     private static class aclInit {
@@ -490,6 +559,127 @@ public class acl_h extends acl_h$shared {
                 traceDowncall("aclrtGetSocName");
             }
             return (MemorySegment)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclFinalizeReference {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclFinalizeReference");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclFinalizeReference(uint64_t *left)
+     * }
+     */
+    public static FunctionDescriptor aclFinalizeReference$descriptor() {
+        return aclFinalizeReference.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclFinalizeReference(uint64_t *left)
+     * }
+     */
+    public static MethodHandle aclFinalizeReference$handle() {
+        return aclFinalizeReference.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclFinalizeReference(uint64_t *left)
+     * }
+     */
+    public static MemorySegment aclFinalizeReference$address() {
+        return aclFinalizeReference.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclFinalizeReference(uint64_t *left)
+     * }
+     */
+    public static int aclFinalizeReference(MemorySegment left) {
+        var mh$ = aclFinalizeReference.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclFinalizeReference", left);
+            }
+            return (int)mh$.invokeExact(left);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclsysGetVersionStr {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclsysGetVersionStr");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclsysGetVersionStr(char *package, char *version)
+     * }
+     */
+    public static FunctionDescriptor aclsysGetVersionStr$descriptor() {
+        return aclsysGetVersionStr.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclsysGetVersionStr(char *package, char *version)
+     * }
+     */
+    public static MethodHandle aclsysGetVersionStr$handle() {
+        return aclsysGetVersionStr.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclsysGetVersionStr(char *package, char *version)
+     * }
+     */
+    public static MemorySegment aclsysGetVersionStr$address() {
+        return aclsysGetVersionStr.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclsysGetVersionStr(char *package, char *version)
+     * }
+     */
+    public static int aclsysGetVersionStr(MemorySegment package_, MemorySegment version) {
+        var mh$ = aclsysGetVersionStr.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclsysGetVersionStr", package_, version);
+            }
+            return (int)mh$.invokeExact(package_, version);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -1282,6 +1472,67 @@ public class acl_h extends acl_h$shared {
         }
     }
 
+    private static class aclrtStreamQuery {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtStreamQuery");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
+     * }
+     */
+    public static FunctionDescriptor aclrtStreamQuery$descriptor() {
+        return aclrtStreamQuery.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
+     * }
+     */
+    public static MethodHandle aclrtStreamQuery$handle() {
+        return aclrtStreamQuery.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
+     * }
+     */
+    public static MemorySegment aclrtStreamQuery$address() {
+        return aclrtStreamQuery.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus *status)
+     * }
+     */
+    public static int aclrtStreamQuery(MemorySegment stream, MemorySegment status) {
+        var mh$ = aclrtStreamQuery.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtStreamQuery", stream, status);
+            }
+            return (int)mh$.invokeExact(stream, status);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class aclrtStreamWaitEvent {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             acl_h.C_INT,
@@ -1336,6 +1587,68 @@ public class acl_h extends acl_h$shared {
                 traceDowncall("aclrtStreamWaitEvent", stream, event);
             }
             return (int)mh$.invokeExact(stream, event);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class aclmdlRICaptureGetInfo {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_POINTER,
+            acl_h.C_POINTER,
+            acl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclmdlRICaptureGetInfo");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus *status, aclmdlRI *graph)
+     * }
+     */
+    public static FunctionDescriptor aclmdlRICaptureGetInfo$descriptor() {
+        return aclmdlRICaptureGetInfo.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus *status, aclmdlRI *graph)
+     * }
+     */
+    public static MethodHandle aclmdlRICaptureGetInfo$handle() {
+        return aclmdlRICaptureGetInfo.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus *status, aclmdlRI *graph)
+     * }
+     */
+    public static MemorySegment aclmdlRICaptureGetInfo$address() {
+        return aclmdlRICaptureGetInfo.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus *status, aclmdlRI *graph)
+     * }
+     */
+    public static int aclmdlRICaptureGetInfo(MemorySegment stream, MemorySegment status, MemorySegment graph) {
+        var mh$ = aclmdlRICaptureGetInfo.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclmdlRICaptureGetInfo", stream, status, graph);
+            }
+            return (int)mh$.invokeExact(stream, status, graph);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {

@@ -59,6 +59,42 @@ public class hccl_h extends hccl_h$shared {
     public static int UDI_MAX_LENGTH() {
         return UDI_MAX_LENGTH;
     }
+    private static final int BUFFER_NAME_MAX_LENGTH = (int)128L;
+    /**
+     * {@snippet lang=c :
+     * #define BUFFER_NAME_MAX_LENGTH 128
+     * }
+     */
+    public static int BUFFER_NAME_MAX_LENGTH() {
+        return BUFFER_NAME_MAX_LENGTH;
+    }
+    private static final int HCCL_COMM_ALGO_MAX_LENGTH = (int)1600L;
+    /**
+     * {@snippet lang=c :
+     * #define HCCL_COMM_ALGO_MAX_LENGTH 1600
+     * }
+     */
+    public static int HCCL_COMM_ALGO_MAX_LENGTH() {
+        return HCCL_COMM_ALGO_MAX_LENGTH;
+    }
+    private static final int HCCL_COMM_RETRY_ENABLE_MAX_LENGTH = (int)50L;
+    /**
+     * {@snippet lang=c :
+     * #define HCCL_COMM_RETRY_ENABLE_MAX_LENGTH 50
+     * }
+     */
+    public static int HCCL_COMM_RETRY_ENABLE_MAX_LENGTH() {
+        return HCCL_COMM_RETRY_ENABLE_MAX_LENGTH;
+    }
+    private static final int HCCL_COMM_RETRY_PARAMS_MAX_LENGTH = (int)128L;
+    /**
+     * {@snippet lang=c :
+     * #define HCCL_COMM_RETRY_PARAMS_MAX_LENGTH 128
+     * }
+     */
+    public static int HCCL_COMM_RETRY_PARAMS_MAX_LENGTH() {
+        return HCCL_COMM_RETRY_PARAMS_MAX_LENGTH;
+    }
     private static final int HCCL_COMM_DEFAULT_BUFFSIZE = (int)200L;
     /**
      * {@snippet lang=c :
@@ -76,6 +112,15 @@ public class hccl_h extends hccl_h$shared {
      */
     public static int HCCL_COMM_DEFAULT_DETERMINISTIC() {
         return HCCL_COMM_DEFAULT_DETERMINISTIC;
+    }
+    private static final int HCCL_DEFAULT_SYMMETRIC_MEMORY_STRIDE = (int)16L;
+    /**
+     * {@snippet lang=c :
+     * #define HCCL_DEFAULT_SYMMETRIC_MEMORY_STRIDE 16
+     * }
+     */
+    public static int HCCL_DEFAULT_SYMMETRIC_MEMORY_STRIDE() {
+        return HCCL_DEFAULT_SYMMETRIC_MEMORY_STRIDE;
     }
     /**
      * {@snippet lang=c :
@@ -515,6 +560,15 @@ public class hccl_h extends hccl_h$shared {
     public static int HCCL_RECV() {
         return HCCL_RECV;
     }
+    private static final int HCCL_COMM_CONFIG_DETERMINISTIC = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_COMM_CONFIG_DETERMINISTIC = 1
+     * }
+     */
+    public static int HCCL_COMM_CONFIG_DETERMINISTIC() {
+        return HCCL_COMM_CONFIG_DETERMINISTIC;
+    }
     private static final int HCCL_COMM_CONFIG_COMM_NAME = (int)2L;
     /**
      * {@snippet lang=c :
@@ -524,6 +578,15 @@ public class hccl_h extends hccl_h$shared {
     public static int HCCL_COMM_CONFIG_COMM_NAME() {
         return HCCL_COMM_CONFIG_COMM_NAME;
     }
+    private static final int HCCL_COMM_CONFIG_OP_EXPANSION_MODE = (int)3L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_COMM_CONFIG_OP_EXPANSION_MODE = 3
+     * }
+     */
+    public static int HCCL_COMM_CONFIG_OP_EXPANSION_MODE() {
+        return HCCL_COMM_CONFIG_OP_EXPANSION_MODE;
+    }
     private static final int HCCL_COMM_CONFIG_SUPPORT_INIT_BY_ENV = (int)4L;
     /**
      * {@snippet lang=c :
@@ -532,6 +595,42 @@ public class hccl_h extends hccl_h$shared {
      */
     public static int HCCL_COMM_CONFIG_SUPPORT_INIT_BY_ENV() {
         return HCCL_COMM_CONFIG_SUPPORT_INIT_BY_ENV;
+    }
+    private static final int HCCL_COMM_CONFIG_EXEC_TIMEOUT = (int)8L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_COMM_CONFIG_EXEC_TIMEOUT = 8
+     * }
+     */
+    public static int HCCL_COMM_CONFIG_EXEC_TIMEOUT() {
+        return HCCL_COMM_CONFIG_EXEC_TIMEOUT;
+    }
+    private static final int HCCL_COMM_CONFIG_ALGO = (int)9L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_COMM_CONFIG_ALGO = 9
+     * }
+     */
+    public static int HCCL_COMM_CONFIG_ALGO() {
+        return HCCL_COMM_CONFIG_ALGO;
+    }
+    private static final int HCCL_COMM_CONFIG_RETRY = (int)10L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_COMM_CONFIG_RETRY = 10
+     * }
+     */
+    public static int HCCL_COMM_CONFIG_RETRY() {
+        return HCCL_COMM_CONFIG_RETRY;
+    }
+    private static final int HCCL_COMM_CONFIG_BUFFER_NAME = (int)11L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.HCCL_COMM_CONFIG_BUFFER_NAME = 11
+     * }
+     */
+    public static int HCCL_COMM_CONFIG_BUFFER_NAME() {
+        return HCCL_COMM_CONFIG_BUFFER_NAME;
     }
 
     private static class HcclGetRootInfo {
@@ -1140,6 +1239,67 @@ public class hccl_h extends hccl_h$shared {
                 traceDowncall("HcclGetCommConfigCapability");
             }
             return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclGetCommName {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclGetCommName");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetCommName(HcclComm comm, char *name)
+     * }
+     */
+    public static FunctionDescriptor HcclGetCommName$descriptor() {
+        return HcclGetCommName.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetCommName(HcclComm comm, char *name)
+     * }
+     */
+    public static MethodHandle HcclGetCommName$handle() {
+        return HcclGetCommName.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclGetCommName(HcclComm comm, char *name)
+     * }
+     */
+    public static MemorySegment HcclGetCommName$address() {
+        return HcclGetCommName.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclGetCommName(HcclComm comm, char *name)
+     * }
+     */
+    public static int HcclGetCommName(MemorySegment comm, MemorySegment name) {
+        var mh$ = HcclGetCommName.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclGetCommName", comm, name);
+            }
+            return (int)mh$.invokeExact(comm, name);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -1852,6 +2012,274 @@ public class hccl_h extends hccl_h$shared {
                 traceDowncall("HcclAlltoAllV", in, inCounts, inOffsets, inType, out, outCounts, outOffsets, outType, comm, stream);
             }
             return (int)mh$.invokeExact(in, inCounts, inOffsets, inType, out, outCounts, outOffsets, outType, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclAlltoAll {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclAlltoAll");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, const void *out, uint64_t outCount, HcclDataType outType, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclAlltoAll$descriptor() {
+        return HcclAlltoAll.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, const void *out, uint64_t outCount, HcclDataType outType, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclAlltoAll$handle() {
+        return HcclAlltoAll.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, const void *out, uint64_t outCount, HcclDataType outType, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclAlltoAll$address() {
+        return HcclAlltoAll.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclAlltoAll(const void *in, uint64_t inCount, HcclDataType inType, const void *out, uint64_t outCount, HcclDataType outType, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclAlltoAll(MemorySegment in, long inCount, int inType, MemorySegment out, long outCount, int outType, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclAlltoAll.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclAlltoAll", in, inCount, inType, out, outCount, outType, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, inCount, inType, out, outCount, outType, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclScatter {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclScatter");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclScatter(void *in, void *out, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclScatter$descriptor() {
+        return HcclScatter.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclScatter(void *in, void *out, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclScatter$handle() {
+        return HcclScatter.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclScatter(void *in, void *out, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclScatter$address() {
+        return HcclScatter.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclScatter(void *in, void *out, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclScatter(MemorySegment in, MemorySegment out, long count, int type, int root, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclScatter.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclScatter", in, out, count, type, root, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, out, count, type, root, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclAllGatherV {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclAllGatherV");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllGatherV(void *in, uint64_t count, void *out, const void *counts, const void *offsets, HcclDataType type, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclAllGatherV$descriptor() {
+        return HcclAllGatherV.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllGatherV(void *in, uint64_t count, void *out, const void *counts, const void *offsets, HcclDataType type, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclAllGatherV$handle() {
+        return HcclAllGatherV.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclAllGatherV(void *in, uint64_t count, void *out, const void *counts, const void *offsets, HcclDataType type, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclAllGatherV$address() {
+        return HcclAllGatherV.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclAllGatherV(void *in, uint64_t count, void *out, const void *counts, const void *offsets, HcclDataType type, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclAllGatherV(MemorySegment in, long count, MemorySegment out, MemorySegment counts, MemorySegment offsets, int type, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclAllGatherV.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclAllGatherV", in, count, out, counts, offsets, type, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, count, out, counts, offsets, type, comm, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclReduceScatterV {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER,
+            hccl_h.C_LONG,
+            hccl_h.C_INT,
+            hccl_h.C_INT,
+            hccl_h.C_POINTER,
+            hccl_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclReduceScatterV");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduceScatterV(void *in, const void *counts, const void *offsets, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static FunctionDescriptor HcclReduceScatterV$descriptor() {
+        return HcclReduceScatterV.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduceScatterV(void *in, const void *counts, const void *offsets, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MethodHandle HcclReduceScatterV$handle() {
+        return HcclReduceScatterV.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclReduceScatterV(void *in, const void *counts, const void *offsets, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static MemorySegment HcclReduceScatterV$address() {
+        return HcclReduceScatterV.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclReduceScatterV(void *in, const void *counts, const void *offsets, void *out, uint64_t count, HcclDataType type, HcclReduceOp op, HcclComm comm, aclrtStream stream)
+     * }
+     */
+    public static int HcclReduceScatterV(MemorySegment in, MemorySegment counts, MemorySegment offsets, MemorySegment out, long count, int type, int op, MemorySegment comm, MemorySegment stream) {
+        var mh$ = HcclReduceScatterV.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclReduceScatterV", in, counts, offsets, out, count, type, op, comm, stream);
+            }
+            return (int)mh$.invokeExact(in, counts, offsets, out, count, type, op, comm, stream);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
