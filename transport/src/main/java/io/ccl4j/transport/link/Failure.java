@@ -14,6 +14,12 @@ public sealed interface Failure {
     /** The link to the peer has ended. The reason is a clause in which "it" is the peer. */
     record Lost(String reason) implements Failure {}
 
+    /** The request was cancelled before it had met its partner. */
+    record Cancelled() implements Failure {}
+
+    /** A receive from any member has nobody left to receive from. */
+    record Deserted() implements Failure {}
+
     /** This rank has left the group. */
     record Closed() implements Failure {}
 

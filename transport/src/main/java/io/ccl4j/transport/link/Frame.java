@@ -61,6 +61,10 @@ final class Frame {
          * signature} is a member that has left with a note, or -1.
          */
         DEPARTURE,
+        /** Takes back the offers that the payload lists, of which {@code tag} is the first. */
+        RETRACT,
+        /** Repeats a RETRACT. {@code size} is 1 if the offers were dropped, and 0 if any had met its receive. */
+        RETRACTED,
         /** Asks the reader to drain the ring. */
         WAKE,
         /** The writer is ending the link because of a failure of its own, which the payload describes. */

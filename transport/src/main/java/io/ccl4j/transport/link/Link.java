@@ -1,5 +1,9 @@
 package io.ccl4j.transport.link;
 
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicReference;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl4j.transport.link.Frame.Kind;
@@ -18,6 +22,9 @@ final class Link {
     /** How many frames or reads one turn takes, so that a busy link does not hold up the others. */
     private static final int TURN = 8;
 
+    /** For how long after a thread's poll the link is left to that thread. */
+    private static final long ATTENDED_NANOS = 1_000_000;
+
     final Connector connector;
 
     private final LinkLock lock = new LinkLock();
@@ -28,7 +35,13 @@ final class Link {
     private final UnexpectedMessages unexpected = new UnexpectedMessages();
     private final Receiver receiver;
     private final MailboxTable mailboxes;
+    private final Retractions retractions;
     private final StallMonitor stalls;
+
+    /** The thread that has polled for a request since {@link #pollUnattended} last looked, or 0. Threads race for it. */
+    private long polledBy;
+
+    private long attendedUntilNanos = System.nanoTime();
     private @Nullable RingFile outboundRing;
     private boolean connectStarted;
 
@@ -48,7 +61,8 @@ final class Link {
         receiver = new Receiver(sender, unexpected);
         inbound = new Inbound(this::dispatch, receiver);
         mailboxes = new MailboxTable(this, sender, receiver, controls, endpoint.closedGroups());
-        stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
+        retractions = new Retractions(sender, receiver, controls);
+ stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }
 
     // The path of a message. These methods avoid lambdas, which would be garbage.
@@ -97,12 +111,25 @@ final class Link {
 
     /** Stops reading once {@code request} is done, so that the next message can meet its receive and skip a copy. */
     boolean poll(Request request) {
+        polledBy = Thread.currentThread().threadId();
+        return pollFor(request);
+    }
+
+    /** Polls for the requests whose owners sleep, unless another thread is reading the link anyway. */
+    boolean pollUnattended() {
+        long now = System.nanoTime();
+        if (polledBy != 0 && polledBy != Thread.currentThread().threadId()) attendedUntilNanos = now + ATTENDED_NANOS;
+        polledBy = 0;
+        return now - attendedUntilNanos >= 0 && pollFor(null);
+    }
+
+    private boolean pollFor(@Nullable Request request) {
         // This test runs without the lock. A stale answer only delays the work until the next poll.
         if (sender.isIdle() && inbound.looksEmpty() && ended == null) return false;
         if (!lock.tryLock()) return false;
         try {
             int frames = 0;
-            while (frames < TURN && !request.isDone() && inbound.readRing()) frames++;
+            while (frames < TURN && (request == null || !request.isDone()) && inbound.readRing()) frames++;
             if (inbound.pollSocket()) frames++;
             if (flush() || frames > 0) return true;
             if (!sender.isIdle()) stalls.onFruitlessPoll();
@@ -125,6 +152,41 @@ final class Link {
         } finally {
             lock.unlock();
         }
+    }
+
+    /** Shows this link a receive from any member, which had this tag and number when it was posted. */
+    void receiveAny(Mailbox mailbox, Request request, long tag, long number) {
+        locked(() -> {
+            catchUp(mailbox);
+            if (!mailbox.left) receiver.postAny(mailbox, request, tag, number);
+        });
+    }
+
+    Optional<Arrival> peek(Mailbox mailbox, long tag) {
+        return query(Optional.empty(), () -> {
+            catchUp(mailbox);
+            return Optional.ofNullable(receiver.peek(mailbox, tag));
+        });
+    }
+
+    boolean hasPosted(Mailbox mailbox, long tag) {
+        lock.lock();
+        try {
+            return mailbox.posted.first(tag) != null;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    boolean watch(Request request, Runnable waker) {
+        return query(false, () -> {
+            if (!request.isDone()) request.waker = waker;
+            return !request.isDone() && ended == null;
+        });
+    }
+
+    boolean cancel(Mailbox mailbox, List<? extends Request> requests) {
+        return query(true, () -> retractions.cancel(mailbox, requests));
     }
 
     void probe(Mailbox mailbox) {
@@ -286,7 +348,7 @@ final class Link {
     }
 
     private interface Action {
-        void run() throws IOException;
+        void run() throws Exception;
     }
 
     /** Runs an action under the lock, and then writes whatever frames are waiting. */
@@ -302,7 +364,21 @@ final class Link {
         }
     }
 
+    /** Like {@link #locked}, with a result. If the link ends in the middle, the result is {@code otherwise}. */
+    private <T> T query(T otherwise, Callable<T> question) {
+        var result = new AtomicReference<>(otherwise);
+        locked(() -> result.setPlain(question.call()));
+        return result.getPlain();
+    }
+
     // The rest runs under the lock.
+
+    /** Joins the group, so that the peer's leaving will show, and reads what the peer has written. */
+    private void catchUp(Mailbox mailbox) throws IOException {
+        join(mailbox);
+        inbound.drainRing();
+        inbound.pollSocket();
+    }
 
     private void dispatch(Frame frame, MemorySegment payload, long offset) {
         switch (frame.kind) {
@@ -323,6 +399,9 @@ final class Link {
             case QUESTION -> mailboxes.onQuestion(frame);
             case ANSWER -> mailboxes.onAnswer(frame);
             case DEPARTURE -> mailboxes.onDeparture(frame);
+            case RETRACT ->
+                retractions.onRetract(mailboxes.findReceiving(frame.group), frame, frame.copyPayload(payload, offset));
+            case RETRACTED -> retractions.onRetracted(frame, frame.copyPayload(payload, offset));
             case WAKE -> {} // Every frame on the socket makes the reader drain the ring first.
             case ABORT -> peerReport = new String(frame.copyPayload(payload, offset), UTF_8);
         }
@@ -359,9 +438,10 @@ final class Link {
     }
 
     /** Covers a request that was in none of the link's queues at the moment when something was thrown. */
-    private boolean failIfEnded(Request request) {
+    private boolean failIfEnded(@Nullable Request request) {
         Failure why = ended;
-        if (why == null || request.isDone() || request.mailbox().link != this) return false;
+        if (why == null || request == null || request.peer() < 0) return false;
+        if (request.isDone() || request.mailbox().link != this) return false;
         request.fail(why);
         return true;
     }

@@ -1,5 +1,9 @@
 package io.ccl4j.transport.link;
 
+import java.util.List;
+import java.util.Optional;
+import java.util.Comparator;
+import java.util.stream.Stream;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -14,10 +18,13 @@ public final class LinkGroup {
     /** The question of how far a member has come. Its answer is what {@link Departure#leastProgress()} compares. */
     public static final long PROGRESS = 0;
 
+    /** As the lower half of a tag, it stands for every tag with the same upper half. */
+    public static final long ANY_TAG = 0xffff_ffffL;
+
     private final @Nullable Mailbox[] mailboxes;
     private final Membership membership;
     private final ClosedGroups closedGroups;
-    private boolean left;
+    private volatile boolean left;
     private boolean closed;
 
     LinkGroup(Membership membership, ClosedGroups closedGroups) {
@@ -26,20 +33,102 @@ public final class LinkGroup {
         this.closedGroups = closedGroups;
     }
 
-    /** Starts to send {@code length} bytes at {@code offset}. The request must be new or done. */
+    /**
+     * Starts to send {@code length} bytes at {@code offset}. The request must be new or done.
+     *
+     * <p>Without {@code memory} the message has no body: it is only matched, with a receive that has no memory either.
+     */
     public void send(
-            Request request, int to, long tag, long signature, MemorySegment memory, long offset, long length) {
+            Request request, int to, long tag, long signature, @Nullable MemorySegment memory, long offset, long length) {
         Mailbox mailbox = mailbox(to);
         request.start(mailbox, tag, signature, memory, offset, length);
+        request.isSend = true;
         mailbox.link.send(mailbox, request);
     }
 
     /** Starts to receive exactly {@code length} bytes at {@code offset}. The request must be new or done. */
     public void receive(
-            Request request, int from, long tag, long signature, MemorySegment memory, long offset, long length) {
+            Request request, int from, long tag, long signature, @Nullable MemorySegment memory, long offset, long length) {
         Mailbox mailbox = mailbox(from);
         request.start(mailbox, tag, signature, memory, offset, length);
         mailbox.link.receive(mailbox, request);
+    }
+
+    /**
+     * Like {@link #receive}, from whichever member has such a message, and the members take turns. The tag may end in
+     * {@link #ANY_TAG}. Messages with a negative signature are passed over. It fails only when all other members have left.
+     */
+    public synchronized void receiveAny(Request request, long tag, long signature, @Nullable MemorySegment memory, long length) {
+        request.start(null, tag, signature, memory, 0, length);
+        request.takeFromAnyOf(this);
+        membership.anySource.add(request);
+        int first = membership.anySource.nextMember;
+        for (int i = 0; i < mailboxes.length && request.peer() < 0; i++) {
+            Mailbox mailbox = mailboxes[(first + i) % mailboxes.length];
+            if (mailbox != null) mailbox.link.receiveAny(mailbox, request, tag, request.number);
+        }
+    }
+
+    /** The oldest message that {@link #receiveAny} could take. The next such receive looks at its sender first. */
+    public Optional<Arrival> peek(long tag) {
+        Optional<Arrival> oldest = Stream.of(mailboxes)
+                .flatMap(mailbox -> mailbox == null ? Stream.empty() : mailbox.link.peek(mailbox, tag).stream())
+                .min(Comparator.comparingLong(Arrival::order));
+        oldest.ifPresent(arrival -> membership.anySource.nextMember = arrival.member());
+        return oldest;
+    }
+
+    /** Whether a receive is waiting that would take a message from this peer with this tag. */
+    public boolean isWaitingFor(int from, long tag) {
+        Mailbox mailbox = mailbox(from);
+        return membership.anySource.isWaitingFor(tag) || mailbox.link.hasPosted(mailbox, tag);
+    }
+
+    /**
+     * Cancels sends to one peer, receives from one peer, or a single receive from any member: all of them, if none has
+     * met its partner, and otherwise none. Those that are cancelled fail with {@link Failure.Cancelled}.
+     *
+     * @return whether that has been decided; if not, the caller polls the requests and calls again
+     */
+    public boolean cancel(List<? extends Request> requests) {
+        Request first = requests.getFirst();
+        if (!first.isFromAny()) return first.mailbox().link.cancel(first.mailbox(), requests);
+        var _ = membership.anySource.failIfWaiting(first, new Failure.Cancelled());
+        return true;
+    }
+
+    /** Polls the links that no other thread is polling, and tells whether there were any frames. One thread calls. */
+    public boolean pollUnattended() {
+        boolean moved = false;
+        for (Mailbox mailbox : mailboxes) {
+            if (mailbox != null && mailbox.joinSent) moved |= mailbox.link.pollUnattended();
+        }
+        return moved;
+    }
+
+    /** Why nobody can send to this rank any more, or null while somebody can. */
+    public @Nullable Failure whyDeserted() {
+        if (left) return new Failure.Closed();
+        for (Mailbox mailbox : mailboxes) {
+            if (mailbox != null && mailbox.peerGone == null) return null;
+        }
+        return new Failure.Deserted();
+    }
+
+    /** Polls every link for a receive that no message has claimed yet. */
+    boolean pollAny(Request request) {
+        boolean moved = false;
+        int first = membership.anySource.nextMember;
+        for (int i = 0; i < mailboxes.length && request.peer() < 0; i++) {
+            Mailbox mailbox = mailboxes[(first + i) % mailboxes.length];
+            if (mailbox != null) moved |= mailbox.link.poll(request);
+        }
+        Failure deserted = whyDeserted();
+        return (deserted != null && membership.anySource.failIfWaiting(request, deserted)) || moved;
+    }
+
+    boolean watchAny(Request request, Runnable waker) {
+        return membership.anySource.watch(request, waker) && whyDeserted() == null;
     }
 
     /** Starts to receive a message of any size up to {@code limit}, for {@link Request#bytes()}. */
@@ -119,6 +208,7 @@ public final class LinkGroup {
         for (Mailbox mailbox : mailboxes) {
             if (mailbox != null) mailbox.link.leave(mailbox);
         }
+        membership.anySource.wakeAll();
     }
 
     /** Leaves with an empty note, unless this rank has left already, and forgets the group. */

@@ -8,6 +8,7 @@ final class Mailbox {
     final Link link;
     final long group;
     final Questions questions = new Questions();
+    final PostedReceives posted = new PostedReceives();
 
     // The ends of this mailbox's chain in the link's UnexpectedMessages.
     long firstUnexpected = UnexpectedMessages.NONE;
@@ -35,9 +36,8 @@ final class Mailbox {
     /** The peer's rank in the group. */
     int member;
 
-    // The ends of the chain of receives that wait for their messages.
-    private @Nullable Request firstPosted;
-    private @Nullable Request lastPosted;
+    /** The number of the latest receive from any member that has looked at this mailbox's unexpected messages. */
+    long anySourceSeen;
 
     Mailbox(Link link, long group) {
         this.link = link;
@@ -54,35 +54,29 @@ final class Mailbox {
     }
 
     void post(Request receive) {
-        if (lastPosted == null) firstPosted = receive;
-        else lastPosted.next = receive;
-        lastPosted = receive;
+        receive.number = anySourceSeen;
+        posted.add(receive);
     }
 
-    /** Removes and returns the oldest posted receive with this tag, or null. */
+    /** Removes and returns the oldest receive that takes a message, be it from this peer or from any, or null. */
     @Nullable
-    Request takePosted(long tag) {
-        Request previous = null;
-        Request receive = firstPosted;
-        while (receive != null && receive.tag != tag) {
-            previous = receive;
-            receive = receive.next;
+    Request takePosted(Frame message) {
+        Request named = posted.first(message.tag);
+        long newest = named == null ? anySourceSeen : named.number;
+        if (newest != 0) {
+            Request any = membership().anySource.claim(this, message.tag, message.signature, newest);
+            if (any != null) return any;
         }
-        if (receive == null) return null;
-        Request next = receive.next;
-        if (previous == null) firstPosted = next;
-        else previous.next = next;
-        if (next == null) lastPosted = previous;
-        else receive.next = null;
-        return receive;
+        if (named != null) posted.remove(named);
+        return named;
+    }
+
+    /** Numbers an unexpected message among those of the whole group. */
+    long nextArrival() {
+        return membership == null ? 0 : ++membership.anySource.arrivals;
     }
 
     void failPosted(Failure why) {
-        lastPosted = null;
-        for (Request receive = firstPosted; receive != null; receive = firstPosted) {
-            firstPosted = receive.next;
-            receive.next = null;
-            receive.fail(why);
-        }
+        if (!posted.isEmpty()) posted.removeAll().forEach(receive -> receive.fail(why));
     }
 }

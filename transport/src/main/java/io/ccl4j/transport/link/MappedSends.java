@@ -91,10 +91,22 @@ final class MappedSends {
     /** A receiver that asks for the body of an open loan cannot map it. Returns the send, if it is still lent. */
     @Nullable
     Request onAccept(long offer) {
+        Request send = take(offer);
+        if (send != null) peerMaps = false;
+        return send;
+    }
+
+    /** Ends the loan of a send and returns the send, if it is still lent. */
+    @Nullable
+    Request take(long offer) {
         int index = indexOf(offer);
-        if (index < 0) return null;
-        peerMaps = false;
-        return end(index);
+        return index < 0 ? null : end(index);
+    }
+
+    /** Keeps a small send lent, however long its receive takes. */
+    void holdBack(long offer) {
+        int index = indexOf(offer);
+        if (index >= 0) sends.get(index).impatient = false;
     }
 
     /** Withdraws the loans of small sends that have waited long enough, and pushes one chunk if it {@code mayCopy}. */

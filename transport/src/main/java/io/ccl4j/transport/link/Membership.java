@@ -19,6 +19,8 @@ final class Membership {
     /** The mailbox for each member, with null in this rank's own place. */
     final @Nullable Mailbox[] mailboxes;
 
+    final AnySource anySource = new AnySource();
+
     /** Whether every member is known to have opened the group. */
     volatile boolean established;
 
@@ -81,6 +83,7 @@ final class Membership {
 
     /** This rank's own link shows that a member is out of reach. */
     void onPeerGone(int member, Failure why) {
+ anySource.wakeAll();
         if (why instanceof Failure.Departed(var theirNote) && theirNote.hasRemaining()) onFailed(member);
         // A shortage in this process is no reason to tell the others that a live member has left.
         if (!(why instanceof Failure.Local) || isWatched()) onDeparture(member, Long.MAX_VALUE);

@@ -53,6 +53,42 @@ final class Receiver {
         else mailbox.post(receive);
     }
 
+    /** Gives a receive from any member the oldest unexpected message that it takes, or else lets later ones claim it. */
+    void postAny(Mailbox mailbox, Request receive, long tag, long number) {
+        long message = findForAny(mailbox, tag);
+        if (message != NONE && mailbox.membership().anySource.claim(receive, mailbox, unexpected.tag(message))) {
+            match(receive, unexpected.remove(mailbox, message), mailbox.peerGone);
+        }
+        mailbox.anySourceSeen = number;
+    }
+
+    /** The oldest unexpected message that a receive from any member with this tag would take, or null. */
+    @Nullable
+    Arrival peek(Mailbox mailbox, long tag) {
+        long message = findForAny(mailbox, tag);
+        return message == NONE ? null : unexpected.describe(mailbox, message);
+    }
+
+    /** What a peer that has gone has left unfinished is passed over, so that the others are still heard. */
+    private long findForAny(Mailbox mailbox, long tag) {
+        return unexpected.find(
+                mailbox,
+                message -> AnySource.takes(tag, unexpected.tag(message), unexpected.signature(message))
+                        && (mailbox.peerGone == null || unexpected.isComplete(message)));
+    }
+
+    /** Drops these offers if none of them has met its receive, and tells whether it has. */
+    boolean dropOffers(Mailbox mailbox, long[] numbers) {
+        List<Long> messages = new ArrayList<>();
+        for (long offer : numbers) {
+            long message = unexpected.find(mailbox, each -> unexpected.offer(each) == offer);
+            if (offer == 0 || message == NONE || messages.contains(message)) return false;
+            messages.add(message);
+        }
+        for (long message : messages) release(unexpected.remove(mailbox, message));
+        return true;
+    }
+
     private void match(Request receive, long message, @Nullable Failure gone) {
         long size = unexpected.size(message);
         long offer = unexpected.offer(message);
@@ -73,7 +109,7 @@ final class Receiver {
     /** A null mailbox, here and in the methods below, means that this rank has left the group and drops the message. */
     void onEager(@Nullable Mailbox mailbox, Frame frame, MemorySegment payload, long offset) {
         beginEager(frame);
-        Request receive = mailbox == null ? null : mailbox.takePosted(frame.tag);
+        Request receive = mailbox == null ? null : mailbox.takePosted(frame);
         if (receive != null) deliver(receive, frame, payload, offset);
         else if (mailbox != null) buffer(unexpected.addEager(mailbox, frame), frame, payload, offset);
         else returnCredit(frame.size);
@@ -115,7 +151,7 @@ final class Receiver {
         abandonMessage();
         offers++;
         if (mailbox == null) return;
-        Request receive = mailbox.takePosted(frame.tag);
+        Request receive = mailbox.takePosted(frame);
         if (receive != null) {
             acceptOffer(receive, frame.size, frame.signature, offers, loan);
         } else if (++waitingOffers > MAX_OFFERS) {
@@ -175,6 +211,12 @@ final class Receiver {
 
     private void acceptOffer(Request receive, long size, long signature, long offer, long loan) {
         if (!receive.prepareFor(size, signature)) return;
+        if (receive.isBodiless) {
+            receive.offer = offer;
+            sender.accept(offer);
+            receive.succeed();
+            return;
+        }
         if (loan != MappedMemory.NONE && sender.mappedReceives.tryStart(receive, offer, loan)) return;
         accepted.put(offer, receive);
         sender.accept(offer);

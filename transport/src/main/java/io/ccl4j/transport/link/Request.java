@@ -34,9 +34,31 @@ public class Request {
     /** The writer's count of frames just after the last frame that was written for this request. */
     long lastFrame;
 
-    /** For a posted receive, the next one in its mailbox. */
+    boolean isSend;
+
+    /** Whether the request is only matched, and its bytes travel by other means. */
+    boolean isBodiless;
+
+    /** For a send, whether a RETRACT frame has been written for it. */
+    boolean isRetracted;
+
+    /** For a receive, whether it waits in a {@link PostedReceives}, and its neighbours there. */
+    boolean isPosted;
+
+    @Nullable
+    Request previous;
+
     @Nullable
     Request next;
+
+    /** A receive from any member has its own number. Any other has that of the latest such receive before it. */
+    long number;
+
+    @Nullable
+    Runnable waker;
+
+    /** For a receive from any member, its group. */
+    private @Nullable LinkGroup anyOf;
 
     private @Nullable Mailbox mailbox;
     private @Nullable MemorySegment memory;
@@ -65,7 +87,20 @@ public class Request {
 
     /** Reads and writes the link's frames without blocking, and tells whether there were any. */
     public final boolean poll() {
-        return !isDone() && mailbox().link.poll(this);
+        if (isDone()) return false;
+        Mailbox known = mailbox;
+        return known != null ? known.link.poll(this) : Objects.requireNonNull(anyOf).pollAny(this);
+    }
+
+    /**
+     * Has {@code wakeUp} run when the request is next worth polling, at the latest when it is done. That happens under a
+     * link's lock, so it must not block. Meanwhile the links need {@link LinkGroup#pollUnattended()}. Returns false if
+     * the request is worth polling now.
+     */
+    public final boolean whenDone(Runnable wakeUp) {
+        if (anyOf != null && anyOf.watchAny(this, wakeUp)) return true;
+        Mailbox known = mailbox;
+        return known != null && known.link.watch(this, wakeUp);
     }
 
     /** Whether the request has succeeded or failed, or was never started. */
@@ -78,9 +113,20 @@ public class Request {
         return isDone() ? failure : null;
     }
 
-    /** The rank, in the group, of the other end of the latest send or receive. */
+    /** The rank, in the group, of the other end. It is -1 while a receive from any member has met none. */
     public final int peer() {
-        return mailbox().member;
+        Mailbox known = mailbox;
+        return known == null ? -1 : known.member;
+    }
+
+    /** The tag. Once a receive with any tag is done, this is the tag of its message. */
+    public final long tag() {
+        return tag;
+    }
+
+    /** Once a request without a body has succeeded: its message's number among those from its sender to its receiver. */
+    public final long messageNumber() {
+        return offer;
     }
 
     public final long signature() {
@@ -102,25 +148,48 @@ public class Request {
         });
     }
 
-    final void start(Mailbox mailbox, long tag, long signature, MemorySegment memory, long offset, long size) {
+    final void start(@Nullable Mailbox mailbox, long tag, long signature, @Nullable MemorySegment memory, long offset, long size) {
         start(mailbox, tag, signature, FIXED_SIZE);
         this.memory = memory;
+ isBodiless = memory == null;
         this.offset = offset;
         this.size = size;
     }
 
-    final void start(Mailbox mailbox, long tag, long signature, int limit) {
+    final void start(@Nullable Mailbox mailbox, long tag, long signature, int limit) {
         if (active) throw new IllegalStateException("the request is still in progress");
         if (this.limit != FIXED_SIZE) bytes = NO_BYTES;
         // Each of these tests saves the collector's write barrier when a request is used again in the same way.
         if (this.mailbox != mailbox) this.mailbox = mailbox;
         if (failure != null) failure = null;
+ if (anyOf != null) anyOf = null;
         this.tag = tag;
         this.signature = signature;
         this.limit = limit;
         position = 0;
         offer = 0;
+        isSend = false;
+        isBodiless = false;
+        isRetracted = false;
         active = true;
+    }
+
+    final void takeFromAnyOf(LinkGroup group) {
+        anyOf = group;
+    }
+
+    final boolean isFromAny() {
+        return anyOf != null;
+    }
+
+    /** A receive from any member has met this message. */
+    final void bindTo(Mailbox source, long messageTag) {
+        tag = messageTag;
+        mailbox = source;
+    }
+
+    final void wake() {
+        if (waker != null) waker.run();
     }
 
     final Mailbox mailbox() {
@@ -184,14 +253,20 @@ public class Request {
 
     /** The link must not touch the request afterwards, since its owner may start it again at once. */
     final void succeed() {
-        memory = null;
-        ACTIVE.setRelease(this, false);
+        finish();
     }
 
     /** The link must not touch the request afterwards. */
     final void fail(Failure why) {
         failure = why;
+        finish();
+    }
+
+    private void finish() {
+        Runnable wakeUp = waker;
         memory = null;
+        if (wakeUp != null) waker = null;
         ACTIVE.setRelease(this, false);
+        if (wakeUp != null) wakeUp.run();
     }
 }

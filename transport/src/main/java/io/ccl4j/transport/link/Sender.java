@@ -1,5 +1,7 @@
 package io.ccl4j.transport.link;
 
+import java.util.List;
+import java.util.Set;
 import io.ccl4j.transport.link.Frame.Kind;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
@@ -119,13 +121,41 @@ final class Sender {
         if (send == null) send = smallOffers.remove(offer);
         if (send == null) send = mappedSends.onAccept(offer);
         if (send == null) return;
+        if (send.isBodiless) {
+            send.succeed();
+            return;
+        }
         queue.add(send);
         idle = false;
     }
 
+    /** Removes sends from the queue if it holds them all, and tells whether it has. */
+    boolean dequeue(List<? extends Request> sends) {
+        Set<Request> all = Set.copyOf(sends);
+        return queue.stream().filter(all::contains).count() == all.size() && queue.removeAll(all);
+    }
+
+    /** From now on, the body of this offer is sent only if the receiver asks for it. */
+    void holdBack(long offer) {
+        Request small = smallOffers.remove(offer);
+        if (small != null) largeOffers.put(offer, small);
+        mappedSends.holdBack(offer);
+    }
+
+    /** Removes and returns a send that has been {@linkplain #holdBack held back}, or null if it has ended. */
+    @Nullable
+    Request takeOffered(long offer) {
+        Request send = largeOffers.remove(offer);
+        return send != null ? send : mappedSends.take(offer);
+    }
+
     /** Whether a send is small enough to be eager, but the credit does not cover it. */
     boolean lacksCreditFor(Request send) {
-        return cost(send.size) > credit && send.size <= EAGER_LIMIT;
+        return cost(send.size) > credit && isSmall(send);
+ }
+
+ private static boolean isSmall(Request send) {
+ return send.size <= EAGER_LIMIT && !send.isBodiless;
     }
 
     /** Whether {@link #flush()} has nothing to do. Without the lock, the answer may be stale. */
@@ -231,13 +261,13 @@ final class Sender {
     private Kind nextKind(Request send) {
         if (send.position > 0) return Kind.MORE;
         if (send.offer != 0) return Kind.BODY;
-        return send.size <= EAGER_LIMIT && cost(send.size) <= credit ? Kind.EAGER : Kind.OFFER;
+        return isSmall(send) && cost(send.size) <= credit ? Kind.EAGER : Kind.OFFER;
     }
 
     /** Writes one frame of a send. After {@link Written#ALL} the send may be done, and must not be touched. */
     private Written write(FrameWriter to, Request send, Kind kind) {
         long size = send.size;
-        if (size >= MappedMemory.SMALLEST_LOAN
+        if (size >= MappedMemory.SMALLEST_LOAN && !send.isBodiless
                 && (kind == Kind.EAGER || kind == Kind.OFFER)
                 && mappedSends.tryOffer(to, send)) {
             send.offer = ++offers;
@@ -248,14 +278,14 @@ final class Sender {
         long tag = send.offer == 0 ? send.tag : send.offer;
         frame.set(kind, length, send.mailbox().group, tag, size, send.signature());
         try {
-            if (!to.tryWrite(frame, send.memory(), send.cursor())) return Written.NONE;
+            if (!to.tryWrite(frame, send.isBodiless ? NOTHING : send.memory(), send.cursor())) return Written.NONE;
         } catch (RuntimeException e) {
             send.fail(new Failure.Fault(e));
             return Written.ALL;
         }
         if (kind == Kind.OFFER) {
             send.offer = ++offers;
-            (size <= EAGER_LIMIT ? smallOffers : largeOffers).put(send.offer, send);
+            (isSmall(send) ? smallOffers : largeOffers).put(send.offer, send);
             idle = false;
             return Written.ALL;
         }

@@ -1,5 +1,6 @@
 package io.ccl4j.transport.link;
 
+import java.util.function.LongPredicate;
 import io.ccl4j.kernels.BulkCopy;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -31,7 +32,8 @@ final class UnexpectedMessages {
     private static final long SIGNATURE = 32;
     private static final long OFFER = 40;
     private static final long FILLED = 48;
-    private static final long PAYLOAD = 56;
+    private static final long ORDER = 56;
+    private static final long PAYLOAD = 64;
 
     /** An offer has no payload to count, and keeps its loan in that field. */
     private static final long LOAN = FILLED;
@@ -95,6 +97,7 @@ final class UnexpectedMessages {
         set(message, SIGNATURE, frame.signature);
         set(message, OFFER, offer);
         set(message, FILLED, 0);
+ set(message, ORDER, mailbox.nextArrival());
         return message;
     }
 
@@ -113,6 +116,19 @@ final class UnexpectedMessages {
             previous = message;
         }
         return NONE;
+    }
+
+    /** A mailbox's oldest message that passes a test, or {@link #NONE}. */
+    long find(Mailbox mailbox, LongPredicate test) {
+        long message = mailbox.firstUnexpected;
+        while (message != NONE && !test.test(message)) message = get(message, NEXT);
+        return message;
+    }
+
+    /** Removes a message that {@link #find} has returned. It stays readable. */
+    long remove(Mailbox mailbox, long message) {
+        long previous = message == mailbox.firstUnexpected ? NONE : find(mailbox, each -> get(each, NEXT) == message);
+        return remove(mailbox, previous, message);
     }
 
     /** Removes a mailbox's oldest message, and returns it or {@link #NONE}. It stays readable. */
@@ -138,6 +154,14 @@ final class UnexpectedMessages {
         return taken;
     }
 
+    Arrival describe(Mailbox mailbox, long message) {
+        return new Arrival(mailbox.member, tag(message), size(message), signature(message), get(message, ORDER));
+    }
+
+    long tag(long message) {
+        return get(message, TAG);
+    }
+
     long size(long message) {
         return get(message, SIZE);
     }
@@ -158,7 +182,8 @@ final class UnexpectedMessages {
 
     /** Whether the message can be received without anything more from its sender. */
     boolean isComplete(long message) {
-        return offer(message) == 0 && get(message, FILLED) == size(message);
+        long payload = offer(message) == 0 ? message : bodies.getOrDefault(offer(message), NONE);
+        return payload != NONE && get(payload, FILLED) == size(payload);
     }
 
     /** Gives a receive as much of the payload as has arrived. Returns true if the receive expects more. */

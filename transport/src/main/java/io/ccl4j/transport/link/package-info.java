@@ -17,6 +17,12 @@
  * amount, yet matches tags in any order. The event loop cannot watch a ring, so a writer that is stuck asks the peer's
  * event loop to read it: see {@code StallMonitor}.
  *
+ * <h2>Matching</h2>
+ *
+ * Messages are matched at their receiver, by tag. A receive may take any member's message ({@code AnySource}), and a
+ * request may be cancelled until it is matched ({@code Retractions}). A message without a body is an offer and nothing
+ * more, which is how tensors that travel between accelerators are matched.
+ *
  * <h2>Mapped memory</h2>
  *
  * A message in {@link io.ccl4j.transport.link.MappedMemory} is offered together with a loan of that memory, and is then

@@ -1,0 +1,84 @@
+package io.ccl4j.transport.link;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The receives that wait for their messages, by tag. It is a hash table whose buckets are chained through the requests
+ * themselves, oldest first, so it makes no garbage and a match costs the same however many other tags are waiting.
+ */
+final class PostedReceives {
+    private @Nullable Request[] firsts = new Request[1];
+    private @Nullable Request[] lasts = new Request[1];
+    private int size;
+
+    boolean isEmpty() {
+        return size == 0;
+    }
+
+    void add(Request receive) {
+        if (size > 2 * firsts.length) grow();
+        int bucket = bucket(receive.tag);
+        Request last = lasts[bucket];
+        if (last == null) {
+            firsts[bucket] = receive;
+        } else {
+            last.next = receive;
+            receive.previous = last;
+        }
+        lasts[bucket] = receive;
+        receive.isPosted = true;
+        size++;
+    }
+
+    /** The oldest receive with this tag, or null. */
+    @Nullable
+    Request first(long tag) {
+        Request receive = firsts[bucket(tag)];
+        while (receive != null && receive.tag != tag) receive = receive.next;
+        return receive;
+    }
+
+    void remove(Request receive) {
+        int bucket = bucket(receive.tag);
+        Request previous = receive.previous;
+        Request next = receive.next;
+        if (previous == null) firsts[bucket] = next;
+        else previous.next = next;
+        if (next == null) lasts[bucket] = previous;
+        else next.previous = previous;
+        receive.previous = null;
+        receive.next = null;
+        receive.isPosted = false;
+        size--;
+    }
+
+    /** Removes all receives. Those with equal tags are returned in their order. */
+    List<Request> removeAll() {
+        List<Request> all = toList();
+        all.forEach(this::remove);
+        return all;
+    }
+
+    List<Request> toList() {
+        List<Request> all = new ArrayList<>(size);
+        for (Request first : firsts) {
+            for (Request receive = first; receive != null; receive = receive.next) all.add(receive);
+        }
+        return all;
+    }
+
+    private void grow() {
+        var moreFirsts = new Request[4 * firsts.length];
+        var moreLasts = new Request[4 * firsts.length];
+        List<Request> all = removeAll();
+        firsts = moreFirsts;
+        lasts = moreLasts;
+        all.forEach(this::add);
+    }
+
+    private int bucket(long tag) {
+        return (int) ((tag ^ tag >>> 32) * 0x9e3779b97f4a7c15L >>> 32) & (firsts.length - 1);
+    }
+}
