@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 
 /**
  * The operations of a {@link ProcessGroup}, each of which checks its arguments, starts, and waits for no peer. A
@@ -30,6 +31,18 @@ public final class AsyncGroup {
     AsyncGroup(Group group, CallMode mode) {
         this.group = group;
         this.mode = mode;
+    }
+
+    /**
+     * The same calls, with another limit than the group's timeout. For none, pass {@code
+     * ChronoUnit.FOREVER.getDuration()}.
+     *
+     * <p>Work that could be {@linkplain Work#cancel() cancelled} at the limit is, throws {@link CclTimeoutException}, and
+     * leaves the group usable. If it has met its partner by then, it may finish within the group's timeout. Any other
+     * operation fails the group at the limit.
+     */
+    public AsyncGroup withTimeout(Duration limit) {
+        return new AsyncGroup(group, mode.withLimit(Options.checkLimit(limit)));
     }
 
     /** Starts {@link ProcessGroup#send(Tensor, int)}. */
@@ -70,6 +83,16 @@ public final class AsyncGroup {
     /** Starts {@link ProcessGroup#recv(List, int, int)}. */
     public Work recv(List<Tensor> tensors, int from, int tag) {
         return transfer(false, tensors, from, tag);
+    }
+
+    /** Starts {@link ProcessGroup#recvAny(Tensor)}. */
+    public Pending<Envelope> recvAny(Tensor tensor) {
+        return recvAny(tensor.open(), OptionalInt.empty());
+    }
+
+    /** Starts {@link ProcessGroup#recvAny(Tensor, int)}. */
+    public Pending<Envelope> recvAny(Tensor tensor, int tag) {
+        return recvAny(tensor.open(), OptionalInt.of(tag));
     }
 
     /** Like {@link ProcessGroup#batch()}. */
@@ -243,6 +266,14 @@ public final class AsyncGroup {
                 () -> TensorList.of(operation.call().received().stream()
                         .map(view -> new Tensor(device, view))
                         .toList()));
+    }
+
+    private Pending<Envelope> recvAny(View tensor, OptionalInt tag) {
+        Operation<TransferCall> operation = group.transferOnce(mode);
+        operation.call().setFromAny(tensor, tag);
+        DType type = tensor.dtype();
+        long numel = tensor.numel();
+        return new PendingResult<>(operation.run(), () -> operation.call().envelope(type, numel));
     }
 
     private Work transfer(boolean isSend, View tensor, int peer, int tag) {

@@ -9,7 +9,7 @@ import java.util.List;
 /**
  * Sends and receives that do not wait for each other, as an exchange or a ring needs. One thread builds a batch.
  *
- * <p>On an accelerator, a peer answers with one batch that has the matching messages in the same order. A batch may
+ * <p>Its messages match like any others, so a peer may answer with a batch or with plain calls. A batch may
  * send to its own rank, and may receive into a tensor that it sends: the old values go out.
  */
 public final class Batch {

@@ -32,9 +32,8 @@ import org.jspecify.annotations.Nullable;
  * <p>All ranks make their collective calls in one order, and get a {@link MismatchException} if the calls differ.
  * Outputs come before inputs, and may overlap them. Inputs are left unchanged.
  *
- * <p>The cpu backend matches messages by tag in any order. Vendor backends neither buffer nor overtake, and a portable
- * program assumes that: both ranks make their calls in the same order, and use {@link #batch()} to send and receive at
- * once.
+ * <p>Messages match by peer and tag, and those with one tag in the order of sending. A portable program does not count
+ * on a blocking send to return before its receive is posted, since only the cpu backend buffers small messages.
  */
 public final class ProcessGroup implements AutoCloseable {
     private final Group group;
@@ -195,6 +194,27 @@ public final class ProcessGroup implements AutoCloseable {
     /** Receives one message into each tensor, in order. */
     public void recv(List<Tensor> tensors, int from, int tag) {
         blocking.recv(tensors, from, tag);
+    }
+
+    /**
+     * Receives a message from any rank, with any tag, and tells whose it was. Ranks that have messages take turns. A rank
+     * that has left is passed over, and this fails only when all have.
+     */
+    public Envelope recvAny(Tensor tensor) {
+        return blocking.recvAny(tensor).result();
+    }
+
+    /** Like {@link #recvAny(Tensor)}, for messages with this tag. */
+    public Envelope recvAny(Tensor tensor, int tag) {
+        return blocking.recvAny(tensor, tag).result();
+    }
+
+    /**
+     * Waits for a message that no receive has claimed, and describes the oldest without taking it. It is empty if none has
+     * come within the limit, which may be zero. It does not see {@link #sendTensors} or objects.
+     */
+    public Optional<Envelope> probe(Duration limit) {
+        return group.probe(limit);
     }
 
     /**

@@ -14,6 +14,7 @@ public interface Work {
      * Waits until the result is usable. An interrupt ends the wait, but not the operation.
      *
      * @throws CclException if the operation has failed, or the thread is interrupted
+     * @throws java.util.concurrent.CancellationException if it has been cancelled
      */
     void await();
 
@@ -35,9 +36,23 @@ public interface Work {
      */
     void awaitOn(long stream);
 
-    /** Whether it has succeeded or failed, so that {@link #await()} would not wait. */
+    /**
+     * Takes back a send or a receive that has not met its partner, and leaves the group usable. Both ends agree on whether
+     * the cancel or the match came first. For a send, that takes an answer from the peer's process.
+     *
+     * @return true if it has not met its partner, and now never will. False for work that has started, for a collective,
+     *     for {@code sendTensors}, and for a batch unless all its messages go one way with one other rank
+     */
+    default boolean cancel() {
+        return false;
+    }
+
+    /** Whether it has succeeded, failed or been cancelled, so that {@link #await()} would not wait. */
     boolean isDone();
 
-    /** A future that completes with the operation, on a thread that others do not need. Cancelling it stops nothing. */
+    /**
+     * A future that completes with the operation, on a thread that others do not need. Cancelling it {@linkplain #cancel()
+     * cancels} the work, or returns false.
+     */
     CompletableFuture<?> toFuture();
 }

@@ -2,14 +2,10 @@ package io.ccl4j.conformance.cases;
 
 import static io.ccl4j.DType.FLOAT32;
 import static io.ccl4j.DType.INT32;
-import static io.ccl4j.conformance.cases.Checks.check;
-import static io.ccl4j.conformance.cases.Checks.mentions;
 import static io.ccl4j.conformance.reference.TensorLayout.NZ;
 import static io.ccl4j.conformance.reference.TensorLayout.PLAIN;
 
 import io.ccl4j.AsyncGroup;
-import io.ccl4j.CclException;
-import io.ccl4j.CclTimeoutException;
 import io.ccl4j.DType;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
@@ -31,8 +27,8 @@ final class TransferCases {
                 Case.on(2, TOPIC, "the first rows of a FRACTAL_NZ tensor can be used alone", TransferCases::firstRows),
                 Case.on(2, TOPIC, "messages with one tag arrive in order", TransferCases::inOrder),
                 Case.on(2, TOPIC, "a list meets single calls", TransferCases::listAndSingles),
-                Case.on(2, TOPIC, "tags in another order are matched or refused, never swapped", TransferCases::tags),
-                Case.on(2, TOPIC, "opposite sends of 64 MiB finish, or point to batch()", TransferCases::headToHead),
+                Case.on(2, TOPIC, "tags in another order are matched", TransferCases::tags),
+                Case.on(2, TOPIC, "opposite sends of 64 MiB both finish", TransferCases::headToHead),
                 Case.onAll(2, TOPIC, "every rank reaches every other", TransferCases::everyPair),
                 Case.onAll(2, TOPIC, "every rank reaches every other on one communicator", TransferCases::everyPair)
                         .with("P2P_HCCL_BUFFSIZE", "0"),
@@ -102,17 +98,12 @@ final class TransferCases {
         boolean sends = rank.id() == 0;
         Tensor ten = rank.tensor(sends ? sevens : sevens.poison(), PLAIN);
         Tensor twenty = rank.tensor(sends ? nines : nines.poison(), PLAIN);
-        try {
-            Work first = sends ? async.send(ten, 1, 10) : async.recv(twenty, 0, 20);
-            Work second = sends ? async.send(twenty, 1, 20) : async.recv(ten, 0, 10);
-            first.await();
-            second.await();
-            sevens.check(PLAIN.read(ten));
-            nines.check(PLAIN.read(twenty));
-        } catch (CclException e) {
-            acceptLimit(rank, e, "tag");
-            check(PLAIN.read(ten).bytes()[0] != 9 && PLAIN.read(twenty).bytes()[0] != 7, "the buffers were swapped");
-        }
+        Work first = sends ? async.send(ten, 1, 10) : async.recv(twenty, 0, 20);
+        Work second = sends ? async.send(twenty, 1, 20) : async.recv(ten, 0, 10);
+        first.await();
+        second.await();
+        sevens.check(PLAIN.read(ten));
+        nines.check(PLAIN.read(twenty));
     }
 
     private static void headToHead(RankContext rank) {
@@ -125,23 +116,10 @@ final class TransferCases {
         Work send = rank.group().async().send(in, peer);
         if (rank.id() == 0) rank.storeBarrier();
         rank.storeBarrier();
-        try {
-            Work receive = rank.group().async().recv(out, peer);
-            send.await();
-            receive.await();
-            expected.check(PLAIN.read(out));
-        } catch (CclException e) {
-            acceptLimit(rank, e, "batch");
-        }
-    }
-
-    /**
-     * A backend may throw, before the timeout, because it neither buffers sends nor matches them out of order. The cpu
-     * backend must support both.
-     */
-    private static void acceptLimit(RankContext rank, CclException e, String advice) {
-        if (e instanceof CclTimeoutException || rank.group().backend().equals("cpu")) throw e;
-        mentions(e, advice);
+        Work receive = rank.group().async().recv(out, peer);
+        send.await();
+        receive.await();
+        expected.check(PLAIN.read(out));
     }
 
     private static void everyPair(RankContext rank) {

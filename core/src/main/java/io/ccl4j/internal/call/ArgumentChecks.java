@@ -31,6 +31,10 @@ public record ArgumentChecks(
                     "rank " + peer + " cannot send to or receive from itself, except tensors in a batch()"
                             + members.inWorld(List.of()));
         }
+        checkTag(tag);
+    }
+
+    static void checkTag(int tag) {
         if (tag < 0) throw new IllegalArgumentException("tag " + tag + " is negative");
     }
 

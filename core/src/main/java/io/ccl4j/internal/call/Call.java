@@ -57,7 +57,18 @@ public abstract class Call {
     }
 
     public Duration timeout() {
-        return checks.settings().timeout();
+        Duration limit = mode.limit();
+        return limit != null ? limit : checks.settings().timeout();
+    }
+
+    /** Whether its timeout is its own, and not the group's. */
+    public final boolean hasOwnLimit() {
+        return mode.limit() != null;
+    }
+
+    /** Whether it can be taken back as a whole, as long as it has met no partner. */
+    public boolean isCancellable() {
+        return false;
     }
 
     /** False for a later step of the making of the group, which users do not see as a call of their own. */

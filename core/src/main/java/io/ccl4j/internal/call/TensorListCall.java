@@ -1,11 +1,13 @@
 package io.ccl4j.internal.call;
 
 import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.tensor.View;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A self-describing call with one peer: tensors that go out, tensors that the peer's header describes, or both. */
 public final class TensorListCall extends Call {
@@ -39,6 +41,9 @@ public final class TensorListCall extends Call {
 
     private final List<View> tensors;
     private final List<View> received = new ArrayList<>();
+
+    /** Apart from the call's scratch, since the new tensors may be made while those that go out are being packed. */
+    private final MemoryScope receivedPins = new MemoryScope();
 
     public TensorListCall(ArgumentChecks checks, CallMode mode, Direction direction, List<View> tensors, int peer) {
         super(checks, mode);
@@ -81,7 +86,7 @@ public final class TensorListCall extends Call {
                         theirHeader, peer, checks.settings().messageLimit())
                 .items()) {
             View view = item.allocate(checks.memory());
-            memory().pin(view.storage());
+            receivedPins.pin(view.storage());
             received.add(view);
             if (item.hasGaps()) view.storage().zero();
             receives.add(new Transfer(false, item.payload(view), peer, 0));
@@ -98,6 +103,13 @@ public final class TensorListCall extends Call {
     public List<Block> release(boolean failed) {
         tensors.clear();
         if (failed) received.forEach(view -> view.storage().close());
-        return super.release(failed);
+        return Stream.concat(super.release(failed).stream(), receivedPins.unpinAll().stream())
+                .toList();
+    }
+
+    /** A header that goes out is sent at once, and cannot be taken back. */
+    @Override
+    public boolean isCancellable() {
+        return !direction.sends();
     }
 }

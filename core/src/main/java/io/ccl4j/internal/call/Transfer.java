@@ -1,5 +1,6 @@
 package io.ccl4j.internal.call;
 
+import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.tensor.View;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -10,6 +11,7 @@ public final class Transfer {
     private @Nullable View view;
     private int peer;
     private int tag;
+    private boolean isFromAny;
 
     public Transfer(boolean isSend, @Nullable View view, int peer, int tag) {
         set(isSend, view, peer, tag);
@@ -20,6 +22,23 @@ public final class Transfer {
         view = tensor;
         peer = newPeer;
         tag = newTag;
+        isFromAny = false;
+    }
+
+    /** Makes it a receive from any rank. Its tag may be {@link ControlPlane#ANY} too. */
+    void setFromAny(View tensor, int newTag) {
+        set(false, tensor, ControlPlane.ANY, newTag);
+        isFromAny = true;
+    }
+
+    /** Records whose message a receive from any rank has taken. */
+    public void resolve(int source, int sentTag) {
+        peer = source;
+        tag = sentTag;
+    }
+
+    public boolean isFromAny() {
+        return isFromAny;
     }
 
     /** Lets the tensor become unreachable. */

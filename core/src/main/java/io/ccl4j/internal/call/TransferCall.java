@@ -1,18 +1,24 @@
 package io.ccl4j.internal.call;
 
+import io.ccl4j.DType;
+import io.ccl4j.Envelope;
+import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.View;
 import java.util.List;
+import java.util.OptionalInt;
 
 /** Sends and receives of tensors: one, a list with one peer, or a batch. */
 public final class TransferCall extends Call {
     private final boolean batched;
+    private final boolean cancellable;
     private List<Transfer> transfers;
 
     /** A call for one tensor, which {@link #set} fills in each time that it is used. */
     public TransferCall(ArgumentChecks checks, CallMode mode) {
         super(checks, mode);
         batched = false;
+        cancellable = true;
         transfers = List.of(new Transfer(true, null, 0, 0));
     }
 
@@ -22,6 +28,10 @@ public final class TransferCall extends Call {
         if (transfers.isEmpty() && !batched) throw new IllegalArgumentException("the list of tensors is empty");
         this.batched = batched;
         this.transfers = transfers;
+        cancellable = transfers.stream()
+                .allMatch(each -> each.isSend() == transfers.getFirst().isSend()
+                        && each.peer() == transfers.getFirst().peer()
+                        && each.peer() != checks.members().rank());
         if (batched) name = "batch";
         else
             describe(
@@ -37,6 +47,29 @@ public final class TransferCall extends Call {
         checkAndPin();
     }
 
+    /** Without a tag, it takes a message with any. */
+    public void setFromAny(View tensor, OptionalInt tag) {
+        checks.control().requirePeers("recvAny");
+        if (checks.members().size() == 1)
+            throw new IllegalStateException("the group has no other rank to receive from");
+        tag.ifPresent(ArgumentChecks::checkTag);
+        transfers.get(0).setFromAny(tensor, tag.orElse(ControlPlane.ANY));
+        name = "recvAny";
+        peer = ControlPlane.ANY;
+        this.tag = tag.orElse(0);
+        checkAndPin();
+    }
+
+    /** What a receive from any rank has taken into this tensor, once it has succeeded. */
+    public Envelope envelope(DType type, long numel) {
+        return new Envelope(transfers.get(0).peer(), transfers.get(0).tag(), type, numel);
+    }
+
+    @Override
+    public boolean isCancellable() {
+        return cancellable;
+    }
+
     private void describe(boolean isSend, int newPeer, int newTag) {
         name = isSend ? "send" : "recv";
         peer = newPeer;
@@ -48,7 +81,7 @@ public final class TransferCall extends Call {
         bytes = 0;
         for (int i = 0; i < transfers.size(); i++) {
             Transfer transfer = transfers.get(i);
-            checks.checkPeer(transfer.peer(), transfer.tag(), batched);
+            if (!transfer.isFromAny()) checks.checkPeer(transfer.peer(), transfer.tag(), batched);
             pin(transfer.view(), !transfer.isSend());
             bytes += transfer.view().byteSize();
         }

@@ -3,10 +3,11 @@ package io.ccl4j.internal.control;
 import io.ccl4j.CclException;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.internal.util.Clock;
-import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -21,90 +22,162 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>If neither has happened after a grace period, a partner is frozen or cut off. The rank then gives up, and says so
  * in case that partner wakes.
+ *
+ * <p>A rank enters an <em>attempt</em> before it knows that its partners have arrived, so it may have to get its device
+ * back. It asks them to release it, and one that has not entered yet promises not to launch: in a group it will decline
+ * the attempt, and in a pair it skips it.
  */
-final class Commitment implements Task {
-    // The questions that ranks ask each other. A question from GAVE_UP on also names the check: see gaveUpQuestion.
-    private static final long GROUP_COUNT = 1;
-    private static final long PAIR_COUNT = 2;
-    private static final long GAVE_UP = 4;
+final class Commitment implements ControlPlane.Attempt {
+    // A question is one of these kinds, the lane of the commitment that it is for, and the number of a check.
+    private static final int COUNT = 1;
+    private static final int GAVE_UP = 2;
+    private static final int RELEASE = 3;
+    private static final int KINDS = 4;
+    private static final int LANES = 4;
+
+    private static final long RELEASED = 1;
 
     /** A rank that has not run for this long may have been frozen, with its partners' news lying unread. */
     private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final LinkControlPlane control;
+    private final FingerprintCheck check;
+    private final int lane;
     private final Clock clock;
     private final long graceNanos;
 
     // These change under this object's lock, under which the links are never called.
     private final long[] entered;
     private final BitSet withdrawn = new BitSet();
+
+    /** The attempt of the group that this rank declines. */
+    private long declines;
+
+    /** For each peer, an attempt that this rank has skipped, and whose message it has yet to drop. */
+    private final Map<Integer, Long> skipped = new HashMap<>();
+
     private boolean hasLeft;
     private volatile boolean open;
     private volatile int peerThatGaveUp = -1;
     private volatile @Nullable CclException heldBack;
     private long giveUpAt;
 
-    // These belong to the thread that polls the task, and do not change while it is open.
+    /** The number of the latest check that this rank has entered. Its count may have gone on, by a skipped attempt. */
+    private long current;
+
+    // These belong to the thread that polls the task.
     private @Nullable CallFingerprint toStart;
     private int peer;
+    private boolean binding;
+    private boolean releaseAsked;
+    private boolean ended;
     private long lastActive;
 
-    Commitment(LinkControlPlane control, int size, Duration timeout, Clock clock) {
+    /** A group has a commitment for its collectives, which is lane 0, and others for calls with one peer. */
+    Commitment(LinkControlPlane control, FingerprintCheck check, int lane, Duration timeout, Clock clock) {
         this.control = control;
+        this.check = check;
+        this.lane = lane;
         this.clock = clock;
         graceNanos = Math.clamp(timeout.toNanos() / 4, TimeUnit.SECONDS.toNanos(1), TimeUnit.SECONDS.toNanos(3));
-        entered = new long[size + 1];
+        entered = new long[lane == 0 ? 1 : control.members().size()];
         lastActive = clock.nanoTime();
     }
 
-    Commitment start(CallFingerprint call, int with) {
+    static int laneOf(long question) {
+        return (int) (question / KINDS % LANES);
+    }
+
+    /** A question that belongs to no commitment. */
+    static long spareQuestion() {
+        return COUNT + KINDS * (LANES - 1);
+    }
+
+    Commitment start(CallFingerprint call, int with, boolean willing) {
         toStart = call;
         peer = with;
+        binding = willing;
+        releaseAsked = false;
+        ended = false;
         return this;
     }
 
     @Override
     public Progress advance() {
+        if (ended) return Progress.DONE;
         Progress progress = Progress.DONE;
         try {
             progress = toStart != null && !tryEnter(toStart) ? Progress.IDLE : advanceCheck();
             return progress;
         } finally {
-            if (progress == Progress.DONE) end();
+            ended = progress == Progress.DONE;
+            if ((ended || !binding) && open) close();
         }
     }
 
     @Override
     public List<Integer> awaited() {
-        return toStart != null ? control.members().partners(peer) : control.check.awaited();
+        return toStart != null ? control.members().partners(peer) : check.awaited();
+    }
+
+    @Override
+    public boolean isBinding() {
+        return binding;
+    }
+
+    @Override
+    public void askForRelease() {
+        if (releaseAsked || toStart != null) return;
+        releaseAsked = true;
+        askPartners(peer, question(RELEASE));
     }
 
     boolean isOpen() {
         return open;
     }
 
-    /** Called when this rank fails. It leaves the group now or, if it is inside a check, when that has ended. */
-    void leave(CclException cause) {
-        boolean inside;
+    /** Called when this rank fails. Returns true if it is inside a check, and will leave the group when that ends. */
+    boolean withdraw(CclException cause) {
         int with;
         synchronized (this) {
             hasLeft = true;
-            inside = open;
+            if (!open) return false;
             with = peer;
             giveUpAt = clock.nanoTime() + graceNanos;
-            heldBack = inside ? cause : null;
+            heldBack = cause;
         }
-        if (inside) askPartners(with, countQuestion(with));
-        else control.links().leave(cause);
+        askPartners(with, question(COUNT));
+        return true;
     }
 
-    /** Answers a partner that withdraws or gives up. */
+    /** Answers a partner that withdraws, gives up or wants to be released. */
     synchronized long answer(int member, long question) {
+        long number = question / (KINDS * LANES);
+        if (question % KINDS == RELEASE) return release(member, number) ? RELEASED : 0;
         withdrawn.set(member);
-        if (question < GAVE_UP) return entered[slot(question == GROUP_COUNT ? ControlPlane.ALL : member)];
-        if (open && (peer == ControlPlane.ALL || peer == member) && question == gaveUpQuestion())
-            peerThatGaveUp = member;
+        if (question % KINDS == COUNT) return entered[slot(member)];
+        if (open && (peer == ControlPlane.ALL || peer == member) && number == current) peerThatGaveUp = member;
         return 0;
+    }
+
+    private boolean release(int member, long number) {
+        if (entered[slot(member)] >= number) return declines == number;
+        if (lane == 0) {
+            declines = number;
+        } else {
+            entered[member] = number;
+            skipped.put(member, number);
+        }
+        return true;
+    }
+
+    /** Drops the message of an attempt that this rank has skipped, if there is one. */
+    void discardSkipped(int member) {
+        Long number;
+        synchronized (this) {
+            number = skipped.remove(member);
+        }
+        if (number != null) check.discard(member, number);
     }
 
     private boolean tryEnter(CallFingerprint call) {
@@ -114,8 +187,12 @@ final class Commitment implements Task {
         synchronized (this) {
             if (hasLeft) throw new CclException("the group has failed");
             withdrawnPeer = peer == ControlPlane.ALL ? withdrawn.nextSetBit(0) : withdrawn.get(peer) ? peer : -1;
-            open = withdrawnPeer < 0;
-            if (open) entered[slot(peer)]++;
+            if (withdrawnPeer < 0) {
+                current = ++entered[slot(peer)];
+                if (!binding) declines = current;
+                binding = declines != current;
+                open = binding;
+            }
         }
         if (withdrawnPeer >= 0) {
             // That rank is about to leave, and its note will say why.
@@ -123,17 +200,25 @@ final class Commitment implements Task {
             return false;
         }
         toStart = null;
-        control.check.start(call, peer);
+        check.startAttempt(call, peer, current, binding);
         return true;
     }
 
     private Progress advanceCheck() {
-        Progress progress = control.check.advance();
+        Progress progress = check.advance();
         if (progress != Progress.DONE) {
+            if (releaseAsked && binding && isReleased()) {
+                binding = false;
+                if (peer == ControlPlane.ALL) return Progress.MOVED;
+                check.abandon();
+                return Progress.DONE;
+            }
             CclException failure = heldBack;
             if (failure != null && shouldAbandon()) throw failure;
             return progress;
         }
+        if (check.takeDeclined()) binding = false;
+        if (!binding) return progress;
         // All have agreed. A partner that has failed since will still launch, unless it has died or given up.
         catchUpAfterPause();
         int gaveUp = peerThatGaveUp;
@@ -145,19 +230,26 @@ final class Commitment implements Task {
         return progress;
     }
 
+    private boolean isReleased() {
+        for (int partner : control.members().partners(peer)) {
+            if (control.links().linkGroup.answer(partner, question(RELEASE)) == RELEASED) return true;
+        }
+        return false;
+    }
+
     /** After a withdrawal, tells whether nobody will launch, or this rank has waited long enough to find out. */
     private boolean shouldAbandon() {
         if (control.hasDied(peer)) return true;
         for (int partner : control.members().partners(peer)) {
-            long count = control.links().linkGroup.answer(partner, countQuestion(peer));
-            if (count >= 0 && count < entered[slot(peer)]) return true;
+            long count = control.links().linkGroup.answer(partner, question(COUNT));
+            if (count >= 0 && count < current) return true;
         }
         if (clock.nanoTime() - giveUpAt < 0) return false;
-        askPartners(peer, gaveUpQuestion());
+        askPartners(peer, question(GAVE_UP));
         return true;
     }
 
-    private void end() {
+    private void close() {
         CclException failure;
         synchronized (this) {
             open = false;
@@ -177,16 +269,12 @@ final class Commitment implements Task {
             control.links().linkGroup.ask(partner, question);
     }
 
-    private static long countQuestion(int with) {
-        return with == ControlPlane.ALL ? GROUP_COUNT : PAIR_COUNT;
+    /** A question about the latest check, which has one number on all the ranks that have entered it. */
+    private long question(int kind) {
+        return kind + KINDS * (lane + (kind == COUNT ? 0 : LANES * current));
     }
 
-    /** Names the open check, alike on every rank that has entered it. */
-    private long gaveUpQuestion() {
-        return GAVE_UP * entered[slot(peer)] + countQuestion(peer);
-    }
-
-    private static int slot(int with) {
-        return with - ControlPlane.ALL;
+    private int slot(int member) {
+        return lane == 0 ? 0 : member;
     }
 }

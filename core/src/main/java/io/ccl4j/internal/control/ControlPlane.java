@@ -1,16 +1,18 @@
 package io.ccl4j.internal.control;
 
 import io.ccl4j.CclException;
+import io.ccl4j.Envelope;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * What the ranks of one group say to each other apart from their tensors: it compares their calls, carries a vendor's
  * communicator id and other small messages, and tells who is alive.
  *
- * <p>Only {@link #findSurvivors} blocks. Only one task from {@link #compare} or {@link #commit} runs at a time. The
- * defaults are those of a control plane that cannot see its peers fail.
+ * <p>Only {@link #findSurvivors} blocks. Of the tasks from {@link #compare}, {@link #commit} and {@link #attempt}, one
+ * with all ranks and one with a peer may run at a time. The defaults are those of a control plane that cannot see its peers fail.
  */
 public interface ControlPlane {
     /** The most that one message may hold. */
@@ -18,6 +20,18 @@ public interface ControlPlane {
 
     /** Stands in place of a peer for a call that all the ranks make. */
     int ALL = -1;
+
+    /** Stands in place of the peer, or of the tag, of a receive that takes any. */
+    int ANY = -1;
+
+    /** A {@link #commit} that any of its ranks may turn into a mere comparison, on all ranks alike. */
+    interface Attempt extends Task {
+        /** False once it is known that nobody will launch. If it still holds when the task succeeds, all will. */
+        boolean isBinding();
+
+        /** Asks the partners to let this rank go, which they do unless all of them have entered the attempt. */
+        void askForRelease();
+    }
 
     /** A message on its way to this rank. */
     interface Incoming extends Task {
@@ -68,6 +82,29 @@ public interface ControlPlane {
     }
 
     /**
+     * Starts an attempt, which this rank declines unless it is {@code willing} to launch at once. With all ranks, the
+     * task succeeds once all have arrived, and fails if their calls differ. With a peer, other calls or a release just
+     * end it.
+     */
+    default Attempt attempt(CallFingerprint call, int peer, boolean willing) {
+        throw unsupported("agreeing on an order");
+    }
+
+    /** Finds the greatest of all ranks' numbers, which is {@link #agreedMaximum()} once the task has succeeded. */
+    default Task agreeOnMaximum(long own) {
+        throw unsupported("agreeing on an order");
+    }
+
+    default long agreedMaximum() {
+        throw unsupported("agreeing on an order");
+    }
+
+    /** A number that all ranks of the group have, and no other group of any job. */
+    default long uniqueId() {
+        return 0;
+    }
+
+    /**
      * Whether partners may still need this rank's messages for a {@link #commit}. After a failure, that ends in
      * seconds.
      */
@@ -101,6 +138,24 @@ public interface ControlPlane {
 
     default Incoming recvId(List<Integer> ranks) {
         return recv(ranks.getFirst(), Topic.COMMUNICATOR_IDS, 0);
+    }
+
+    /** Matches sends with receives whose tensors a vendor moves. */
+    default Matching matching() {
+        throw unsupported("matching messages");
+    }
+
+    /** The oldest tensor that has been sent to this rank, and that no receive has claimed. */
+    default Optional<Envelope> probe() {
+        return Optional.empty();
+    }
+
+    /** Throws if all the other ranks have left. */
+    default void requireAnyPresent() {}
+
+    /** Reads messages for the operations that sleep, and tells whether there were any. One thread calls. */
+    default boolean pollUnattended() {
+        return false;
     }
 
     /** Throws if this group has no real peers, since the operation would have to make up its result. */
@@ -153,4 +208,8 @@ public interface ControlPlane {
 
     /** Leaves, unless this rank has, and lets go of everything that the group keeps on the links. */
     void close();
+
+    private static CclException unsupported(String what) {
+        return new CclException("the other ranks of this group do not take part in " + what);
+    }
 }

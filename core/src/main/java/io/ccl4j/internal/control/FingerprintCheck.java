@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Checks that the ranks of a group, or of a pair, have made calls with the same fingerprint, and so is a barrier too.
- * It can gather a few bytes from each rank on the way. A group has one, which it starts again for each call.
+ * It can gather a few bytes from each rank on the way. It is started again for each call.
  *
  * <p>It works by recursive doubling, in log n messages for each rank. A message is signed with the fingerprint for as
  * long as its sender has met no other signature, so in the end all ranks know of a mismatch or none does. A rank beyond
@@ -30,11 +30,14 @@ import org.jspecify.annotations.Nullable;
 final class FingerprintCheck implements Task {
     private static final CallFingerprint NONE = CallFingerprint.of("nothing", Map.of());
 
+    /** The bit of a signature which says that its sender, or a rank that it has heard from, declines an attempt. */
+    private static final long DECLINED = 1;
+
     /** The step in which the ranks beyond the power of two send to their proxies. The step after the rounds answers. */
     private static final int TO_PROXIES = -1;
 
     private final GroupLinks links;
-    private final LinkMessage sent;
+    private final Topic topic;
     private final LinkMessage received;
     private final int rank;
     private final int size;
@@ -46,19 +49,28 @@ final class FingerprintCheck implements Task {
 
     private ByteBuffer words = ByteBuffer.allocate(0);
 
+    private LinkMessage sent;
     private CallFingerprint call = NONE;
+    private int tag;
+    private boolean declined;
     private long hash;
     private long bytesEach;
     private int peer;
     private int step;
     private int partner;
     private boolean agreed;
+
+    /** Whether the current step has a message to receive. */
+    private boolean heard;
+
     private @Nullable Task mismatchExchange;
 
-    FingerprintCheck(GroupLinks links) {
+    FingerprintCheck(GroupLinks links, Topic topic) {
         this.links = links;
+        this.topic = topic;
         sent = new LinkMessage(links);
         received = new LinkMessage(links);
+        received.ignoreSignatureBits(topic == Topic.PAIR_ATTEMPTS ? -1 : DECLINED);
         rank = links.rank();
         size = links.size();
         powerOfTwo = Integer.highestOneBit(size);
@@ -74,6 +86,40 @@ final class FingerprintCheck implements Task {
     FingerprintCheck start(CallFingerprint fingerprint, int with) {
         if (!fingerprint.hasSplits()) return start(fingerprint, with, 0);
         return startWithWord(fingerprint, with, fingerprint.splitBalance());
+    }
+
+    /** Like {@link #start}, for the attempt with this number. Attempts of a pair may be skipped, so it is their tag. */
+    void startAttempt(CallFingerprint fingerprint, int with, long number, boolean willing) {
+        tag = topic == Topic.PAIR_ATTEMPTS ? (int) number : 0;
+        declined = !willing;
+        var _ = start(fingerprint, with);
+    }
+
+    /** Whether a rank has declined the attempt that has just ended. */
+    boolean takeDeclined() {
+        boolean was = declined;
+        declined = false;
+        return was;
+    }
+
+    /** Stops waiting for a peer that has skipped the attempt. */
+    void abandon() {
+        var _ = links.linkGroup.cancel(List.of(received));
+        call = NONE;
+    }
+
+    /** Takes and drops the peer's message for an attempt that this rank has skipped. */
+    void discard(int from, long number) {
+        var dropped = new LinkMessage(links);
+        dropped.ignoreSignatureBits(-1);
+        links.linkGroup.receive(dropped, from, topic.linkTag((int) number), 0, MemorySegment.NULL, 0, 0);
+    }
+
+    /** The greatest of the ranks' numbers, once {@link #startWithWord} has succeeded. */
+    long greatestWord() {
+        long greatest = Long.MIN_VALUE;
+        for (int member = 0; member < size; member++) greatest = Math.max(greatest, word(member));
+        return greatest;
     }
 
     /** Starts to compare, and to gather one number from each rank. */
@@ -105,7 +151,8 @@ final class FingerprintCheck implements Task {
 
     private FingerprintCheck start(CallFingerprint fingerprint, int with, long bytes) {
         call = fingerprint;
-        hash = fingerprint.hash();
+        hash = fingerprint.hash() & ~DECLINED;
+        if (!sent.isDone()) sent = new LinkMessage(links);
         bytesEach = bytes;
         peer = with;
         agreed = true;
@@ -146,6 +193,7 @@ final class FingerprintCheck implements Task {
     }
 
     private void postStep() {
+        heard = false;
         if (step != TO_PROXIES && step < rounds) {
             if (rank >= powerOfTwo) return;
             partner = rank ^ (1 << step);
@@ -165,12 +213,9 @@ final class FingerprintCheck implements Task {
     private boolean isStepOver() {
         if (!received.isDone()) return false;
         Failure failure = received.failure();
-        if (failure instanceof Failure.Mismatch mismatch) {
-            if (mismatch.signature() == Topic.HEADER_SIGNATURE) throw Mismatches.ofTensorList(partner, rank);
-            agreed = false;
-        } else if (failure != null) {
-            throw links.explain(failure, partner);
-        }
+        if (failure instanceof Failure.Mismatch) agreed = false;
+        else if (failure != null) throw links.explain(failure, partner);
+        else if (heard && received.signature() != hash) declined = true;
         if (!agreed) return true;
         if (!sent.isDone()) return false;
         Failure unsent = sent.failure();
@@ -181,15 +226,17 @@ final class FingerprintCheck implements Task {
     private void send(long offset, long bytes) {
         // After a mismatch the last send may still be under way, and its request cannot be used again.
         LinkMessage message = agreed ? sent : new LinkMessage(links);
-        links.linkGroup.send(message, partner, linkTag(), agreed ? hash : 0, gathered, offset, bytes);
+        links.linkGroup.send(
+                message, partner, linkTag(), !agreed ? 0 : declined ? hash | DECLINED : hash, gathered, offset, bytes);
     }
 
     private void receive(long offset, long bytes) {
+        heard = true;
         links.linkGroup.receive(received, partner, linkTag(), hash, gathered, offset, bytes);
     }
 
     private long linkTag() {
-        return (peer == ControlPlane.ALL ? Topic.COLLECTIVE_CHECK : Topic.PAIR_CHECK).linkTag(0);
+        return topic.linkTag(tag);
     }
 
     /** The buffer is made once, large enough for both a tiny all-reduce and the balances of splits. */
@@ -217,13 +264,13 @@ final class FingerprintCheck implements Task {
         var text = new StringBuilder();
         call.describe().forEach((name, value) -> text.append(name + "=" + value.replace('\n', ' ') + "\n"));
         byte[] own = text.toString().getBytes(UTF_8);
-        int tag = peer == ControlPlane.ALL ? 0 : 1;
+        int lane = peer == ControlPlane.ALL ? 0 : 1;
         List<Task> messages = new ArrayList<>();
         Map<Integer, LinkMessage> answers = new HashMap<>();
         for (int other : links.members.partners(peer)) {
-            LinkMessage answer = links.recvBytes(other, Topic.DESCRIPTIONS, tag, 0);
+            LinkMessage answer = links.recvBytes(other, Topic.DESCRIPTIONS, lane, 0);
             answers.put(other, answer);
-            messages.addAll(List.of(links.sendBytes(other, Topic.DESCRIPTIONS, tag, 0, own), answer));
+            messages.addAll(List.of(links.sendBytes(other, Topic.DESCRIPTIONS, lane, 0, own), answer));
         }
         return Task.all(messages).thenRun(() -> {
             NavigableMap<Integer, Map<String, String>> calls = new TreeMap<>(Map.of(rank, parse(own)));

@@ -2,6 +2,7 @@ package io.ccl4j.internal.control;
 
 import io.ccl4j.CclException;
 import io.ccl4j.DType;
+import io.ccl4j.Envelope;
 import io.ccl4j.MismatchException;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.internal.util.ElementTypes;
@@ -12,6 +13,8 @@ import io.ccl4j.transport.link.Failure;
 import io.ccl4j.transport.link.LinkGroup;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One group's messages on the links. Each has a signature, and a receive with another signature refuses it: a tensor is
@@ -48,17 +51,45 @@ public final class GroupLinks implements HostLinks {
 
     @Override
     public Task send(MemorySegment buffer, DType type, int to, int tag) {
-        LinkMessage message = reusedMessage().expecting(null, 0);
-        linkGroup.send(message, to, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());
-        return message;
+        return post(reusedMessage(), true, to, Topic.TENSORS.linkTag(tag), type, buffer, buffer.byteSize());
     }
 
     @Override
     public Task recv(MemorySegment buffer, DType type, int from, int tag) {
-        LinkMessage message = reusedMessage().expecting(type, buffer.byteSize());
-        linkGroup.receive(
-                message, from, Topic.TENSORS.linkTag(tag), ElementTypes.code(type), buffer, 0, buffer.byteSize());
+        return post(reusedMessage(), false, from, Topic.TENSORS.linkTag(tag), type, buffer, buffer.byteSize());
+    }
+
+    /**
+     * Starts to send or receive a tensor, or without a buffer only to match it. The peer and the tag of a receive may be
+     * {@link ControlPlane#ANY}.
+     */
+    public LinkMessage post(
+            boolean isSend, int peer, Topic topic, int tag, DType type, @Nullable MemorySegment buffer, long bytes) {
+        if (peer != ControlPlane.ANY)
+            return post(new LinkMessage(this), isSend, peer, topic.linkTag(tag), type, buffer, bytes);
+        LinkMessage message = new LinkMessage(this).expecting(type, bytes);
+        linkGroup.receiveAny(message, topic.linkTag(tag), ElementTypes.code(type), buffer, bytes);
         return message;
+    }
+
+    private LinkMessage post(
+            LinkMessage message,
+            boolean isSend,
+            int peer,
+            long tag,
+            DType type,
+            @Nullable MemorySegment buffer,
+            long bytes) {
+        if (isSend) linkGroup.send(message.expecting(null, 0), peer, tag, ElementTypes.code(type), buffer, 0, bytes);
+        else linkGroup.receive(message.expecting(type, bytes), peer, tag, ElementTypes.code(type), buffer, 0, bytes);
+        return message;
+    }
+
+    Optional<Envelope> probe() {
+        return linkGroup.peek(Topic.TENSORS.linkTag(ControlPlane.ANY)).map(message -> {
+            DType type = ElementTypes.of(message.signature());
+            return new Envelope(message.member(), (int) message.tag(), type, message.size() / type.byteSize());
+        });
     }
 
     /** Takes back a task that has succeeded. If it is one of these links' messages, the next tensor will use it. */
@@ -87,7 +118,7 @@ public final class GroupLinks implements HostLinks {
         return message;
     }
 
-    public Task recv(int from, Topic topic, int tag, long signature, MemorySegment buffer) {
+    public LinkMessage recv(int from, Topic topic, int tag, long signature, MemorySegment buffer) {
         var message = new LinkMessage(this);
         linkGroup.receive(message, from, topic.linkTag(tag), signature, buffer, 0, buffer.byteSize());
         return message;
@@ -132,6 +163,9 @@ public final class GroupLinks implements HostLinks {
             case Failure.Departed(var note) -> Failures.fromNote(note.duplicate(), peer, rank());
             case Failure.Lost(var reason) ->
                 new PeerLostException("rank " + peer + " is gone: " + reason, List.of(peer));
+            case Failure.Deserted() ->
+                new PeerLostException("all the other ranks have left the group", members.others());
+            case Failure.Cancelled() -> new CclException("the message was cancelled");
             case Failure.Closed() -> new CclException("the group is closed");
             case Failure.Local(var reason, var cause) -> new CclException(reason, cause);
             case Failure.Fault(var cause) -> new CclException("the tensor's memory is unusable: " + cause, cause);

@@ -1,6 +1,7 @@
 package io.ccl4j.internal.control;
 
 import io.ccl4j.CclException;
+import io.ccl4j.Envelope;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.spi.Task;
 import io.ccl4j.transport.link.Departure;
@@ -10,6 +11,8 @@ import io.ccl4j.transport.link.LinkGroup;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** The control plane of a group whose ranks all run ccl4j, and talk over its links. */
@@ -17,12 +20,18 @@ public final class LinkControlPlane implements ControlPlane {
     /** The most bytes that a fingerprint check gathers from all ranks together. */
     static final int MOST_GATHERED = 1 << 10;
 
-    final FingerprintCheck check;
+    private static final CallFingerprint MAXIMUM = CallFingerprint.of("agreeing on an order", Map.of());
 
     private final Members members;
+    private final long uniqueId;
+    private final FingerprintCheck check;
+    private final FingerprintCheck pairCheck;
     private final Clock clock;
     private final AtomicLong collectives = new AtomicLong();
-    private final Commitment commitment;
+    /** By lane: for the whole group, for matched messages, and for attempts with one peer. */
+    private final List<Commitment> commitments;
+
+    private final Matching matching;
     private final GroupLinks links;
     private final GroupLoans loans;
 
@@ -35,12 +44,17 @@ public final class LinkControlPlane implements ControlPlane {
         this.members = members;
         this.clock = clock;
 
-        // A peer may ask a question as soon as the links are open, so what answers it comes first.
-        commitment = new Commitment(this, members.size(), timeout, clock);
+        uniqueId = CallFingerprint.mix(members.id(), endpoint.job().getLeastSignificantBits());
         links = new GroupLinks(endpoint.open(members.id(), members.worldRanks(), this::answer), members);
         long voteId = CallFingerprint.hash(members.id() + " shrink");
         shrinkVote = new GroupLinks(endpoint.open(voteId, members.worldRanks(), (_, _) -> 0), members);
-        check = new FingerprintCheck(links);
+        check = new FingerprintCheck(links, Topic.COLLECTIVE_CHECK);
+        pairCheck = new FingerprintCheck(links, Topic.PAIR_CHECK);
+        commitments = List.of(
+                new Commitment(this, check, 0, timeout, clock),
+                new Commitment(this, pairCheck, 1, timeout, clock),
+                new Commitment(this, new FingerprintCheck(links, Topic.PAIR_ATTEMPTS), 2, timeout, clock));
+        matching = new Matching(links, commitments.get(2), Commitment.spareQuestion());
         loans = new GroupLoans(this, check, endpoint.mappedMemory());
     }
 
@@ -66,7 +80,7 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public Task compare(CallFingerprint call, int peer) {
-        return check.start(call, peer);
+        return (peer == ALL ? check : pairCheck).start(call, peer);
     }
 
     /** Whether {@link #compareAndGather} takes this many bytes from each rank. */
@@ -86,13 +100,54 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public Task commit(CallFingerprint call, int peer) {
-        return commitment.start(call, peer);
+        return commitments.get(peer == ALL ? 0 : 1).start(call, peer, true);
+    }
+
+    @Override
+    public Attempt attempt(CallFingerprint call, int peer, boolean willing) {
+        return commitments.get(peer == ALL ? 0 : 2).start(call, peer, willing);
+    }
+
+    @Override
+    public Task agreeOnMaximum(long own) {
+        return check.startWithWord(MAXIMUM, ALL, own);
+    }
+
+    @Override
+    public long agreedMaximum() {
+        return check.greatestWord();
+    }
+
+    @Override
+    public long uniqueId() {
+        return uniqueId;
+    }
+
+    @Override
+    public Matching matching() {
+        return matching;
+    }
+
+    @Override
+    public Optional<Envelope> probe() {
+        return links.probe();
+    }
+
+    @Override
+    public void requireAnyPresent() {
+        Failure deserted = links.linkGroup.whyDeserted();
+        if (deserted != null) throw links.explain(deserted, ANY);
+    }
+
+    @Override
+    public boolean pollUnattended() {
+        return links.linkGroup.pollUnattended();
     }
 
     @Override
     public boolean isCommitted() {
 
-        return commitment.isOpen();
+        return commitments.stream().anyMatch(Commitment::isOpen);
     }
 
     @Override
@@ -171,7 +226,9 @@ public final class LinkControlPlane implements ControlPlane {
     @Override
     public void leave(CclException cause) {
         hasLeft = true;
-        commitment.leave(cause);
+        boolean heldBack = false;
+        for (Commitment commitment : commitments) heldBack |= commitment.withdraw(cause);
+        if (!heldBack) links.leave(cause);
     }
 
     @Override
@@ -197,7 +254,10 @@ public final class LinkControlPlane implements ControlPlane {
         shrinkVote.linkGroup.close();
     }
 
+    /** Only the first kind of question can come before the group has been made, and so before this object has. */
     private long answer(int member, long question) {
-        return question == LinkGroup.PROGRESS ? collectives.get() : commitment.answer(member, question);
+        if (question == LinkGroup.PROGRESS) return collectives.get();
+        if (question == Commitment.spareQuestion()) return matching.answer(member);
+        return commitments.get(Commitment.laneOf(question)).answer(member, question);
     }
 }

@@ -8,10 +8,11 @@ import io.ccl4j.spi.Task.Progress;
 import io.ccl4j.transport.link.Failure;
 import io.ccl4j.transport.link.Request;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 
 /** One message on a link, as a task that fails with the API's exceptions. */
-final class LinkMessage extends Request implements ControlPlane.Incoming {
+public final class LinkMessage extends Request implements ControlPlane.Incoming {
     private final GroupLinks links;
 
     /** What a receive of a tensor expects, for the message of a mismatch. Null for any other message. */
@@ -38,13 +39,36 @@ final class LinkMessage extends Request implements ControlPlane.Incoming {
         boolean moved = poll();
         if (!isDone()) return moved ? Progress.MOVED : Progress.IDLE;
         Failure failure = failure();
+        if (failure instanceof Failure.Cancelled) throw new CancellationException();
         if (failure != null) throw explain(failure);
         return Progress.DONE;
     }
 
     @Override
     public List<Integer> awaited() {
-        return List.of(peer());
+        return peer() < 0 ? links.members.others() : List.of(peer());
+    }
+
+    public boolean hasNotSucceeded() {
+        return !isDone() || failure() != null;
+    }
+
+    /** The tag within its topic. Once a receive with any tag has succeeded, this is the sender's. */
+    public int userTag() {
+        return (int) tag();
+    }
+
+    /**
+     * Cancels all of these messages, which go one way with one peer, or none. Returns false until that is decided. One
+     * that is cancelled throws a {@link CancellationException}.
+     */
+    public static boolean tryCancel(List<LinkMessage> messages) {
+        return messages.getFirst().links.linkGroup.cancel(messages);
+    }
+
+    /** Has {@code waker} run when any of these messages is done. Returns false if one is done already. */
+    public static boolean whenAnyIsDone(List<LinkMessage> messages, Runnable waker) {
+        return messages.stream().allMatch(message -> message.whenDone(waker));
     }
 
     private CclException explain(Failure failure) {

@@ -2,7 +2,7 @@ package io.ccl4j.internal.control;
 
 /** What a message is about. Each topic has tags of its own, so messages of two topics never match. */
 public enum Topic {
-    /** The tensors of {@code send} and {@code recv}, and on the host the headers of tensor lists. */
+    /** The tensors of {@code send} and {@code recv}, and the headers of tensor lists. */
     TENSORS,
     /** The parts of a host backend's collective. */
     PARTS,
@@ -10,8 +10,12 @@ public enum Topic {
     OBJECTS,
     OBJECT_COLLECTIVES,
     COLLECTIVE_CHECK,
-    /** The fingerprints of a pair's sends and receives, and on a device the headers of tensor lists. */
+    /** The fingerprints of messages that two devices have matched, and are about to launch. */
     PAIR_CHECK,
+    /** The fingerprints of messages that two devices attempt to launch without matching. */
+    PAIR_ATTEMPTS,
+    /** When the two ends of a matched message propose to launch it. */
+    PROPOSALS,
     /** Calls in words, after a mismatch. */
     DESCRIPTIONS,
     COMMUNICATOR_IDS,

@@ -1,6 +1,7 @@
 package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
+import io.ccl4j.Envelope;
 import io.ccl4j.internal.call.ArgumentChecks;
 import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.CollectiveCall;
@@ -22,6 +23,7 @@ import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.Spare;
+import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Task;
 import io.ccl4j.transport.store.StoreClient;
 import java.nio.ByteBuffer;
@@ -31,10 +33,13 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -97,6 +102,12 @@ public final class Group {
                 : dispatcher.operationFor(new TransferCall(checks, mode)).reusedThrough(spareTransfer);
     }
 
+    /** Like {@link #transfer}, for a call whose result is read after it has ended. */
+    public Operation<TransferCall> transferOnce(CallMode mode) {
+        tracker.requireUsable();
+        return dispatcher.operationFor(new TransferCall(checks, mode));
+    }
+
     public Operation<TransferCall> transfers(List<Transfer> transfers, boolean batched, CallMode mode) {
         tracker.requireUsable();
         return dispatcher.operationFor(new TransferCall(checks, mode, transfers, batched));
@@ -118,6 +129,25 @@ public final class Group {
         Supplier<Task> checked =
                 () -> tracker.control().compare(fingerprint, ControlPlane.ALL).then(messages);
         return dispatcher.operationFor(new ControlCall(checks, mode, name, limit, checked));
+    }
+
+    /** Waits for a message that no receive has claimed. It is no operation, and so never fails the group. */
+    public Optional<Envelope> probe(Duration limit) {
+        if (limit.isNegative()) throw new IllegalArgumentException("the limit " + limit + " is negative");
+        long nanos = TimeUnit.NANOSECONDS.convert(limit);
+        var found = new AtomicReference<Optional<Envelope>>(Optional.empty());
+        tracker.noteCaller();
+        Wait.Condition arrival = Wait.isTrue(() -> {
+            tracker.requireUsable();
+            found.setPlain(tracker.control().probe());
+            if (found.getPlain().isEmpty() && nanos == Wait.FOREVER)
+                tracker.control().requireAnyPresent();
+            return found.getPlain().isPresent();
+        });
+        if (Wait.until(arrival, tracker.clock(), nanos) == Wait.Outcome.INTERRUPTED) {
+            throw new CclException("the probe was interrupted", new InterruptedException());
+        }
+        return found.getPlain();
     }
 
     public TensorSharing sharing() {

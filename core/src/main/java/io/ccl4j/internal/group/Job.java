@@ -30,7 +30,7 @@ final class Job implements AutoCloseable {
         rank = joined.rank();
         peers = joined.peers();
         endpoint = joined.endpoint();
-        progressThread = new ProgressThread(rank);
+        progressThread = new ProgressThread(rank, clock);
     }
 
     Members world() {

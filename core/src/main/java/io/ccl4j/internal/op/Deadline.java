@@ -17,7 +17,7 @@ final class Deadline {
     private final Clock clock;
     private final ControlPlane control;
     private Duration timeout = Duration.ZERO;
-    private long end;
+    private volatile long end;
     private ControlPlane.@Nullable Diagnosis diagnosis;
 
     Deadline(Clock clock, ControlPlane control) {
@@ -31,8 +31,12 @@ final class Deadline {
         diagnosis = null;
     }
 
+    long nanosLeft() {
+        return end - clock.nanoTime();
+    }
+
     boolean hasExpired() {
-        if (clock.nanoTime() - end < 0) return false;
+        if (nanosLeft() > 0) return false;
         if (diagnosis == null) diagnosis = control.diagnose();
         return diagnosis.isReady();
     }

@@ -5,6 +5,7 @@ import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Work;
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.control.Failures;
+import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.ErrorText;
@@ -14,13 +15,12 @@ import io.ccl4j.internal.util.Spare;
 import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Task.Progress;
 import java.lang.System.Logger.Level;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -32,12 +32,11 @@ import org.jspecify.annotations.Nullable;
  * the group uses the same object for its next call. An asynchronous one is polled by whoever awaits it, and otherwise
  * by the rank's {@link ProgressThread}.
  */
-public abstract class Operation<C extends Call> implements Work, Wait.Condition {
-    protected final OperationTracker tracker;
+public abstract class Operation<C extends Call> extends WorkHandle {
     protected final C call;
 
     private final AtomicBoolean polling = new AtomicBoolean();
-    private final AtomicInteger waiters = new AtomicInteger();
+    private final Cancellation cancellation = new Cancellation();
     private final Deadline deadline;
     private @Nullable Spare<Operation<C>> reuse;
 
@@ -56,15 +55,9 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
     private boolean released;
     private @Nullable CompletableFuture<?> freeing;
     private @Nullable Throwable thrown;
-    private @Nullable CclException failure;
-
-    /** It is never set in a blocking operation that is used again, on which no caller has a handle. */
-    private volatile boolean done;
-
-    private volatile @Nullable CompletableFuture<@Nullable Void> future;
 
     protected Operation(OperationTracker tracker, C call) {
-        this.tracker = tracker;
+        super(tracker);
         this.call = call;
         deadline = new Deadline(tracker.clock(), tracker.control());
     }
@@ -93,9 +86,27 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
         return call.release(failed);
     }
 
-    /** Whether this thread can poll it. If not, the progress thread does. */
+    @Override
     protected boolean canPollHere() {
         return true;
+    }
+
+    /**
+     * The messages that it has posted and is waiting for, if it needs no poll until one of them is done. Otherwise none.
+     * Cancelling the operation cancels these.
+     */
+    protected List<LinkMessage> unmatched() {
+        return List.of();
+    }
+
+    /** Whether it may go without polls while it has {@link #unmatched()} messages. */
+    protected boolean maySleep() {
+        return true;
+    }
+
+    /** Whether any of its messages has met its partner, beyond what those in {@link #unmatched()} show themselves. */
+    protected boolean hasBegun() {
+        return false;
     }
 
     /** Makes an engine's stream wait for the result, or returns false if the work is not on a stream yet. */
@@ -154,17 +165,17 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
         }
         requireSuccess();
         if (reuse != null && !shared) reuse.put(this);
-        else done = true;
+        else publishOutcome();
         return this;
     }
 
     @Override
     public final Progress poll() {
-        if (done) return Progress.DONE;
+        if (isDone()) return Progress.DONE;
         if (!shared) return pollExclusively();
         if (!canPollHere() || !polling.compareAndSet(false, true)) return Progress.IDLE;
         try {
-            return done ? Progress.DONE : pollExclusively();
+            return isDone() ? Progress.DONE : pollExclusively();
         } finally {
             polling.setRelease(false);
         }
@@ -173,9 +184,10 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
     private Progress pollExclusively() {
         if (thrown == null) {
             try {
-                Progress progress = released ? Progress.DONE : advance();
+                Progress progress =
+                        released ? Progress.DONE : shared && cancellation.isPending() ? advanceCancelling() : advance();
                 if (progress == Progress.DONE) progress = releaseAfterSuccess();
-                if (progress == Progress.DONE) return end(null);
+                if (progress == Progress.DONE) return end(cancelled());
                 thrown = tracker.failure();
                 if (thrown == null) {
                     if (polls < Wait.SPINS) polls++;
@@ -189,6 +201,36 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
         CclException cause = tracker.failure();
         if (cause == null) cause = fail(thrown);
         return released || releaseAfterFailure() ? end(cause) : Progress.IDLE;
+    }
+
+    /** It is done when the operation has succeeded, or has been cancelled. */
+    private Progress advanceCancelling() {
+        List<LinkMessage> messages = hasBegun() ? List.of() : unmatched();
+        boolean decided = messages.isEmpty() || LinkMessage.tryCancel(messages);
+        try {
+            Progress progress = advance();
+            if (decided) cancellation.refuse();
+            else
+                cancellation.requireAnswerInTime(
+                        tracker.clock().nanoTime(),
+                        tracker.settings().timeout(),
+                        messages.getFirst().peer());
+            return progress;
+        } catch (CancellationException e) {
+            cancellation.succeed();
+            return Progress.DONE;
+        }
+    }
+
+    /** What a cancelled operation throws, or null if it was not cancelled. */
+    private @Nullable RuntimeException cancelled() {
+        if (!shared || !cancellation.hasSucceeded()) return null;
+        if (cancellation.isAskedByUser()) return new CancellationException(this + " was cancelled");
+        List<Integer> ranks = call.peer() < 0 ? List.of() : List.of(call.peer());
+        return new CclTimeoutException(
+                this + " met no partner within " + ErrorText.duration(call.timeout()) + ", and was cancelled"
+                        + tracker.control().members().inWorld(ranks),
+                ranks);
     }
 
     /**
@@ -229,20 +271,24 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
             tracker.control().requireNoEarlyDeparture(sequence());
         if (!released) checkPeersAlive();
 
+        if (call.hasOwnLimit() && call.isCancellable() && !cancellation.hasExpired() && deadline.nanosLeft() <= 0) {
+            // If it has met its partner after all, it may finish under the group's timeout.
+            cancellation.askForExpiry();
+            deadline.start(tracker.settings().timeout());
+        }
         if (deadline.hasExpired()) throw deadline.explain(call, sequence, released ? List.of() : awaited(), advice());
     }
 
     /** Nothing here throws, so that an operation ends exactly once. */
-    private Progress end(@Nullable CclException cause) {
-        failure = cause;
+    private Progress end(@Nullable RuntimeException outcome) {
+        setOutcome(outcome);
+        CclException cause = outcome == null
+                ? null
+                : outcome instanceof CclException failure ? failure : new CclException("it was cancelled", outcome);
         tracker.recorder().log.end(logEntry, cause);
         if (observed != null) tracker.recorder().onEnd(observed, cause);
-        if (shared) done = true;
+        if (shared) publishOutcome();
         tracker.onEnd();
-        CompletableFuture<@Nullable Void> source = future;
-        // Completing a future runs the user's code, which must not hold up the thread that polls.
-        if (source != null)
-            Log.ifFails("A future was not completed", () -> Thread.startVirtualThread(() -> complete(source)));
         return Progress.DONE;
     }
 
@@ -252,50 +298,45 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
     }
 
     @Override
-    public final void await() {
-        await(Wait.FOREVER);
+    public final boolean cancel() {
+        if (isDone() || !call.isCancellable()) return isCancelled();
+        cancellation.askForUser();
+        wake();
+        Wait.Condition decided = () -> cancellation.isRefused() ? Progress.DONE : poll();
+        var _ = Wait.uninterruptibly(decided, tracker.clock(), Wait.FOREVER);
+        return isCancelled();
     }
 
     @Override
-    public final void await(Duration limit) {
-        if (limit.isNegative()) throw new IllegalArgumentException("the limit " + limit + " is negative");
-        if (await(TimeUnit.NANOSECONDS.convert(limit))) return;
-        List<Integer> ranks = tryBetweenPolls(this::awaited).orElse(List.of());
-        String message = this + " is still running after " + ErrorText.duration(limit);
-        throw new CclTimeoutException(message + tracker.control().members().inWorld(ranks), ranks);
-    }
-
-    private boolean await(long limitNanos) {
-        int polledHere = canPollHere() ? 1 : 0;
-        waiters.addAndGet(polledHere);
+    final boolean tryWatch() {
+        if (!shared) return watchUnmatched();
+        if (!polling.compareAndSet(false, true)) return false;
         try {
-            return await(this, limitNanos);
+            return watchUnmatched();
         } finally {
-            waiters.addAndGet(-polledHere);
+            polling.setRelease(false);
         }
     }
 
-    /** Waits until the call is launched, since a stream can only wait for an event that has been recorded. */
+    private boolean watchUnmatched() {
+        if (released || thrown != null || polls <= Wait.SPINS || cancellation.isPending() || !maySleep()) return false;
+        List<LinkMessage> messages = unmatched();
+        return !messages.isEmpty() && LinkMessage.whenAnyIsDone(messages, this::wake);
+    }
+
     @Override
-    public final void awaitOn(long stream) {
-        await(
-                () -> {
-                    Progress progress = poll();
-                    boolean ordered = progress != Progress.DONE
-                            && tryBetweenPolls(() -> tryMakeWait(stream)).orElse(false);
-                    return ordered ? Progress.DONE : progress;
-                },
-                Wait.FOREVER);
+    final long nanosToDeadline() {
+        return deadline.nanosLeft();
     }
 
-    private boolean await(Wait.Condition condition, long limitNanos) {
-        Wait.Outcome outcome = Wait.until(condition, tracker.clock(), limitNanos);
-        if (outcome == Wait.Outcome.INTERRUPTED) {
-            throw new CclException(
-                    "the wait for " + this + " was interrupted; it is still running", new InterruptedException());
-        }
-        if (done) requireSuccess();
-        return outcome == Wait.Outcome.DONE;
+    @Override
+    final List<Integer> awaitedNow() {
+        return tryBetweenPolls(this::awaited).orElse(List.of());
+    }
+
+    @Override
+    final boolean tryOrder(long stream) {
+        return tryBetweenPolls(() -> tryMakeWait(stream)).orElse(false);
     }
 
     /**
@@ -312,41 +353,11 @@ public abstract class Operation<C extends Call> implements Work, Wait.Condition 
     }
 
     @Override
-    public final boolean isDone() {
-        return done;
-    }
-
-    /** Whether a thread that awaits it is polling it, so that the progress thread need not. */
-    final boolean isAwaited() {
-        return waiters.get() > 0;
-    }
-
-    @Override
-    public final synchronized CompletableFuture<?> toFuture() {
-        CompletableFuture<@Nullable Void> source = future;
-        if (source == null) {
-            source = new CompletableFuture<>();
-            future = source;
-        }
-        if (done && !source.isDone()) complete(source);
-        return source.copy();
-    }
-
-    @Override
     public final String toString() {
         return describe().toString();
     }
 
     private OperationInfo describe() {
         return new OperationInfo().set(tracker.name(), call, sequence);
-    }
-
-    private void complete(CompletableFuture<@Nullable Void> source) {
-        if (failure == null) source.complete(null);
-        else source.completeExceptionally(failure);
-    }
-
-    private void requireSuccess() {
-        if (failure != null) throw Failures.restate("", failure);
     }
 }

@@ -32,6 +32,9 @@ public final class OperationTracker {
     private final AtomicBoolean closed = new AtomicBoolean();
     private volatile @Nullable CclException failure;
 
+    /** The id of the only thread that has made calls since the group was made, 0 before the first, or -1 for several. */
+    private volatile long caller;
+
     public OperationTracker(
             ControlPlane control,
             GroupSettings settings,
@@ -93,7 +96,31 @@ public final class OperationTracker {
             Block.freeAll(call.release(true));
             requireNotClosed();
         }
-        return call.isCollective() ? control.nextCollective() : call.isNumbered() ? transfers.incrementAndGet() : 0;
+        long number =
+                call.isCollective() ? control.nextCollective() : call.isNumbered() ? transfers.incrementAndGet() : 0;
+        if (number > 0) noteCaller();
+        return number;
+    }
+
+    /** Records that this thread uses the group. */
+    public void noteCaller() {
+        long known = caller;
+        long self = Thread.currentThread().threadId();
+        if (known != self && known != -1) noteCaller(self);
+    }
+
+    private synchronized void noteCaller(long thread) {
+        caller = caller == 0 ? thread : -1;
+    }
+
+    /** Whether all the group's calls have come from one thread. */
+    public boolean hasOneCaller() {
+        return caller != -1;
+    }
+
+    /** For a running operation, whether any other of the group is running too. */
+    public boolean hasOtherOperations() {
+        return running.get() > 1;
     }
 
     void onEnd() {

@@ -49,7 +49,21 @@ public final class PendingResult<T> implements Pending<T> {
 
     @Override
     public CompletableFuture<T> toFuture() {
-        return work.toFuture().thenApply(_ -> result());
+        var future = new WorkFuture<T>(work);
+        var _ = work.toFuture().whenComplete((_, failure) -> {
+            try {
+                if (failure == null) future.complete(result());
+                else future.completeExceptionally(failure);
+            } catch (RuntimeException | Error e) {
+                future.completeExceptionally(e);
+            }
+        });
+        return future;
+    }
+
+    @Override
+    public boolean cancel() {
+        return work.cancel();
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.op;
 
+import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.PlatformThreads;
@@ -7,29 +8,79 @@ import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Task.Progress;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Queue;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 
-/** A rank's thread for the operations that nobody is awaiting. It sleeps while there are none. */
+/**
+ * A rank's thread for the operations that nobody is awaiting. It sleeps while there are none.
+ *
+ * <p>It puts aside an operation that is only waiting for its partner, until a link wakes it or its deadline comes. It
+ * then polls the group's links instead, once for all such operations.
+ */
 public final class ProgressThread implements AutoCloseable {
     /** How often it looks whether an operation is still being awaited. */
     private static final long RECHECK_NANOS = 1_000_000;
 
-    private final Queue<Operation<?>> added = new ConcurrentLinkedQueue<>();
-    private final List<Operation<?>> running = new ArrayList<>();
+    /** How long an operation is polled before it is put aside, since most partners come sooner. */
+    private static final long PATIENCE_NANOS = 2_000_000;
+
+    private final Clock clock;
+    private final Queue<WorkHandle> added = new ConcurrentLinkedQueue<>();
+
+    /** How many operations of each group sleep, and need its links read. */
+    private final Map<ControlPlane, Integer> watched = new ConcurrentHashMap<>();
+
     private final Thread thread;
     private volatile boolean closed;
 
-    public ProgressThread(int rank) {
+    // These belong to the thread.
+    private final List<Entry> running = new ArrayList<>();
+    private final Map<WorkHandle, Entry> aside = new HashMap<>();
+    private final NavigableSet<Entry> byDeadline =
+            new TreeSet<>(Comparator.<Entry>comparingLong(entry -> entry.due).thenComparingLong(entry -> entry.number));
+    private final long origin;
+    private long entries;
+
+    private static final class Entry {
+        final WorkHandle operation;
+        final long number;
+
+        /** When to try to put it aside or, once it has been, when to poll it again. */
+        long due;
+
+        Entry(WorkHandle operation, long number, long due) {
+            this.operation = operation;
+            this.number = number;
+            this.due = due;
+        }
+    }
+
+    public ProgressThread(int rank, Clock clock) {
+        this.clock = clock;
+        origin = clock.nanoTime();
         thread = PlatformThreads.named("ccl4j-progress-" + rank).newThread(this::run);
         thread.start();
     }
 
-    void add(Operation<?> operation) {
+    void add(WorkHandle operation) {
         added.add(operation);
         LockSupport.unpark(thread);
+    }
+
+    void watch(ControlPlane group) {
+        if (watched.merge(group, 1, Integer::sum) == 1) LockSupport.unpark(thread);
+    }
+
+    void unwatch(ControlPlane group) {
+        watched.computeIfPresent(group, (_, count) -> count == 1 ? null : count - 1);
     }
 
     private void run() {
@@ -42,23 +93,57 @@ public final class ProgressThread implements AutoCloseable {
             }
             // An interrupt means nothing to this thread, and would turn its sleep into a spin.
             var _ = Thread.interrupted();
-            if (!running.isEmpty()) LockSupport.parkNanos(RECHECK_NANOS);
+            if (!running.isEmpty() || !watched.isEmpty()) LockSupport.parkNanos(RECHECK_NANOS);
             else if (!closed && added.isEmpty()) LockSupport.park();
         }
     }
 
-    /** It is done when no operation needs this thread. */
+    /** It is done when no operation needs this thread at once. */
     private Progress pollAll() {
         boolean moved = false;
         boolean needed = false;
-        for (Operation<?> next = added.poll(); next != null; next = added.poll()) moved |= running.add(next);
-        for (Operation<?> operation : running) {
-            if (operation.isAwaited()) continue;
-            needed = true;
-            moved |= operation.poll() != Progress.IDLE;
+        long now = clock.nanoTime() - origin;
+        if (!watched.isEmpty()) {
+            for (ControlPlane group : watched.keySet()) moved |= group.pollUnattended();
         }
-        running.removeIf(Operation::isDone);
+        while (!byDeadline.isEmpty() && byDeadline.first().due <= now) {
+            byDeadline.removeFirst().operation.wake();
+        }
+        for (WorkHandle next = added.poll(); next != null; next = added.poll()) moved |= take(next, now);
+
+        int kept = 0;
+        for (int i = 0; i < running.size(); i++) {
+            Entry entry = running.get(i);
+            if (!entry.operation.isAwaited()) {
+                needed = true;
+                moved |= entry.operation.poll() != Progress.IDLE;
+            }
+            if (!entry.operation.isDone() && (entry.due > now || !tryPutAside(entry, now))) running.set(kept++, entry);
+        }
+        while (running.size() > kept) running.removeLast();
         return moved ? Progress.MOVED : needed ? Progress.IDLE : Progress.DONE;
+    }
+
+    private boolean take(WorkHandle operation, long now) {
+        Entry woken = aside.isEmpty() ? null : aside.remove(operation);
+        if (woken != null) {
+            byDeadline.remove(woken);
+            unwatch(operation.tracker.control());
+        }
+        return running.add(new Entry(operation, entries++, now + PATIENCE_NANOS));
+    }
+
+    /** Returns true if the operation will come back through {@link #add}. */
+    private boolean tryPutAside(Entry entry, long now) {
+        WorkHandle operation = entry.operation;
+        entry.due = now + PATIENCE_NANOS;
+        operation.putAside.set(true);
+        if (!operation.tryWatch()) return !operation.putAside.getAndSet(false);
+        entry.due = now + Math.max(operation.nanosToDeadline(), PATIENCE_NANOS);
+        aside.put(operation, entry);
+        byDeadline.add(entry);
+        watched.merge(operation.tracker.control(), 1, Integer::sum);
+        return true;
     }
 
     @Override

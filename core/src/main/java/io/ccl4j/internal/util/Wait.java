@@ -9,7 +9,7 @@ import java.util.function.BooleanSupplier;
  * interrupted. A condition that belongs to a group also ends the wait when the group fails.
  *
  * <p>Between polls the thread spins, then yields so that ranks may outnumber cores, and then sleeps for an eighth of
- * the time that it has waited.
+ * the time that it has waited. That is a millisecond at most, unless the condition can wake the thread.
  */
 public final class Wait {
     public static final long FOREVER = Long.MAX_VALUE;
@@ -25,6 +25,14 @@ public final class Wait {
     @FunctionalInterface
     public interface Condition {
         Progress poll();
+    }
+
+    /** A condition that can unpark the waiting thread, which then need not keep polling. */
+    public interface Wakeable extends Condition {
+        /** Returns how long this thread may sleep, or 0 if it has to poll. {@link #endSleep()} follows a sleep. */
+        long beginSleep();
+
+        void endSleep();
     }
 
     public enum Outcome {
@@ -56,10 +64,26 @@ public final class Wait {
             } else {
                 long idleNanos = System.nanoTime() - idleSince;
                 if (idleNanos < YIELD_NANOS) Thread.yield();
-                else LockSupport.parkNanos(Math.min(idleNanos / 8, LONGEST_SLEEP_NANOS));
+                else
+                    sleep(
+                            condition,
+                            idleNanos / 8,
+                            limitNanos == FOREVER ? FOREVER : limitNanos - (clock.nanoTime() - start));
             }
         }
         return Outcome.DONE;
+    }
+
+    private static void sleep(Condition condition, long nanos, long nanosLeft) {
+        if (nanos > 2 * LONGEST_SLEEP_NANOS && condition instanceof Wakeable wakeable) {
+            long allowed = wakeable.beginSleep();
+            if (allowed > 0) {
+                LockSupport.parkNanos(Math.min(Math.min(nanos, allowed), nanosLeft));
+                wakeable.endSleep();
+                return;
+            }
+        }
+        LockSupport.parkNanos(Math.min(nanos, LONGEST_SLEEP_NANOS));
     }
 
     /** For a wait that must not be cut short, such as a close. Returns false at the limit, and keeps an interrupt. */

@@ -197,7 +197,7 @@ public final class Endpoint implements AutoCloseable {
         return loop;
     }
 
-    UUID job() {
+    public UUID job() {
         return job;
     }
 

@@ -1,14 +1,14 @@
 package io.ccl4j.transport.link;
 
-import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.Callable;
-import java.util.concurrent.atomic.AtomicReference;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl4j.transport.link.Frame.Kind;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -62,7 +62,7 @@ final class Link {
         inbound = new Inbound(this::dispatch, receiver);
         mailboxes = new MailboxTable(this, sender, receiver, controls, endpoint.closedGroups());
         retractions = new Retractions(sender, receiver, controls);
- stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
+        stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }
 
     // The path of a message. These methods avoid lambdas, which would be garbage.

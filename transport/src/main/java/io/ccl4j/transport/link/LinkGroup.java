@@ -1,11 +1,11 @@
 package io.ccl4j.transport.link;
 
-import java.util.List;
-import java.util.Optional;
-import java.util.Comparator;
-import java.util.stream.Stream;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,7 +39,13 @@ public final class LinkGroup {
      * <p>Without {@code memory} the message has no body: it is only matched, with a receive that has no memory either.
      */
     public void send(
-            Request request, int to, long tag, long signature, @Nullable MemorySegment memory, long offset, long length) {
+            Request request,
+            int to,
+            long tag,
+            long signature,
+            @Nullable MemorySegment memory,
+            long offset,
+            long length) {
         Mailbox mailbox = mailbox(to);
         request.start(mailbox, tag, signature, memory, offset, length);
         request.isSend = true;
@@ -48,7 +54,13 @@ public final class LinkGroup {
 
     /** Starts to receive exactly {@code length} bytes at {@code offset}. The request must be new or done. */
     public void receive(
-            Request request, int from, long tag, long signature, @Nullable MemorySegment memory, long offset, long length) {
+            Request request,
+            int from,
+            long tag,
+            long signature,
+            @Nullable MemorySegment memory,
+            long offset,
+            long length) {
         Mailbox mailbox = mailbox(from);
         request.start(mailbox, tag, signature, memory, offset, length);
         mailbox.link.receive(mailbox, request);
@@ -58,7 +70,8 @@ public final class LinkGroup {
      * Like {@link #receive}, from whichever member has such a message, and the members take turns. The tag may end in
      * {@link #ANY_TAG}. Messages with a negative signature are passed over. It fails only when all other members have left.
      */
-    public synchronized void receiveAny(Request request, long tag, long signature, @Nullable MemorySegment memory, long length) {
+    public synchronized void receiveAny(
+            Request request, long tag, long signature, @Nullable MemorySegment memory, long length) {
         request.start(null, tag, signature, memory, 0, length);
         request.takeFromAnyOf(this);
         membership.anySource.add(request);

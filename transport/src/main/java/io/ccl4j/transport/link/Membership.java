@@ -83,7 +83,7 @@ final class Membership {
 
     /** This rank's own link shows that a member is out of reach. */
     void onPeerGone(int member, Failure why) {
- anySource.wakeAll();
+        anySource.wakeAll();
         if (why instanceof Failure.Departed(var theirNote) && theirNote.hasRemaining()) onFailed(member);
         // A shortage in this process is no reason to tell the others that a live member has left.
         if (!(why instanceof Failure.Local) || isWatched()) onDeparture(member, Long.MAX_VALUE);

@@ -79,6 +79,7 @@ final class PostedReceives {
     }
 
     private int bucket(long tag) {
-        return (int) ((tag ^ tag >>> 32) * 0x9e3779b97f4a7c15L >>> 32) & (firsts.length - 1);
+        long mixed = (tag ^ (tag >>> 32)) * 0x9e3779b97f4a7c15L;
+        return (int) (mixed >>> 32) & (firsts.length - 1);
     }
 }

@@ -64,6 +64,7 @@ public class Request {
     private @Nullable MemorySegment memory;
     private long offset;
     private long signature;
+    private long ignoredSignatureBits;
 
     /** For a receive of any size, the largest size that it takes. */
     private int limit = FIXED_SIZE;
@@ -89,7 +90,9 @@ public class Request {
     public final boolean poll() {
         if (isDone()) return false;
         Mailbox known = mailbox;
-        return known != null ? known.link.poll(this) : Objects.requireNonNull(anyOf).pollAny(this);
+        return known != null
+                ? known.link.poll(this)
+                : Objects.requireNonNull(anyOf).pollAny(this);
     }
 
     /**
@@ -129,6 +132,15 @@ public class Request {
         return offer;
     }
 
+    /** Has every later receive take signatures that differ in these bits. {@link #signature()} is then the sender's. */
+    public final void ignoreSignatureBits(long mask) {
+        ignoredSignatureBits = mask;
+    }
+
+    public final boolean isSend() {
+        return isSend;
+    }
+
     public final long signature() {
         return signature;
     }
@@ -148,10 +160,16 @@ public class Request {
         });
     }
 
-    final void start(@Nullable Mailbox mailbox, long tag, long signature, @Nullable MemorySegment memory, long offset, long size) {
+    final void start(
+            @Nullable Mailbox mailbox,
+            long tag,
+            long signature,
+            @Nullable MemorySegment memory,
+            long offset,
+            long size) {
         start(mailbox, tag, signature, FIXED_SIZE);
         this.memory = memory;
- isBodiless = memory == null;
+        isBodiless = memory == null;
         this.offset = offset;
         this.size = size;
     }
@@ -162,7 +180,7 @@ public class Request {
         // Each of these tests saves the collector's write barrier when a request is used again in the same way.
         if (this.mailbox != mailbox) this.mailbox = mailbox;
         if (failure != null) failure = null;
- if (anyOf != null) anyOf = null;
+        if (anyOf != null) anyOf = null;
         this.tag = tag;
         this.signature = signature;
         this.limit = limit;
@@ -212,10 +230,12 @@ public class Request {
 
     /** Prepares to receive a message. Fails the request, and returns false, if the message does not fit it. */
     final boolean prepareFor(long messageSize, long messageSignature) {
-        if (messageSignature != signature || (limit == FIXED_SIZE ? messageSize != size : messageSize > limit)) {
+        if (((messageSignature ^ signature) & ~ignoredSignatureBits) != 0
+                || (limit == FIXED_SIZE ? messageSize != size : messageSize > limit)) {
             fail(new Failure.Mismatch(messageSize, messageSignature));
             return false;
         }
+        signature = messageSignature;
         if (limit != FIXED_SIZE) {
             try {
                 bytes = new byte[(int) messageSize];

@@ -1,11 +1,11 @@
 package io.ccl4j.transport.link;
 
-import org.jspecify.annotations.Nullable;
 import io.ccl4j.transport.link.Frame.Kind;
 import java.nio.ByteBuffer;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Cancels one link's requests. Guarded by the link's lock.

@@ -1,14 +1,14 @@
 package io.ccl4j.transport.link;
 
-import java.util.List;
-import java.util.Set;
 import io.ccl4j.transport.link.Frame.Kind;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.SequencedMap;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The sending half of a link, which turns requests into frames, in order. Guarded by the link's lock. */
@@ -152,10 +152,10 @@ final class Sender {
     /** Whether a send is small enough to be eager, but the credit does not cover it. */
     boolean lacksCreditFor(Request send) {
         return cost(send.size) > credit && isSmall(send);
- }
+    }
 
- private static boolean isSmall(Request send) {
- return send.size <= EAGER_LIMIT && !send.isBodiless;
+    private static boolean isSmall(Request send) {
+        return send.size <= EAGER_LIMIT && !send.isBodiless;
     }
 
     /** Whether {@link #flush()} has nothing to do. Without the lock, the answer may be stale. */
@@ -267,7 +267,8 @@ final class Sender {
     /** Writes one frame of a send. After {@link Written#ALL} the send may be done, and must not be touched. */
     private Written write(FrameWriter to, Request send, Kind kind) {
         long size = send.size;
-        if (size >= MappedMemory.SMALLEST_LOAN && !send.isBodiless
+        if (size >= MappedMemory.SMALLEST_LOAN
+                && !send.isBodiless
                 && (kind == Kind.EAGER || kind == Kind.OFFER)
                 && mappedSends.tryOffer(to, send)) {
             send.offer = ++offers;

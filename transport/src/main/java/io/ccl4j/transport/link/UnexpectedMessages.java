@@ -1,6 +1,5 @@
 package io.ccl4j.transport.link;
 
-import java.util.function.LongPredicate;
 import io.ccl4j.kernels.BulkCopy;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -8,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -97,7 +97,7 @@ final class UnexpectedMessages {
         set(message, SIGNATURE, frame.signature);
         set(message, OFFER, offer);
         set(message, FILLED, 0);
- set(message, ORDER, mailbox.nextArrival());
+        set(message, ORDER, mailbox.nextArrival());
         return message;
     }
 

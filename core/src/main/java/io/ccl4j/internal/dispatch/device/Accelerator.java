@@ -18,6 +18,7 @@ public final class Accelerator {
     final DeviceHealth health;
     final DeviceMemory memory;
     final LaunchQueue queue;
+    final SubmissionOrder submissions = new SubmissionOrder();
     final EventPool events;
 
     private Accelerator(Driver driver, int index) {

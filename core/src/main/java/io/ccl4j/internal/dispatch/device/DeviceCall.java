@@ -21,7 +21,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One call on one communicator. At the head of the {@link LaunchQueue} it takes its scratch memory, agrees with its
+ * One call on one communicator. At the head of the {@link LaunchQueue} it takes its scratch memory, commits with its
  * peers and is launched. Its operation then polls the event that was recorded behind it.
  *
  * <p>A call is <em>direct</em> if it is one vendor call on the user's own buffers. Only a direct call is ever launched
@@ -34,12 +34,17 @@ abstract class DeviceCall implements StreamHandle {
     /** A partner that has gone may have done its part, so the call gets this many more checks in which to finish. */
     private static final int CHECKS_OF_GRACE = 6;
 
+    /** How long an attempt with one peer waits, since that peer may be making another kind of call. */
+    private static final long ATTEMPT_NANOS = 1_000_000;
+
     private enum State {
         QUEUED,
         PREPARING,
         LAUNCHING,
         RUNNING,
         SUCCEEDED,
+        /** Its attempt has failed, and it has left the queue. It may be scheduled again. */
+        RETURNED,
         DROPPED
     }
 
@@ -58,6 +63,8 @@ abstract class DeviceCall implements StreamHandle {
     private long connectionKey;
     private boolean mayBlock;
     private boolean staged;
+    private boolean isAttempt;
+    private ControlPlane.@Nullable Attempt attempt;
     private @Nullable Task agreement;
     private State outcome = State.DROPPED;
     private long startedAt;
@@ -73,15 +80,15 @@ abstract class DeviceCall implements StreamHandle {
         this.call = call;
         control = dispatcher.control;
         driver = dispatcher.device.driver;
-        stream = dispatcher.streamFor(ControlPlane.ALL);
+        stream = dispatcher.whole;
         work = new StreamWork(driver, dispatcher.device.memory, this, call.memory());
     }
 
     /** The other rank, or {@link ControlPlane#ALL}. */
     abstract int partner();
 
-    /** Whether the call is over once the ranks agree, as one without elements is. */
-    abstract boolean isEmpty();
+    /** What the ranks must agree on, or null if they launch without a check. */
+    abstract @Nullable CallFingerprint fingerprint();
 
     /**
      * A number that is equal only for direct calls that need the same links in the vendor's library, or
@@ -91,12 +98,9 @@ abstract class DeviceCall implements StreamHandle {
 
     /**
      * Takes the scratch memory that the call will need. That comes before the agreement, so that a rank which is short
-     * of memory leaves no peer waiting in the vendor's library. Returns false while the tensors are not known yet.
+     * of memory leaves no peer waiting in the vendor's library.
      */
-    abstract boolean tryStage();
-
-    /** Starts to check that the partners make the matching call. A {@code binding} check commits them to launch. */
-    abstract Task agree(boolean binding);
+    abstract void stage();
 
     /** Queues the copies and the vendor's calls. */
     abstract void enqueue(Communicator communicator);
@@ -104,10 +108,9 @@ abstract class DeviceCall implements StreamHandle {
     /** Drops what refers to the user's tensors, which may be waiting to become unreachable. */
     void forgetTensors() {}
 
-    /**
-     * The usual agreement. Without a fingerprint the group makes no checks, and only a known failure stops the call.
-     */
-    final Task agreeOn(@Nullable CallFingerprint fingerprint, boolean binding) {
+    /** A {@code binding} check commits the ranks to launch. Without a fingerprint, only a known failure stops the call. */
+    private Task agree(boolean binding) {
+        CallFingerprint fingerprint = fingerprint();
         if (fingerprint != null)
             return binding ? control.commit(fingerprint, peer) : control.compare(fingerprint, peer);
         control.requireNotFailed(peer);
@@ -120,11 +123,13 @@ abstract class DeviceCall implements StreamHandle {
     }
 
     /** Makes the call ready to be queued, for the first time or again. */
-    final void reset(Operation<?> owner) {
+    final void reset(Operation<?> owner, CommStream on) {
         operation = owner;
         peer = partner();
-        stream = dispatcher.streamFor(peer);
+        stream = on;
         staged = false;
+        isAttempt = false;
+        attempt = null;
         agreement = null;
         checksWithoutPeer = 0;
         idlePolls = 0;
@@ -132,7 +137,19 @@ abstract class DeviceCall implements StreamHandle {
         state.setRelease(State.QUEUED);
     }
 
+    /** Makes a call whose attempt has failed ready to be scheduled. It keeps its scratch memory. */
+    final void requeue() {
+        isAttempt = false;
+        attempt = null;
+        agreement = null;
+        state.compareAndSet(State.RETURNED, State.QUEUED);
+    }
+
     // What the launch queue calls, in this order.
+
+    final void makeAttempt() {
+        isAttempt = true;
+    }
 
     /** Takes the call's turn. Tells whether what it will do may block the host, and so needs the device's thread. */
     final boolean begin() {
@@ -140,9 +157,8 @@ abstract class DeviceCall implements StreamHandle {
             stream.setInUse(true);
             mayBlock = false;
             try {
-                boolean empty = isEmpty();
-                connectionKey = empty ? NOT_DIRECT : connectionKey();
-                mayBlock = !empty && (connectionKey == NOT_DIRECT || !stream.canEnqueueWithoutBlocking(connectionKey));
+                connectionKey = connectionKey();
+                mayBlock = connectionKey == NOT_DIRECT || !stream.canEnqueueWithoutBlocking(connectionKey);
             } catch (RuntimeException | Error e) {
                 drop(e);
             }
@@ -150,21 +166,26 @@ abstract class DeviceCall implements StreamHandle {
         return mayBlock && state.get() == State.PREPARING;
     }
 
-    /** Polls the staging and the agreement. It is done when the call is to be launched, has succeeded or has failed. */
+    /** Polls the staging and the agreement. It is done when the call is to be launched, or is to leave the queue. */
     final Progress prepare() {
         outcome = State.DROPPED;
         if (state.get() != State.PREPARING) return Progress.DONE;
         try {
             if (agreement == null) {
                 if (dispatcher.tracker.failure() != null) return Progress.DONE;
-                if (!isReadyToAgree()) return Progress.IDLE;
+                stageOnce();
                 startedAt = dispatcher.tracker.clock().nanoTime();
                 agreement = startAgreement();
             }
             Progress progress = agreement.advance();
+            if (attempt != null && !attempt.isBinding()) {
+                outcome = State.RETURNED;
+                return Progress.DONE;
+            }
+            if (attempt != null && progress == Progress.IDLE && shouldGiveWay()) attempt.askForRelease();
             if (progress == Progress.IDLE && ++idlePolls % Wait.SPINS == 0) awaited = agreement.awaited();
             if (progress != Progress.DONE) return progress;
-            outcome = isEmpty() ? State.SUCCEEDED : State.LAUNCHING;
+            outcome = State.LAUNCHING;
 
         } catch (RuntimeException | Error e) {
             drop(e);
@@ -174,21 +195,32 @@ abstract class DeviceCall implements StreamHandle {
 
     /** The id of a new communicator travels before the commitment, after which nothing may wait for the links. */
     private Task startAgreement() {
-        if (isEmpty()) return agree(false);
+        if (isAttempt) {
+            attempt = control.attempt(Objects.requireNonNull(fingerprint()), peer, true);
+            return attempt;
+        }
         if (stream.isConnected() || control.members().size() == 1) return agree(true);
         return agree(false).then(stream::exchangeId).then(() -> agree(true));
     }
 
-    private boolean isReadyToAgree() {
-        if (!staged) {
-            if (mayBlock) {
-                driver.bind();
-                stream.create();
-            }
-            staged = tryStage();
+    private void stageOnce() {
+        if (mayBlock) {
+            driver.bind();
+            stream.create();
         }
-        // No stream orders an empty call, yet a barrier must follow all the work that came before it.
-        return staged && (!isEmpty() || (stream.isEmpty() && call.after().isComplete()));
+        if (!staged) stage();
+        staged = true;
+    }
+
+    private boolean shouldGiveWay() {
+        LaunchQueue queue = dispatcher.device.queue;
+        if (queue.isContended()) {
+            queue.onAttemptGaveWay();
+            return true;
+        }
+        return peer != ControlPlane.ALL
+                && idlePolls > Wait.SPINS
+                && dispatcher.tracker.clock().nanoTime() - startedAt > ATTEMPT_NANOS;
     }
 
     /** Gives the call up before it has reached the vendor, and fails the group. */
@@ -260,9 +292,7 @@ abstract class DeviceCall implements StreamHandle {
      */
     final void requireCanFinish() {
         State now = state.get();
-        if (now == State.QUEUED
-                && peer != ControlPlane.ALL
-                && dispatcher.tracker.settings().checks()) control.requirePresent(peer);
+        if (now == State.QUEUED && peer != ControlPlane.ALL) control.requirePresent(peer);
         if (now == State.RUNNING) {
             driver.bind();
             if (driver.isReached(event) || stream.isIdleWithin(Duration.ofMillis(1))) return;
@@ -281,6 +311,11 @@ abstract class DeviceCall implements StreamHandle {
         return state.get() == State.PREPARING && !latest.isEmpty()
                 ? latest
                 : control.members().partners(peer);
+    }
+
+    /** The attempt, if it has failed. With all ranks, it goes on until all have arrived. */
+    final ControlPlane.@Nullable Attempt failedAttempt() {
+        return state.get() == State.RETURNED ? attempt : null;
     }
 
     final void dropIfQueued() {

@@ -3,7 +3,7 @@ package io.ccl4j.internal.dispatch.device;
 import io.ccl4j.DType;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.Staging;
-import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.dispatch.device.lowering.ChunkedReductions;
 import io.ccl4j.internal.dispatch.device.lowering.DataCollectives;
 import io.ccl4j.internal.dispatch.device.lowering.ReductionPlan;
@@ -11,12 +11,11 @@ import io.ccl4j.internal.dispatch.device.memory.StreamWork;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
-import io.ccl4j.spi.Task;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A collective on a device, and which of the vendor's calls each kind becomes. */
-final class DeviceCollective extends DeviceCall {
+final class DeviceCollective extends GroupCall {
     private final CollectiveCall call;
     private final int rank;
     private final int size;
@@ -34,13 +33,8 @@ final class DeviceCollective extends DeviceCall {
     }
 
     @Override
-    int partner() {
-        return ControlPlane.ALL;
-    }
-
-    @Override
-    boolean isEmpty() {
-        return call.isEmpty();
+    boolean needsDevice() {
+        return !call.isEmpty();
     }
 
     /**
@@ -67,10 +61,10 @@ final class DeviceCollective extends DeviceCall {
     }
 
     @Override
-    boolean tryStage() {
+    void stage() {
         out = call.out().tensors();
         in = call.in().tensors();
-        if (call.isEmpty()) return true;
+
         if (Staging.isNeeded(call)) {
             staging = new Staging(call.memory());
             Staging.DenseOperands dense = staging.stage(call, true);
@@ -79,9 +73,8 @@ final class DeviceCollective extends DeviceCall {
             work.reserveForCopies(staging.largestBytes());
         }
         if (call.hasSplits() || !DataCollectives.isEven(call.out().counts())) DataCollectives.reserveScratch(work);
-        if (!call.kind().reduces()) return true;
+        if (!call.kind().reduces()) return;
         for (int i = 0; i < in.size(); i++) reserveForReduction(in.get(i).dtype());
-        return true;
     }
 
     private void reserveForReduction(DType type) {
@@ -92,8 +85,9 @@ final class DeviceCollective extends DeviceCall {
     }
 
     @Override
-    Task agree(boolean binding) {
-        return agreeOn(call.isChecked() ? call : null, binding);
+    @Nullable
+    CallFingerprint fingerprint() {
+        return call.isChecked() ? call : null;
     }
 
     @Override

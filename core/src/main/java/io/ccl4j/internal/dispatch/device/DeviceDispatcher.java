@@ -4,21 +4,21 @@ import io.ccl4j.internal.call.ArgumentChecks;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.call.TensorListCall;
-import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
+import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.Members;
+import io.ccl4j.internal.dispatch.CollectiveSequencer;
 import io.ccl4j.internal.dispatch.ControlOperation;
 import io.ccl4j.internal.dispatch.Dispatcher;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.spi.CommunicatorFactory;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
-import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +31,13 @@ public final class DeviceDispatcher implements Dispatcher {
     final Members members;
     final Teardown teardown;
 
-    private final CommStream whole;
+    final CommStream whole;
+    final CollectiveSequencer sequencer = new CollectiveSequencer();
+
+    /** Numbers this rank's tensor lists. */
+    final AtomicInteger tensorLists = new AtomicInteger();
+
+    private final AtomicReferenceArray<@Nullable Lockstep> locksteps;
     private final AtomicReferenceArray<@Nullable CommStream> pairs;
     private final Queue<CommStream> streams = new ConcurrentLinkedQueue<>();
 
@@ -45,40 +51,30 @@ public final class DeviceDispatcher implements Dispatcher {
         teardown = new Teardown(this, streams);
         whole = new CommStream(this, ControlPlane.ALL);
         pairs = new AtomicReferenceArray<>(members.size());
+        locksteps = new AtomicReferenceArray<>(members.size());
         streams.add(whole);
         device.health.add(tracker);
     }
 
-    /**
-     * A batch has a call for each peer, in ascending {@code rank XOR peer}. Both ranks of a pair give it the same
-     * number, so the lowest unfinished pair is always at the head of both queues, and no cycle can form.
-     */
     @Override
     public Operation<TransferCall> operationFor(TransferCall call) {
-        Map<Integer, List<Transfer>> parts = new TreeMap<>();
-        for (Transfer transfer : call.transfers()) {
-            int place = call.isBatch() ? members.rank() ^ transfer.peer() : parts.size();
-            parts.computeIfAbsent(place, _ -> new ArrayList<>()).add(transfer);
-        }
-        List<DeviceCall> calls = new ArrayList<>();
-        for (List<Transfer> part : parts.values()) calls.add(new DeviceTransfers(this, call, part, call.isBatch()));
-        return new DeviceOperation<>(this, call, calls);
+        return new TensorTransfers(this, call);
     }
 
     @Override
     public Operation<CollectiveCall> operationFor(CollectiveCall call) {
-        return new DeviceOperation<>(this, call, List.of(new DeviceCollective(this, call)));
+        return new CollectiveOperation<>(this, call, new DeviceCollective(this, call));
     }
 
     @Override
     public Operation<TensorListCall> operationFor(TensorListCall call) {
-        return new DeviceOperation<>(this, call, List.of(new DeviceTensorList(this, call)));
+        return new TensorListTransfers(this, call);
     }
 
     @Override
     public Operation<ControlCall> operationFor(ControlCall call) {
         if (!call.isCollective()) return new ControlOperation(tracker, call);
-        return new DeviceOperation<>(this, call, List.of(new HostOnlyCall(this, call, false)));
+        return new CollectiveOperation<>(this, call, new HostOnlyCall(this, call, false));
     }
 
     @Override
@@ -91,7 +87,26 @@ public final class DeviceDispatcher implements Dispatcher {
     public void open(ArgumentChecks checks) {
         if (factory.usesPairs() || members.size() == 1) return;
         var call = ControlCall.setUp(checks, "making the communicator");
-        new DeviceOperation<>(this, call, List.of(new HostOnlyCall(this, call, true))).run();
+        new CollectiveOperation<>(this, call, new HostOnlyCall(this, call, true)).run();
+    }
+
+    Lockstep lockstep(int peer) {
+        if (locksteps.get(peer) == null) locksteps.compareAndSet(peer, null, new Lockstep());
+        return Objects.requireNonNull(locksteps.get(peer));
+    }
+
+    /** Tells the calls apart that get the same time. {@code id} does so among those with one peer, or with all. */
+    long tieBreak(int peer, long id) {
+        long ranks = peer == ControlPlane.ALL
+                ? -1
+                : (long) Math.min(peer, members.rank()) << 32 | Math.max(peer, members.rank());
+        return CallFingerprint.mix(CallFingerprint.mix(control.uniqueId(), ranks), id);
+    }
+
+    /** Whether messages with this peer could spare the making of a communicator, by taking the group's. */
+    boolean couldUseGroupFor(int peer) {
+        CommStream pair = pairs.get(peer);
+        return whole.isConnected() && (pair == null || !pair.isConnected());
     }
 
     /** The communicator and stream for calls with one peer, or with {@link ControlPlane#ALL}. */

@@ -1,65 +1,120 @@
 package io.ccl4j.internal.dispatch.device;
 
 import io.ccl4j.internal.call.Call;
+import io.ccl4j.internal.config.Options;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.spi.Task.Progress;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /**
- * An operation on an accelerator: it queues its {@link DeviceCall}s, mostly just one, and polls them until all are
- * done.
+ * An operation on an accelerator. A subclass negotiates with the peers on the host, and puts the resulting {@link
+ * DeviceCall}s, mostly just one, into the launch queue. This class polls those until all are done.
  */
-final class DeviceOperation<C extends Call> extends Operation<C> {
+abstract class DeviceOperation<C extends Call> extends Operation<C> {
     private static final long CHECK_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
-    private final DeviceDispatcher dispatcher;
-    private final LaunchQueue queue;
-    private final List<DeviceCall> parts;
+    final DeviceDispatcher dispatcher;
+    final LaunchQueue queue;
+    private final List<DeviceCall> parts = new ArrayList<>(1);
+    private boolean checked;
+    private long ticket = SubmissionOrder.NO_TICKET;
+    private boolean negotiated;
     private int finished;
+    private long slowSince;
     private long checkedAt;
     private long abandonedAt;
 
-    DeviceOperation(DeviceDispatcher dispatcher, C call, List<DeviceCall> parts) {
+    DeviceOperation(DeviceDispatcher dispatcher, C call) {
         super(dispatcher.tracker, call);
         this.dispatcher = dispatcher;
         this.queue = dispatcher.device.queue;
-        this.parts = parts;
     }
 
-    @Override
-    protected void start() {
+    /** Does what can be done on the host without waiting. It is done when all the calls are in the launch queue. */
+    abstract Progress negotiate();
+
+    /** Ends the proposals that are still open, and whatever else of the negotiation would hold up other calls. */
+    abstract void closeProposals();
+
+    /** Called now and then while the operation is slow. It throws if the wait for a partner can never end. */
+    void checkWaiting(long waitedNanos) {}
+
+    /** The first step of {@link #start()}. Unless the call is {@code checked}, its ranks launch it without a word. */
+    final void begin(boolean isChecked) {
+        checked = isChecked;
+        negotiated = false;
         finished = 0;
         checkedAt = 0;
-        for (int i = 0; i < parts.size(); i++) parts.get(i).reset(this);
-        queue.add(parts);
+        parts.clear();
+    }
+
+    final void takeTicket() {
+        ticket = dispatcher.device.submissions.takeTicket(checked);
+    }
+
+    final void giveTicketBack() {
+        if (ticket != SubmissionOrder.NO_TICKET) dispatcher.device.submissions.giveBack(ticket);
+        ticket = SubmissionOrder.NO_TICKET;
+    }
+
+    /** See {@link SubmissionOrder}. */
+    final boolean mayEnterQueue() {
+        return dispatcher.device.submissions.mayEnterQueue(ticket, checked);
+    }
+
+    /** Adds a call, which the subclass then puts into the launch queue. */
+    final void add(DeviceCall part, CommStream stream) {
+        part.reset(this, stream);
+        parts.add(part);
+    }
+
+    /** Forgets calls that are not in the launch queue. */
+    final void removeLaunches() {
+        parts.forEach(DeviceCall::release);
+        parts.clear();
+    }
+
+    /** Whether any call is in the launch queue or on a stream. */
+    final boolean hasLaunches() {
+        return finished < parts.size();
     }
 
     @Override
     protected Progress advance() {
         boolean moved = queue.advance();
+        if (!negotiated) {
+            Progress progress = negotiate();
+            negotiated = progress == Progress.DONE;
+            if (negotiated) giveTicketBack();
+            moved |= progress != Progress.IDLE;
+        }
         while (finished < parts.size() && parts.get(finished).hasSucceeded()) {
             finished++;
             moved = true;
         }
-        return finished == parts.size() ? Progress.DONE : moved ? Progress.MOVED : Progress.IDLE;
+        return negotiated && finished == parts.size() ? Progress.DONE : moved ? Progress.MOVED : Progress.IDLE;
     }
 
     @Override
-    protected void checkPeersAlive() {
+    protected final void checkPeersAlive() {
         long now = tracker.clock().nanoTime();
-        if (checkedAt == 0) checkedAt = now;
+        if (checkedAt == 0) {
+            slowSince = now;
+            checkedAt = now;
+        }
         if (now - checkedAt < CHECK_INTERVAL_NANOS) return;
         checkedAt = now;
         for (int i = finished; i < parts.size(); i++) parts.get(i).requireCanFinish();
+        checkWaiting(now - slowSince);
     }
 
-    /** Later parts have not looked for their peers yet, so those peers are not to blame. */
     @Override
     protected List<Integer> awaited() {
-        return finished < parts.size() ? parts.get(finished).awaited() : List.of();
+        return hasLaunches() ? parts.get(finished).awaited() : List.of();
     }
 
     /**
@@ -70,6 +125,8 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
     @Override
     protected boolean abandon() {
         parts.forEach(DeviceCall::dropIfQueued);
+        closeProposals();
+        giveTicketBack();
         queue.advance();
         if (dispatcher.control.isCommitted()) return false;
         // The teardown is not left until close, since a stuck launch holds up every group on the device.
@@ -81,7 +138,9 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
 
     /** What the device may still touch is released by the teardown, once the group's streams are idle. */
     @Override
-    protected List<Block> release(boolean failed) {
+    protected final List<Block> release(boolean failed) {
+        closeProposals();
+        giveTicketBack();
         if (!failed || parts.stream().noneMatch(DeviceCall::isUnderWay)) return releaseNow(failed);
         dispatcher.teardown.runWhenIdle(() -> Block.freeAll(releaseNow(true)));
         return List.of();
@@ -89,6 +148,10 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
 
     private List<Block> releaseNow(boolean failed) {
         for (int i = 0; i < parts.size(); i++) parts.get(i).release();
+        return releaseCall(failed);
+    }
+
+    List<Block> releaseCall(boolean failed) {
         return call.release(failed);
     }
 
@@ -100,7 +163,7 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
 
     @Override
     protected boolean tryMakeWait(long stream) {
-        if (!parts.stream().allMatch(DeviceCall::isOnStream)) return false;
+        if (!negotiated || !parts.stream().allMatch(DeviceCall::isOnStream)) return false;
         return PlatformThreads.call(() -> {
             parts.forEach(part -> part.makeWait(stream));
             return true;
@@ -110,7 +173,8 @@ final class DeviceOperation<C extends Call> extends Operation<C> {
     @Override
     protected String advice() {
         if (parts.stream().anyMatch(DeviceCall::isLaunched)) return ", inside the vendor's library";
-        return ". A device starts its calls in the order of submission, each once its peers have reached it;"
-                + " sends and receives that depend on each other belong in one batch()";
+        if (mayEnterQueue()) return "";
+        return ". With " + Options.CHECKS
+                + "=off, a collective waits for the device's earlier calls, and later ones for it";
     }
 }

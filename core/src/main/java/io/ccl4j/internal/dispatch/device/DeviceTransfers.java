@@ -4,17 +4,17 @@ import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferFingerprint;
+import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Communicator;
-import io.ccl4j.spi.Task;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One send, one receive, or all that a batch has for one peer. */
-class DeviceTransfers extends DeviceCall {
+/** Messages with one peer that are launched together. None of them is empty. */
+final class DeviceTransfers extends DeviceCall {
     /** A longer batch could fill the stream by itself. */
     private static final int MOST_DIRECT_MESSAGES = 8;
 
@@ -32,8 +32,8 @@ class DeviceTransfers extends DeviceCall {
         super(dispatcher, call);
         this.call = call;
         this.transfers = transfers;
-        this.batched = batched;
-        fingerprint = new TransferFingerprint(control.members().rank(), transfers, batched);
+        this.batched = batched || transfers.size() > 1;
+        fingerprint = new TransferFingerprint(control.members().rank(), transfers);
     }
 
     @Override
@@ -41,39 +41,28 @@ class DeviceTransfers extends DeviceCall {
         return transfers.get(0).peer();
     }
 
-    @Override
-    boolean isEmpty() {
-        for (int i = 0; i < transfers.size(); i++) {
-            if (transfers.get(i).view().numel() > 0) return false;
-        }
-        return true;
-    }
-
     /** A vendor links two ranks once for each direction, whatever the size of the messages. */
     @Override
     long connectionKey() {
         if (!isDense() || transfers.size() > MOST_DIRECT_MESSAGES) return NOT_DIRECT;
         long connectionKey = (long) partner() << 3 | (batched ? 4 : 0);
-        for (int i = 0; i < transfers.size(); i++) {
-            Transfer transfer = transfers.get(i);
-            if (transfer.view().numel() > 0) connectionKey |= transfer.isSend() ? 1 : 2;
-        }
+        for (int i = 0; i < transfers.size(); i++)
+            connectionKey |= transfers.get(i).isSend() ? 1 : 2;
         return connectionKey;
     }
 
     @Override
-    boolean tryStage() {
+    void stage() {
         staging = isDense() ? null : new Staging(call.memory());
         for (int i = 0; i < transfers.size(); i++) {
             dense.add(staging == null ? transfers.get(i).view() : staging.stage(transfers.get(i)));
         }
         if (staging != null) work.reserveForCopies(staging.largestBytes());
-        return true;
     }
 
     @Override
-    Task agree(boolean binding) {
-        return agreeOn(dispatcher.tracker.settings().checks() ? fingerprint : null, binding);
+    CallFingerprint fingerprint() {
+        return fingerprint;
     }
 
     @Override
@@ -81,11 +70,8 @@ class DeviceTransfers extends DeviceCall {
         if (staging != null) staging.pack(work::copy);
         if (batched) {
             communicator.batch(
-                    IntStream.range(0, dense.size())
-                            .filter(i -> dense.get(i).numel() > 0)
-                            .mapToObj(this::message)
-                            .toList(),
-                    work);
+                    IntStream.range(0, dense.size()).mapToObj(this::message).toList(), work);
+
         } else if (transfers.get(0).isSend()) {
             communicator.send(message(0), work);
         } else {

@@ -2,13 +2,14 @@ package io.ccl4j.internal.dispatch.device;
 
 import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.control.CallFingerprint;
-import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task;
 import java.util.Map;
 
 /** A control call that takes its turn among the device's collectives, though all its messages travel on the host. */
-final class HostOnlyCall extends DeviceCall {
+final class HostOnlyCall extends GroupCall {
+    private static final CallFingerprint CONNECT = CallFingerprint.of("connect", Map.of());
+
     private final ControlCall call;
     private final boolean connects;
 
@@ -20,13 +21,18 @@ final class HostOnlyCall extends DeviceCall {
     }
 
     @Override
-    int partner() {
-        return ControlPlane.ALL;
+    boolean needsDevice() {
+        return connects;
     }
 
     @Override
-    boolean isEmpty() {
-        return !connects;
+    Task startOnHost() {
+        return call.startMessages();
+    }
+
+    @Override
+    CallFingerprint fingerprint() {
+        return CONNECT;
     }
 
     @Override
@@ -35,14 +41,7 @@ final class HostOnlyCall extends DeviceCall {
     }
 
     @Override
-    boolean tryStage() {
-        return true;
-    }
-
-    @Override
-    Task agree(boolean binding) {
-        return connects ? agreeOn(CallFingerprint.of("connect", Map.of()), binding) : call.startMessages();
-    }
+    void stage() {}
 
     /** There is nothing to queue, since the launch has made the communicator already. */
     @Override

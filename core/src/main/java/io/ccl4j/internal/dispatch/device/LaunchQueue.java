@@ -5,8 +5,6 @@ import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Task.Progress;
-import java.util.ArrayDeque;
-import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -16,16 +14,20 @@ import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Launches one device's calls in the order of submission, one at a time, as vendors require.
+ * Launches one device's calls in their {@link LaunchOrder}, one at a time, as vendors require.
  *
- * <p>A call looks for its peers only at the head of the queue. So when they agree, each of them is free to call the
- * vendor, and a cycle of waiting ranks times out here, where it can be undone.
+ * <p>A call enters the queue once all its ranks have arrived, and they commit to it at the heads of their queues. So
+ * each of them is then free to call the vendor. The exception is an <em>attempt</em>, which takes the head of an empty
+ * queue before its peers have arrived, and gives way if other calls come.
  *
  * <p>Whichever thread polls does the launching. Such a thread also enforces timeouts, so a call that may block is
  * handed to the device's own thread.
  */
 final class LaunchQueue {
     private static final Progress HANDED_OVER = Progress.MOVED;
+
+    /** After an attempt has been in the way of other calls, this many calls make none. */
+    private static final int ATTEMPTS_FORGONE = 256;
 
     private final Executor deviceThread;
 
@@ -35,7 +37,12 @@ final class LaunchQueue {
     /** Held during calls on communicators. */
     private final ReentrantLock vendor = new ReentrantLock();
 
-    private final ArrayDeque<DeviceCall> behindHead = new ArrayDeque<>();
+    private final LaunchOrder order = new LaunchOrder();
+
+    /** Whether calls are waiting behind the head. */
+    private volatile boolean contended;
+
+    private int attemptsToForgo;
     private volatile @Nullable DeviceCall head;
 
     LaunchQueue(String device) {
@@ -43,12 +50,55 @@ final class LaunchQueue {
                 0, 1, 5, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), PlatformThreads.named("ccl4j-" + device));
     }
 
-    /** Adds an operation's calls, with no others between them. */
-    synchronized void add(List<DeviceCall> calls) {
-        for (int i = 0; i < calls.size(); i++) {
-            if (head == null) head = calls.get(i);
-            else behindHead.add(calls.get(i));
+    /** Makes the call the head, as an attempt, if the queue is empty. Tells whether it has. */
+    synchronized boolean tryAttempt(DeviceCall call) {
+        if (head != null || contended) return false;
+        if (attemptsToForgo > 0) {
+            attemptsToForgo--;
+            return false;
         }
+        call.makeAttempt();
+        head = call;
+        return true;
+    }
+
+    /** Whether an attempt at the head should give way. */
+    boolean isContended() {
+        return contended;
+    }
+
+    synchronized void onAttemptGaveWay() {
+        attemptsToForgo = ATTEMPTS_FORGONE;
+    }
+
+    synchronized long propose() {
+        contended = true;
+        return order.propose();
+    }
+
+    synchronized void schedule(DeviceCall call, long time, long tieBreak) {
+        order.schedule(call, time, tieBreak);
+    }
+
+    /** Ends a proposal, after its calls have been scheduled or given up. */
+    synchronized void close(long proposal) {
+        order.close(proposal);
+        moveUp();
+    }
+
+    /** Adds a call whose ranks do not agree on its place. */
+    synchronized void append(DeviceCall call) {
+        if (head == null && !contended) {
+            head = call;
+        } else {
+            order.append(call);
+            moveUp();
+        }
+    }
+
+    private void moveUp() {
+        if (head == null) head = order.poll();
+        if (contended == order.isEmpty()) contended = !order.isEmpty();
     }
 
     /** Launches the calls that are ready, and tells whether anything has moved. It never blocks. */
@@ -119,7 +169,8 @@ final class LaunchQueue {
         boolean locked = call.isToBeLaunched();
         try {
             synchronized (this) {
-                head = behindHead.poll();
+                head = null;
+                moveUp();
             }
             call.finishTurn();
         } finally {

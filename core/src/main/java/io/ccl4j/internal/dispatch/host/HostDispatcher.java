@@ -5,6 +5,7 @@ import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.call.TensorListCall;
 import io.ccl4j.internal.call.TransferCall;
 import io.ccl4j.internal.control.LinkControlPlane;
+import io.ccl4j.internal.dispatch.CollectiveSequencer;
 import io.ccl4j.internal.dispatch.ControlOperation;
 import io.ccl4j.internal.dispatch.Dispatcher;
 import io.ccl4j.internal.op.Operation;

@@ -3,6 +3,8 @@ package io.ccl4j.internal.dispatch.host;
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.call.Transfer;
+import io.ccl4j.internal.call.TransferCall;
+import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.Copies;
@@ -20,6 +22,9 @@ abstract class HostOperation<C extends Call> extends Operation<C> {
     final HostDispatcher host;
 
     private @Nullable Task messages;
+
+    /** The tasks of the single messages of a send or a receive, if {@link #messages} is not just one. */
+    private List<Task> posted = List.of();
 
     HostOperation(HostDispatcher host, C call) {
         super(host.tracker, call);
@@ -51,7 +56,33 @@ abstract class HostOperation<C extends Call> extends Operation<C> {
         if (call.isCollective()) host.sequencer.end(sequence(), failed);
         else if (messages != null && !failed) host.control.links().recycle(messages);
         messages = null;
+        if (!posted.isEmpty()) posted = List.of();
         return super.release(failed);
+    }
+
+    /** A backend's own tasks have to be polled, so this is empty unless all are messages on the links. */
+    @Override
+    protected final List<LinkMessage> unmatched() {
+        List<Task> tasks = messages instanceof LinkMessage ? List.of(messages) : posted;
+        if (call.isCollective() || !tasks.stream().allMatch(LinkMessage.class::isInstance)) return List.of();
+        return tasks.stream()
+                .map(LinkMessage.class::cast)
+                .filter(LinkMessage::hasNotSucceeded)
+                .toList();
+    }
+
+    @Override
+    protected final boolean hasBegun() {
+        return unmatched().size() < posted.size();
+    }
+
+    final List<Task> posted() {
+        return posted;
+    }
+
+    /** Names the tasks of the call's messages, when nothing else of it is under way. */
+    final void setPosted(List<Task> tasks) {
+        posted = tasks;
     }
 
     /** Packs the tensors that are not dense, posts a message for each tensor, and unpacks those that have arrived. */
@@ -62,6 +93,7 @@ abstract class HostOperation<C extends Call> extends Operation<C> {
         List<Task> all = new ArrayList<>();
         for (int i = 0; i < dense.size(); i++)
             all.add(post.apply(transfers.get(i), dense.get(i).sharedSegment()));
+        if (call instanceof TransferCall) posted = all;
         return Task.all(all).thenRun(() -> staging.unpack(Copies::copy));
     }
 }

@@ -31,6 +31,7 @@ final class HostTensorList extends HostOperation<TensorListCall> {
         }
         if (call.direction().receives()) {
             ControlPlane.Incoming arrival = host.control.recvHeader(peer, Topic.TENSORS);
+            if (!call.direction().sends()) setPosted(List.of(arrival));
             messages.add(arrival.then(() -> {
                 ByteBuffer header = ByteBuffer.wrap(arrival.bytes());
                 int number = header.getInt();

@@ -3,6 +3,9 @@ package io.ccl4j.internal.dispatch.host;
 import io.ccl4j.DType;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
+import io.ccl4j.internal.control.GroupLinks;
+import io.ccl4j.internal.control.LinkMessage;
+import io.ccl4j.internal.control.Topic;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -18,8 +21,20 @@ final class HostTransfer extends HostOperation<TransferCall> {
     @Override
     Task post() {
         List<Transfer> transfers = call.transfers();
+        if (transfers.size() == 1 && transfers.get(0).isFromAny()) return postFromAny(transfers.get(0));
         if (transfers.size() != 1 || !transfers.get(0).view().isDense()) return postStaged(transfers, this::post);
         return post(transfers.get(0), transfers.get(0).view().sharedSegment());
+    }
+
+    private Task postFromAny(Transfer receive) {
+        DType type = receive.view().dtype();
+        GroupLinks links = host.control.links();
+        Task received = postStaged(
+                List.of(receive),
+                (_, bytes) ->
+                        links.post(false, receive.peer(), Topic.TENSORS, receive.tag(), type, bytes, bytes.byteSize()));
+        var taken = (LinkMessage) posted().getFirst();
+        return received.thenRun(() -> receive.resolve(taken.peer(), taken.userTag()));
     }
 
     private Task post(Transfer transfer, MemorySegment bytes) {

@@ -1,4 +1,4 @@
-package io.ccl4j.internal.dispatch.host;
+package io.ccl4j.internal.dispatch;
 
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.spi.Task.Progress;
@@ -7,7 +7,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Lets a group's collectives run one at a time, in the order of their numbers. */
-final class CollectiveSequencer {
+public final class CollectiveSequencer {
     /** The number of the collective whose turn it is. Number 0, the making of the group, is over by now. */
     private final AtomicLong turn = new AtomicLong(1);
 
@@ -16,20 +16,20 @@ final class CollectiveSequencer {
     /**
      * Tells whether it is this collective's turn, and if so, lets the collectives behind an asynchronous one poll it.
      */
-    boolean tryBegin(Operation<?> collective, long number) {
+    public boolean tryBegin(Operation<?> collective, long number) {
         if (turn.getAcquire() != number) return false;
         if (collective.call().isAsync()) runningAsync.setRelease(collective);
         return true;
     }
 
     /** Polls the collective that is running, so that a thread which waits behind it does not merely take its core. */
-    Progress helpRunning() {
+    public Progress helpRunning() {
         Operation<?> running = runningAsync.getAcquire();
         return running == null || running.poll() == Progress.IDLE ? Progress.IDLE : Progress.MOVED;
     }
 
     /** After a failure the turn stays where it is, since no later collective of the group may start. */
-    void end(long number, boolean failed) {
+    public void end(long number, boolean failed) {
         runningAsync.setRelease(null);
         if (!failed) turn.setRelease(number + 1);
     }

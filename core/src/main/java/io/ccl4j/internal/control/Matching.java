@@ -1,0 +1,111 @@
+package io.ccl4j.internal.control;
+
+import io.ccl4j.DType;
+import io.ccl4j.MismatchException;
+import io.ccl4j.spi.Task;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Matches a group's sends with its receives on the host, for tensors that a vendor will move. Vendors match by order
+ * alone, so the two ends of a matched message then tell each other when they propose to launch it.
+ */
+public final class Matching {
+    /** What {@link #answer} says of a rank that is not in a blocking call with the one that asks. */
+    private static final long NOT_BLOCKED = 0;
+
+    private final GroupLinks links;
+    private final Commitment attempts;
+    private final long question;
+
+    /** The message that the group's only thread has long been waiting for, in a blocking call. */
+    private volatile @Nullable Blocked blocked;
+
+    private record Blocked(LinkMessage message, boolean isSend, int tag) {}
+
+    /** The other end's proposal for one message. */
+    public record Proposal(LinkMessage arrival, MemorySegment memory) {
+        /** What the peer has proposed, once the arrival has succeeded. */
+        public long value() {
+            return memory.get(ValueLayout.JAVA_LONG, 0);
+        }
+    }
+
+    Matching(GroupLinks links, Commitment attempts, long question) {
+        this.links = links;
+        this.attempts = attempts;
+        this.question = question;
+    }
+
+    /** Posts a send or a receive without its bytes. It succeeds once it has met a partner of its type and size. */
+    public LinkMessage announce(boolean isSend, int peer, Topic topic, int tag, DType type, long bytes) {
+        return links.post(isSend, peer, topic, tag, type, null, bytes);
+    }
+
+    /** Whether an earlier receive would take a message from this peer with this tag. */
+    public boolean isWaitingFor(int from, int tag) {
+        return links.linkGroup.isWaitingFor(from, Topic.TENSORS.linkTag(tag));
+    }
+
+    /** A number that both ends of a matched message give it, and no other message between them. */
+    public long idOf(LinkMessage matched, boolean isSend) {
+        return 2 * matched.messageNumber() + (isSend == (links.rank() < matched.peer()) ? 0 : 1);
+    }
+
+    public Proposal recvProposal(int from, long id) {
+        MemorySegment memory = MemorySegment.ofArray(new long[1]);
+        return new Proposal(links.recv(from, Topic.PROPOSALS, (int) id, 0, memory), memory);
+    }
+
+    public Task sendProposal(int to, long id, long value) {
+        attempts.discardSkipped(to);
+        return links.send(to, Topic.PROPOSALS, (int) id, 0, MemorySegment.ofArray(new long[] {value}));
+    }
+
+    /**
+     * Called now and then by a blocking call that has long been waiting for this message's partner, in a group that no
+     * other thread uses. It throws if the peer is in the same position, since neither call can then ever end.
+     */
+    public void requireNoDeadlock(LinkMessage unmatched, boolean isSend, int tag) {
+        int peer = unmatched.peer();
+        Blocked own = blocked;
+        if (own != null && own.message.equals(unmatched)) {
+            long theirs = links.linkGroup.answer(peer, question);
+            if (theirs < 0) return;
+            if (theirs != NOT_BLOCKED && !unmatched.isDone())
+                throw deadlock(own, (theirs & 2) != 0, (int) (theirs >> 2));
+        }
+        blocked = new Blocked(unmatched, isSend, tag);
+        links.linkGroup.ask(peer, question);
+    }
+
+    /** Another thread has used the group, and may yet post what the blocking call is waiting for. */
+    public void forgetBlockedCall() {
+        blocked = null;
+    }
+
+    long answer(int member) {
+        Blocked own = blocked;
+        if (own == null || own.message.isDone() || own.message.peer() != member) return NOT_BLOCKED;
+        return (long) own.tag << 2 | (own.isSend ? 2 : 0) | 1;
+    }
+
+    private MismatchException deadlock(Blocked own, boolean peerSends, int peerTag) {
+        int rank = links.rank();
+        int peer = own.message.peer();
+        String message;
+        if (own.isSend == peerSends) {
+            message = "ranks " + Math.min(rank, peer) + " and " + Math.max(rank, peer) + " both "
+                    + (peerSends ? "send" : "receive") + " first, which would deadlock";
+        } else {
+            message = "rank " + (peerSends ? peer : rank) + " sends with tag " + (peerSends ? peerTag : own.tag)
+                    + ", but rank " + (peerSends ? rank : peer) + " receives with tag "
+                    + (peerSends ? own.tag : peerTag) + ", which would deadlock";
+        }
+        return new MismatchException(
+                message + ". This backend buffers no message: make one of the calls async(), or use a batch()",
+                List.of(rank, peer));
+    }
+}
