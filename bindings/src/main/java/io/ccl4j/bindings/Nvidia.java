@@ -12,13 +12,14 @@ import java.util.Set;
 
 /**
  * The CUDA driver and NCCL, or the emulator in their place, loaded into this process. Once {@link #load} has returned,
- * every function of {@code cuda_h} and {@code nccl_h} can be called, except {@code ncclCommMemStats} before NCCL 2.29.7.
+ * every function of {@code cuda_h} and {@code nccl_h} can be called, except {@code ncclCommMemStats} before NCCL 2.29.7,
+ * and {@code cuMemcpyBatchAsync} before CUDA 12.8.
  */
 public final class Nvidia {
     private static final Once<Nvidia> ONCE = new Once<>(() -> open(Host.current()));
 
     /** Those that some supported releases lack. */
-    static final Set<String> OPTIONAL_FUNCTIONS = Set.of("ncclCommMemStats");
+    static final Set<String> OPTIONAL_FUNCTIONS = Set.of("cuMemcpyBatchAsync", "ncclCommMemStats");
 
     private static final String NVML = "libnvidia-ml.so.1";
 
@@ -85,6 +86,11 @@ public final class Nvidia {
     public synchronized void orderLaunches() {
         if (!ordersLaunches) setUnlessGiven("NCCL_LAUNCH_ORDER_IMPLICIT", "1");
         ordersLaunches = true;
+    }
+
+    /** Whether a loaded library exports this symbol. */
+    public boolean has(String symbol) {
+        return Libraries.has(symbol);
     }
 
     public boolean isEmulated() {

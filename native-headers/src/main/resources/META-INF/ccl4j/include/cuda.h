@@ -18,6 +18,7 @@ typedef enum {
     CUDA_ERROR_STUB_LIBRARY = 34,
     CUDA_ERROR_NO_DEVICE = 100,
     CUDA_ERROR_NOT_READY = 600,
+    CUDA_ERROR_NOT_SUPPORTED = 801,
     CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = 704,
     CUDA_ERROR_STREAM_CAPTURE_IMPLICIT = 906
 } CUresult;
@@ -62,6 +63,21 @@ typedef struct {
     size_t WidthInBytes;
     size_t Height;
 } CUDA_MEMCPY2D;
+
+typedef enum { CU_MEMCPY_SRC_ACCESS_ORDER_STREAM = 1 } CUmemcpySrcAccessOrder;
+
+typedef struct {
+    int type;
+    int id;
+} CUmemLocation;
+
+/* The hints count only for managed and pageable memory. */
+typedef struct {
+    CUmemcpySrcAccessOrder srcAccessOrder;
+    CUmemLocation srcLocHint;
+    CUmemLocation dstLocHint;
+    unsigned int flags;
+} CUmemcpyAttributes;
 
 /* Process */
 CUresult cuInit(unsigned int flags);
@@ -109,6 +125,11 @@ CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CU
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream);
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream);
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream);
+
+/* From CUDA 12.8 on. CUDA 13 adds a _v2 without failedCopy, and keeps this one. */
+CUresult cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count,
+                            CUmemcpyAttributes *attributes, size_t *firstCopies, size_t attributeCount,
+                            size_t *failedCopy, CUstream stream);
 
 /* Memory of other processes */
 CUresult cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr base);

@@ -237,6 +237,23 @@ final class Cuda {
         return true;
     }
 
+    /** Gives all the copies one set of attributes. Returns false if the driver does not support it on this system. */
+    static boolean memcpyBatchAsync(
+            MemorySegment to,
+            MemorySegment from,
+            MemorySegment bytes,
+            long count,
+            MemorySegment attributes,
+            long stream) {
+        MemorySegment out = Natives.out();
+        out.set(JAVA_LONG, 0, 0);
+        int status = cuda_h.cuMemcpyBatchAsync(
+                to, from, bytes, count, attributes, out, 1, out.asSlice(Long.BYTES), ofAddress(stream));
+        if (status == cuda_h.CUDA_ERROR_NOT_SUPPORTED()) return false;
+        check("cuMemcpyBatchAsync", status);
+        return true;
+    }
+
     static byte[] ipcGetMemHandle(long base) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment handle = CUipcMemHandle.allocate(arena);

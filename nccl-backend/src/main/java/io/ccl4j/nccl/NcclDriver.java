@@ -21,6 +21,7 @@ final class NcclDriver implements Driver {
     private final boolean emulated;
     private final boolean castsOnDevice = !ProcessSettings.castsOnHost();
     private final boolean ownMinAndMax = NcclTypes.usesOwnMinAndMax();
+    private final boolean hasBatches;
     private final RowCopies rows;
 
     /**
@@ -32,6 +33,7 @@ final class NcclDriver implements Driver {
     NcclDriver(Nvidia nvidia, int ordinal) {
         this.ordinal = ordinal;
         emulated = nvidia.isEmulated();
+        hasBatches = nvidia.has("cuMemcpyBatchAsync");
         Cuda.init();
         int device = Cuda.deviceGet(ordinal);
         context = Cuda.devicePrimaryCtxRetain(device);
@@ -132,6 +134,11 @@ final class NcclDriver implements Driver {
     @Override
     public boolean copyStrided(Strided to, Strided from, long[] sizes, int elementSize, Launch launch) {
         return rows.copy(to, from, sizes, elementSize, launch);
+    }
+
+    @Override
+    public boolean copyBlocks(Blocks blocks, Launch launch) {
+        return hasBatches && BlockCopies.copy(blocks, launch);
     }
 
     /** The driver computes nothing without a kernel, and ccl4j brings none. */

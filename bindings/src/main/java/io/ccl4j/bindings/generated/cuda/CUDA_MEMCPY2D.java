@@ -59,7 +59,7 @@ public class CUDA_MEMCPY2D {
         cuda_h.C_LONG.withName("dstPitch"),
         cuda_h.C_LONG.withName("WidthInBytes"),
         cuda_h.C_LONG.withName("Height")
-    ).withName("$anon$47:9");
+    ).withName("$anon$48:9");
 
     /**
      * The layout of this struct

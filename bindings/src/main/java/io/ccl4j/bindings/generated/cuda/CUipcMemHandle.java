@@ -27,7 +27,7 @@ public class CUipcMemHandle {
 
     private static final GroupLayout $LAYOUT = MemoryLayout.structLayout(
         MemoryLayout.sequenceLayout(64, cuda_h.C_CHAR).withName("reserved")
-    ).withName("$anon$38:9");
+    ).withName("$anon$39:9");
 
     /**
      * The layout of this struct

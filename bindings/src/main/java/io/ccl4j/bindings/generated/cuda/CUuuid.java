@@ -27,7 +27,7 @@ public class CUuuid {
 
     private static final GroupLayout $LAYOUT = MemoryLayout.structLayout(
         MemoryLayout.sequenceLayout(16, cuda_h.C_CHAR).withName("bytes")
-    ).withName("$anon$42:9");
+    ).withName("$anon$43:9");
 
     /**
      * The layout of this struct

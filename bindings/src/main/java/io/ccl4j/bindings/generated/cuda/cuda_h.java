@@ -143,6 +143,15 @@ public class cuda_h extends cuda_h$shared {
     public static int CUDA_ERROR_NOT_READY() {
         return CUDA_ERROR_NOT_READY;
     }
+    private static final int CUDA_ERROR_NOT_SUPPORTED = (int)801L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.CUDA_ERROR_NOT_SUPPORTED = 801
+     * }
+     */
+    public static int CUDA_ERROR_NOT_SUPPORTED() {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
     private static final int CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = (int)704L;
     /**
      * {@snippet lang=c :
@@ -205,6 +214,15 @@ public class cuda_h extends cuda_h$shared {
      */
     public static int CU_STREAM_CAPTURE_MODE_RELAXED() {
         return CU_STREAM_CAPTURE_MODE_RELAXED;
+    }
+    private static final int CU_MEMCPY_SRC_ACCESS_ORDER_STREAM = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.CU_MEMCPY_SRC_ACCESS_ORDER_STREAM = 1
+     * }
+     */
+    public static int CU_MEMCPY_SRC_ACCESS_ORDER_STREAM() {
+        return CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
     }
 
     private static class cuInit {
@@ -2336,6 +2354,74 @@ public class cuda_h extends cuda_h$shared {
                 traceDowncall("cuMemcpy2DAsync_v2", copy, stream);
             }
             return (int)mh$.invokeExact(copy, stream);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class cuMemcpyBatchAsync {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            cuda_h.C_INT,
+            cuda_h.C_POINTER,
+            cuda_h.C_POINTER,
+            cuda_h.C_POINTER,
+            cuda_h.C_LONG,
+            cuda_h.C_POINTER,
+            cuda_h.C_POINTER,
+            cuda_h.C_LONG,
+            cuda_h.C_POINTER,
+            cuda_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("cuMemcpyBatchAsync");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * CUresult cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes, size_t *firstCopies, size_t attributeCount, size_t *failedCopy, CUstream stream)
+     * }
+     */
+    public static FunctionDescriptor cuMemcpyBatchAsync$descriptor() {
+        return cuMemcpyBatchAsync.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * CUresult cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes, size_t *firstCopies, size_t attributeCount, size_t *failedCopy, CUstream stream)
+     * }
+     */
+    public static MethodHandle cuMemcpyBatchAsync$handle() {
+        return cuMemcpyBatchAsync.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * CUresult cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes, size_t *firstCopies, size_t attributeCount, size_t *failedCopy, CUstream stream)
+     * }
+     */
+    public static MemorySegment cuMemcpyBatchAsync$address() {
+        return cuMemcpyBatchAsync.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * CUresult cuMemcpyBatchAsync(CUdeviceptr *to, CUdeviceptr *from, size_t *bytes, size_t count, CUmemcpyAttributes *attributes, size_t *firstCopies, size_t attributeCount, size_t *failedCopy, CUstream stream)
+     * }
+     */
+    public static int cuMemcpyBatchAsync(MemorySegment to, MemorySegment from, MemorySegment bytes, long count, MemorySegment attributes, MemorySegment firstCopies, long attributeCount, MemorySegment failedCopy, MemorySegment stream) {
+        var mh$ = cuMemcpyBatchAsync.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("cuMemcpyBatchAsync", to, from, bytes, count, attributes, firstCopies, attributeCount, failedCopy, stream);
+            }
+            return (int)mh$.invokeExact(to, from, bytes, count, attributes, firstCopies, attributeCount, failedCopy, stream);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
