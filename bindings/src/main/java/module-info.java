@@ -10,6 +10,7 @@ module io.ccl4j.bindings {
     exports io.ccl4j.bindings.generated.ascend;
     exports io.ccl4j.bindings.generated.cuda;
     exports io.ccl4j.bindings.internal to
+            io.ccl4j.cli,
             io.ccl4j.hccl,
             io.ccl4j.junit,
             io.ccl4j.nccl;

@@ -1,5 +1,6 @@
 package io.ccl4j.bindings;
 
+import io.ccl4j.bindings.internal.Libc;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;

@@ -6,6 +6,7 @@ import static io.ccl4j.bindings.NvidiaInstallation.NCCL;
 import io.ccl4j.bindings.LibrarySearch.Place;
 import io.ccl4j.bindings.generated.cuda.cuda_h;
 import io.ccl4j.bindings.generated.cuda.nccl_h;
+import io.ccl4j.bindings.internal.Libc;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;

@@ -7,8 +7,8 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.NativeCallException;
-import io.ccl4j.bindings.Natives;
 import io.ccl4j.bindings.generated.ascend.acl_h;
+import io.ccl4j.bindings.internal.Natives;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 

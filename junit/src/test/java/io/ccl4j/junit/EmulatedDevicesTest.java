@@ -22,6 +22,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.RepeatedTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.condition.EnabledIf;
@@ -191,6 +192,7 @@ class EmulatedDevicesTest {
         }
     }
 
+    @Tag("slow")
     @Test
     void aFailedDeviceDoesNotOutlastItsTest() {
         assertThat(failuresOf(OnTheBackends.class, 4)).isEmpty();

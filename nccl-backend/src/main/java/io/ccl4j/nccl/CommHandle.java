@@ -4,7 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
-import io.ccl4j.bindings.SignalHandlers;
+import io.ccl4j.bindings.internal.SignalHandlers;
 import io.ccl4j.spi.BackendSupport;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;

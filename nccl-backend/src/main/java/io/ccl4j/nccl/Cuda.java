@@ -6,10 +6,10 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.NativeCallException;
-import io.ccl4j.bindings.Natives;
 import io.ccl4j.bindings.generated.cuda.CUipcMemHandle;
 import io.ccl4j.bindings.generated.cuda.CUuuid;
 import io.ccl4j.bindings.generated.cuda.cuda_h;
+import io.ccl4j.bindings.internal.Natives;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 

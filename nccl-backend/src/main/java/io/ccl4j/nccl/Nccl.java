@@ -7,10 +7,10 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.NativeCallException;
-import io.ccl4j.bindings.Natives;
-import io.ccl4j.bindings.SignalHandlers;
 import io.ccl4j.bindings.generated.cuda.ncclUniqueId;
 import io.ccl4j.bindings.generated.cuda.nccl_h;
+import io.ccl4j.bindings.internal.Natives;
+import io.ccl4j.bindings.internal.SignalHandlers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 

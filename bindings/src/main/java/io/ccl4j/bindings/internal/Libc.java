@@ -1,4 +1,4 @@
-package io.ccl4j.bindings;
+package io.ccl4j.bindings.internal;
 
 import static java.lang.foreign.MemorySegment.NULL;
 import static java.lang.foreign.ValueLayout.ADDRESS;
@@ -12,7 +12,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
 /** The two services of the C library that make a vendor's library safe to load into a JVM. */
-final class Libc {
+public final class Libc {
     /** HUP, INT, QUIT, ILL, TRAP, BUS, FPE, SEGV, USR2, PIPE, TERM and XFSZ, on both architectures. */
     private static final int[] JVM_SIGNALS = {1, 2, 3, 4, 5, 7, 8, 11, 12, 13, 15, 25};
 
@@ -23,14 +23,14 @@ final class Libc {
     private final MethodHandle sigaction = function("sigaction", JAVA_INT, ADDRESS, ADDRESS);
 
     /** Sets a variable for native code. {@link System#getenv} may not show it. */
-    void setVariable(String name, String value) {
+    public void setVariable(String name, String value) {
         try (Arena arena = Arena.ofConfined()) {
             call(setenv, arena.allocateFrom(name), arena.allocateFrom(value), 1);
         }
     }
 
     /** Runs the action, then puts back the handlers of the signals that the JVM relies on. */
-    void keepingSignalHandlers(Runnable action) {
+    public void keepingSignalHandlers(Runnable action) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment[] saved = new MemorySegment[JVM_SIGNALS.length];
             for (int i = 0; i < saved.length; i++) saved[i] = signalAction(JVM_SIGNALS[i], arena);
@@ -63,9 +63,9 @@ final class Libc {
         try {
             status = (int) function.invokeWithArguments(arguments);
         } catch (Throwable e) {
-            throw LibraryException.unusable("Cannot call the C library: " + e, e);
+            throw new IllegalStateException("Cannot call the C library: " + e, e);
         }
         if (status != 0)
-            throw LibraryException.unusable("The C library refused to set a variable or a signal handler.");
+            throw new IllegalStateException("The C library refused to set a variable or a signal handler.");
     }
 }

@@ -1,4 +1,4 @@
-package io.ccl4j.bindings;
+package io.ccl4j.bindings.internal;
 
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;

@@ -1,4 +1,4 @@
-package io.ccl4j.bindings;
+package io.ccl4j.bindings.internal;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 

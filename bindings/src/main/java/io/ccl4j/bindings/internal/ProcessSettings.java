@@ -1,4 +1,6 @@
-package io.ccl4j.bindings;
+package io.ccl4j.bindings.internal;
+
+import java.util.stream.Stream;
 
 /** The settings that hold for all devices of the process, whatever their vendor. */
 public final class ProcessSettings {
@@ -6,7 +8,12 @@ public final class ProcessSettings {
 
     /** Whether casts and packing are to go through the host, even where the device could do them. */
     public static boolean castsOnHost() {
-        String route = Host.current().setting("ccl4j.casts", "CCL4J_CASTS").orElse("auto");
+        String route = Stream.of(
+                        System.getProperty("ccl4j.casts", ""), System.getenv().getOrDefault("CCL4J_CASTS", ""))
+                .map(String::strip)
+                .filter(value -> !value.isEmpty())
+                .findFirst()
+                .orElse("auto");
         if (route.equalsIgnoreCase("auto")) return false;
         if (route.equalsIgnoreCase("host")) return true;
         throw new IllegalArgumentException("CCL4J_CASTS must be auto or host, but is \"" + route + "\"");
