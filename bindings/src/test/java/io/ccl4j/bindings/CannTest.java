@@ -18,13 +18,16 @@ import org.junit.jupiter.api.parallel.Execution;
 /** Loads odd and broken installations. Their functions abort, so these tests also show that loading calls none. */
 @Execution(CONCURRENT)
 class CannTest {
-    /** Like CANN's crash reporter, but deaf to ASCEND_COREDUMP_SIGNAL, as releases before 8.5 may be. */
+    /**
+     * Like CANN's crash reporter, but deaf to ASCEND_COREDUMP_SIGNAL, as releases before 8.5 may be. Without SA_NODEFER
+     * the JVM would read the sender's process id as the faulting address, and survive whenever that id is small.
+     */
     private static final String CRASH_REPORTER = """
             #include <signal.h>
             static struct sigaction earlier;
             static void report(int number) { sigaction(number, &earlier, 0); raise(number); }
             __attribute__((constructor)) static void install(void) {
-                struct sigaction action = {.sa_handler = report};
+                struct sigaction action = {.sa_handler = report, .sa_flags = SA_NODEFER};
                 sigaction(SIGSEGV, &action, &earlier);
             }
             """;
