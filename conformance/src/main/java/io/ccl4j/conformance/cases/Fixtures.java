@@ -9,6 +9,7 @@ import io.ccl4j.conformance.reference.TensorData;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import java.util.stream.LongStream;
 
 /** Values and small operations that many cases are built from. */
@@ -39,6 +40,13 @@ final class Fixtures {
             sum(rank, group);
             shift(rank, group);
         });
+    }
+
+    /** Starts an action on a thread of its own. */
+    static FutureTask<String> onThread(Runnable action) {
+        var task = new FutureTask<>(action, "");
+        Thread.ofPlatform().daemon().start(task);
+        return task;
     }
 
     /** One view for each index of dimension 0. The views keep that dimension, with size 1. */
