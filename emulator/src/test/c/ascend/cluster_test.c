@@ -44,7 +44,8 @@ TEST(a_size_that_needs_another_algorithm_blocks_the_host_again, .ranks = 2) {
     await_stream();
 }
 
-TEST(two_communicators_on_the_vector_cores_must_take_turns, .env = STALLED "HCCL_OP_EXPANSION_MODE=AIV") {
+TEST(two_communicators_on_the_vector_cores_must_take_turns,
+     .env = "CCL4J_EMULATOR_FAULTS=HcclBarrier:stall-task HCCL_OP_EXPANSION_MODE=AIV") {
     HcclComm first = join(1, 0), second = join(1, 0);
     OK(HcclBarrier(first, stream));
     OK(HcclBarrier(second, new_stream()));

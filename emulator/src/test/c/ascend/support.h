@@ -7,7 +7,9 @@
 
 extern _Thread_local aclrtStream stream;
 
-int fault_under_own_handler(void);
+/* It is in process_test.c, which not every profile runs. */
+__attribute__((weak)) int fault_under_own_handler(void);
+
 HcclRootInfo share_root_info(int rank);
 
 aclrtStream new_stream(void);
