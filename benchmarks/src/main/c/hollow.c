@@ -73,6 +73,16 @@ CUresult cuDeviceGetName(char *name, int capacity, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
+    *uuid = (CUuuid){{(char)device}};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetInfo_v2(size_t *free, size_t *total) {
+    *free = *total = 0;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     *value = INT32_MAX;
     return CUDA_SUCCESS;

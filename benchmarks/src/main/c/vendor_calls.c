@@ -28,12 +28,17 @@ static void all_reduce(void) {
 
 static void all_reduce(void) {
     CUresult status;
+    ncclResult_t state;
     check((int)cuCtxSetCurrent(&context));
     check((int)ncclAllReduce(values, values, 2, ncclFloat32, ncclSum, &comm, &stream));
+    check((int)ncclCommGetAsyncError(&comm, &state));
     check((int)cuEventRecord(&event, &stream));
     do {
         check((int)cuCtxSetCurrent(&context));
+        CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+        check((int)cuThreadExchangeStreamCaptureMode(&mode));
         status = cuEventQuery(&event);
+        check((int)cuThreadExchangeStreamCaptureMode(&mode));
     } while (status == CUDA_ERROR_NOT_READY);
     check((int)status);
 }

@@ -141,7 +141,7 @@ class ContainedFailureTest {
 
     private static void receiveIntoAClosedTensor(ProcessGroup world, ProcessGroup group, String free) {
         Work work;
-        try (Tensor large = group.device().empty(DType.INT8, 3L << 30)) {
+        try (Tensor large = group.device().empty(DType.INT8, 9L << 30)) {
             work = group.async().recv(large.narrow(0, 0, 8), 1);
         }
         meetOnTheHost(world);

@@ -1,5 +1,7 @@
 package io.ccl4j.internal.bootstrap;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.MismatchException;
@@ -28,9 +30,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param device the device that the settings give this rank, or -1
  * @param isDeviceNamed whether the device is more than a guess from the local rank
+ * @param deviceIds what tells apart the devices that this process sees, if the backend knows
  * @param deadline by {@link System#nanoTime()}
  */
-public record Bootstrap(Options options, int rank, int size, int device, boolean isDeviceNamed, long deadline) {
+public record Bootstrap(
+        Options options, int rank, int size, int device, boolean isDeviceNamed, List<String> deviceIds, long deadline) {
     private static final Path SHARED_MEMORY = Path.of("/dev/shm");
 
     /** A rank that has met the others. {@code peers} has every rank of the world, in order. */
@@ -53,13 +57,18 @@ public record Bootstrap(Options options, int rank, int size, int device, boolean
                 size,
                 device,
                 options.has(Options.DEVICE),
+                List.of(),
                 System.nanoTime() + options.timeout().toNanos());
     }
 
     /** Takes the device that a backend's own settings give, unless {@code CCL4J_DEVICE} names one. */
     public Bootstrap preferring(OptionalInt backendsDevice) {
         if (backendsDevice.isEmpty() || options.has(Options.DEVICE)) return this;
-        return new Bootstrap(options, rank, size, backendsDevice.getAsInt(), true, deadline);
+        return new Bootstrap(options, rank, size, backendsDevice.getAsInt(), true, deviceIds, deadline);
+    }
+
+    public Bootstrap withDeviceIds(List<String> ids) {
+        return new Bootstrap(options, rank, size, device, isDeviceNamed, ids, deadline);
     }
 
     /** Meets nobody, and takes every rank to be this process. */
@@ -155,7 +164,16 @@ public record Bootstrap(Options options, int rank, int size, int device, boolean
     }
 
     private PeerInfo describe(Endpoint endpoint) {
-        return PeerInfo.ofThisProcess(rank, size, endpoint.address(), device, isDeviceNamed);
+        return PeerInfo.ofThisProcess(rank, size, endpoint.address(), device, isDeviceNamed, deviceId());
+    }
+
+    /** One word. A rank that sees one device takes it whatever its local rank, unless a setting names another. */
+    private String deviceId() {
+        int index = deviceIds.size() == 1 && !isDeviceNamed ? 0 : Math.max(device, 0);
+        if (index >= deviceIds.size()) return "";
+        return UUID.nameUUIDFromBytes(deviceIds.get(index).getBytes(UTF_8))
+                .toString()
+                .substring(24);
     }
 
     private static CclException failure(IOException e) {

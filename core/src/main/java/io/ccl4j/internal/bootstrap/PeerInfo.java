@@ -19,6 +19,7 @@ import java.util.UUID;
  * @param device the device that the rank was told to use, or -1
  * @param isDeviceNamed whether a setting has named the device, which is otherwise only the local rank
  * @param deviceView equal for the processes of a host that are sure to see the same devices
+ * @param deviceId equal for ranks of a machine only if {@code device}, or else their first, is the same one; may be empty
  */
 public record PeerInfo(
         int rank,
@@ -29,15 +30,16 @@ public record PeerInfo(
         String process,
         int device,
         boolean isDeviceNamed,
-        String deviceView) {
+        String deviceView,
+        String deviceId) {
     private static final String PROCESS = UUID.randomUUID().toString();
     private static final String MACHINE = kernelValue("random/boot_id");
     public static final String HOST = kernelValue("hostname");
     private static final String DEVICE_VIEW = deviceViewOfThisProcess();
 
     public static PeerInfo ofThisProcess(
-            int rank, int size, InetSocketAddress address, int device, boolean isDeviceNamed) {
-        return new PeerInfo(rank, size, address, MACHINE, HOST, PROCESS, device, isDeviceNamed, DEVICE_VIEW);
+            int rank, int size, InetSocketAddress address, int device, boolean isDeviceNamed, String deviceId) {
+        return new PeerInfo(rank, size, address, MACHINE, HOST, PROCESS, device, isDeviceNamed, DEVICE_VIEW, deviceId);
     }
 
     static PeerInfo parse(String line) {
@@ -53,7 +55,8 @@ public record PeerInfo(
                     words[6],
                     Integer.parseInt(words[7]),
                     Boolean.parseBoolean(words[8]),
-                    words[9]);
+                    words[9],
+                    words[10]);
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
             throw new CclException("the store holds an unreadable entry for a rank: " + line, e);
         }
@@ -62,7 +65,7 @@ public record PeerInfo(
     String toLine() {
         String ip = address.getAddress().getHostAddress();
         return rank + " " + size + " " + ip + " " + address.getPort() + " " + machine + " " + host + " " + process + " "
-                + device + " " + isDeviceNamed + " " + deviceView;
+                + device + " " + isDeviceNamed + " " + deviceView + " " + deviceId;
     }
 
     public boolean sharesHostWith(PeerInfo other) {

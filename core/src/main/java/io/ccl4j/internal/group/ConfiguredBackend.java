@@ -25,6 +25,7 @@ import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.HostBackend;
 import io.ccl4j.transport.store.StoreClient;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -125,6 +126,7 @@ sealed interface ConfiguredBackend {
             return new Job(
                     bootstrap
                             .preferring(factory.device(bootstrap.rank(), bootstrap.size()))
+                            .withDeviceIds(bootstrap.size() == 1 ? List.of() : PlatformThreads.call(backend::deviceIds))
                             .join(store, factory.firstHost()),
                     clock);
         }

@@ -66,20 +66,39 @@ final class Job implements AutoCloseable {
         int device = deviceOf(own);
         if (deviceCount == 1
                 && !own.isDeviceNamed()
-                && peers.stream().filter(own::seesDevicesOf).count() == 1) return 0;
+                && peers.stream().filter(own::seesDevicesOf).count() == 1) device = 0;
         if (device >= deviceCount) {
             throw new IllegalArgumentException("rank " + rank + " would use device " + device + ", but sees only "
                     + deviceCount + "; start fewer ranks on this host, or choose with " + Options.DEVICE);
         }
         for (PeerInfo other : peers) {
-            if (other.rank() != rank && other.process().equals(own.process()) && deviceOf(other) == device) {
+            if (other.rank() == rank) continue;
+            if (other.process().equals(own.process()) && deviceOf(other) == device) {
                 throw new MismatchException(
                         "init: ranks " + rank + " and " + other.rank() + " both use device " + device
                                 + ", but each needs its own",
                         List.of(rank, other.rank()));
             }
+            if (areOnOneDevice(own, other)) {
+                List<Integer> ranks = List.of(Math.min(rank, other.rank()), Math.max(rank, other.rank()));
+                throw new MismatchException(
+                        "init: ranks " + ranks.getFirst() + " and " + ranks.getLast()
+                                + " are on the same device, which is device " + device
+                                + " here, but each needs its own. Check " + Options.LOCAL_RANK + ", " + Options.DEVICE
+                                + " and the devices that each process sees",
+                        ranks);
+            }
         }
         return device;
+    }
+
+    /** A rank that was told no device has given the id of its first, which it takes only if it comes first on its host. */
+    private boolean areOnOneDevice(PeerInfo one, PeerInfo other) {
+        return !one.deviceId().isEmpty()
+                && one.deviceId().equals(other.deviceId())
+                && one.machine().equals(other.machine())
+                && (one.device() >= 0 || deviceOf(one) == 0)
+                && (other.device() >= 0 || deviceOf(other) == 0);
     }
 
     private int deviceOf(PeerInfo peer) {

@@ -47,7 +47,7 @@ final class CommStream {
     private volatile boolean wasUsed;
     private volatile long handle;
     private volatile @Nullable Communicator communicator;
-    private volatile long reservedBytes;
+    private volatile boolean holdsMemory;
 
     /** What a vendor that aborts queued work has reported. It may have aborted by itself. */
     private volatile @Nullable NativeCallException vendorFailure;
@@ -66,8 +66,10 @@ final class CommStream {
         return member == Math.min(peer, control.members().rank()) ? 0 : 1;
     }
 
+    /** A vendor may take more as calls connect to further peers. */
     long reservedBytes() {
-        return reservedBytes;
+        Communicator made = communicator;
+        return made != null && holdsMemory ? made.reservedBytes() : 0;
     }
 
     boolean wasUsed() {
@@ -83,7 +85,7 @@ final class CommStream {
 
     void create() {
         if (handle != 0) return;
-        handle = driver.createStream();
+        handle = dispatcher.factory.createStream(driver);
         connectionKeys = new long[REMEMBERED_CALLS];
     }
 
@@ -123,7 +125,7 @@ final class CommStream {
                 : dispatcher.factory.joinPair(id, rank);
         communicator = made;
         made.awaitReady();
-        reservedBytes = made.reservedBytes();
+        holdsMemory = true;
         return made;
     }
 
@@ -243,9 +245,10 @@ final class CommStream {
     /** Gives the communicator and the stream back. They are quiet. */
     void close() {
         Communicator made = communicator;
-        reservedBytes = 0;
+        holdsMemory = false;
         try {
-            if (made != null) made.destroy();
+            if (made != null && dispatcher.tracker.failure() != null) made.destroyAfterFailure();
+            else if (made != null) made.destroy();
         } finally {
             if (handle != 0) driver.destroyStream(handle);
         }

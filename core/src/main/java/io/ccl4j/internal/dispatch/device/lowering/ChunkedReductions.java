@@ -30,23 +30,25 @@ public final class ChunkedReductions {
     public static void reserveScratch(
             StreamWork work, CollectiveCall call, @Nullable ReductionPlan plan, int rank, int ranks) {
         long chunk = Math.min(call.bytes(), CHUNK_BYTES);
-        if (plan == null) {
-            // The host needs a rank's share, and every rank's values for that share.
+        if (plan == null && chunk * ranks <= HostReductions.GATHER_BYTES) {
+            work.reserve(chunk * ranks);
+        } else if (plan == null) {
+            // The host needs a rank's share, and every rank's values for that share or for a small last piece.
             long share = Math.ceilDiv(chunk, ranks) + call.type().byteSize();
             work.reserve(share);
-            work.reserve(share * ranks);
+            work.reserve(Math.max(share * ranks, HostReductions.GATHER_BYTES));
             DataCollectives.reserveScratch(work);
         } else if (plan.seenAs() != plan.wire()) {
             // The widened values, and their result or the workspace of the conversion.
             for (int buffer = 0; buffer < 2; buffer++)
                 work.reserve(chunk / plan.seenAs().byteSize() * plan.wire().byteSize());
         } else if (call.kind() != CollectiveCall.Kind.ALL_REDUCE) {
-            // An input is scaled in a copy, and off the root a vendor wants room for a result that nobody reads.
+            // An input is scaled in a copy, and off the root a vendor may want room for a result that nobody reads.
             long[] counts = call.in().counts();
             boolean reducesToRoots =
                     call.kind() == CollectiveCall.Kind.REDUCE ? call.root() != rank : !DataCollectives.isEven(counts);
             if (call.op().factor() != 1 && plan.vendorOp().kind() != call.op().kind()) work.reserve(call.bytes());
-            if (reducesToRoots)
+            if (reducesToRoots && work.driver().needsResultOffRoot())
                 work.reserve(
                         Arrays.stream(counts).max().orElseThrow() * call.type().byteSize());
         }

@@ -17,7 +17,7 @@ record VendorReductions(DataCollectives data, ReductionPlan plan, ReduceOp op) i
     public void reduce(Buffer out, Buffer in, int root) {
         boolean isRoot = root == data.rank();
         Buffer values = prepare(in, isRoot && out.equals(in));
-        Buffer result = isRoot ? resultFor(out) : work().scratch(values.type(), values.count());
+        Buffer result = isRoot ? resultFor(out) : unreadResultFor(values);
         data.communicator().reduce(result, values, plan.vendorOp(), root, work());
         if (isRoot) finish(out, result);
     }
@@ -32,6 +32,10 @@ record VendorReductions(DataCollectives data, ReductionPlan plan, ReduceOp op) i
     @Override
     public boolean needsMuchScratch() {
         return plan.seenAs() != plan.wire();
+    }
+
+    private Buffer unreadResultFor(Buffer values) {
+        return work().driver().needsResultOffRoot() ? work().scratch(values.type(), values.count()) : values;
     }
 
     private Buffer resultFor(Buffer output) {

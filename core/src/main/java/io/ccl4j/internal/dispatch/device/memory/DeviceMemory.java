@@ -29,7 +29,9 @@ import java.util.function.Supplier;
  * <p>These copies have a stream of their own, so that they never wait behind an operation that waits for a peer.
  */
 public final class DeviceMemory implements Memory, StreamHandle {
-    private static final long CACHE_LIMIT = 2L << 30;
+    /** The cache may hold an eighth of the device, and at least this. A block that does not fit is freed each time. */
+    private static final long LEAST_CACHE_LIMIT = 2L << 30;
+
     private static final long HOST_CONVERSION_CHUNK = 4 << 20;
     private static final Duration COPY_LIMIT = Duration.ofMinutes(10);
 
@@ -49,7 +51,7 @@ public final class DeviceMemory implements Memory, StreamHandle {
         this.pool = new Pool(
                 this::allocate,
                 e -> e instanceof NativeCallException call && driver.isOutOfMemory(call.code()),
-                CACHE_LIMIT,
+                Math.max(LEAST_CACHE_LIMIT, driver.totalBytes() / 8),
                 Long.MAX_VALUE);
         this.bridge = new HostBridge(driver);
     }

@@ -172,16 +172,26 @@ public final class StreamWork implements Launch {
         if (to.count() == 0 || to.equals(from)) return;
         if (driver.hasStridedCopy()) {
             long step = from.byteSize() / to.byteSize();
-            driver.copyStrided(
+            boolean isQueued = driver.copyStrided(
                     new Strided(to.address(), to.count(), 0, new long[] {1}),
                     new Strided(from.address(), to.count() * step, 0, new long[] {step}),
                     new long[] {to.count()},
                     to.type().byteSize(),
                     this);
+            if (!isQueued) copyLowBytesOnHost(to, from);
         } else {
             switchToHost();
             driver.copy(to.address(), from.address(), to.byteSize());
         }
+    }
+
+    /** Both supported processors store an integer's low bytes first, as the devices do. */
+    private void copyLowBytesOnHost(Buffer to, Buffer from) {
+        MemorySegment values = download(from);
+        int narrow = to.type().byteSize();
+        long wide = from.byteSize() / to.count();
+        for (long i = 1; i < to.count(); i++) MemorySegment.copy(values, i * wide, values, i * narrow, narrow);
+        upload(to, values.asSlice(0, to.byteSize()));
     }
 
     public MemorySegment download(Buffer from) {
