@@ -2,6 +2,11 @@
 #ifndef CCL4J_EMULATOR_CUDA_RUNTIME_H
 #define CCL4J_EMULATOR_CUDA_RUNTIME_H
 
+/* Programs rely on getting these with it. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "cuda.h"
 
 #ifdef __cplusplus
