@@ -23,6 +23,11 @@
     </dependency>
     <dependency>
       <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-bindings</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
       <artifactId>ccl4j-conformance</artifactId>
       <version>${project.version}</version>
     </dependency>

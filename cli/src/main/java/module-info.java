@@ -6,6 +6,7 @@ module io.ccl4j.cli {
     requires com.google.gson;
     requires info.picocli;
     requires io.ccl4j;
+    requires io.ccl4j.bindings;
     requires io.ccl4j.conformance;
     requires io.ccl4j.emulator;
     requires io.ccl4j.kernels;

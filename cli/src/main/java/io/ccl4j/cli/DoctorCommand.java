@@ -2,6 +2,7 @@ package io.ccl4j.cli;
 
 import io.ccl4j.kernels.KernelLibrary;
 import io.ccl4j.spi.Backend;
+import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.Probe;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,7 +15,7 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-@Command(name = "doctor", description = "Say which libraries and devices were found, and how to fix what is missing.")
+@Command(name = "doctor", description = "Say which libraries and devices were found, try one, and say what to change.")
 final class DoctorCommand implements Callable<Integer> {
     private static final Path SHARED_MEMORY = Path.of("/dev/shm");
 
@@ -25,7 +26,7 @@ final class DoctorCommand implements Callable<Integer> {
     private HostOptions hosts = new HostOptions();
 
     @Override
-    public Integer call() {
+    public Integer call() throws IOException, InterruptedException {
         List<Backend> backends = BackendOptions.available(DoctorCommand.class.getClassLoader());
         options.check(backends);
         Optional<HostOptions.Place> place = hosts.place(System.getenv());
@@ -40,7 +41,8 @@ final class DoctorCommand implements Callable<Integer> {
             probe.findings().forEach(finding -> IO.print(finding.indent(2)));
         }
         IO.println();
-        boolean isFit = describeChoice(probes);
+        boolean works = tryChoice(backends, probes);
+        boolean isFit = describeChoice(probes, works) && works;
         if (place.isPresent()) {
             options.backend().ifPresent(name -> probes.keySet().retainAll(List.of(name)));
             isFit = HostsTrial.run(place.get(), HostFacts.of(backends, probes, System.getenv()), isFit);
@@ -97,13 +99,28 @@ final class DoctorCommand implements Callable<Integer> {
         return count + (probe.emulated() ? " emulated" : "") + (count == 1 ? " device" : " devices");
     }
 
-    /** Prints which backend a program would get, and returns whether that choice satisfies the options. */
-    private boolean describeChoice(Map<String, Probe> probes) {
-        Optional<String> named = options.backend();
-        Optional<Map.Entry<String, Probe>> chosen = probes.entrySet().stream()
-                .filter(entry -> named.map(entry.getKey()::equals).orElse(true))
+    private Optional<Map.Entry<String, Probe>> choice(Map<String, Probe> probes) {
+        return probes.entrySet().stream()
+                .filter(entry -> options.backend().map(entry.getKey()::equals).orElse(true))
                 .filter(entry -> entry.getValue().deviceCount() > 0)
                 .findFirst();
+    }
+
+    /** Returns false if a program would get an accelerator, and that does not work. */
+    private boolean tryChoice(List<Backend> backends, Map<String, Probe> probes)
+            throws IOException, InterruptedException {
+        String name = choice(probes).map(Map.Entry::getKey).orElse("");
+        if (backends.stream()
+                .noneMatch(each -> each instanceof DeviceBackend && each.name().equals(name))) return true;
+        boolean works = DeviceTrial.run(name, options.environment());
+        IO.println();
+        return works;
+    }
+
+    /** Prints which backend a program would get, and returns whether that choice satisfies the options. */
+    private boolean describeChoice(Map<String, Probe> probes, boolean works) {
+        Optional<String> named = options.backend();
+        Optional<Map.Entry<String, Probe>> chosen = choice(probes);
         if (chosen.isEmpty()) {
             IO.println("ProcessGroup.init() would fail: "
                     + named.map(name -> name + " has no device.").orElse("no backend has a device."));
@@ -114,7 +131,7 @@ final class DoctorCommand implements Callable<Integer> {
         boolean emulatorUnused = options.emulating() && named.isEmpty() && (!emulated || anyBroken);
         String remark = emulatorUnused
                 ? ", although the emulator was asked for and should serve every vendor's backend."
-                : emulated ? ", on the emulator." : ".";
+                : !works ? ", but its trial has failed." : emulated ? ", on the emulator." : ".";
         IO.println("ProcessGroup.init() would choose " + chosen.get().getKey() + remark);
         return !emulatorUnused;
     }

@@ -17,6 +17,9 @@ import java.lang.foreign.MemorySegment;
 final class Cuda {
     private static final int NAME_BYTES = 256;
 
+    /** The error for a GPU whose compute mode is exclusive or prohibited. */
+    private static final int DEVICE_UNAVAILABLE = 46;
+
     record MemoryInfo(long free, long total) {}
 
     private Cuda() {}
@@ -104,7 +107,15 @@ final class Cuda {
 
     static long devicePrimaryCtxRetain(int device) {
         MemorySegment out = Natives.out();
-        check("cuDevicePrimaryCtxRetain", cuda_h.cuDevicePrimaryCtxRetain(out, device));
+        int status = cuda_h.cuDevicePrimaryCtxRetain(out, device);
+        if (status == DEVICE_UNAVAILABLE) {
+            throw new NativeCallException(
+                    "cuDevicePrimaryCtxRetain",
+                    status,
+                    "the GPU is busy or closed to this process."
+                            + " End the process that holds it, or allow several with nvidia-smi --compute-mode=DEFAULT");
+        }
+        check("cuDevicePrimaryCtxRetain", status);
         return out.get(JAVA_LONG, 0);
     }
 

@@ -161,6 +161,16 @@ final class Nccl {
     private static String describe(int status) {
         String latest = Natives.text(nccl_h.ncclGetLastError(NULL));
         String meaning = Natives.text(nccl_h.ncclGetErrorString(status));
-        return latest.isEmpty() ? meaning : meaning + ". NCCL's latest warning: " + latest;
+        return latest.isEmpty() ? meaning : meaning + ". NCCL's latest warning: " + latest + remedy(latest);
+    }
+
+    private static String remedy(String warning) {
+        if (warning.contains("driver version is insufficient")) {
+            return ". Update the driver, or install an NCCL that was built for the driver's CUDA version";
+        }
+        if (warning.contains("libnvidia-ml")) {
+            return ". NCCL needs the driver's NVML; in a container, add utility to NVIDIA_DRIVER_CAPABILITIES";
+        }
+        return warning.contains("/dev/shm") ? ". Give /dev/shm more room, as with Docker's --shm-size" : "";
     }
 }
