@@ -85,6 +85,26 @@ public final class AsyncGroup {
         return transfer(false, tensors, from, tag);
     }
 
+    /** Starts {@link ProcessGroup#sendBlocks(Tensor, long[], int)}. */
+    public Work sendBlocks(Tensor pool, long[] ids, int to) {
+        return sendBlocks(pool, ids, to, 0);
+    }
+
+    /** Starts {@link ProcessGroup#sendBlocks(Tensor, long[], int, int)}. */
+    public Work sendBlocks(Tensor pool, long[] ids, int to, int tag) {
+        return transfer(true, pool.open().blocks(ids, false), to, tag);
+    }
+
+    /** Starts {@link ProcessGroup#recvBlocks(Tensor, long[], int)}. */
+    public Work recvBlocks(Tensor pool, long[] ids, int from) {
+        return recvBlocks(pool, ids, from, 0);
+    }
+
+    /** Starts {@link ProcessGroup#recvBlocks(Tensor, long[], int, int)}. */
+    public Work recvBlocks(Tensor pool, long[] ids, int from, int tag) {
+        return transfer(false, pool.open().blocks(ids, true), from, tag);
+    }
+
     /** Starts {@link ProcessGroup#recvAny(Tensor)}. */
     public Pending<Envelope> recvAny(Tensor tensor) {
         return recvAny(tensor.open(), OptionalInt.empty());

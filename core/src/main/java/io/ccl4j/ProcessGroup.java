@@ -196,6 +196,33 @@ public final class ProcessGroup implements AutoCloseable {
         blocking.recv(tensors, from, tag);
     }
 
+    /** Like {@link #sendBlocks(Tensor, long[], int, int)}, with tag 0. */
+    public void sendBlocks(Tensor pool, long[] ids, int to) {
+        blocking.sendBlocks(pool, ids, to);
+    }
+
+    /**
+     * Sends the chosen entries of a pool's dimension 0 as one message, which is the one that sending {@code
+     * pool.indexSelect(0, ids)} would be. In an internal format that dimension must be a batch dimension, as in {@code
+     * FRACTAL_NZ} of three or more dimensions. The pool may be a view, at any offset.
+     */
+    public void sendBlocks(Tensor pool, long[] ids, int to, int tag) {
+        blocking.sendBlocks(pool, ids, to, tag);
+    }
+
+    /** Like {@link #recvBlocks(Tensor, long[], int, int)}, with tag 0. */
+    public void recvBlocks(Tensor pool, long[] ids, int from) {
+        blocking.recvBlocks(pool, ids, from);
+    }
+
+    /**
+     * Receives one message into the chosen entries of a pool's dimension 0, none of them repeated. The other entries are
+     * not touched, so other calls may use them meanwhile.
+     */
+    public void recvBlocks(Tensor pool, long[] ids, int from, int tag) {
+        blocking.recvBlocks(pool, ids, from, tag);
+    }
+
     /**
      * Receives a message from any rank, with any tag, and tells whose it was. Ranks that have messages take turns. A rank
      * that has left is passed over, and this fails only when all have.

@@ -20,6 +20,7 @@ public final class AllCases {
                         SendTensorsCases.all(),
                         SharingCases.all(),
                         WrappingCases.all(),
+                        BlockCases.all(),
                         ViewCases.all(),
                         IndexCases.all(),
                         ConversionCases.all(),

@@ -25,6 +25,7 @@ final class ShapeCases {
                         "shapes",
                         "another shape in any collective is a mismatch that names both",
                         ShapeCases::collectives),
+                under("shapes", "another shape in a receive is a mismatch too", ShapeCases::messages),
                 under(
                         "shapes",
                         "equal shapes pass, as a list or as one tensor, in any format",
@@ -74,6 +75,30 @@ final class ShapeCases {
         mismatch(rank, "allToAll", group -> group.allToAll(zeros(rank, 2 * rows, columns), joined));
     }
 
+    private static void messages(RankContext rank) {
+        Tensor wide = zeros(rank, 64, 96);
+        Tensor tall = zeros(rank, 96, 64);
+        int self = rank.id();
+        Checks.refused(
+                () -> rank.group().batch().send(tall, self).recv(wide, self).submit(), "[96, 64]", "[64, 96]");
+        receiveFails(rank, tall, group -> group.recv(wide, 0), "[96, 64]", "[64, 96]");
+        receiveFails(rank, tall, group -> group.recvAny(wide), "[96, 64]", "[64, 96]");
+        receiveFails(rank, tall, group -> group.recvBlocks(zeros(rank, 3, 6144), new long[] {1}, 0), "[1, 6144]");
+        receiveFails(
+                rank,
+                tall.view(1, 1, 1, 1, 1, 1, 96, 64),
+                group -> group.recv(wide.view(1, 1, 1, 1, 1, 1, 64, 96), 0),
+                "shape");
+    }
+
+    private static void receiveFails(RankContext rank, Tensor sent, Consumer<ProcessGroup> receive, String... words) {
+        try (ProcessGroup doomed = rank.group().newGroup()) {
+            if (rank.id() == 0) doomed.async().send(sent, 1);
+            else Checks.fails(MismatchException.class, () -> receive.accept(doomed), words);
+            rank.storeBarrier();
+        }
+    }
+
     /** Rank 0 passes lists, and rank 1 single tensors. */
     private static void equalShapes(RankContext rank) {
         ProcessGroup group = rank.group();
@@ -95,6 +120,17 @@ final class ShapeCases {
                 group.scatter(rank.output(data, PLAIN), stacked, root);
                 group.allToAll(rank.output(twice, PLAIN), stacked.view(6, 5));
             }
+        }
+        if (rank.id() == 0) {
+            group.send(own, 1);
+            group.sendTensors(List.of(own.transpose(0, 1)), 1);
+        } else {
+            Checks.equal(
+                    "the probed count",
+                    group.probe(group.timeout()).orElseThrow().numel(),
+                    15L);
+            group.recv(rank.output(data, NZ), 0);
+            group.recvTensors(0).close();
         }
         group.barrier();
     }

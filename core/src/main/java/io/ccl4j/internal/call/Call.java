@@ -1,5 +1,6 @@
 package io.ccl4j.internal.call;
 
+import io.ccl4j.internal.control.TensorSignature;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.tensor.StreamEvent;
@@ -74,6 +75,11 @@ public abstract class Call {
     /** False for a later step of the making of the group, which users do not see as a call of their own. */
     public boolean isNumbered() {
         return true;
+    }
+
+    /** What a message with this tensor is signed with. */
+    public long signatureOf(View tensor) {
+        return TensorSignature.of(tensor.dtype());
     }
 
     public final boolean isAsync() {

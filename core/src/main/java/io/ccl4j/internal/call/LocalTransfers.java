@@ -3,6 +3,7 @@ package io.ccl4j.internal.call;
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.internal.control.Mismatches;
+import io.ccl4j.internal.control.TensorSignature;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.Overlap;
 import io.ccl4j.internal.tensor.StreamEvent;
@@ -56,9 +57,9 @@ record LocalTransfers(TransferCall batch) {
         View from = sends == null ? null : sends.poll();
         if (from == null) throw unpaired("recv from", receive.tag());
         View to = receive.view();
-        if (from.dtype() == to.dtype() && from.numel() == to.numel()) return from;
-        String sent = ErrorText.elements(from.numel(), from.dtype());
-        String wanted = ErrorText.elements(to.numel(), to.dtype());
+        if (batch.signatureOf(from) == batch.signatureOf(to) && from.numel() == to.numel()) return from;
+        String sent = TensorSignature.describe(batch.signatureOf(from), from.byteSize());
+        String wanted = TensorSignature.describe(batch.signatureOf(to), to.byteSize());
         throw refusal(Mismatches.ofMessage(rank(), sent, rank(), wanted).getMessage());
     }
 

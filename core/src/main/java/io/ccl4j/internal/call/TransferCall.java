@@ -3,6 +3,7 @@ package io.ccl4j.internal.call;
 import io.ccl4j.DType;
 import io.ccl4j.Envelope;
 import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.control.TensorSignature;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.View;
 import java.util.List;
@@ -98,6 +99,15 @@ public final class TransferCall extends Call {
     public List<Block> release(boolean failed) {
         for (int i = 0; i < transfers.size(); i++) transfers.get(i).dropView();
         return super.release(failed);
+    }
+
+    public boolean comparesShapes() {
+        return checks.settings().shapes();
+    }
+
+    @Override
+    public long signatureOf(View tensor) {
+        return comparesShapes() ? TensorSignature.of(tensor.dtype(), tensor.shape()) : super.signatureOf(tensor);
     }
 
     /** The transfers with other ranks. */

@@ -5,7 +5,6 @@ import io.ccl4j.DType;
 import io.ccl4j.Envelope;
 import io.ccl4j.MismatchException;
 import io.ccl4j.PeerLostException;
-import io.ccl4j.internal.util.ElementTypes;
 import io.ccl4j.internal.util.Spare;
 import io.ccl4j.spi.HostLinks;
 import io.ccl4j.spi.Task;
@@ -18,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One group's messages on the links. Each has a signature, and a receive with another signature refuses it: a tensor is
- * signed with its element type, and a part of a collective with that collective's fingerprint.
+ * signed with its {@link TensorSignature}, and a part of a collective with that collective's fingerprint.
  */
 public final class GroupLinks implements HostLinks {
     final LinkGroup linkGroup;
@@ -51,12 +50,26 @@ public final class GroupLinks implements HostLinks {
 
     @Override
     public Task send(MemorySegment buffer, DType type, int to, int tag) {
-        return post(reusedMessage(), true, to, Topic.TENSORS.linkTag(tag), type, buffer, buffer.byteSize());
+        return post(
+                reusedMessage(),
+                true,
+                to,
+                Topic.TENSORS.linkTag(tag),
+                TensorSignature.of(type),
+                buffer,
+                buffer.byteSize());
     }
 
     @Override
     public Task recv(MemorySegment buffer, DType type, int from, int tag) {
-        return post(reusedMessage(), false, from, Topic.TENSORS.linkTag(tag), type, buffer, buffer.byteSize());
+        return post(
+                reusedMessage(),
+                false,
+                from,
+                Topic.TENSORS.linkTag(tag),
+                TensorSignature.of(type),
+                buffer,
+                buffer.byteSize());
     }
 
     /**
@@ -64,11 +77,17 @@ public final class GroupLinks implements HostLinks {
      * {@link ControlPlane#ANY}.
      */
     public LinkMessage post(
-            boolean isSend, int peer, Topic topic, int tag, DType type, @Nullable MemorySegment buffer, long bytes) {
+            boolean isSend,
+            int peer,
+            Topic topic,
+            int tag,
+            long signature,
+            @Nullable MemorySegment buffer,
+            long bytes) {
         if (peer != ControlPlane.ANY)
-            return post(new LinkMessage(this), isSend, peer, topic.linkTag(tag), type, buffer, bytes);
-        LinkMessage message = new LinkMessage(this).expecting(type, bytes);
-        linkGroup.receiveAny(message, topic.linkTag(tag), ElementTypes.code(type), buffer, bytes);
+            return post(new LinkMessage(this), isSend, peer, topic.linkTag(tag), signature, buffer, bytes);
+        LinkMessage message = new LinkMessage(this).expecting(true, bytes);
+        linkGroup.receiveAny(message, topic.linkTag(tag), signature, buffer, bytes);
         return message;
     }
 
@@ -77,17 +96,17 @@ public final class GroupLinks implements HostLinks {
             boolean isSend,
             int peer,
             long tag,
-            DType type,
+            long signature,
             @Nullable MemorySegment buffer,
             long bytes) {
-        if (isSend) linkGroup.send(message.expecting(null, 0), peer, tag, ElementTypes.code(type), buffer, 0, bytes);
-        else linkGroup.receive(message.expecting(type, bytes), peer, tag, ElementTypes.code(type), buffer, 0, bytes);
+        if (isSend) linkGroup.send(message.expecting(false, 0), peer, tag, signature, buffer, 0, bytes);
+        else linkGroup.receive(message.expecting(true, bytes), peer, tag, signature, buffer, 0, bytes);
         return message;
     }
 
     Optional<Envelope> probe() {
         return linkGroup.peek(Topic.TENSORS.linkTag(ControlPlane.ANY)).map(message -> {
-            DType type = ElementTypes.of(message.signature());
+            DType type = TensorSignature.type(message.signature());
             return new Envelope(message.member(), (int) message.tag(), type, message.size() / type.byteSize());
         });
     }

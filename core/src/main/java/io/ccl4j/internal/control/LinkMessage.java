@@ -1,22 +1,18 @@
 package io.ccl4j.internal.control;
 
 import io.ccl4j.CclException;
-import io.ccl4j.DType;
-import io.ccl4j.internal.util.ElementTypes;
-import io.ccl4j.internal.util.ErrorText;
 import io.ccl4j.spi.Task.Progress;
 import io.ccl4j.transport.link.Failure;
 import io.ccl4j.transport.link.Request;
 import java.util.List;
 import java.util.concurrent.CancellationException;
-import org.jspecify.annotations.Nullable;
 
 /** One message on a link, as a task that fails with the API's exceptions. */
 public final class LinkMessage extends Request implements ControlPlane.Incoming {
     private final GroupLinks links;
 
-    /** What a receive of a tensor expects, for the message of a mismatch. Null for any other message. */
-    private @Nullable DType wantedType;
+    // What a receive of a tensor expects, for the message of a mismatch.
+    private boolean wantsTensor;
 
     private long wantedBytes;
 
@@ -24,8 +20,8 @@ public final class LinkMessage extends Request implements ControlPlane.Incoming 
         this.links = links;
     }
 
-    LinkMessage expecting(@Nullable DType type, long bytes) {
-        wantedType = type;
+    LinkMessage expecting(boolean tensor, long bytes) {
+        wantsTensor = tensor;
         wantedBytes = bytes;
         return this;
     }
@@ -75,15 +71,12 @@ public final class LinkMessage extends Request implements ControlPlane.Incoming 
         if (failure instanceof Failure.Mismatch(long sentBytes, long sentSignature)) {
             if (sentSignature == Topic.HEADER_SIGNATURE) return Mismatches.ofTensorList(peer(), links.rank());
             if (signature() == Topic.HEADER_SIGNATURE) return Mismatches.ofTensorList(links.rank(), peer());
-            if (wantedType != null) {
-                String sent = elements(sentBytes, ElementTypes.of(sentSignature));
-                return Mismatches.ofMessage(peer(), sent, links.rank(), elements(wantedBytes, wantedType));
+            if (wantsTensor) {
+                String sent = TensorSignature.describe(sentSignature, sentBytes);
+                return Mismatches.ofMessage(
+                        peer(), sent, links.rank(), TensorSignature.describe(signature(), wantedBytes));
             }
         }
         return links.explain(failure, peer());
-    }
-
-    private static String elements(long bytes, DType type) {
-        return ErrorText.elements(bytes / type.byteSize(), type);
     }
 }

@@ -1,6 +1,5 @@
 package io.ccl4j.internal.control;
 
-import io.ccl4j.DType;
 import io.ccl4j.MismatchException;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
@@ -39,9 +38,9 @@ public final class Matching {
         this.question = question;
     }
 
-    /** Posts a send or a receive without its bytes. It succeeds once it has met a partner of its type and size. */
-    public LinkMessage announce(boolean isSend, int peer, Topic topic, int tag, DType type, long bytes) {
-        return links.post(isSend, peer, topic, tag, type, null, bytes);
+    /** Posts a send or a receive without its bytes. It succeeds once it has met a partner of its signature and size. */
+    public LinkMessage announce(boolean isSend, int peer, Topic topic, int tag, long signature, long bytes) {
+        return links.post(isSend, peer, topic, tag, signature, null, bytes);
     }
 
     /** Whether an earlier receive would take a message from this peer with this tag. */

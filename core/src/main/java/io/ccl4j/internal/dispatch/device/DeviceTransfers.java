@@ -57,7 +57,9 @@ final class DeviceTransfers extends DeviceCall {
         for (int i = 0; i < transfers.size(); i++) {
             dense.add(staging == null ? transfers.get(i).view() : staging.stage(transfers.get(i)));
         }
-        if (staging != null) work.reserveForCopies(staging.largestBytes());
+        if (staging == null) return;
+        work.reserveForCopies(staging.largestBytes());
+        work.reserveIndex(staging.indexBytes());
     }
 
     @Override

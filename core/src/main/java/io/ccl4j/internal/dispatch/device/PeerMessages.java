@@ -60,7 +60,7 @@ final class PeerMessages {
                 transfer.peer(),
                 topic,
                 tag,
-                transfer.view().dtype(),
+                operation.call().signatureOf(transfer.view()),
                 transfer.view().byteSize());
         unmatched.add(new Announced(transfer, message));
     }

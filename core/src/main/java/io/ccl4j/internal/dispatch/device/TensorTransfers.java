@@ -31,7 +31,10 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
     boolean suitsLockstep() {
         if (call.isAsync() || call.transfers().size() != 1 || !tracker.hasOneCaller()) return false;
         Transfer only = call.transfers().get(0);
-        return !only.isFromAny() && only.view().isDense() && only.view().numel() > 0;
+        return !call.comparesShapes()
+                && !only.isFromAny()
+                && only.view().isDense()
+                && only.view().numel() > 0;
     }
 
     private boolean tryAttempt(Transfer transfer) {

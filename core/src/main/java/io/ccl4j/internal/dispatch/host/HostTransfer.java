@@ -3,7 +3,6 @@ package io.ccl4j.internal.dispatch.host;
 import io.ccl4j.DType;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
-import io.ccl4j.internal.control.GroupLinks;
 import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.control.Topic;
 import io.ccl4j.spi.Task;
@@ -27,17 +26,28 @@ final class HostTransfer extends HostOperation<TransferCall> {
     }
 
     private Task postFromAny(Transfer receive) {
-        DType type = receive.view().dtype();
-        GroupLinks links = host.control.links();
-        Task received = postStaged(
-                List.of(receive),
-                (_, bytes) ->
-                        links.post(false, receive.peer(), Topic.TENSORS, receive.tag(), type, bytes, bytes.byteSize()));
+        Task received = postStaged(List.of(receive), this::postOnLinks);
         var taken = (LinkMessage) posted().getFirst();
         return received.thenRun(() -> receive.resolve(taken.peer(), taken.userTag()));
     }
 
+    /** For what a backend's own send and receive cannot express. */
+    private Task postOnLinks(Transfer transfer, MemorySegment bytes) {
+        long signature = call.signatureOf(transfer.view());
+        return host.control
+                .links()
+                .post(
+                        transfer.isSend(),
+                        transfer.peer(),
+                        Topic.TENSORS,
+                        transfer.tag(),
+                        signature,
+                        bytes,
+                        bytes.byteSize());
+    }
+
     private Task post(Transfer transfer, MemorySegment bytes) {
+        if (call.comparesShapes()) return postOnLinks(transfer, bytes);
         DType type = transfer.view().dtype();
         return transfer.isSend()
                 ? host.communicator.send(bytes, type, transfer.peer(), transfer.tag())
