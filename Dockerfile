@@ -3,7 +3,8 @@
 # It has a JDK 25 in JAVA_HOME, which the targets copy. To build from source it needs Maven and apt too.
 ARG BUILD_IMAGE=maven:3.9-eclipse-temurin-25
 ARG CANN_IMAGE=ascendai/cann:8.5.0-910b-ubuntu22.04-py3.11
-ARG CUDA_IMAGE=nvidia/cuda:12.8.1-runtime-ubuntu24.04
+# This one brings NCCL 2.27.3. Before 2.26, an abort can hang.
+ARG CUDA_IMAGE=nvidia/cuda:12.9.1-runtime-ubuntu24.04
 ARG BASE_IMAGE=ubuntu:24.04
 
 FROM ${BUILD_IMAGE} AS build
@@ -31,6 +32,11 @@ ENV CCL4J_BACKEND=hccl CCL4J_AOT_CACHE=off
 CMD ["ccl4j", "doctor"]
 
 FROM ${CUDA_IMAGE} AS cuda
+# Without these, NCCL quietly uses TCP between hosts that have InfiniBand or RoCE. An empty list needs no network.
+ARG PACKAGES="libibverbs1 ibverbs-providers"
+RUN [ -z "$PACKAGES" ] || { apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $PACKAGES \
+    && rm -rf /var/lib/apt/lists/*; }
 COPY --from=build /opt/ccl4j /opt/ccl4j
 RUN useradd --uid 10001 --create-home ccl4j
 USER 10001
