@@ -158,6 +158,7 @@ static HcclResult destroy(HcclComm handle) {
     ascend_communicator *communicator;
     TRY(ascend_communicator_of(handle, &communicator));
     ascend_context *context = communicator->context;
+    if (context->stalled_work) return emu_fail(HCCL_E_AGAIN, "another thread's call on this device is stalled");
     if (context->hccl_call && context->linking != communicator)
         return emu_fail(HCCL_E_AGAIN, "another thread is inside %s on this device", context->hccl_call);
     if (emu_mark_queued(communicator->latest_work) && !context->device->stopped_by.status &&

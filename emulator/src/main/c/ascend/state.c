@@ -14,11 +14,30 @@ _Thread_local aclrtContext ascend_current_handle;
 
 static bool is_named(const char *prefix) { return strncmp(emu_function(), prefix, strlen(prefix)) == 0; }
 
+static bool is_refused_during_abort(void) {
+    static const char *const PREFIXES[] = {"aclrtMemcpy",      "aclrtMemset",      "aclrtCreateStream", "aclrtStream",
+                                           "aclrtSynchronize", "aclrtRecordEvent", "aclrtQueryEvent",   "aclrtLaunch"};
+    for (size_t i = 0; i < EMU_LENGTH(PREFIXES); i++)
+        if (is_named(PREFIXES[i])) return true;
+    return is_named("aclnn") && !strstr(emu_function(), "GetWorkspaceSize");
+}
+
+static int inject_into_hccl(ascend_context *context, int device) {
+    emu_codes codes = {HCCL_E_INTERNAL, ascend_hccl_result(EMU_NO_MEMORY), HCCL_E_PARA, HCCL_E_RUNTIME};
+    bool is_work = context && !is_named("HcclComm") && !is_named("HcclGet");
+    if (is_work) context->stalled_work++;
+    int result = emu_inject(device, codes);
+    if (is_work) context->stalled_work--;
+    return result;
+}
+
 int ascend_inject(int device) {
-    emu_codes hccl = {HCCL_E_INTERNAL, ascend_hccl_result(EMU_NO_MEMORY), HCCL_E_PARA, HCCL_E_RUNTIME};
-    if (is_named("Hccl")) return emu_inject(device, hccl);
+    ascend_context *context = device >= 0 && device < EMU_MAX_DEVICES ? &ascend_contexts[device] : NULL;
+    if (is_named("Hccl")) return inject_into_hccl(context, device);
     int failure = is_named("aclnn") ? NN_RUNTIME_ERROR : RT_INTERNAL_ERROR;
-    return emu_inject(device, (emu_codes){failure, ACL_ERROR_RT_MEMORY_ALLOCATION, ACL_INVALID_PARAM, failure});
+    TRY(emu_inject(device, (emu_codes){failure, ACL_ERROR_RT_MEMORY_ALLOCATION, ACL_INVALID_PARAM, failure}));
+    if (!context || !context->aborting || !is_refused_during_abort()) return 0;
+    return emu_fail(is_named("aclnn") ? failure : RT_DEVICE_TASK_ABORT, "the device's tasks are being aborted");
 }
 
 int ascend_device_of(aclrtContext handle) {

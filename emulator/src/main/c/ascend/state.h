@@ -21,6 +21,8 @@ typedef struct {
     int created; /* contexts other than the default one */
     int events;
     bool had_communicator;
+    bool aborting;         /* its tasks are being aborted */
+    int stalled_work;      /* HCCL calls that would queue work, and that an injected fault holds up */
     const char *hccl_call; /* the HCCL function that a thread is in, if any */
     ascend_communicator *linking;
     ascend_communicator *communicators;
@@ -32,6 +34,7 @@ struct ascend_communicator {
     uint64_t id;
     uint64_t buffer_mib;
     bool deterministic, from_table, on_vector_cores;
+    bool suspended; /* by the abort of a device */
     int64_t connect_timeout, execution_timeout;
     char name[COMM_NAME_MAX_LENGTH];
     emu_mark latest_work;

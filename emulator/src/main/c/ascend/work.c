@@ -30,6 +30,7 @@ HcclResult ascend_element(HcclDataType type, emu_element *element) {
 static HcclResult find_stream(const ascend_communicator *communicator, aclrtStream handle, emu_stream **stream) {
     if (!handle) return emu_refuse(HCCL_E_PTR, "the stream is null, and HCCL has no default one");
     if (ascend_stream(handle, stream)) return HCCL_E_RUNTIME;
+    if (communicator->suspended) return emu_fail(HCCL_E_SUSPENDING, "an abort has suspended the communicator");
     const emu_stream *earlier = communicator->latest_work.stream;
     if (earlier && earlier->owner != (*stream)->owner)
         return emu_refuse(HCCL_E_PARA, "the communicator's earlier work was in another context");

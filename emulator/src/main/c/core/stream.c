@@ -217,6 +217,32 @@ void emu_streams_close(emu_device *device, const void *owner) {
     }
 }
 
+static void await_empty_queues(emu_device *device) {
+    for (emu_stream *stream = streams; stream;) {
+        bool is_busy = stream->device == device && stream->first;
+        if (is_busy) emu_wait(&device->progress, EMU_NEVER);
+        stream = is_busy ? streams : stream->next;
+    }
+}
+
+void emu_device_stop(emu_device *device) {
+    device->stopped_by = (emu_fault){.status = EMU_CANCELLED, .text = "the device's tasks were aborted"};
+    for (emu_stream *stream = streams; stream; stream = stream->next)
+        if (stream->device == device) cancel_queue(stream);
+    await_empty_queues(device);
+}
+
+void emu_device_restart(emu_device *device) {
+    await_empty_queues(device);
+    for (emu_stream *stream = streams; stream; stream = stream->next) {
+        if (stream->device != device) continue;
+        stream->ran = stream->submitted;
+        stream->fault.status = EMU_OK;
+    }
+    device->stopped_by.status = EMU_OK;
+    pthread_cond_broadcast(&device->progress);
+}
+
 void emu_device_reset(emu_device *device) {
     emu_streams_close(device, NULL);
     device->peers = 0;

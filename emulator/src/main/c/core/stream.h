@@ -85,6 +85,12 @@ void emu_streams_revive(void);
 /* Closes the owner's streams on the device, or all of them if it is null. Dropping queued work is a violation. */
 void emu_streams_close(emu_device *device, const void *owner);
 
+/* Drops the work of the device's streams, now and later. Blocks, without the lock, until none of it runs. */
+void emu_device_stop(emu_device *device);
+
+/* Lets the device take work again. What was dropped then counts as done, and every failure is forgotten. */
+void emu_device_restart(emu_device *device);
+
 /* Closes the device's streams and forgets its failure. */
 void emu_device_reset(emu_device *device);
 

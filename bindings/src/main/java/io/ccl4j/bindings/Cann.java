@@ -36,6 +36,7 @@ public final class Cann {
                             "HcclGetCommConfigCapability",
                             "HcclGetErrorString",
                             "aclFinalizeReference",
+                            "aclrtDeviceTaskAbort",
                             "aclsysGetVersionStr",
                             "aclmdlRICaptureGetInfo",
                             "HcclGetCommName",

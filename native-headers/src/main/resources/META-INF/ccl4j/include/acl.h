@@ -65,6 +65,7 @@ aclError aclrtGetDeviceCount(uint32_t *count);
 aclError aclrtSetDevice(int32_t device);
 aclError aclrtGetDevice(int32_t *device);
 aclError aclrtResetDevice(int32_t device);
+aclError aclrtDeviceTaskAbort(int32_t device, uint32_t milliseconds);
 aclError aclrtGetCurrentContext(aclrtContext *context);
 aclError aclrtSetCurrentContext(aclrtContext context);
 aclError aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer);

@@ -927,6 +927,67 @@ public class acl_h extends acl_h$shared {
         }
     }
 
+    private static class aclrtDeviceTaskAbort {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            acl_h.C_INT,
+            acl_h.C_INT,
+            acl_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("aclrtDeviceTaskAbort");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceTaskAbort(int32_t device, uint32_t milliseconds)
+     * }
+     */
+    public static FunctionDescriptor aclrtDeviceTaskAbort$descriptor() {
+        return aclrtDeviceTaskAbort.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceTaskAbort(int32_t device, uint32_t milliseconds)
+     * }
+     */
+    public static MethodHandle aclrtDeviceTaskAbort$handle() {
+        return aclrtDeviceTaskAbort.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * aclError aclrtDeviceTaskAbort(int32_t device, uint32_t milliseconds)
+     * }
+     */
+    public static MemorySegment aclrtDeviceTaskAbort$address() {
+        return aclrtDeviceTaskAbort.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * aclError aclrtDeviceTaskAbort(int32_t device, uint32_t milliseconds)
+     * }
+     */
+    public static int aclrtDeviceTaskAbort(int device, int milliseconds) {
+        var mh$ = aclrtDeviceTaskAbort.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("aclrtDeviceTaskAbort", device, milliseconds);
+            }
+            return (int)mh$.invokeExact(device, milliseconds);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class aclrtGetCurrentContext {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             acl_h.C_INT,
