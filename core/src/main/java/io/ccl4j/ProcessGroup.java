@@ -1,5 +1,6 @@
 package io.ccl4j;
 
+import io.ccl4j.internal.bootstrap.WaitingList;
 import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.config.Options;
 import io.ccl4j.internal.group.Group;
@@ -90,7 +91,10 @@ public final class ProcessGroup implements AutoCloseable {
         return Optional.ofNullable(group.tracker().failure());
     }
 
-    /** For each rank of this group, its rank in the group that this one was made from. The world gives its own. */
+    /**
+     * For each rank of this group, its rank in the group that this one was made from, or -1 for one that has {@linkplain
+     * #grow joined}. The world gives its own.
+     */
     public int[] parentRanks() {
         return group.members().parentRanks();
     }
@@ -125,6 +129,27 @@ public final class ProcessGroup implements AutoCloseable {
      */
     public ProcessGroup shrink() {
         return new ProcessGroup(group.shrink());
+    }
+
+    /**
+     * Makes a group of all these ranks and {@code count} processes that call {@link Builder#join()} with the same store.
+     * Every rank calls this. The members keep their ranks and devices, and the newcomers follow in the order of their
+     * coming. Closing either group leaves the other open.
+     *
+     * <p>This group stays usable, unless one of its own ranks fails or is interrupted, or gives another count.
+     *
+     * @throws CclTimeoutException if too few come within the timeout; those that did come go on waiting
+     */
+    public ProcessGroup grow(Store store, int count) {
+        return new ProcessGroup(group.grow(store.client(), count));
+    }
+
+    /**
+     * How many live processes are waiting in {@link Builder#join()} with this store. While none is, that costs one request.
+     * Ranks that ask may get different answers, so let one ask and tell the others.
+     */
+    public static int waitingToJoin(Store store) {
+        return WaitingList.count(store.client());
     }
 
     /** Adds a listener for the operations that start from now on, in this group and in those made from it. */
@@ -430,7 +455,7 @@ public final class ProcessGroup implements AutoCloseable {
     }
 
     /**
-     * Closes this group and its subgroups, except one from {@link #shrink()}, without needing any other rank. Running
+     * Closes this group and its subgroups, except one from {@link #shrink()} or {@link #grow}, without needing any other rank. Running
      * work gets 10 seconds to finish, or the timeout if that is shorter, and then fails. Closing twice is harmless.
      */
     @Override
@@ -513,6 +538,22 @@ public final class ProcessGroup implements AutoCloseable {
         Builder clock(Clock replacement) {
             clock = replacement;
             return this;
+        }
+
+        /**
+         * Waits until a running group {@linkplain ProcessGroup#grow grows} through the {@linkplain #store store}, and
+         * returns the grown group. That group gives the rank and the size. The secret and the other settings must be those
+         * of its ranks. Unless it is told a device, this rank takes the first that no member on its host has.
+         *
+         * @throws CclTimeoutException if no group has taken it in within the timeout
+         * @throws MismatchException if the group has another secret, backend or settings
+         */
+        public ProcessGroup join() {
+            if (store == null) {
+                throw new IllegalArgumentException(
+                        "join() needs the store that the group gives to grow(); call store(..) first");
+            }
+            return new ProcessGroup(Group.joining(Options.ofWorld(options, System.getenv()), store.client(), clock));
         }
 
         /** Joins the job, and returns its world once all ranks have arrived. */

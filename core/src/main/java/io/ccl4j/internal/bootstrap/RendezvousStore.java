@@ -24,6 +24,9 @@ final class RendezvousStore {
      */
     private static final String PREFIX = "ccl4j/";
 
+    /** A setting that only an {@link Invitation} gives. It keeps a growing group apart from an init, and from another. */
+    static final String MEETING = "meeting of a growing group";
+
     private static final long FIRST_CHECK_NANOS = TimeUnit.SECONDS.toNanos(2);
     private static final long RAREST_CHECK_NANOS = TimeUnit.SECONDS.toNanos(16);
     static final long LONGEST_PAUSE_MILLIS = 50;
@@ -51,6 +54,7 @@ final class RendezvousStore {
 
     private final StoreClient store;
     private final Secret secret;
+    private final String announcement;
     private final Duration timeout;
     private final long deadline;
     private long nextCheckNanos = FIRST_CHECK_NANOS;
@@ -60,6 +64,7 @@ final class RendezvousStore {
     RendezvousStore(StoreClient store, Options options, long deadline) {
         this.store = store;
         this.secret = options.secret();
+        this.announcement = (PREFIX + "job").concat(options.get(MEETING).orElse(""));
         this.timeout = options.timeout();
         this.deadline = deadline;
     }
@@ -78,7 +83,7 @@ final class RendezvousStore {
 
     /** Where rank 0 announces the job's id. */
     String announcement() {
-        return PREFIX + "job";
+        return announcement;
     }
 
     String key(String job, JobKey name) {

@@ -104,6 +104,11 @@ public final class Options implements Settings {
         return new Options(merged);
     }
 
+    /** These settings, with some replaced by ccl4j itself. */
+    public Options overriddenBy(Map<String, String> replacements) {
+        return new Options(replacements).orElse(values);
+    }
+
     /** A subgroup has its parent's settings, except those that it is given. */
     public Options ofSubgroup(Map<String, String> options) {
         return with(options, false);

@@ -13,6 +13,7 @@ import java.util.stream.Stream;
 /** The ranks of a group, and an id that they can all work out without a message. */
 public final class Members {
     private final String name;
+    private final int generation;
     private final long id;
     private final int rank;
     private final int[] inParent;
@@ -22,8 +23,10 @@ public final class Members {
     /** How many subgroups have been made of each set of ranks, by the set's hash. */
     private final Map<Long, Long> subgroupsMade = new ConcurrentHashMap<>();
 
-    private Members(String name, long id, int rank, int[] inParent, int[] inWorld, List<String> hostsOfWorld) {
+    private Members(
+            String name, int generation, long id, int rank, int[] inParent, int[] inWorld, List<String> hostsOfWorld) {
         this.name = name;
+        this.generation = generation;
         this.id = id;
         this.rank = rank;
         this.inParent = inParent;
@@ -34,7 +37,20 @@ public final class Members {
     /** {@code hosts} names the host of each rank. */
     public static Members world(int rank, List<String> hosts) {
         int[] all = IntStream.range(0, hosts.size()).toArray();
-        return new Members("world", 0, rank, all, all, hosts);
+        return new Members("world", 1, 0, rank, all, all, hosts);
+    }
+
+    /** This world, as the one that a group of {@code oldSize} has grown into. */
+    public Members grownFrom(int oldSize, int newGeneration) {
+        int[] before = IntStream.of(inWorld)
+                .map(member -> member < oldSize ? member : -1)
+                .toArray();
+        return new Members(name + "#" + newGeneration, newGeneration, id, rank, before, inWorld, hostsOfWorld);
+    }
+
+    /** The number of the world that this group belongs to: 1 after init, and one more after each growth. */
+    public int generation() {
+        return generation;
     }
 
     /** The id ignores the order of the ranks, so that members who disagree on the order still meet and find out. */
@@ -63,7 +79,8 @@ public final class Members {
                 .findFirst()
                 .orElseThrow();
         int[] childInWorld = IntStream.of(chosen).map(this::worldRank).toArray();
-        return new Members(name + Arrays.toString(chosen), childId, own, chosen, childInWorld, hostsOfWorld);
+        return new Members(
+                name + Arrays.toString(chosen), generation, childId, own, chosen, childInWorld, hostsOfWorld);
     }
 
     public String name() {

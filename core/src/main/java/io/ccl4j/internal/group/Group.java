@@ -2,6 +2,7 @@ package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
 import io.ccl4j.Envelope;
+import io.ccl4j.internal.bootstrap.Invitation;
 import io.ccl4j.internal.call.ArgumentChecks;
 import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.CollectiveCall;
@@ -261,6 +262,35 @@ public final class Group {
             control.declineShrink();
             job.close();
         }
+    }
+
+    /** A new world of the members and some newcomers. It has no parent, and leaves this group as it is. */
+    public Group grow(StoreClient store, int count) {
+        tracker.requireUsable();
+        ConfiguredBackend configured = backend.with(options);
+        Invitation place = new Growth(this, job, options, store).invite(count);
+        return grown(place, options, configured, store, tracker.clock(), new Recorder(tracker.recorder()));
+    }
+
+    /** A newcomer's side of {@link #grow}. */
+    public static Group joining(Options options, StoreClient store, Clock clock) {
+        var ofWorld = ConfiguredBackend.ofWorld(options);
+        ConfiguredBackend configured = ofWorld.with(options);
+        var _ = GroupSettings.of(options);
+        Invitation place = Growth.awaitInvitation(ofWorld, options, store);
+        return grown(place, options, configured, store, clock, new Recorder(place.rank()));
+    }
+
+    private static Group grown(
+            Invitation place,
+            Options options,
+            ConfiguredBackend backend,
+            StoreClient store,
+            Clock clock,
+            Recorder recorder) {
+        Job job = backend.join(place.applyTo(options), store, clock);
+        Members all = job.world().grownFrom(place.oldSize(), place.generation());
+        return withoutParent(job, all, options, backend, recorder).open("grow");
     }
 
     /** Returns once all members have arrived with the same settings. */

@@ -101,7 +101,7 @@ final class Job implements AutoCloseable {
                 && (other.device() >= 0 || deviceOf(other) == 0);
     }
 
-    private int deviceOf(PeerInfo peer) {
+    int deviceOf(PeerInfo peer) {
         if (peer.device() >= 0) return peer.device();
         return (int)
                 peers.stream().limit(peer.rank()).filter(peer::sharesHostWith).count();
