@@ -44,12 +44,14 @@ final class Cluster implements AutoCloseable {
     /** A rank's clock is the real one, plus the time that the test has skipped. */
     final class Rank implements Clock {
         final InMemoryDriver device = InMemoryBackend.newDevice();
+        final AtomicLong clockReads = new AtomicLong();
         ProcessGroup world;
         private volatile Thread toStop;
         private volatile Gate gate;
 
         @Override
         public long nanoTime() {
+            clockReads.incrementAndGet();
             if (Thread.currentThread().equals(toStop)) gate.run();
             return System.nanoTime() + skipped.get();
         }

@@ -129,6 +129,10 @@ final class Rows {
         }
         Figure ours = all.ccl4jOnHollow("hccl", "on").figure(WARM + HOLLOW);
         add("warm/hccl", ours, "C", all.vendorCalls("hccl").figure(HOLLOW), Target.ADDED);
+        Figure send = all.ccl4jOnHollow("hccl", "on").figure(WARM + "hollow-send:8:0");
+        Figure amidReceives = all.ccl4jOnHollow("hccl", "on").figure(WARM + "hollow-send:8:10000");
+        add("warm/hccl/send", send, "all-reduce", ours, Target.NONE);
+        add("warm/hccl/send/10000-waiting", amidReceives, "none waiting", send, timesTheTime(1.1));
     }
 
     private void warm(

@@ -23,6 +23,7 @@ import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /** Work that has met no partner can be taken back, by its user or by its own time limit. */
 final class CancelCases {
@@ -38,6 +39,7 @@ final class CancelCases {
                 Case.on(2, TOPIC, "a cancelled call moves nothing, and the group goes on", CancelCases::cancelled),
                 Case.on(2, TOPIC, "a future cancels its work", CancelCases::future),
                 Case.on(2, TOPIC, "what has started, and a collective, cannot be", CancelCases::tooLate),
+                Case.on(2, TOPIC, "small sends can be, once the buffers are full", CancelCases::flood),
                 Case.on(2, TOPIC, "both ends agree on a race with the match", CancelCases::race),
                 Case.on(2, "withTimeout", "a call that meets no partner is cancelled", CancelCases::expiry),
                 Case.on(2, "withTimeout", "a receive may outlast the group's timeout", CancelCases::forever),
@@ -120,6 +122,32 @@ final class CancelCases {
         rank.storeBarrier();
         half.await();
         check(!half.cancel(), "finished work was cancelled");
+    }
+
+    /** Each message that was not cancelled must arrive, in order. */
+    private static void flood(RankContext rank) {
+        ProcessGroup group = rank.group();
+        List<TensorData> data = IntStream.range(0, 40)
+                .mapToObj(i -> rank.random(i, INT32, 50_000))
+                .toList();
+        if (rank.id() == 1) {
+            for (String index : group.objects(Codec.STRING).recv(0).split(" ", -1)) {
+                group.recv(rank.output(data.get(Integer.parseInt(index)), PLAIN), 0);
+            }
+        } else {
+            List<Work> sends = data.stream()
+                    .map(each -> group.async().send(rank.input(each, PLAIN), 1))
+                    .toList();
+            List<Integer> kept = IntStream.range(0, 40)
+                    .filter(i -> i % 2 == 0 || !sends.get(i).cancel())
+                    .boxed()
+                    .toList();
+            check(kept.size() < 40, "8 MB of sends were all buffered");
+            var names = kept.stream().map(String::valueOf).toList();
+            group.objects(Codec.STRING).send(String.join(" ", names), 1);
+            kept.forEach(i -> sends.get(i).await());
+        }
+        nothingIsLeft(rank);
     }
 
     /** Whichever end cancels, the other follows if and only if that has succeeded. */

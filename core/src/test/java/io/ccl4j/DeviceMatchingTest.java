@@ -1,0 +1,128 @@
+package io.ccl4j;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ccl4j.spi.BackendSupport;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Which of the vendor's calls and communicators matched messages become, and what waiting for a match costs. */
+class DeviceMatchingTest {
+    private static void exchangeWithAll(Cluster.Rank rank) {
+        Batch batch = rank.world.batch();
+        Tensor received = rank.ints(new int[rank.world.size()]);
+        for (int peer = 0; peer < rank.world.size(); peer++) {
+            batch.send(rank.ints(rank.world.rank() + 1), peer).recv(received.narrow(0, peer, 1), peer);
+        }
+        batch.submit().await();
+        assertThat(received.toIntArray())
+                .containsExactly(IntStream.rangeClosed(1, rank.world.size()).toArray());
+    }
+
+    @Test
+    void twoBatchesThatFitAreOneVendorCall() {
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> {
+                for (int round = 0; round < 20; round++) exchangeWithAll(rank);
+                assertThat(rank.device.callers("batch")).hasSize(20);
+                assertThat(rank.device.callers("send")).isEmpty();
+            });
+        }
+    }
+
+    @Test
+    void aBatchWithManyPeersTakesTheGroupsCommunicatorAndAPlainSendItsOwn() {
+        try (var cluster = new Cluster(4, false)) {
+            cluster.onAll(rank -> {
+                rank.world.allReduce(rank.ints(0));
+                exchangeWithAll(rank);
+                assertThat(rank.device.callers("join")).hasSize(1);
+
+                int peer = rank.world.rank() ^ 1;
+                if (peer % 2 == 0) rank.world.send(rank.ints(1), peer);
+                else rank.world.recv(rank.ints(0), peer);
+                assertThat(rank.world.reservedBytes(peer)).isPositive();
+            });
+        }
+    }
+
+    /** The collective is warm, so it waits at the head of the launch queue. */
+    @Test
+    void aBlockingCollectiveGivesWayToAnotherThreadsMessage() {
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> rank.world.allReduce(rank.ints(0)));
+            Cluster.Rank early = cluster.rank(0);
+            Cluster.Rank late = cluster.rank(1);
+            Tensor sum = early.ints(3);
+            Cluster.Running collective =
+                    Cluster.start(() -> early.world.allReduce(sum)).waiting();
+
+            Cluster.Running send = Cluster.start(() -> early.world.send(early.ints(4), 1));
+            Tensor passed = late.ints(0);
+            Cluster.start(() -> {
+                        late.world.recv(passed, 0);
+                        late.world.allReduce(passed);
+                    })
+                    .succeeds();
+            send.succeeds();
+            collective.succeeds();
+            assertThat(sum.toIntArray()).containsExactly(7);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "true, true, both send first",
+        "false, false, both receive first",
+        "true, false, 'rank 0 sends with tag 3, but rank 1 receives with tag 4'"
+    })
+    void blockingCallsThatWaitForEachOtherAreAMismatch(boolean firstSends, boolean secondSends, String words) {
+        try (var cluster = new Cluster(2, false)) {
+            List<Cluster.Running> calls = IntStream.range(0, 2)
+                    .mapToObj(id -> Cluster.start(() -> {
+                        Cluster.Rank rank = cluster.rank(id);
+                        if (id == 0 ? firstSends : secondSends) rank.world.send(rank.ints(1), 1 - id, 3 + id);
+                        else rank.world.recv(rank.ints(1), 1 - id, 3 + id);
+                    }))
+                    .toList();
+            cluster.hurry(Duration.ofMinutes(10), calls.getFirst().result()::isDone);
+
+            calls.forEach(call -> assertThat(call.fails())
+                    .isInstanceOf(MismatchException.class)
+                    .hasMessageContaining(words));
+            cluster.onAll(rank -> assertThat(rank.device.callers("join")).isEmpty());
+        }
+    }
+
+    /** Each poll of a slow operation reads the clock. */
+    @Test
+    void waitingReceivesAreNotPolledYetMeetTheirSendsAndTheirLimits() {
+        try (var cluster = new Cluster(2, false)) {
+            Cluster.Rank receiver = cluster.rank(0);
+            AsyncGroup async = receiver.world.async().withTimeout(Duration.ofMinutes(10));
+            Tensor tensor = receiver.ints(0);
+            List<Work> receives = IntStream.range(0, 2000)
+                    .mapToObj(tag -> async.recv(tensor, 1, tag))
+                    .toList();
+            Cluster.await(() -> {
+                long before = receiver.clockReads.get();
+                BackendSupport.await(() -> receiver.clockReads.get() > before + 20, Duration.ofSeconds(1));
+                return receiver.clockReads.get() < before + 100;
+            });
+
+            cluster.rank(1).world.send(cluster.rank(1).ints(7), 0, 1234);
+            Cluster.await(receives.get(1234)::isDone);
+            assertThat(tensor.toIntArray()).containsExactly(7);
+
+            cluster.skip(Duration.ofMinutes(10));
+            Cluster.await(() -> receives.stream().allMatch(Work::isDone));
+            assertThatThrownBy(receives.getFirst()::await).isInstanceOf(CclTimeoutException.class);
+            assertThat(receiver.world.failure()).isEmpty();
+        }
+    }
+}
