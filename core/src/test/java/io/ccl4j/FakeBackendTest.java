@@ -35,6 +35,20 @@ class FakeBackendTest {
         }
     }
 
+    @Test
+    void blocksAndMixedListsAreCheckedAndLeftAsTheyAre() {
+        Tensor pool = cpu.tensor(new int[] {1, 2, 3, 4}, 4, 1);
+        Tensor floats = cpu.tensor(new float[] {1.5f});
+        world.sendBlocks(pool, new long[] {3, 3}, 0);
+        world.async().recvBlocks(pool, new long[] {2, 0}, 1, 7).await();
+        world.allReduce(List.of(pool, floats));
+        assertThat(pool.toIntArray()).containsExactly(1, 2, 3, 4);
+        assertThat(floats.toFloatArray()).containsExactly(1.5f);
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> world.recvBlocks(pool, new long[] {4}, 0))
+                .withMessageContaining("out of range");
+    }
+
     /** Comparing each pair of tensors would take minutes. */
     @Test
     @Timeout(60)
