@@ -20,9 +20,10 @@ CUresult cuDeviceGetCount(int *count) {
     return CUDA_RUN_ON(CUDA_NO_DEVICE, cuda_running() ?: answer(count, emu_settings.device_count));
 }
 
+/* Like cuDeviceGetUuid_v2, it serves to list the devices, so a fault for one device does not strike it. */
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     emu_enter(__func__);
-    return CUDA_RUN_ON(ordinal, check_device(ordinal) ?: answer(device, ordinal));
+    return CUDA_RUN_ON(CUDA_NO_DEVICE, check_device(ordinal) ?: answer(device, ordinal));
 }
 
 static int get_name(char *name, int capacity) {
