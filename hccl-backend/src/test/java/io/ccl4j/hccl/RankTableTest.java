@@ -11,6 +11,9 @@ import static org.junit.jupiter.api.Named.named;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
@@ -47,8 +50,78 @@ class RankTableTest {
                {"super_pod_id": "q", "server_list": [{"server_id": "c"}]}]}
             """;
 
+    private static final String GROUPS = """
+            {"status": "completed", "group_count": "1", "group_list": [
+              {"group_name": "", "instance_count": "3", "device_count": "4", "instance_list": [
+                {"pod_name": "a", "server_id": "198.51.100.9", "devices": [{"device_id": "1", "device_ip": "192.0.2.1"}]},
+                {"pod_name": "b", "server_id": "198.51.100.10", "devices": [
+                  {"device_id": "6", "device_ip": "192.0.2.2"}, {"device_id": "4", "device_ip": "192.0.2.3"}]},
+                {"pod_name": "c", "server_id": "198.51.100.9", "devices": [{"device_id": "0", "device_ip": "192.0.2.4"}]}]}]}
+            """;
+
+    private static final String LAB = """
+            {"status": "completed", "deploy_mode": "lab", "para_plane_nic_location": "device", "group_count": "1",
+             "group_list": [{"group_name": "", "device_num": "2", "server_num": "1", "instance_count": "2", "instance_list": [
+               {"rank_id": "1", "server_id": "s", "devices": [{"device_id": "2", "device_ip": ""}]},
+               {"rank_id": "0", "server_id": "s", "devices": [{"device_id": "3", "device_ip": ""}]}]}]}
+            """;
+
+    private static final String NODES = """
+            {"status": "completed", "version": "1.1", "collective_id": "job", "node_list": [
+              {"node_addr": "198.51.100.1", "ranks": [{"rank_id": "1", "device_id": "5"}]},
+              {"node_addr": "198.51.100.2", "ranks": [{"rank_id": "0", "device_id": "2", "port": "0"}]}]}
+            """;
+
+    private static final String RANKS = """
+            {"version": "2.0", "rank_count": 2, "rank_list": [
+              {"rank_id": 1, "local_id": 6, "device_id": "6", "level_list": [{"net_layer": 0, "net_instance_id": "7"}]},
+              {"rank_id": 0, "local_id": 3, "device_id": 3, "level_list": [{"net_layer": "0", "net_instance_id": "7"}]}]}
+            """;
+
     @TempDir
     Path folder;
+
+    @Test
+    void podsAreNumberedByTheTextOfTheirServersAndThenByDevice() throws IOException {
+        RankTable table = read(GROUPS);
+        assertThat(devices(table)).containsExactly(4, 6, 0, 1);
+        assertThat(table.firstHost()).hasValue("198.51.100.10");
+        assertThat(read(table.canonical())).isEqualTo(table);
+        assertThat(table.canonical())
+                .contains("\"version\":\"1.0\"", "{\"device_id\":\"4\",\"device_ip\":\"192.0.2.3\",\"rank_id\":\"0\"}");
+        assertThat(devices(read(LAB))).containsExactly(3, 2);
+    }
+
+    @Test
+    void theOtherVersionsPlaceTheRanksAndGoToAChipThatReadsThem() throws IOException {
+        assertThat(devices(read(NODES))).containsExactly(2, 5);
+        assertThat(read(NODES).firstHost()).hasValue("198.51.100.2");
+        assertThat(devices(read(RANKS))).containsExactly(3, 6);
+        assertThat(read(RANKS).canonical())
+                .contains(
+                        "\"rank_count\":2",
+                        "{\"device_id\":6,\"level_list\":[{\"net_instance_id\":\"7\",\"net_layer\":0}],\"local_id\":6,\"rank_id\":1}");
+
+        List<RankTable> tables = List.of(read(SERVERS), read(GROUPS), read(NODES), read(RANKS));
+        assertThat(tables).map(table -> table.isForHccl("Ascend910B3")).containsExactly(true, true, false, false);
+        assertThat(tables).map(table -> table.isForHccl("Ascend950PR")).containsExactly(false, false, false, true);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            GROUPS | count": "4"    | count": "5"    | group_list[0].device_count is "5", but the group has 4
+            GROUPS | "0"            | "1"            | group_list[0].instance_list[2].devices[0].device_id is "1", which repeats
+            GROUPS | 192.0.2.4      | ''             | group_list[0].instance_list[2].devices[0].device_ip is "", but a table with several
+            LAB    | "rank_id": "0" | "rank_id": "1" | group_list[0].instance_list[1].rank_id is "1", which repeats
+            NODES  | "5"            | "-1"           | node_list[0].ranks[0].device_id is "-1", which puts the rank on a processor
+            RANKS  | count": 2      | count": 3      | rank_count is "3", but rank_list has 2
+            RANKS  | "rank_id": 0   | "rank_id": 2   | rank_list[1].rank_id is "2", but must be a whole number from 0 to 1
+            """)
+    void aWrongTableOfAnotherFormNamesItsOwnField(String form, String right, String wrong, String message) {
+        String table = Map.of("GROUPS", GROUPS, "LAB", LAB, "NODES", NODES, "RANKS", RANKS)
+                .get(form);
+        assertRefused(Objects.requireNonNull(table).replace(right, wrong).getBytes(UTF_8), message);
+    }
 
     @Test
     void eachRankHasItsDevice() throws IOException {
@@ -66,6 +139,9 @@ class RankTableTest {
                 .replace("zero", "2")
                 .replace("one", "3");
         assertThat(read(swapped).firstHost()).hasValue("198.51.100.2");
+        assertThat(read(swapped.replace("\"host_ip", "\"container_ip\": \"203.0.113.5\", \"host_ip"))
+                        .firstHost())
+                .hasValue("203.0.113.5");
     }
 
     @Test
@@ -134,7 +210,7 @@ class RankTableTest {
             "3"}]}]           | "3"}]}]} {            | not valid JSON at line 11 column
             "rank_id": "2"    | "rank_id": "2", "rank_id": "2" | server_list[1].device[0].rank_id is given twice
             completed         | initializing          | status is "initializing", but must be "completed"
-            "1.0"             | "2.0"                 | version is "2.0", but must be 1.0 or 1.2
+            "1.0"             | "3.0"                 | version is "3.0", but must be 1.0, 1.1, 1.2 or 2.0
             "version"         | "release"             | version is missing
             "server_count": "2" | "server_count": 3   | server_count is "3", but server_list has 2
             "server_list"     | "servers"             | server_list is missing, but must be a list
