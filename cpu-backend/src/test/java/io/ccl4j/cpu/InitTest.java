@@ -89,6 +89,7 @@ class InitTest {
         "CCL4J_BACKEND, gloo, the installed ones are [cpu]",
         "CCL4J_BIND_ADDRESS, 0.0.0.0, must be an address that peers can call",
         "CCL4J_SOCKET_IFNAME, nowhere0, CCL4J_SOCKET_IFNAME=nowhere0 matches no interface",
+        "CCL4J_KEEPALIVE, 1, CCL4J_KEEPALIVE must be a whole number from 2 to 86400",
         "CCL4J_TIMEOUTS, 1, unknown option CCL4J_TIMEOUTS"
     })
     void aBadSettingIsRefusedBeforeAnyoneIsWaitedFor(String name, String value, String message) {

@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.DType;
+import io.ccl4j.OperationListener;
+import io.ccl4j.OperationRecord;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
@@ -86,6 +88,52 @@ class LivenessTest {
                     }
                 }));
         assertThat(members).allSatisfy(ranks -> assertThat(ranks).containsExactly(others.get(0), others.get(1)));
+    }
+
+    @Tag("slow")
+    @Test
+    void aRankThatDiesDuringShrinkIsLeftOutToo() {
+        dieDuringShrink(Setup.SHARED_MEMORY);
+    }
+
+    @Tag("exhaustive")
+    @ParameterizedTest
+    @EnumSource(names = {"TCP", "CANN_9", "CUDA"})
+    void aRankThatDiesDuringShrinkIsLeftOutOnAnyBackend(Setup setup) {
+        dieDuringShrink(setup);
+    }
+
+    static final class DiesAtTheNextOperation implements OperationListener {
+        @Override
+        public void onStart(String operation) {
+            Runtime.getRuntime().halt(9);
+        }
+
+        @Override
+        public void onEnd(OperationRecord operation) {}
+    }
+
+    /** Rank 2 says that it goes on, and dies as the survivors' group is being opened. */
+    private void dieDuringShrink(Setup setup) {
+        try (Crew crew = crew(setup, 4)) {
+            crew.init(LONG);
+            crew.kill(0);
+            var _ = crew.rank(2).tell(desk -> {
+                desk.group.addListener(new DiesAtTheNextOperation());
+                desk.group.shrink();
+            });
+            List<int[]> members = crew.on(
+                    List.of(1, 3),
+                    worker -> worker.ask(desk -> {
+                        try (ProcessGroup survivors = desk.group.shrink()) {
+                            desk.group.close();
+                            allReduce(survivors);
+                            return survivors.parentRanks();
+                        }
+                    }));
+            assertThat(members).allSatisfy(ranks -> assertThat(ranks).containsExactly(1, 3));
+            crew.finish(List.of(1, 3));
+        }
     }
 
     @Tag("slow")

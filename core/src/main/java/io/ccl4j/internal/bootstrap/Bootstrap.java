@@ -51,6 +51,7 @@ public record Bootstrap(
         int device = options.number(Options.DEVICE, 0, Integer.MAX_VALUE).orElse(localRank);
         // A bad transport is refused in a world of one too.
         var _ = options.usesSharedMemory();
+        var _ = options.keepalive();
         return new Bootstrap(
                 options,
                 rank,
@@ -145,12 +146,13 @@ public record Bootstrap(
         while (true) {
             var endpoint = new Endpoint(address, rendezvous.begin(), options.secret(), rank, size, rings);
             try {
+                endpoint.use(options.keepalive());
                 PeerInfo own = describe(endpoint);
                 List<PeerInfo> peers = rendezvous.exchange(own);
                 if (peers != null) {
                     endpoint.introduce(peers.stream()
                             .map(peer -> new Endpoint.Peer(
-                                    peer.address(), peer.machine().equals(own.machine())))
+                                    peer.address(), peer.machine().equals(own.machine()), peer.process()))
                             .toList());
                     return new Joined(rank, peers, endpoint);
                 }

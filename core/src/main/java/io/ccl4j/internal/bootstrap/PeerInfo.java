@@ -1,6 +1,7 @@
 package io.ccl4j.internal.bootstrap;
 
 import io.ccl4j.CclException;
+import io.ccl4j.transport.link.ProcessId;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -9,7 +10,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import java.util.UUID;
 
 /**
  * What a rank tells the others about itself, as one line.
@@ -32,7 +32,7 @@ public record PeerInfo(
         boolean isDeviceNamed,
         String deviceView,
         String deviceId) {
-    private static final String PROCESS = UUID.randomUUID().toString();
+    private static final String PROCESS = ProcessId.OWN;
     private static final String MACHINE = kernelValue("random/boot_id");
     public static final String HOST = kernelValue("hostname");
     private static final String DEVICE_VIEW = deviceViewOfThisProcess();

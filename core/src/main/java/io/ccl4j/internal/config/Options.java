@@ -3,6 +3,7 @@ package io.ccl4j.internal.config;
 import io.ccl4j.internal.mapped.MappedTensors;
 import io.ccl4j.internal.util.OnOrOff;
 import io.ccl4j.spi.Settings;
+import io.ccl4j.transport.link.Keepalive;
 import io.ccl4j.transport.link.Secret;
 import java.math.BigDecimal;
 import java.time.Duration;
@@ -25,6 +26,7 @@ public final class Options implements Settings {
     public static final String BACKEND = "CCL4J_BACKEND";
     public static final String BIND_ADDRESS = "CCL4J_BIND_ADDRESS";
     public static final String SOCKET_IFNAME = "CCL4J_SOCKET_IFNAME";
+    public static final String KEEPALIVE = "CCL4J_KEEPALIVE";
     public static final String DEVICE = "CCL4J_DEVICE";
     public static final String SECRET = "CCL4J_SECRET";
     public static final String TIMEOUT = "CCL4J_TIMEOUT";
@@ -43,6 +45,7 @@ public final class Options implements Settings {
             BACKEND,
             BIND_ADDRESS,
             SOCKET_IFNAME,
+            KEEPALIVE,
             DEVICE,
             LOCAL_RANK,
             EXTERNAL_STORE,
@@ -188,6 +191,12 @@ public final class Options implements Settings {
 
     public Secret secret() {
         return get(SECRET).map(Secret::of).orElse(Secret.NONE);
+    }
+
+    public Keepalive keepalive() {
+        if (get(KEEPALIVE).flatMap(OnOrOff::parse).equals(Optional.of(false))) return new Keepalive(0);
+        return new Keepalive(number(KEEPALIVE, Keepalive.LEAST_SECONDS, Keepalive.MOST_SECONDS)
+                .orElse(Keepalive.DEFAULT.seconds()));
     }
 
     public boolean usesSharedMemory() {

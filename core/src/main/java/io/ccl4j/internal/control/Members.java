@@ -16,7 +16,7 @@ public final class Members {
     private final int generation;
     private final long id;
     private final int rank;
-    private final int[] inParent;
+    private volatile int[] inParent;
     private final int[] inWorld;
     private final List<String> hostsOfWorld;
 
@@ -71,6 +71,12 @@ public final class Members {
 
     public Members survivors(int[] ranks) {
         return child(CallFingerprint.hash(id + " survivors " + Arrays.toString(ranks)), ranks);
+    }
+
+    /** Takes the parent's parent for this group's own, since the program has never seen the parent. */
+    public void passOver(Members parent) {
+        int[] inGrandparent = parent.inParent;
+        inParent = IntStream.of(inParent).map(member -> inGrandparent[member]).toArray();
     }
 
     private Members child(long childId, int[] chosen) {

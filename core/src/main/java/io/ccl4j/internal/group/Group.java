@@ -1,7 +1,9 @@
 package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Envelope;
+import io.ccl4j.PeerLostException;
 import io.ccl4j.internal.bootstrap.Invitation;
 import io.ccl4j.internal.call.ArgumentChecks;
 import io.ccl4j.internal.call.CallMode;
@@ -243,6 +245,10 @@ public final class Group {
 
     /** A group of the members that call this too. It has no parent, so that closing this one leaves it open. */
     public Group shrink() {
+        return shrink(false);
+    }
+
+    private Group shrink(boolean isRetry) {
         ControlPlane control = tracker.control();
         control.requirePeers("shrink");
         tracker.requireNotClosed();
@@ -257,7 +263,7 @@ public final class Group {
             Members survivors = members().survivors(control.findSurvivors(timeout()));
             job.retain();
             return withoutParent(job, survivors, options, configured, new Recorder(tracker.recorder()))
-                    .open("shrink");
+                    .openOrShrink(!isRetry || survivors.size() < members().size());
         } finally {
             control.declineShrink();
             job.close();
@@ -293,24 +299,47 @@ public final class Group {
         return withoutParent(job, all, options, backend, recorder).open("grow");
     }
 
-    /** Returns once all members have arrived with the same settings. */
-    private Group open(String method) {
-        Map<String, String> terms = new LinkedHashMap<>();
-        terms.put("the backend", backend());
-        terms.put("the order of the ranks", Arrays.toString(members().parentRanks()));
-        terms.put(Options.CHECKS, checks.settings().checkLevel());
+    /**
+     * A survivor may be lost before the new group is open. Some ranks may have returned that group by then, and will
+     * shrink it themselves, so the others shrink it too.
+     */
+    private Group openOrShrink(boolean mayShrink) {
         try {
-            terms.putAll(new TreeMap<>(dispatcher.sharedSettings()));
-            // This bypasses the dispatcher, since making a group must not wait behind other groups' work on the device.
-            Supplier<Task> arrival = () -> awaitMembers(CallFingerprint.of(method, terms));
-            new ControlOperation(tracker, new ControlCall(checks, CallMode.BLOCKING, method, timeout(), arrival)).run();
-            tracker.control().markEstablished();
-            dispatcher.open(checks);
-            return this;
+            return meetMembers("shrink");
+        } catch (RuntimeException | Error e) {
+            try {
+                if (!mayShrink || !(e instanceof PeerLostException || e instanceof CclTimeoutException)) throw e;
+                Group rest = shrink(true);
+                rest.members().passOver(members());
+                return rest;
+            } finally {
+                close();
+            }
+        }
+    }
+
+    private Group open(String method) {
+        try {
+            return meetMembers(method);
         } catch (RuntimeException | Error e) {
             close();
             throw e;
         }
+    }
+
+    /** Returns once all members have arrived with the same settings. */
+    private Group meetMembers(String method) {
+        Map<String, String> terms = new LinkedHashMap<>();
+        terms.put("the backend", backend());
+        terms.put("the order of the ranks", Arrays.toString(members().parentRanks()));
+        terms.put(Options.CHECKS, checks.settings().checkLevel());
+        terms.putAll(new TreeMap<>(dispatcher.sharedSettings()));
+        // This bypasses the dispatcher, since making a group must not wait behind other groups' work on the device.
+        Supplier<Task> arrival = () -> awaitMembers(CallFingerprint.of(method, terms));
+        new ControlOperation(tracker, new ControlCall(checks, CallMode.BLOCKING, method, timeout(), arrival)).run();
+        tracker.control().markEstablished();
+        dispatcher.open(checks);
+        return this;
     }
 
     private Task awaitMembers(CallFingerprint settings) {

@@ -91,6 +91,8 @@ final class ClientHandshake extends ByteToMessageDecoder {
         ProtocolViolation violation = ProtocolViolation.in(cause);
         if (violation != null) {
             if (fault == null) fault = violation.reason();
+        } else if (Keepalive.isSilence(cause)) {
+            fault = endpoint.liveness.onSilence(hello.to());
         } else if (!(cause instanceof IOException) || LocalFailures.isShortage(cause)) {
             fault = Endpoint.HUNG_UP;
             connector.abort(cause);

@@ -58,6 +58,8 @@ final class Connector {
             var handshake = new ClientHandshake(endpoint, peer, this);
             // Made here, since Netty would report a failure to make it on a thread other than the event loop.
             var channel = new LinkChannel();
+            boolean isRemote = endpoint.liveness.isRemote(peer);
+            if (isRemote) endpoint.keepalive().apply(channel);
             new Bootstrap()
                     .group(endpoint.loop())
                     .channelFactory((ChannelFactory<LinkChannel>) () -> channel)
@@ -69,18 +71,28 @@ final class Connector {
                     .addListener(result -> {
                         if (!result.isSuccess()) onConnectFailure(address, result.cause());
                     });
+            if (isRemote) endpoint.keepalive().limitConnecting(channel, () -> giveUp(channel, address));
         } catch (Throwable e) {
             abort(e);
         }
     }
 
+    private void giveUp(LinkChannel channel, InetSocketAddress address) {
+        onClosed("it cannot be reached at " + NetUtil.toSocketAddressString(address) + " (no answer in "
+                + endpoint.keepalive().seconds() + " s); its host is down or cut off, or a firewall drops the call");
+        channel.close();
+    }
+
     private void onConnectFailure(InetSocketAddress address, Throwable cause) {
+        if (closed.isDone()) return;
         if (LocalFailures.isShortage(cause)) {
             abort(cause);
             return;
         }
         onClosed("it cannot be reached at " + NetUtil.toSocketAddressString(address) + " (" + cause.getMessage()
-                + "); it has probably closed its group or exited");
+                + (Keepalive.isSilence(cause)
+                        ? "); its host is down or cut off"
+                        : "); it has probably closed its group or exited"));
     }
 
     /** Both ends have proved themselves. With a {@code ring}, messages go through that. */

@@ -34,8 +34,18 @@ public final class Endpoint implements AutoCloseable {
     private static final long HANG_UP_SECONDS = 2;
     private static final int HANDSHAKE_BUFFER_BYTES = 256;
 
-    /** Where a rank listens, and whether shared memory with it is worth trying. */
-    public record Peer(InetSocketAddress address, boolean sameMachine) {}
+    /**
+     * Where a rank listens, and whether shared memory with it is worth trying.
+     *
+     * @param process its {@link ProcessId#OWN}, or empty
+     */
+    public record Peer(InetSocketAddress address, boolean sameMachine, String process) {
+        public Peer(InetSocketAddress address, boolean sameMachine) {
+            this(address, sameMachine, "");
+        }
+    }
+
+    final Liveness liveness = new Liveness(this);
 
     private final EventLoop loop;
     private final UUID job;
@@ -50,6 +60,7 @@ public final class Endpoint implements AutoCloseable {
     private final Channel listener;
     private final InetSocketAddress address;
     private volatile List<Peer> peers = List.of();
+    private volatile Keepalive keepalive = Keepalive.DEFAULT;
     private volatile @Nullable MappedMemory mappedMemory;
 
     /**
@@ -94,8 +105,12 @@ public final class Endpoint implements AutoCloseable {
                 .childOption(ChannelOption.RECVBUF_ALLOCATOR, new FixedRecvByteBufAllocator(HANDSHAKE_BUFFER_BYTES))
                 .childHandler(new ChannelInitializer<>() {
                     @Override
-                    protected void initChannel(Channel channel) {
+                    protected void initChannel(Channel channel) throws IOException {
                         handshakes.add(channel);
+                        if (channel.remoteAddress() instanceof InetSocketAddress caller
+                                && !caller.getAddress().equals(host)) {
+                            keepalive.apply((LinkChannel) channel);
+                        }
                         channel.pipeline().addLast(new ServerHandshake(Endpoint.this));
                     }
                 })
@@ -117,6 +132,12 @@ public final class Endpoint implements AutoCloseable {
     /** Says where every rank listens, in rank order. Call it before opening any group. */
     public void introduce(List<Peer> everyone) {
         peers = List.copyOf(everyone);
+        EventLoops.execute(loop, liveness::start);
+    }
+
+    /** Sets how long another host may stay silent. Call it before any peer knows this endpoint's address. */
+    public void use(Keepalive limit) {
+        keepalive = limit;
     }
 
     /** Lets large messages go straight between this memory and the peers'. Call it before opening any group. */
@@ -187,6 +208,18 @@ public final class Endpoint implements AutoCloseable {
 
     ClosedGroups closedGroups() {
         return closedGroups;
+    }
+
+    Keepalive keepalive() {
+        return keepalive;
+    }
+
+    Map<Integer, Link> links() {
+        return links;
+    }
+
+    List<Peer> peers() {
+        return peers;
     }
 
     Peer peer(int peer) {

@@ -68,7 +68,9 @@ final class Frame {
         /** Asks the reader to drain the ring. */
         WAKE,
         /** The writer is ending the link because of a failure of its own, which the payload describes. */
-        ABORT
+        ABORT,
+        /** The process of world rank {@code tag}, whose id has the hash {@code signature}, has died with its sockets open. */
+        DEATH
     }
 
     private static final Kind[] KINDS = Kind.values();

@@ -28,6 +28,8 @@ final class Link {
     final Connector connector;
 
     private final LinkLock lock = new LinkLock();
+    private final int peer;
+    private final Liveness liveness;
     private final Inbound inbound;
     private final ControlQueue controls = new ControlQueue();
     private final LinkMapping mapping;
@@ -55,6 +57,8 @@ final class Link {
     private volatile @Nullable Failure ended;
 
     Link(Endpoint endpoint, int peer) {
+        this.peer = peer;
+        liveness = endpoint.liveness;
         connector = new Connector(endpoint, peer, this);
         mapping = new LinkMapping(endpoint);
         sender = new Sender(mapping);
@@ -302,6 +306,31 @@ final class Link {
         });
     }
 
+    /** The peer has gone, though its connections may be open. What it had written still arrives. */
+    void onLost(String reason) {
+        locked(() -> {
+            inbound.readSocket(Integer.MAX_VALUE);
+            endAfterRing(reason);
+        });
+    }
+
+    boolean wasAccepted() {
+        return query(false, inbound::wasAccepted);
+    }
+
+    void connectIfAccepted() {
+        locked(() -> {
+            if (ended == null && inbound.wasAccepted()) connect();
+        });
+    }
+
+    /** Passes on the news to a peer that either rank has connected to. */
+    void tellOfDeath(int rank, long process) {
+        locked(() -> {
+            if (connectStarted || inbound.wasAccepted()) controls.offer(Frame.of(Kind.DEATH, 0, rank, 0, process));
+        });
+    }
+
     /** Ends the link because of a failure in this process. */
     void abort(Throwable cause) {
         locked(() -> end(cause));
@@ -402,6 +431,7 @@ final class Link {
             case RETRACT ->
                 retractions.onRetract(mailboxes.findReceiving(frame.group), frame, frame.copyPayload(payload, offset));
             case RETRACTED -> retractions.onRetracted(frame, frame.copyPayload(payload, offset));
+            case DEATH -> liveness.onNews(frame.tag, frame.signature);
             case WAKE -> {} // Every frame on the socket makes the reader drain the ring first.
             case ABORT -> peerReport = new String(frame.copyPayload(payload, offset), UTF_8);
         }
@@ -416,14 +446,17 @@ final class Link {
     /** Writes what there is room for, connecting if need be, and tells whether any message frame was written. */
     private boolean flush() {
         if ((sender.isIdle() && controls.isEmpty()) || ended != null) return false;
-        if (!connectStarted) {
-            connectStarted = true;
-            connector.start();
-        }
+        connect();
         controls.flush();
         boolean wrote = sender.flush();
         stalls.afterFlush();
         return wrote;
+    }
+
+    private void connect() {
+        if (connectStarted) return;
+        connectStarted = true;
+        connector.start();
     }
 
     /** Does the work of a polling thread, if there seems to be none. */
@@ -450,6 +483,7 @@ final class Link {
         try {
             switch (cause) {
                 case ProtocolViolation violation -> end(new Failure.Lost(violation.reason()), null);
+                case IOException _ when Keepalive.isSilence(cause) -> endAfterRing(liveness.onSilence(peer));
                 case IOException _ when !LocalFailures.isShortage(cause) -> endAfterRing(Endpoint.HUNG_UP);
                 default -> end(LocalFailures.of(cause));
             }

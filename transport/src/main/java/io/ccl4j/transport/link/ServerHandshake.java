@@ -85,6 +85,7 @@ final class ServerHandshake extends ByteToMessageDecoder {
             reader.watchUnlessPolled();
         });
         theirs.readFrom(reader);
+        endpoint.liveness.callBack(client.from());
     }
 
     /** Any thread may call. The report reaches a peer that this rank has been unable to connect to. */
