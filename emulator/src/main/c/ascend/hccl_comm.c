@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hccl_comm_exit.h"
 #include "hccl_comm_network.h"
 #include "hccl_config.h"
 #include "hccl_table.h"
@@ -17,6 +18,7 @@ static HcclResult get_root_info(const ascend_context *context, HcclRootInfo *inf
     emu_note("connectTimeout=%ld", settings.connect_timeout / EMU_SECOND);
     TRY(ascend_hccl_result(emu_ticket_issue(&ticket, settings.connect_timeout)));
     emu_note("comm=%016lx", ticket.id);
+    hccl_await_at_exit(ticket);
     emu_seal(info, sizeof *info, &ticket, sizeof ticket);
     return HCCL_SUCCESS;
 }

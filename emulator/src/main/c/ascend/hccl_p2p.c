@@ -31,6 +31,19 @@ static int by_turn(const void *left, const void *right, void *group) {
     return order ? order : (a->span > b->span) - (a->span < b->span);
 }
 
+/* The manual forbids it until 9.1, though the code does not check. */
+static void check_repeated_peers(const emu_exchange *task) {
+    uint64_t named[2] = {0};
+    for (size_t i = 0; i < task->count && !CANN_9; i++) {
+        const emu_message *message = &task->messages[i];
+        if (named[message->sends] & emu_bit((int)message->peer)) {
+            emu_violation(EMU_RULE_INVALID_CALL, "the batch names rank %u twice in one direction", message->peer);
+            return;
+        }
+        named[message->sends] |= emu_bit((int)message->peer);
+    }
+}
+
 static HcclResult submit(ascend_communicator *communicator, emu_exchange *task, const HcclSendRecvItem *items,
                          aclrtStream handle) {
     size_t bytes = 0, chunks = 0, chunk_bytes = communicator->buffer_mib * EMU_MIB;
@@ -41,6 +54,7 @@ static HcclResult submit(ascend_communicator *communicator, emu_exchange *task, 
     }
     emu_note("bytes=%zu chunks=%zu", bytes, chunks);
     TRY(ascend_hccl_result(emu_exchange_check(task)));
+    check_repeated_peers(task);
     qsort_r(task->messages, task->count, sizeof *task->messages, by_turn, task->group);
     return ascend_enqueue(communicator, &task->task, handle);
 }

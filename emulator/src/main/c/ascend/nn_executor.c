@@ -81,6 +81,18 @@ aclnnStatus nn_prepare(const char *function, nn_executor executor, uint64_t *wor
     return ASCEND_RUN(prepare(executor, workspace_bytes, handle));
 }
 
+/* The old chips write whole blocks of 32 bytes into a target that has no gaps and ends where its storage ends. */
+static void spoil_last_block(const nn_executor *executor, emu_stream *stream) {
+    const ascend_tensor *to = emu_handle_find(EMU_TENSOR, executor->to);
+    const emu_strided_copy *copy = &executor->copy;
+    size_t bytes = target_bytes(copy);
+    char *end = to->storage + to->storage_bytes;
+    if (ascend_chip == ASCEND_910B || bytes % 32 == 0 || (const char *)copy->to.address + bytes != end) return;
+    emu_allocation around = emu_allocation_at(to->storage);
+    size_t room = (size_t)((char *)around.start + around.bytes - end), spoilt = 32 - bytes % 32;
+    if (room > 0) emu_fill(stream, stream->device, end, 0xA5, spoilt < room ? spoilt : room);
+}
+
 static aclnnStatus launch(const nn_executor *executor, void *workspace, uint64_t workspace_bytes, aclrtStream handle) {
     emu_stream *stream;
     const nn_indexing *how = &executor->indexing;
@@ -102,6 +114,7 @@ static aclnnStatus launch(const nn_executor *executor, void *workspace, uint64_t
                           executor->workspace_bytes);
     if (executor->submit) return executor->submit(executor, stream, workspace) ? NN_INVALID_ARGUMENT : ACLNN_SUCCESS;
     if (emu_copy_strided(stream, &executor->copy, workspace, executor->workspace_bytes)) return NN_INVALID_ARGUMENT;
+    spoil_last_block(executor, stream);
     return ACLNN_SUCCESS;
 }
 

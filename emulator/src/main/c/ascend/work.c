@@ -45,9 +45,18 @@ static void check_vector_cores(const ascend_communicator *communicator, emu_stre
             emu_violation(EMU_RULE_RACE, "two communicators in the mode AIV may run at the same time");
 }
 
+/* HCCL keeps the first device of each thread for good, and would set up links with it. */
+static void check_thread(const emu_device *device) {
+    static _Thread_local const emu_device *first;
+    if (!first) first = device;
+    if (first != device)
+        emu_violation(EMU_RULE_THREAD_SAFETY, "HCCL takes this thread for one of device %d", first->index);
+}
+
 HcclResult ascend_enqueue(ascend_communicator *communicator, emu_task *task, aclrtStream handle) {
     emu_stream *stream = NULL;
     TRY(find_stream(communicator, handle, &stream));
+    check_thread(stream->device);
     communicator->context->linking = communicator;
     emu_status status = task->link(task, communicator->connect_timeout);
     communicator->context->linking = NULL;

@@ -7,6 +7,7 @@ import io.ccl4j.internal.group.Group;
 import io.ccl4j.internal.group.ObjectCollectives;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.ErrorText;
+import io.ccl4j.internal.util.PlatformThreads;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -79,6 +80,23 @@ public final class ProcessGroup implements AutoCloseable {
     /** The backend's name, such as {@code cpu} or {@code hccl}. */
     public String backend() {
         return group.backend();
+    }
+
+    /**
+     * The group's {@code HcclComm} or {@code ncclComm_t}, for an engine's fused operators. It is valid until the group
+     * fails or is closed. The engine's calls on it must not overlap this group's, on the host or on the device.
+     *
+     * <p>If no collective with data has made the communicator yet, this call does, and so every rank must make it.
+     *
+     * @throws UnsupportedOperationException if the group is not on an accelerator
+     */
+    public long nativeHandle() {
+        return PlatformThreads.call(group.dispatcher().communicator(group.checks(), "nativeHandle")::nativeHandle);
+    }
+
+    /** The name by which the vendor knows the communicator of {@link #nativeHandle()}. It is made in the same way. */
+    public String communicatorName() {
+        return PlatformThreads.call(group.dispatcher().communicator(group.checks(), "communicatorName")::name);
     }
 
     /** How long an operation may take. */

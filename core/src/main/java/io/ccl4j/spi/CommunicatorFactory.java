@@ -36,6 +36,11 @@ public interface CommunicatorFactory {
         return primitive == Primitive.BROADCAST || primitive == Primitive.REDUCE || primitive == Primitive.ALL_TO_ALL;
     }
 
+    /** Whether it can carry the messages of two ranks, where {@link #usesPairs()} would also give them their own. */
+    default boolean groupCarriesMessages() {
+        return true;
+    }
+
     /** Whether it has an uneven reduce-scatter for a reduction that the driver {@linkplain Driver#reduces does}. */
     default boolean reducesUneven(DType type, ReduceOp op) {
         return false;

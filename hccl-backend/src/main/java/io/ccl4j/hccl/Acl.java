@@ -18,11 +18,31 @@ final class Acl {
 
     private Acl() {}
 
-    /** An engine in this process may have come first, which is harmless. */
-    static void init() {
+    /** Returns false if an engine in this process has come first, which is harmless. */
+    static boolean init() {
         int status = acl_h.aclInit(NULL);
         if (status == acl_h.ACL_ERROR_REPEAT_INITIALIZE()) recentError();
         else check("aclInit", status);
+        return status == acl_h.ACL_SUCCESS();
+    }
+
+    static void finalizeAll() {
+        check("aclFinalize", acl_h.aclFinalize());
+    }
+
+    static void finalizeReference() {
+        check("aclFinalizeReference", acl_h.aclFinalizeReference(NULL));
+    }
+
+    /** The version of one of CANN's packages, or nothing if the installation does not record it. */
+    static String packageVersion(String name) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment version = arena.allocate(acl_h.ACL_PKG_VERSION_MAX_SIZE());
+            if (acl_h.aclsysGetVersionStr(arena.allocateFrom(name), version) == acl_h.ACL_SUCCESS())
+                return version.getString(0).strip();
+            recentError();
+            return "";
+        }
     }
 
     static String getVersion() {
@@ -43,6 +63,10 @@ final class Acl {
 
     static void setDevice(int device) {
         check("aclrtSetDevice", acl_h.aclrtSetDevice(device));
+    }
+
+    static void resetDevice(int device) {
+        check("aclrtResetDevice", acl_h.aclrtResetDevice(device));
     }
 
     static long getCurrentContext() {
@@ -85,6 +109,21 @@ final class Acl {
         if (status == acl_h.ACL_ERROR_RT_STREAM_SYNC_TIMEOUT()) recentError();
         else check("aclrtSynchronizeStreamWithTimeout", status);
         return status == acl_h.ACL_SUCCESS();
+    }
+
+    static boolean isStreamIdle(long stream) {
+        MemorySegment out = Natives.out();
+        check("aclrtStreamQuery", acl_h.aclrtStreamQuery(ofAddress(stream), out));
+        return out.get(JAVA_INT, 0) == acl_h.ACL_STREAM_STATUS_COMPLETE();
+    }
+
+    /** A chip or a driver that has no graph capture says so. */
+    static boolean isCapturing(long stream) {
+        MemorySegment out = Natives.out();
+        int status = acl_h.aclmdlRICaptureGetInfo(ofAddress(stream), out, out.asSlice(Long.BYTES));
+        if (status == acl_h.ACL_ERROR_RT_FEATURE_NOT_SUPPORT()) recentError();
+        else check("aclmdlRICaptureGetInfo", status);
+        return status == acl_h.ACL_SUCCESS() && out.get(JAVA_INT, 0) != acl_h.ACL_MODEL_RI_CAPTURE_STATUS_NONE();
     }
 
     static void streamWaitEvent(long stream, long event) {
@@ -138,6 +177,19 @@ final class Acl {
         check("aclrtMemcpy", acl_h.aclrtMemcpy(to, bytes, from, bytes, kind));
     }
 
+    /** Within the device. */
+    static void memcpyAsync(long to, long from, long bytes, long stream) {
+        check(
+                "aclrtMemcpyAsync",
+                acl_h.aclrtMemcpyAsync(
+                        ofAddress(to),
+                        bytes,
+                        ofAddress(from),
+                        bytes,
+                        acl_h.ACL_MEMCPY_DEVICE_TO_DEVICE(),
+                        ofAddress(stream)));
+    }
+
     static void memcpy2d(
             MemorySegment to, long toPitch, MemorySegment from, long fromPitch, long width, long height, int kind) {
         check("aclrtMemcpy2d", acl_h.aclrtMemcpy2d(to, toPitch, from, fromPitch, width, height, kind));
@@ -159,10 +211,10 @@ final class Acl {
         }
     }
 
-    static void ipcMemSetImportPid(byte[] key, int[] pids) {
+    static void ipcMemSetImportPid(byte[] key, int pid) {
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment list = arena.allocateFrom(JAVA_INT, pids);
-            check("aclrtIpcMemSetImportPid", acl_h.aclrtIpcMemSetImportPid(copy(arena, key), list, pids.length));
+            MemorySegment list = arena.allocateFrom(JAVA_INT, pid);
+            check("aclrtIpcMemSetImportPid", acl_h.aclrtIpcMemSetImportPid(copy(arena, key), list, 1));
         }
     }
 

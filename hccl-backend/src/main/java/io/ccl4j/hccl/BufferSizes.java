@@ -1,5 +1,6 @@
 package io.ccl4j.hccl;
 
+import io.ccl4j.bindings.generated.ascend.hccl_h;
 import io.ccl4j.spi.Settings;
 import java.util.OptionalInt;
 import java.util.regex.Matcher;
@@ -14,6 +15,15 @@ record BufferSizes(OptionalInt group, OptionalInt pair) {
 
     static BufferSizes read(Settings settings) {
         return new BufferSizes(read(settings, GROUP, 1), read(settings, PAIR, 0));
+    }
+
+    /** The size that HCCL takes by itself. */
+    static int ofEnvironment() {
+        String text = System.getenv(GROUP);
+        if (text == null || text.isEmpty()) return hccl_h.HCCL_COMM_DEFAULT_BUFFSIZE();
+        if (text.matches("[1-9]\\d{0,8}")) return Integer.parseInt(text);
+        throw new IllegalArgumentException(GROUP + " is read by HCCL too, so in the environment it must be a"
+                + " plain number of MB, such as 200, but is \"" + text + "\"");
     }
 
     private static OptionalInt read(Settings settings, String name, int least) {

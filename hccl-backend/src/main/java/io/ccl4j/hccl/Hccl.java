@@ -94,6 +94,14 @@ final class Hccl {
         return hccl_h.HcclGetCommConfigCapability();
     }
 
+    static String getCommName(long comm) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment name = arena.allocate(hccl_h.COMM_NAME_MAX_LENGTH() + 1);
+            check("HcclGetCommName", hccl_h.HcclGetCommName(ofAddress(comm), name));
+            return name.getString(0);
+        }
+    }
+
     static void commDestroy(long comm) {
         check("HcclCommDestroy", hccl_h.HcclCommDestroy(ofAddress(comm)));
     }
@@ -141,6 +149,66 @@ final class Hccl {
                 "HcclReduceScatter",
                 hccl_h.HcclReduceScatter(
                         ofAddress(in), ofAddress(out), count, type, op, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void scatter(long in, long out, long count, int type, int root, long comm, long stream) {
+        check(
+                "HcclScatter",
+                hccl_h.HcclScatter(
+                        ofAddress(in), ofAddress(out), count, type, root, ofAddress(comm), ofAddress(stream)));
+    }
+
+    static void allGatherV(
+            long in,
+            long count,
+            long out,
+            MemorySegment counts,
+            MemorySegment offsets,
+            int type,
+            long comm,
+            long stream) {
+        check(
+                "HcclAllGatherV",
+                hccl_h.HcclAllGatherV(
+                        ofAddress(in),
+                        count,
+                        ofAddress(out),
+                        counts,
+                        offsets,
+                        type,
+                        ofAddress(comm),
+                        ofAddress(stream)));
+    }
+
+    static void reduceScatterV(
+            long in,
+            MemorySegment counts,
+            MemorySegment offsets,
+            long out,
+            long count,
+            int type,
+            int op,
+            long comm,
+            long stream) {
+        check(
+                "HcclReduceScatterV",
+                hccl_h.HcclReduceScatterV(
+                        ofAddress(in),
+                        counts,
+                        offsets,
+                        ofAddress(out),
+                        count,
+                        type,
+                        op,
+                        ofAddress(comm),
+                        ofAddress(stream)));
+    }
+
+    static void alltoAll(long in, long out, long count, int type, long comm, long stream) {
+        check(
+                "HcclAlltoAll",
+                hccl_h.HcclAlltoAll(
+                        ofAddress(in), count, type, ofAddress(out), count, type, ofAddress(comm), ofAddress(stream)));
     }
 
     static void alltoAllV(

@@ -4,6 +4,7 @@ import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
 import io.ccl4j.bindings.Cann;
 import io.ccl4j.bindings.LibraryException;
+import io.ccl4j.bindings.internal.SignalHandlers;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.Driver;
@@ -11,20 +12,41 @@ import io.ccl4j.spi.Probe;
 import io.ccl4j.spi.Settings;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Ascend NPUs, through CANN's runtime and HCCL. */
 public final class HcclBackend implements DeviceBackend {
-    private static boolean initialised;
+    private static final String FINALIZE = "CCL4J_FINALIZE";
 
-    /** CANN is never finalised: that would tear it down under any engine in this process too. */
+    private static boolean initialised;
+    private static @Nullable Release release;
+
+    /** Old releases may install their crash reporter as late as this. The caller is inside a {@link CannGate}. */
     private static synchronized Cann cann() {
         Cann cann = Cann.load();
-        if (!initialised) Acl.init();
+        if (initialised) return cann;
+        boolean finalises = finalises();
+        SignalHandlers.guard("CANN", () -> {
+            if (!Acl.init()) CannShutdown.leaveToEngine();
+        });
         initialised = true;
+        if (finalises) CannShutdown.arrange(cann);
         return cann;
+    }
+
+    private static boolean finalises() {
+        String text = HcclVariables.ENVIRONMENT.get(FINALIZE).orElse("on");
+        if (text.matches("(?i)on|true|1|off|false|0")) return text.matches("(?i)on|true|1");
+        throw new IllegalArgumentException(FINALIZE + " must be on or off, but is \"" + text + "\"");
+    }
+
+    private static synchronized Release release() {
+        if (release == null) release = Release.of(cann());
+        return release;
     }
 
     @Override
@@ -40,11 +62,13 @@ public final class HcclBackend implements DeviceBackend {
     @Override
     public Probe probe() {
         List<String> findings = new ArrayList<>();
-        try {
+        try (var _ = CannGate.enter()) {
             findings.addAll(Cann.load().describe());
             Cann cann = cann();
             int devices = Acl.getDeviceCount();
-            findings.add("ACL version: " + Acl.getVersion());
+            String version = cann.has("aclsysGetVersionStr") ? Acl.packageVersion("runtime") : "";
+            if (!version.isEmpty()) findings.add("CANN version: " + version);
+            else if (cann.has("aclrtGetVersion")) findings.add("ACL version: " + Acl.getVersion());
             if (devices > 0) findings.add("chip: " + Acl.getSocName());
             else findings.add("CANN sees no NPU; check npu-smi info and ASCEND_RT_VISIBLE_DEVICES");
             return new Probe(devices, cann.isEmulated(), findings);
@@ -61,20 +85,39 @@ public final class HcclBackend implements DeviceBackend {
 
     @Override
     public Set<String> options() {
-        return Set.of(BufferSizes.GROUP, BufferSizes.PAIR, HcclCommunicators.RANK_TABLE);
+        Set<String> names = new HashSet<>(Set.of(BufferSizes.GROUP, BufferSizes.PAIR, HcclCommunicators.RANK_TABLE));
+        for (CommOption option : CommOption.values()) names.add(option.name());
+        return names;
+    }
+
+    @Override
+    public Set<String> uninheritedOptions() {
+        return Set.of(CommOption.HCCL_COMM_NAME.name());
+    }
+
+    @Override
+    public void checkOptions(Settings options) {
+        var _ = BufferSizes.read(options);
+        var _ = CommOption.read(options, _ -> Optional.empty());
     }
 
     @Override
     public Driver open(int device) {
-        return new HcclDriver(cann(), device);
+        try (var _ = CannGate.enter()) {
+            return new HcclDriver(cann(), release().chip(), device);
+        }
     }
 
     @Override
     public CommunicatorFactory configure(Settings settings, boolean isWorld) {
         Optional<String> table = isWorld ? settings.get(HcclCommunicators.RANK_TABLE) : Optional.empty();
-        return new HcclCommunicators(
-                cann(),
-                BufferSizes.read(settings),
-                table.map(Path::of).map(RankTable::read).orElse(null));
+        try (var _ = CannGate.enter()) {
+            return new HcclCommunicators(
+                    cann(),
+                    release(),
+                    settings,
+                    isWorld,
+                    table.map(Path::of).map(RankTable::read).orElse(null));
+        }
     }
 }

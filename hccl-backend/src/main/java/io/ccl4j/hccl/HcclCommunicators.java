@@ -1,74 +1,128 @@
 package io.ccl4j.hccl;
 
 import io.ccl4j.CclException;
+import io.ccl4j.DType;
 import io.ccl4j.NativeCallException;
+import io.ccl4j.ReduceOp;
 import io.ccl4j.bindings.Cann;
 import io.ccl4j.bindings.generated.ascend.hccl_h;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.CommunicatorFactory;
+import io.ccl4j.spi.Primitive;
+import io.ccl4j.spi.Settings;
+import io.ccl4j.spi.Topology;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.function.LongSupplier;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** Makes one group's communicators, with the buffer sizes that it asked for. */
+/** Makes one group's communicators, with the settings that it asked for, as far as its chip and its hosts allow. */
 final class HcclCommunicators implements CommunicatorFactory {
     static final String RANK_TABLE = "RANK_TABLE_FILE";
 
-    private static final int DEFAULT_PAIR_SIZE = 20;
-
     private final Cann cann;
+    private final Release release;
+    private final Chip chip;
+    private final CommSettings settings;
+    private final boolean isWorld;
     private final @Nullable RankTable table;
-    private final int groupSize;
-    private final int pairSize;
 
-    /** The size that HCCL takes by itself. */
-    private final int unconfiguredSize;
+    // These are known once the group has its members.
+    private @Nullable Topology topology;
+    private Placement placement = Placement.UNKNOWN;
+    private Duration timeout = Duration.ZERO;
 
-    HcclCommunicators(Cann cann, BufferSizes sizes, @Nullable RankTable table) {
+    HcclCommunicators(Cann cann, Release release, Settings options, boolean isWorld, @Nullable RankTable table) {
         this.cann = cann;
+        this.release = release;
+        this.isWorld = isWorld;
         this.table = table;
-        boolean configurable = cann.has("HcclCommInitRootInfoConfig");
-        groupSize = sizes.group().orElse(hccl_h.HCCL_COMM_DEFAULT_BUFFSIZE());
-        pairSize = sizes.pair().orElse(configurable ? DEFAULT_PAIR_SIZE : 0);
-        unconfiguredSize = sizeFromEnvironment();
-        boolean groupConfigurable = table == null ? configurable : cann.has("HcclCommInitClusterInfoConfig");
-        if ((pairSize > 0 && !configurable) || (groupSize != unconfiguredSize && !groupConfigurable)) {
-            throw new IllegalArgumentException("this CANN cannot size single communicators: set " + BufferSizes.PAIR
-                    + "=0, and give " + BufferSizes.GROUP + " only in the environment");
-        }
+        chip = release.chip();
+        settings = new CommSettings(cann, release, options, table != null);
     }
 
-    private static int sizeFromEnvironment() {
-        String text = System.getenv(BufferSizes.GROUP);
-        if (text == null || text.isEmpty()) return hccl_h.HCCL_COMM_DEFAULT_BUFFSIZE();
-        if (text.matches("[1-9]\\d{0,8}")) return Integer.parseInt(text);
-        throw new IllegalArgumentException(
-                BufferSizes.GROUP + " is read by HCCL too, so in the environment it must be a"
-                        + " plain number of MB, such as 200, but is \"" + text + "\"");
+    @Override
+    public CommunicatorFactory forGroup(Topology members, Duration limit) {
+        topology = members;
+        placement = Placement.of(members, cann.isEmulated());
+        timeout = limit;
+        if (isWorld) {
+            var address =
+                    Optional.of(members.address()).filter(own -> placement.hosts() > 1 && !own.isAnyLocalAddress());
+            HcclVariables.plan(HcclVariables.defaults(HcclVariables.ENVIRONMENT, release, limit, address));
+        }
+        return this;
     }
 
     @Override
     public Map<String, String> sharedSettings() {
-        return Map.of(
-                BufferSizes.GROUP,
-                String.valueOf(groupSize),
-                BufferSizes.PAIR,
-                String.valueOf(pairSize),
-                RANK_TABLE,
-                table == null ? "none" : "a table with digest " + table.digest());
+        Map<String, String> values = new HashMap<>(settings.shared());
+        values.put(RANK_TABLE, table == null ? "none" : "a table with digest " + table.digest());
+        return values;
     }
 
     @Override
     public boolean usesPairs() {
-        return pairSize > 0;
+        return settings.pairSize() > 0 && (settings.isPairSizeGiven() || !placement.spansMeshes(chip));
+    }
+
+    /** A 310P may find no memory for its first communicator once anything else has been allocated. */
+    @Override
+    public boolean connectsAtOnce() {
+        return !usesPairs() || (isWorld && chip == Chip.ASCEND_310P);
+    }
+
+    @Override
+    public boolean has(Primitive primitive) {
+        return switch (primitive) {
+            case BROADCAST, REDUCE -> chip.hasSendRecv();
+            case SCATTER -> chip.hasSendRecv() && cann.has("HcclScatter");
+            case ALL_TO_ALL -> placement.hasAllToAll(chip);
+            case EVEN_ALL_TO_ALL -> placement.hasAllToAll(chip) && cann.has("HcclAlltoAll");
+            case UNEVEN_ALL_GATHER -> placement.hasUnevenCollectives(release) && cann.has("HcclAllGatherV");
+        };
+    }
+
+    @Override
+    public boolean groupCarriesMessages() {
+        return chip.hasSendRecv();
+    }
+
+    @Override
+    public boolean reducesUneven(DType type, ReduceOp op) {
+        return placement.hasUnevenCollectives(release)
+                && chip.reducesUneven(type, op)
+                && cann.has("HcclReduceScatterV");
+    }
+
+    @Override
+    public void requireCanConnect(List<Integer> ranks, boolean forPair) {
+        if (!forPair) settings.name().ifPresent(HcclCommunicator::requireNameIsFree);
+        Topology members = topology;
+        if (members == null || !chip.isOld()) return;
+        Placement these = Placement.of(members, ranks, cann.isEmulated());
+        these.requireAllowedBy(chip);
+        if (chip != Chip.ASCEND_910A || these.hosts() > 1) return;
+        // Ranks that each see other devices number them alike, and then only HCCL can tell which they have.
+        List<Integer> seen = VisibleDevices.ofThisProcess().physical();
+        List<Integer> devices = ranks.stream()
+                .map(members::device)
+                .distinct()
+                .filter(index -> index < seen.size())
+                .toList();
+        if (devices.size() == ranks.size())
+            Placement.requireOneMesh(devices.stream().map(seen::get).toList());
     }
 
     @Override
@@ -89,46 +143,63 @@ final class HcclCommunicators implements CommunicatorFactory {
     /** Ranks that have a table meet through it. */
     @Override
     public byte[] newId(boolean forPair) {
-        return forPair || table == null ? Hccl.getRootInfo() : new byte[0];
+        if (!forPair && table != null) return new byte[0];
+        HcclVariables.apply();
+        try (var _ = CannGate.enter()) {
+            byte[] id = Hccl.getRootInfo();
+            CannShutdown.WAITING_ROOTS.add(ByteBuffer.wrap(id));
+            return id;
+        } catch (NativeCallException e) {
+            throw explain(e, forPair);
+        }
     }
 
     @Override
     public Communicator joinGroup(byte[] id, int size, int rank) {
-        return open(BufferSizes.GROUP, groupSize, () -> {
-            if (table != null) return joinByTable(table, rank);
-            if (groupSize == unconfiguredSize) return Hccl.commInitRootInfo(size, id, rank);
-            return withConfig(groupSize, config -> Hccl.commInitRootInfoConfig(size, id, rank, config));
-        });
+        return join(
+                id,
+                size,
+                false,
+                config -> table == null ? joinByRoot(id, size, rank, config) : joinByTable(table, rank, config));
     }
 
     @Override
     public Communicator joinPair(byte[] id, int rank) {
-        return open(
-                BufferSizes.PAIR,
-                pairSize,
-                () -> withConfig(pairSize, config -> Hccl.commInitRootInfoConfig(2, id, rank, config)));
+        return join(id, 2, true, config -> joinByRoot(id, 2, rank, config));
     }
 
-    /** HCCL reports a lack of memory under several codes, so every failure says what was being asked for. */
-    private static Communicator open(String setting, int bufferSize, LongSupplier init) {
-        long mebibytes = 2L * bufferSize + 1;
-        try {
-            return new HcclCommunicator(init.getAsLong(), mebibytes << 20);
+    private Communicator join(byte[] id, int size, boolean forPair, ToLongFunction<Optional<MemorySegment>> init) {
+        HcclVariables.apply();
+        long start = System.nanoTime();
+        try (var _ = CannGate.enter();
+                Arena arena = Arena.ofConfined()) {
+            long context = Acl.getCurrentContext();
+            long comm = init.applyAsLong(settings.config(arena, forPair, timeout));
+            CannShutdown.WAITING_ROOTS.remove(ByteBuffer.wrap(id));
+            long millis = Duration.ofNanos(System.nanoTime() - start).toMillis();
+            System.getLogger("io.ccl4j")
+                    .log(Level.DEBUG, () -> "A communicator of " + size + " ranks took " + millis + " ms to make");
+            return new HcclCommunicator(comm, size, context, release, settings, forPair);
         } catch (NativeCallException e) {
-            String message = "cannot make a communicator, which needs " + mebibytes + " MiB of device memory with "
-                    + setting + "=" + bufferSize + ": " + e.getMessage();
-            throw new NativeCallException(message, e.function(), e.code(), e.detail());
+            throw explain(e, forPair);
         }
     }
 
+    private static long joinByRoot(byte[] id, int size, int rank, Optional<MemorySegment> config) {
+        return config.isPresent()
+                ? Hccl.commInitRootInfoConfig(size, id, rank, config.get())
+                : Hccl.commInitRootInfo(size, id, rank);
+    }
+
     /** HCCL takes only a path, and only the strictest spelling, so it gets a clean copy. */
-    private long joinByTable(RankTable ranks, int rank) {
+    private static long joinByTable(RankTable ranks, int rank, Optional<MemorySegment> config) {
         try {
             Path file = Files.createTempFile("ccl4j-ranks-", ".json");
             try {
                 Files.writeString(file, ranks.canonical());
-                if (groupSize == unconfiguredSize) return Hccl.commInitClusterInfo(file, rank);
-                return withConfig(groupSize, config -> Hccl.commInitClusterInfoConfig(file, rank, config));
+                return config.isPresent()
+                        ? Hccl.commInitClusterInfoConfig(file, rank, config.get())
+                        : Hccl.commInitClusterInfo(file, rank);
             } finally {
                 Files.deleteIfExists(file);
             }
@@ -137,10 +208,24 @@ final class HcclCommunicators implements CommunicatorFactory {
         }
     }
 
-    private long withConfig(int bufferSize, ToLongFunction<MemorySegment> init) {
-        int capability = cann.has("HcclGetCommConfigCapability") ? Hccl.getCommConfigCapability() : 0;
-        try (Arena arena = Arena.ofConfined()) {
-            return init.applyAsLong(CommConfig.create(arena, capability, bufferSize));
+    /** HCCL reports a lack of memory under several codes, so any code that has no other likely cause gets that advice. */
+    private NativeCallException explain(NativeCallException e, boolean forPair) {
+        String cause;
+        if (e.code() == hccl_h.HCCL_E_UNAVAIL() || e.code() == hccl_h.HCCL_E_TCP_CONNECT()) {
+            cause = ", probably because a port is taken. HCCL listens on the host's ports from 60000 up, unless"
+                    + " HCCL_IF_BASE_PORT or HCCL_HOST_SOCKET_PORT_RANGE moves them. It also listens on the NPU's port"
+                    + " 16666, so processes that share an NPU need HCCL_NPU_SOCKET_PORT_RANGE=auto on all ranks";
+        } else if (e.code() == hccl_h.HCCL_E_TIMEOUT()) {
+            cause = ", because its ranks did not all reach each other. If none has died, check HCCL_IF_IP or"
+                    + " HCCL_SOCKET_IFNAME, and the firewall";
+        } else {
+            cause = ", which needs " + settings.mebibytes(forPair) + " MiB of device memory with "
+                    + (forPair
+                            ? BufferSizes.PAIR + "=" + settings.pairSize()
+                            : BufferSizes.GROUP + "=" + settings.groupSize());
         }
+        String message = "cannot make a communicator" + cause + ": " + e.getMessage()
+                + " (HCCL's log is under $HOME/ascend/log/debug/plog)";
+        return new NativeCallException(message, e.function(), e.code(), e.detail());
     }
 }

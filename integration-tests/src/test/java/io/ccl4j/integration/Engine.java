@@ -23,6 +23,7 @@ final class Engine {
     private static final int ACL_MEM_MALLOC_HUGE_FIRST = 0;
     private static final int ACL_MEMCPY_DEVICE_TO_DEVICE = 3;
     private static final int ACL_HBM_MEM = 1;
+    private static final int ACL_CAPTURE_MODE_RELAXED = 2;
 
     private final boolean cuda;
     private final int device;
@@ -66,6 +67,11 @@ final class Engine {
 
     void synchronize(long stream) {
         call(cuda ? "cuStreamSynchronize" : "aclrtSynchronizeStream", stream);
+    }
+
+    /** Makes a stream of an NPU record a graph. */
+    void beginCapture(long stream) {
+        call("aclmdlRICaptureBegin", stream, ACL_CAPTURE_MODE_RELAXED);
     }
 
     /** Queues a kernel that gives every byte this value. */

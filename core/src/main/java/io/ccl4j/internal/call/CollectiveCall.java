@@ -52,6 +52,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     private Operand out = Operand.NONE;
     private Operand in = Operand.NONE;
     private int root;
+    private boolean splitsEvenOnAll;
     private ReduceOp op = ReduceOp.SUM;
     private boolean mixed;
 
@@ -246,6 +247,28 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     @Override
     public boolean hasSplits() {
         return kind == Kind.GATHER || kind == Kind.SCATTER || kind == Kind.ALL_TO_ALL;
+    }
+
+    @Override
+    public boolean hasEvenSplits() {
+        return isEven(in.counts()) && (kind == Kind.SCATTER || (kind == Kind.ALL_TO_ALL && isEven(out.counts())));
+    }
+
+    @Override
+    public void onSplitsAgreed(boolean evenOnAll) {
+        splitsEvenOnAll = evenOnAll;
+    }
+
+    /** Whether the check has shown that all parts have one size, on all ranks. No rank can tell that by itself. */
+    public boolean areSplitsEvenOnAll() {
+        return splitsEvenOnAll;
+    }
+
+    public static boolean isEven(long[] counts) {
+        for (long count : counts) {
+            if (count != counts[0]) return false;
+        }
+        return true;
     }
 
     @Override

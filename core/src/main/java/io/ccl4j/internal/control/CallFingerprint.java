@@ -22,6 +22,14 @@ public interface CallFingerprint {
         return 0;
     }
 
+    /** With splits, whether this rank's are those of a call in which every part has one size. */
+    default boolean hasEvenSplits() {
+        return false;
+    }
+
+    /** Tells a call whose splits fit those of its peers whether they are {@linkplain #hasEvenSplits even} on every rank. */
+    default void onSplitsAgreed(boolean evenOnAll) {}
+
     /** The call in words: the value of each term, by the name that an error message gives it. */
     SequencedMap<String, String> describe();
 

@@ -85,7 +85,8 @@ final class FingerprintCheck implements Task {
     /** Starts to compare with one peer, or with {@link ControlPlane#ALL}. */
     FingerprintCheck start(CallFingerprint fingerprint, int with) {
         if (!fingerprint.hasSplits()) return start(fingerprint, with, 0);
-        return startWithWord(fingerprint, with, fingerprint.splitBalance());
+        return startWithWord(
+                fingerprint, with, fingerprint.splitBalance() << 1 | (fingerprint.hasEvenSplits() ? 1 : 0));
     }
 
     /** Like {@link #start}, for the attempt with this number. Attempts of a pair may be skipped, so it is their tag. */
@@ -253,9 +254,15 @@ final class FingerprintCheck implements Task {
         return bytes * (powerOfTwo == size ? member : 2L * (member & (powerOfTwo - 1)) + (member >> rounds));
     }
 
+    /** A rank's word is its balance, with one more bit that says whether its splits are even. */
     private boolean areSplitsBalanced() {
         long sum = 0;
-        for (int member = 0; member < size; member++) sum += word(member);
+        long even = 1;
+        for (int member = 0; member < size; member++) {
+            sum += word(member) & ~1;
+            even &= word(member);
+        }
+        call.onSplitsAgreed(even == 1);
         return sum == 0;
     }
 

@@ -6,6 +6,7 @@ import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.call.TensorListCall;
 import io.ccl4j.internal.call.TransferCall;
 import io.ccl4j.internal.op.Operation;
+import io.ccl4j.spi.Communicator;
 import java.util.Map;
 
 /** Makes the operations that carry out one group's calls on one family of backends. */
@@ -28,6 +29,12 @@ public interface Dispatcher {
 
     /** Does what has to be done once, after all ranks have agreed on the settings. It may wait. */
     default void open(ArgumentChecks checks) {}
+
+    /** The vendor's communicator of the whole group. If no collective has made it, this is one that does. */
+    default Communicator communicator(ArgumentChecks checks, String method) {
+        throw new UnsupportedOperationException(
+                method + "() needs a group on an accelerator, with a backend such as hccl or nccl");
+    }
 
     /** The memory that the group keeps between operations. */
     long reservedBytes();

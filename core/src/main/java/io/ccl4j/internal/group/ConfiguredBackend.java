@@ -139,7 +139,12 @@ sealed interface ConfiguredBackend {
         @Override
         public Opened open(Job job, Members members, GroupSettings settings, Recorder recorder) {
             OperationTracker tracker = job.track(job.openLinks(members, settings), settings, recorder);
-            return withDispatcher(tracker, () -> new DeviceDispatcher(tracker, device(job), factory));
+            return withDispatcher(
+                    tracker,
+                    () -> new DeviceDispatcher(
+                            tracker,
+                            device(job),
+                            factory.forGroup(new GroupTopology(job, members), settings.timeout())));
         }
 
         private Accelerator device(Job job) {

@@ -20,6 +20,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class Job implements AutoCloseable {
     private final int rank;
     private final List<PeerInfo> peers;
+    private final List<String> hosts;
     private final Endpoint endpoint;
     private final Clock clock;
     private final ProgressThread progressThread;
@@ -29,12 +30,17 @@ final class Job implements AutoCloseable {
         this.clock = clock;
         rank = joined.rank();
         peers = joined.peers();
+        hosts = PeerInfo.networkHosts(peers);
         endpoint = joined.endpoint();
         progressThread = new ProgressThread(rank, clock);
     }
 
     Members world() {
-        return Members.world(rank, PeerInfo.networkHosts(peers));
+        return Members.world(rank, hosts);
+    }
+
+    String hostOf(int worldRank) {
+        return hosts.get(worldRank);
     }
 
     PeerInfo peer(int worldRank) {

@@ -97,6 +97,11 @@ final class CommStream {
         return communicator != null;
     }
 
+    /** The communicator, once all its members have joined. */
+    Optional<Communicator> joined() {
+        return Optional.ofNullable(holdsMemory ? communicator : null);
+    }
+
     /** Does all that may fail on one rank before a communicator is made, and brings its id from its first rank. */
     Task exchangeId() {
         // The vendor takes its buffers from the same memory, and a failure there cannot be tried again by one rank
@@ -107,6 +112,7 @@ final class CommStream {
                         Stream.of(control.members().rank()))
                 .sorted()
                 .toList();
+        dispatcher.factory.requireCanConnect(ranks, peer != ControlPlane.ALL);
         if (ranks.getFirst() == control.members().rank()) {
             id = dispatcher.factory.newId(peer != ControlPlane.ALL);
             return control.sendId(ranks, id);
@@ -137,6 +143,12 @@ final class CommStream {
         return connectionKeys.length > 0
                 && connectionKeys[slot(connectionKey)] == connectionKey
                 && load.get() < MOST_DIRECT_CALLS;
+    }
+
+    /** Whether the vendor lets this thread make such a call. */
+    boolean takesCallsFromThisThread() {
+        Communicator made = communicator;
+        return made == null || made.repeatsCallsWithoutBlocking();
     }
 
     void onLaunched(long connectionKey) {

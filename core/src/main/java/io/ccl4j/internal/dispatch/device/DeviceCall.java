@@ -230,6 +230,10 @@ abstract class DeviceCall implements StreamHandle {
         Objects.requireNonNull(operation).fail(cause);
     }
 
+    final boolean mayLaunchOnThisThread() {
+        return stream.takesCallsFromThisThread();
+    }
+
     final boolean isToBeLaunched() {
         return outcome == State.LAUNCHING;
     }

@@ -11,6 +11,7 @@ import io.ccl4j.internal.dispatch.device.memory.StreamWork;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
+import io.ccl4j.spi.Primitive;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -49,7 +50,7 @@ final class DeviceCollective extends GroupCall {
     private boolean isDirect() {
         if (Staging.isNeeded(call)) return false;
         return switch (call.kind()) {
-            case BROADCAST -> true;
+            case BROADCAST -> dispatcher.factory.has(Primitive.BROADCAST);
             case ALL_REDUCE -> isNativeReduction(call.type());
             case ALL_GATHER -> size > 1 && DataCollectives.isEven(call.out().counts());
             case REDUCE_SCATTER ->
@@ -73,6 +74,7 @@ final class DeviceCollective extends GroupCall {
             work.reserveForCopies(staging.largestBytes());
         }
         if (call.hasSplits() || !DataCollectives.isEven(call.out().counts())) DataCollectives.reserveScratch(work);
+        if (size > 1 && !isDirect()) DataCollectives.reserveForLacking(work, dispatcher.factory, call);
         if (!call.kind().reduces()) return;
         for (int i = 0; i < in.size(); i++) reserveForReduction(in.get(i).dtype());
     }
@@ -96,7 +98,8 @@ final class DeviceCollective extends GroupCall {
         if (call.kind() == CollectiveCall.Kind.ALL_REDUCE) {
             for (int i = 0; i < in.size(); i++) allReduce(communicator, StreamWork.buffer(in.get(i)));
         } else {
-            enqueueLowered(new DataCollectives(communicator, work, rank, size), buffer(out), buffer(in));
+            enqueueLowered(
+                    new DataCollectives(communicator, dispatcher.factory, work, rank, size), buffer(out), buffer(in));
         }
         if (staging != null) staging.unpack(work::copy);
     }
@@ -105,15 +108,17 @@ final class DeviceCollective extends GroupCall {
     private void allReduce(Communicator communicator, Buffer values) {
         if (values.count() == 0) return;
         if (isNativeReduction(values.type())) communicator.allReduce(values, values, call.op(), work);
-        else enqueueLowered(new DataCollectives(communicator, work, rank, size), values, values);
+        else enqueueLowered(new DataCollectives(communicator, dispatcher.factory, work, rank, size), values, values);
     }
 
     private void enqueueLowered(DataCollectives data, Buffer to, Buffer from) {
         switch (call.kind()) {
             case BROADCAST -> data.broadcast(call.root() == rank ? from : to, call.root());
             case ALL_GATHER -> data.allGather(to, call.out().counts(), from);
-            case GATHER, SCATTER, ALL_TO_ALL ->
-                data.exchange(to, call.out().counts(), from, call.in().counts());
+            case GATHER, SCATTER, ALL_TO_ALL -> {
+                if (!data.tryEvenCall(call, to, from))
+                    data.exchange(to, call.out().counts(), from, call.in().counts());
+            }
             case ALL_REDUCE -> reductions(data, from.type()).allReduce(from);
             case REDUCE -> reductions(data, from.type()).reduce(to, from, call.root());
             case REDUCE_SCATTER ->

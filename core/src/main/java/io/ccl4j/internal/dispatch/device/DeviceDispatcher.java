@@ -1,6 +1,7 @@
 package io.ccl4j.internal.dispatch.device;
 
 import io.ccl4j.internal.call.ArgumentChecks;
+import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.call.TensorListCall;
@@ -13,7 +14,10 @@ import io.ccl4j.internal.dispatch.ControlOperation;
 import io.ccl4j.internal.dispatch.Dispatcher;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
+import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.CommunicatorFactory;
+import io.ccl4j.spi.Task;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
@@ -40,6 +44,9 @@ public final class DeviceDispatcher implements Dispatcher {
     private final AtomicReferenceArray<@Nullable Lockstep> locksteps;
     private final AtomicReferenceArray<@Nullable CommStream> pairs;
     private final Queue<CommStream> streams = new ConcurrentLinkedQueue<>();
+
+    /** Whether a collective has been submitted that makes the communicator of the whole group, if it is not there. */
+    private volatile boolean willConnect;
 
     /** Throws if the device is lost. Otherwise the group fails from now on when the device is lost. */
     public DeviceDispatcher(OperationTracker tracker, Accelerator device, CommunicatorFactory factory) {
@@ -82,10 +89,48 @@ public final class DeviceDispatcher implements Dispatcher {
         return factory.sharedSettings();
     }
 
+    void onCollectiveSubmitted() {
+        if (!willConnect && members.size() > 1) willConnect = true;
+    }
+
+    /** The ranks submit their collectives in one order, so either all of them make the communicator here, or none does. */
+    @Override
+    public Communicator communicator(ArgumentChecks checks, String method) {
+        tracker.requireUsable();
+        if (whole.joined().isEmpty()) {
+            if (willConnect) {
+
+                new ControlOperation(
+                                tracker,
+                                new ControlCall(
+                                        checks, CallMode.BLOCKING, method, ControlPlane.ALL, 0, 0, Joining::new))
+                        .run();
+            } else {
+                var call = new ControlCall(
+                        checks, CallMode.BLOCKING, method, checks.settings().timeout(), Task::done);
+                new CollectiveOperation<>(this, call, new HostOnlyCall(this, call, true)).run();
+            }
+        }
+        return whole.joined().orElseThrow(() -> new IllegalStateException("the group is closed"));
+    }
+
+    /** Waits for the collective that makes the communicator of the whole group. */
+    private final class Joining implements Task {
+        @Override
+        public Progress advance() {
+            return whole.joined().isPresent() ? Progress.DONE : sequencer.helpRunning();
+        }
+
+        @Override
+        public List<Integer> awaited() {
+            return members.others();
+        }
+    }
+
     /** Without pair communicators a first send would need every rank of the group, so the group's is made now. */
     @Override
     public void open(ArgumentChecks checks) {
-        if (factory.usesPairs() || members.size() == 1) return;
+        if (!factory.connectsAtOnce() || members.size() == 1) return;
         var call = ControlCall.setUp(checks, "making the communicator");
         new CollectiveOperation<>(this, call, new HostOnlyCall(this, call, true)).run();
     }
@@ -106,7 +151,7 @@ public final class DeviceDispatcher implements Dispatcher {
     /** Whether messages with this peer could spare the making of a communicator, by taking the group's. */
     boolean couldUseGroupFor(int peer) {
         CommStream pair = pairs.get(peer);
-        return whole.isConnected() && (pair == null || !pair.isConnected());
+        return factory.groupCarriesMessages() && whole.isConnected() && (pair == null || !pair.isConnected());
     }
 
     /** The communicator and stream for calls with one peer, or with {@link ControlPlane#ALL}. */

@@ -165,6 +165,7 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     protected boolean tryMakeWait(long stream) {
         if (!negotiated || !parts.stream().allMatch(DeviceCall::isOnStream)) return false;
         return PlatformThreads.call(() -> {
+            dispatcher.device.memory.requireNotCapturing(stream);
             parts.forEach(part -> part.makeWait(stream));
             return true;
         });

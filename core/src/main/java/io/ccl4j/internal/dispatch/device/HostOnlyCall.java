@@ -43,7 +43,11 @@ final class HostOnlyCall extends GroupCall {
     @Override
     void stage() {}
 
-    /** There is nothing to queue, since the launch has made the communicator already. */
+    /** The launch has made the communicator already, except in a group of one, whose own calls need none. */
     @Override
-    void enqueue(Communicator communicator) {}
+    void enqueue(Communicator communicator) {
+        if (dispatcher.whole.isConnected()) return;
+        var _ = dispatcher.whole.exchangeId();
+        dispatcher.whole.connect();
+    }
 }

@@ -127,7 +127,7 @@ final class LaunchQueue {
         while (progress == Progress.MOVED) progress = call.prepare();
         if (progress == Progress.IDLE) return progress;
         // Another group's teardown may be holding the lock for long.
-        if (call.isToBeLaunched() && !vendor.tryLock()) return handOver(call, true);
+        if (call.isToBeLaunched() && !(call.mayLaunchOnThisThread() && vendor.tryLock())) return handOver(call, true);
         finishTurn(call);
         return Progress.DONE;
     }

@@ -62,12 +62,13 @@ public final class ChunkedReductions {
         eachChunk(root == data.rank() ? out : in, in, (to, from) -> reductions.reduce(to, from, root));
     }
 
-    /** Some releases and topologies lack the vendor's uneven call, so uneven parts take a reduce for each rank. */
+    /** Some releases and topologies lack the vendor's uneven call, and uneven parts then take a reduce for each rank. */
     public void reduceScatter(Buffer out, Buffer in, long[] counts) {
         if (DataCollectives.isEven(counts) && in.count() <= chunkCount(in)) {
             reductions.reduceScatter(out, in);
             return;
         }
+        if (in.count() <= chunkCount(in) && reductions.tryReduceScatter(out, in, counts)) return;
         long[] offsets = DataCollectives.offsets(counts);
         for (int root = 0; root < counts.length; root++) reduce(out, in.slice(offsets[root], counts[root]), root);
     }

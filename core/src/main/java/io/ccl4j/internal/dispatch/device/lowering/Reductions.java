@@ -12,6 +12,11 @@ interface Reductions {
     /** For parts of one size. */
     void reduceScatter(Buffer out, Buffer in);
 
+    /** For parts of several sizes. Returns false, having done nothing, if it has no single call for that. */
+    default boolean tryReduceScatter(Buffer out, Buffer in, long[] counts) {
+        return false;
+    }
+
     /** Whether it needs more scratch memory than the buffers take. */
     boolean needsMuchScratch();
 }

@@ -3,6 +3,9 @@ package io.ccl4j.internal.dispatch.device.lowering;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
 import io.ccl4j.spi.Buffer;
+import io.ccl4j.spi.Communicator.Parts;
+import io.ccl4j.spi.Primitive;
+import java.util.Arrays;
 
 /** Reductions that stay on the device: widen, multiply, the vendor's call, divide, narrow. Most need only the call. */
 record VendorReductions(DataCollectives data, ReductionPlan plan, ReduceOp op) implements Reductions {
@@ -18,7 +21,9 @@ record VendorReductions(DataCollectives data, ReductionPlan plan, ReduceOp op) i
         boolean isRoot = root == data.rank();
         Buffer values = prepare(in, isRoot && out.equals(in));
         Buffer result = isRoot ? resultFor(out) : unreadResultFor(values);
-        data.communicator().reduce(result, values, plan.vendorOp(), root, work());
+        if (data.vendor().has(Primitive.REDUCE))
+            data.communicator().reduce(result, values, plan.vendorOp(), root, work());
+        else data.communicator().allReduce(result, values, plan.vendorOp(), work());
         if (isRoot) finish(out, result);
     }
 
@@ -27,6 +32,23 @@ record VendorReductions(DataCollectives data, ReductionPlan plan, ReduceOp op) i
         Buffer result = resultFor(out);
         data.communicator().reduceScatter(result, prepare(in, false), plan.vendorOp(), work());
         finish(out, result);
+    }
+
+    @Override
+    public boolean tryReduceScatter(Buffer out, Buffer in, long[] counts) {
+        if (!data.vendor().reducesUneven(plan.wire(), plan.vendorOp()) || !DataCollectives.hasNoEmptyPart(counts))
+            return false;
+        int components = in.type().byteSize() / plan.seenAs().byteSize();
+        long[] seen = Arrays.stream(counts).map(count -> count * components).toArray();
+        Buffer result = resultFor(out);
+        data.communicator()
+                .reduceScatter(
+                        result,
+                        new Parts(prepare(in, false), seen, DataCollectives.offsets(seen)),
+                        plan.vendorOp(),
+                        work());
+        finish(out, result);
+        return true;
     }
 
     @Override

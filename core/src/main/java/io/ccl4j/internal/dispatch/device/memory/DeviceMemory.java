@@ -88,7 +88,17 @@ public final class DeviceMemory implements Memory, StreamHandle {
 
     @Override
     public StreamEvent recordEvent(long engineStream) {
+        requireNotCapturing(engineStream);
         return bound(() -> events.recordOnEngine(engineStream));
+    }
+
+    /** An event on such a stream would become a node of the graph, and would order nothing now. */
+    public void requireNotCapturing(long engineStream) {
+        if (!bound(() -> driver.isCapturing(engineStream))) return;
+        throw new IllegalArgumentException(
+                "stream 0x" + Long.toHexString(engineStream) + " is capturing a graph, and ccl4j's"
+                        + " operations cannot be captured, since the ranks agree on each of them on the host. Call them outside"
+                        + " the capture, or capture the vendor's own calls on the group's nativeHandle()");
     }
 
     @Override

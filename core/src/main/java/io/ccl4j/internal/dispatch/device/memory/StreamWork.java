@@ -179,7 +179,7 @@ public final class StreamWork implements Launch {
                     to.type().byteSize(),
                     this);
             if (!isQueued) copyLowBytesOnHost(to, from);
-        } else {
+        } else if (!driver.tryCopy(to.address(), from.address(), to.byteSize(), this)) {
             switchToHost();
             driver.copy(to.address(), from.address(), to.byteSize());
         }
