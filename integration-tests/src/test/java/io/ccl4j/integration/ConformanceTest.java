@@ -14,6 +14,7 @@ import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -65,6 +66,18 @@ class ConformanceTest {
         else passes(setup, ranks, "--exclude", ranks == 4 ? "" : OF_FIXED_SIZE);
     }
 
+    /** Three ranks make two hosts that differ, which have fewer calls. Five are more than a 310P's all-to-all takes. */
+    @Tag("exhaustive")
+    @ParameterizedTest(name = "{0}, {1} ranks, {2} on a host")
+    @CsvSource({"cann-9, 4, 2", "cann-9, 3, 2", "cann-9-310p, 5, 8"})
+    void passesOnSeveralHostsAndOnA310P(String profile, int ranks, int perHost) {
+        Ccl4j ccl4j = new Ccl4j(folder)
+                .on(Setup.CANN_9)
+                .set("CCL4J_EMULATOR_PROFILE", profile)
+                .set("CCL4J_EMULATOR_DEVICES_PER_HOST", perHost);
+        passes(ccl4j, !profile.endsWith("310p"), ranks, "--exclude", ranks == 3 ? OF_FIXED_SIZE : "");
+    }
+
     @Tag("exhaustive")
     @ResourceLock("several GiB")
     @ParameterizedTest
@@ -93,7 +106,11 @@ class ConformanceTest {
     }
 
     private void passes(Setup setup, int ranks, String... options) {
-        Ccl4j ccl4j = new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 100);
+        passes(new Ccl4j(folder).on(setup), setup != Setup.CANN_8_2, ranks, options);
+    }
+
+    private void passes(Ccl4j ccl4j, boolean shares, int ranks, String... options) {
+        ccl4j.set("CCL4J_EMULATOR_DELAY_US", 100);
         // The full suite is long enough to gain from the optimising compiler.
         if (List.of(options).contains("--full")) ccl4j.jvm("-XX:+UseSerialGC");
         String output = ccl4j.within(Duration.ofMinutes(20))
@@ -104,7 +121,7 @@ class ConformanceTest {
 
         assertThat(output).containsPattern("\n[1-9]\\d* passed, 0 failed");
         ROW.matcher(output).results().forEach(row -> {
-            boolean lacksIpc = setup == Setup.CANN_8_2 && row.group("topic").equals("share");
+            boolean lacksIpc = !shares && row.group("topic").equals("share");
             boolean applies = Integer.parseInt(row.group("ranks")) <= ranks && !lacksIpc;
             assertThat(row.group("result")).as("%s in%n%s", row.group(), output).isEqualTo(applies ? "pass" : "n/a");
         });

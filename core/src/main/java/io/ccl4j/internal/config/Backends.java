@@ -11,7 +11,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.ServiceLoader;
-import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -20,11 +19,6 @@ public final class Backends {
     public record Choice(Backend backend, int deviceCount) {}
 
     private Backends() {}
-
-    /** The options of every backend, so that one program can set them wherever it runs. */
-    static Set<String> options() {
-        return all().stream().flatMap(backend -> backend.options().stream()).collect(Collectors.toSet());
-    }
 
     public static Choice choose(Optional<String> name) {
         List<Backend> all = all();
@@ -64,7 +58,7 @@ public final class Backends {
     }
 
     /** Searches ccl4j's own class loader too, since the context class loader of a pool's thread may not see it. */
-    private static List<Backend> all() {
+    static List<Backend> all() {
         return Stream.of(
                         ServiceLoader.load(Backend.class),
                         ServiceLoader.load(Backend.class, Backend.class.getClassLoader()))

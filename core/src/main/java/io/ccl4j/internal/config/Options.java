@@ -2,6 +2,7 @@ package io.ccl4j.internal.config;
 
 import io.ccl4j.internal.mapped.MappedTensors;
 import io.ccl4j.internal.util.OnOrOff;
+import io.ccl4j.spi.Backend;
 import io.ccl4j.spi.Settings;
 import io.ccl4j.transport.link.Keepalive;
 import io.ccl4j.transport.link.Secret;
@@ -120,16 +121,24 @@ public final class Options implements Settings {
     private Options with(Map<String, String> options, boolean isWorld) {
         Set<String> known = new TreeSet<>(OF_GROUP);
         if (isWorld) known.addAll(OF_JOB);
-        known.addAll(Backends.options());
-        Map<String, String> merged = new HashMap<>(values);
+        // Every backend's options are known and checked, so that one program can set them wherever it runs.
+        List<Backend> backends = Backends.all();
+        for (Backend backend : backends) known.addAll(backend.options());
+        Map<String, String> own = new HashMap<>();
         options.forEach((given, value) -> {
             String name = given.toUpperCase(Locale.ROOT);
             if (!known.contains(name)) {
                 throw new IllegalArgumentException("unknown option " + given + "; " + (isWorld ? "the" : "a subgroup's")
                         + " options are " + known);
             }
-            if (!value.isBlank()) merged.put(name, value);
+            if (!value.isBlank()) own.put(name, value);
         });
+        Map<String, String> merged = new HashMap<>(values);
+        for (Backend backend : backends) {
+            backend.checkOptions(new Options(own));
+            merged.keySet().removeAll(backend.uninheritedOptions());
+        }
+        merged.putAll(own);
         return new Options(merged);
     }
 

@@ -229,7 +229,8 @@ public final class Group {
     public Group split(int color, int key) {
         if (color < 0) throw new IllegalArgumentException("color " + color + " is negative");
         tracker.requireUsable();
-        ConfiguredBackend configured = backend.with(options);
+        Options inherited = options.ofSubgroup(Map.of());
+        ConfiguredBackend configured = backend.with(inherited);
         byte[] own =
                 ByteBuffer.allocate(2 * Integer.BYTES).putInt(color).putInt(key).array();
         List<ByteBuffer> all = new ObjectCollectives(this)
@@ -240,7 +241,7 @@ public final class Group {
                 .sorted(Comparator.comparingInt(rank -> all.get(rank).getInt(Integer.BYTES)))
                 .mapToInt(Integer::intValue)
                 .toArray();
-        return subgroup(ranks, options, configured);
+        return subgroup(ranks, inherited, configured);
     }
 
     /** A group of the members that call this too. It has no parent, so that closing this one leaves it open. */
