@@ -41,7 +41,8 @@ final class ConformanceCommand implements Callable<Integer> {
     @Option(
             names = "--timeout",
             paramLabel = "SECONDS",
-            description = "The limit for each operation. Default: ${DEFAULT-VALUE}.")
+            description =
+                    "The limit for each operation. Default: ${DEFAULT-VALUE}, which counts as 300 on a real accelerator.")
     private int timeout = SuitePlan.DEFAULT_TIMEOUT_SECONDS;
 
     @Option(names = "--report", paramLabel = "FILE", description = "The JUnit XML. Default: ${DEFAULT-VALUE}.")

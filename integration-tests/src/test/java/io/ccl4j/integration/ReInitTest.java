@@ -71,6 +71,7 @@ class ReInitTest {
             List<Ccl4j.Running> ranks = IntStream.range(0, 3)
                     .mapToObj(rank -> new Ccl4j(folder)
                             .on(setup)
+                            .set("CCL4J_FINALIZE", "off") // which would hide a leak
                             .set("CCL4J_EMULATOR_LOG", calls)
                             .set("CCL4J_EXTERNAL_STORE", !rankZeroHostsTheStore)
                             .set("MASTER_ADDR", LOOPBACK)

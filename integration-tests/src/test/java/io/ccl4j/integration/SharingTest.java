@@ -35,7 +35,9 @@ class SharingTest {
     @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
     void memoryOutlivesEveryGroupAndIsFreedWhenTheLastImporterHasClosed(Setup setup) {
         Path calls = folder.resolve("calls");
-        try (var crew = new Crew(new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_LOG", calls), 3)) {
+        // The shutdown at exit would hide a leak.
+        Ccl4j ccl4j = new Ccl4j(folder).on(setup).set("CCL4J_FINALIZE", "off");
+        try (var crew = new Crew(ccl4j.set("CCL4J_EMULATOR_LOG", calls), 3)) {
             lendAndCloseEverythingElse(crew);
             for (int importer : List.of(1, 2)) {
                 crew.rank(0)

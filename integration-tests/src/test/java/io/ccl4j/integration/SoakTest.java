@@ -108,8 +108,10 @@ class SoakTest {
         assertThat(CallLog.read(calls).alive()).hasSizeLessThan(10 * ranks).allMatch(resource -> resource.bytes() == 0);
     }
 
+    /** The shutdown at exit would hide a leak. */
     private Ccl4j launcher(Setup setup) {
-        return Footprint.measurable(new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 0));
+        return Footprint.measurable(
+                new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 0).set("CCL4J_FINALIZE", "off"));
     }
 
     /** For each rank, its footprint after a first leg and after each of so many more. */

@@ -1,5 +1,6 @@
 package io.ccl4j.conformance.run;
 
+import io.ccl4j.Device;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.conformance.cases.Case;
 import io.ccl4j.conformance.cases.RankContext;
@@ -27,6 +28,9 @@ final class CaseRunner {
 
     private static final int SLOW_TIMEOUT_FACTOR = 30;
 
+    /** A real vendor takes seconds for each communicator, and one operation on 8 ranks may wait for 28 of them. */
+    private static final Duration DEFAULT_ON_HARDWARE = Duration.ofMinutes(5);
+
     private final SuitePlan plan;
     private final ResultStore resultStore;
     private final int rank;
@@ -44,7 +48,8 @@ final class CaseRunner {
      * apply.
      */
     List<RankResult> runCase(Case testCase, ProcessGroup world) {
-        return step(testCase.name(), testCase.slow() ? SLOW_TIMEOUT_FACTOR : TIMEOUT_FACTOR, () -> {
+        Duration limit = timeoutOn(world).multipliedBy(testCase.slow() ? SLOW_TIMEOUT_FACTOR : TIMEOUT_FACTOR);
+        return step(testCase.name(), limit, () -> {
             int members = testCase.groupSize(world.size());
             return rank < members ? runOnGroup(testCase, world, members) : "";
         });
@@ -55,18 +60,18 @@ final class CaseRunner {
      * summary.
      */
     List<RankResult> step(String name, Callable<String> action) {
-        return step(name, TIMEOUT_FACTOR, action);
+        return step(name, plan.timeout().multipliedBy(TIMEOUT_FACTOR), action);
     }
 
-    private List<RankResult> step(String name, int timeoutFactor, Callable<String> action) {
-        resultStore.post(name, rank, runWithTimeout(plan.timeout().multipliedBy(timeoutFactor), action));
+    private List<RankResult> step(String name, Duration limit, Callable<String> action) {
+        resultStore.post(name, rank, runWithTimeout(limit, action));
         return resultStore.collect(name, () -> false);
     }
 
     private String runOnGroup(Case testCase, ProcessGroup world, int members) throws Exception {
         ResultStore.StoreBarrier barrier = resultStore.barrier(testCase.name(), rank, members);
         try (ProcessGroup group = world.newGroup(
-                options(testCase, world.backend()), IntStream.range(0, members).toArray())) {
+                options(testCase, world), IntStream.range(0, members).toArray())) {
             violations.checkVisible(group.device());
             return new RankContext(group, plan.full(), barrier).run(testCase.body());
         } catch (Exception | Error e) {
@@ -75,17 +80,24 @@ final class CaseRunner {
         }
     }
 
-    private Map<String, String> options(Case testCase, String backend) {
+    private Duration timeoutOn(ProcessGroup world) {
+        boolean isHardware = !world.device().isEmulated() && !world.device().equals(Device.cpu());
+        return isHardware && plan.timeout().toSeconds() == SuitePlan.DEFAULT_TIMEOUT_SECONDS
+                ? DEFAULT_ON_HARDWARE
+                : plan.timeout();
+    }
+
+    private Map<String, String> options(Case testCase, ProcessGroup world) {
         Map<String, String> options = new HashMap<>(testCase.options());
         options.keySet()
                 .retainAll(ServiceLoader.load(Backend.class).stream()
                         .map(ServiceLoader.Provider::get)
-                        .filter(each -> each.name().equals(backend))
+                        .filter(each -> each.name().equals(world.backend()))
                         .findFirst()
                         .map(Backend::options)
                         .orElse(Set.of()));
         options.put(
-                "CCL4J_TIMEOUT", String.valueOf(plan.timeout().toSeconds() * (testCase.slow() ? TIMEOUT_FACTOR : 1)));
+                "CCL4J_TIMEOUT", String.valueOf(timeoutOn(world).toSeconds() * (testCase.slow() ? TIMEOUT_FACTOR : 1)));
         return options;
     }
 
