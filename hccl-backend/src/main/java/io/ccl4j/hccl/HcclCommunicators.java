@@ -38,6 +38,9 @@ final class HcclCommunicators implements CommunicatorFactory {
     private final boolean isWorld;
     private final @Nullable RankTable table;
 
+    /** The table, unless it only places the ranks. */
+    private final @Nullable RankTable tableForHccl;
+
     // These are known once the group has its members.
     private @Nullable Topology topology;
     private Placement placement = Placement.UNKNOWN;
@@ -48,8 +51,9 @@ final class HcclCommunicators implements CommunicatorFactory {
         this.release = release;
         this.isWorld = isWorld;
         this.table = table;
+        tableForHccl = table != null && table.isForHccl(Acl.getSocName()) ? table : null;
         chip = release.chip();
-        settings = new CommSettings(cann, release, options, table != null);
+        settings = new CommSettings(cann, release, options, tableForHccl != null);
     }
 
     @Override
@@ -129,8 +133,8 @@ final class HcclCommunicators implements CommunicatorFactory {
     public OptionalInt device(int rank, int size) {
         if (table == null) return OptionalInt.empty();
         if (table.size() != size) {
-            throw new IllegalArgumentException(
-                    RANK_TABLE + " has " + table.size() + " ranks in its server_list, but WORLD_SIZE is " + size);
+            throw new IllegalArgumentException(RANK_TABLE + " has " + table.size() + " ranks, but WORLD_SIZE is " + size
+                    + ". For a world that the table does not describe, give the option " + RANK_TABLE + "=off");
         }
         return OptionalInt.of(VisibleDevices.ofThisProcess().indexOf(table.physicalDevice(rank), rank));
     }
@@ -140,10 +144,10 @@ final class HcclCommunicators implements CommunicatorFactory {
         return table == null ? Optional.empty() : table.firstHost();
     }
 
-    /** Ranks that have a table meet through it. */
+    /** Ranks whose table HCCL reads meet through it. */
     @Override
     public byte[] newId(boolean forPair) {
-        if (!forPair && table != null) return new byte[0];
+        if (!forPair && tableForHccl != null) return new byte[0];
         HcclVariables.apply();
         try (var _ = CannGate.enter()) {
             byte[] id = Hccl.getRootInfo();
@@ -160,7 +164,9 @@ final class HcclCommunicators implements CommunicatorFactory {
                 id,
                 size,
                 false,
-                config -> table == null ? joinByRoot(id, size, rank, config) : joinByTable(table, rank, config));
+                config -> tableForHccl == null
+                        ? joinByRoot(id, size, rank, config)
+                        : joinByTable(tableForHccl, rank, config));
     }
 
     @Override

@@ -146,6 +146,23 @@ class LauncherTest {
     }
 
     @Test
+    void aRankThatAloneSeesOneDeviceTakesItWhateverItsLocalRank() throws IOException {
+        List<Running> ranks = new ArrayList<>();
+        for (int rank = 0; rank < 2; rank++) {
+            List<String> place = List.of(
+                    "RANK=" + rank, "LOCAL_RANK=" + rank, "WORLD_SIZE=2", "MASTER_ADDR=127.0.0.1", "MASTER_PORT=29500");
+            ranks.add(host.start(ON_NPUS, place, "ASCEND_RT_VISIBLE_DEVICES=" + (4 + rank), Host.java(Report.class)));
+        }
+        assertThat(reports(ranks)).containsExactly("rank 0 of 2 on npu:0: 3", "rank 1 of 2 on npu:0: 3");
+    }
+
+    @Test
+    void twoRanksThatSeeTheSameOneDeviceAreRefused() throws IOException {
+        assertThat(mpirun(2, "ASCEND_RT_VISIBLE_DEVICES=4").await().output())
+                .contains("rank 1 would use device 1, but sees only 1");
+    }
+
+    @Test
     void aRankTableScriptNeedsNoMaster() throws IOException {
         Files.writeString(folder.resolve("table.json"), """
             {"version": "1.0", "status": "completed", "server_count": "1", "server_list": [{"server_id": "node1",

@@ -10,8 +10,10 @@ import io.ccl4j.emulator.CallLog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.UUID;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -38,7 +40,53 @@ class RankTableInitTest {
             }
             assertThatIllegalArgumentException()
                     .isThrownBy(ProcessGroup.builder().size(3)::init)
-                    .withMessageContainingAll("RANK_TABLE_FILE", "server_list", "WORLD_SIZE is 3");
+                    .withMessageContainingAll("RANK_TABLE_FILE has 2 ranks", "WORLD_SIZE is 3", "RANK_TABLE_FILE=off");
+        }
+    }
+
+    /** Makes one world for each of the tables, and a last one for which the table is turned off. */
+    static final class WithEachTable {
+        public static void main(String[] tables) {
+            for (String table : tables) {
+                ProcessGroup.Builder builder = ProcessGroup.builder();
+                if (!table.equals("inherited")) builder.option("RANK_TABLE_FILE", table);
+                try (ProcessGroup world = builder.init();
+                        Tensor sum = world.device().tensor(new int[] {world.rank() + 1})) {
+                    world.allReduce(sum);
+                    IO.println(table + " " + world.device() + " " + sum.toIntArray()[0]);
+                }
+            }
+        }
+    }
+
+    @Test
+    void everyFormOfTablePlacesTheRanksAlsoOneThatIsNotReadyAtFirst() throws IOException {
+        Path pods = Files.writeString(folder.resolve("pods.json"), "{\"status\":\"initializing\"}");
+        Files.writeString(folder.resolve("nodes.json"), """
+                {"status": "completed", "version": "1.1", "collective_id": "job", "node_list": [{"node_addr": "127.0.0.1",
+                  "ranks": [{"rank_id": "0", "device_id": "6"}, {"rank_id": "1", "device_id": "7"}]}]}
+                """);
+        Files.writeString(folder.resolve("ranks.json"), """
+                {"status": "completed", "version": "2.0", "rank_count": 2, "rank_list": [
+                  {"rank_id": 0, "local_id": 4, "device_id": 4, "level_list": [{"net_layer": 0}]},
+                  {"rank_id": 1, "local_id": 5, "device_id": 5, "level_list": [{"net_layer": 0}]}]}
+                """);
+        List<String> program = List.of(WithEachTable.class.getName(), "inherited", "nodes.json", "ranks.json", "off");
+        try (Ccl4j.Running job =
+                new Ccl4j(folder).on(Setup.CANN_9).set("RANK_TABLE_FILE", pods).launch("run", 2, program)) {
+            for (String rank : List.of("[0] ", "[1] "))
+                Host.awaitOutput(job, rank + "INFO: Waiting for RANK_TABLE_FILE");
+            Files.writeString(pods, """
+                    {"status": "completed", "group_count": "1", "group_list": [{"group_name": "world", "instance_count": "2",
+                      "device_count": "2", "instance_list": [
+                        {"pod_name": "a", "server_id": "%1$s", "devices": [{"device_id": "3", "device_ip": "127.0.2.1"}]},
+                        {"pod_name": "b", "server_id": "%1$s", "devices": [{"device_id": "2", "device_ip": "127.0.2.2"}]}]}]}
+                    """.formatted(UUID.randomUUID()));
+            Ccl4j.Ended ended = job.await().succeeded();
+            assertThat(ended.linesOf(0))
+                    .contains("inherited npu:2 3", "nodes.json npu:6 3", "ranks.json npu:4 3", "off npu:0 3");
+            assertThat(ended.linesOf(1))
+                    .contains("inherited npu:3 3", "nodes.json npu:7 3", "ranks.json npu:5 3", "off npu:1 3");
         }
     }
 
