@@ -107,9 +107,10 @@ final class FaultTrials {
                 .set("CCL4J_EMULATOR_LOG_POLLS", 1)
                 .set("CCL4J_EMULATOR_FAULTS", rules))) {
             List<Outcome> outcomes = worker.ask(_ -> allRanks(count, timeout)).get();
-            worker.finish();
+            // The shutdown at exit is no part of the workload, and would hide a leak.
             CallLog log = CallLog.read(file);
-            assertThat(log.violations()).isEmpty();
+            worker.finish();
+            assertThat(CallLog.read(file).violations()).isEmpty();
             List<CallLog.Resource> alive = log.alive();
             String output = worker.output();
             return IntStream.range(0, count)

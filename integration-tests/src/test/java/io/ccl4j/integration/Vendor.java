@@ -21,7 +21,7 @@ record Vendor(
             "Hccl.*",
             "Hccl(?!Comm|Get).*",
             "aclnn(?!.*WorkspaceSize).*|aclrtRecordEvent",
-            "aclrtGetSocName|HcclGetCommConfigCapability",
+            "aclrtGetSocName|aclsysGetVersionStr|HcclGetCommConfigCapability",
             "aclrtMalloc",
             207001,
             "aclrtMemcpy");

@@ -91,7 +91,8 @@ class VendorCallsTest {
         Vendor vendor = Vendor.of(setup);
         assertThat(VendorCalls.functions(log()))
                 .contains(vendor.allocate())
-                .noneMatch(name -> name.matches(vendor.communication()) && !name.equals("ncclGetVersion"));
+                .noneMatch(name -> name.matches(vendor.communication())
+                        && !name.matches("ncclGetVersion|HcclGetCommConfigCapability"));
     }
 
     static final class SteadyLoop {

@@ -39,6 +39,7 @@ final class CollectiveOperation<C extends Call> extends DeviceOperation<C> {
     protected void start() {
         stage = Stage.AWAITING_TURN;
         messages = null;
+        launch.onSubmitted();
         if (launch.needsDevice()) dispatcher.onCollectiveSubmitted();
         boolean checked = launch.fingerprint() != null;
         begin(checked);

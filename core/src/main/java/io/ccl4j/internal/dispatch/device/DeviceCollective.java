@@ -38,6 +38,16 @@ final class DeviceCollective extends GroupCall {
         return !call.isEmpty();
     }
 
+    @Override
+    void onSubmitted() {
+        if (!call.kind().reduces() || call.isEmpty()) return;
+        List<View> inputs = call.in().tensors();
+        for (int i = 0; i < inputs.size(); i++) {
+            DType type = inputs.get(i).dtype();
+            if (!isNativeReduction(type) && plan(type) == null) call.setReducesOnHost(type);
+        }
+    }
+
     /**
      * A vendor chooses its algorithm, and so its links, by the size too. Only an equal call is sure to need no more.
      */
@@ -81,9 +91,7 @@ final class DeviceCollective extends GroupCall {
 
     private void reserveForReduction(DType type) {
         if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isNativeReduction(type)) return;
-        ReductionPlan plan = plan(type);
-        if (plan == null) call.setReducesOnHost(type);
-        ChunkedReductions.reserveScratch(work, call, plan, rank, size);
+        ChunkedReductions.reserveScratch(work, call, plan(type), rank, size);
     }
 
     @Override
