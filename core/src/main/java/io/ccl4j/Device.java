@@ -181,7 +181,7 @@ public final class Device {
 
     /** Gives the memory that is kept for reuse back to the system. */
     public void emptyCache() {
-        memory.pool().emptyCache();
+        memory.emptyCache();
     }
 
     /** Whether the emulator stands in for this device. */

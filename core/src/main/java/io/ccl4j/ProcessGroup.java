@@ -99,6 +99,11 @@ public final class ProcessGroup implements AutoCloseable {
         return PlatformThreads.call(group.dispatcher().communicator(group.checks(), "communicatorName")::name);
     }
 
+    /** The backend of a rank, which differs from this rank's only under {@code CCL4J_MIXED=on}. */
+    public String backendOf(int rank) {
+        return group.backendOf(rank);
+    }
+
     /** How long an operation may take. */
     public Duration timeout() {
         return group.timeout();

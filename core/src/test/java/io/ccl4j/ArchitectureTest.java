@@ -32,6 +32,7 @@ class ArchitectureTest {
             "dispatch",
             "dispatch.host",
             "dispatch.fake",
+            "dispatch.mixed",
             "dispatch.device.memory",
             "dispatch.device.lowering",
             "dispatch.device",

@@ -21,8 +21,6 @@ CUresult cuCtxDisablePeerAccess(CUcontext peer);
 CUresult cuEventSynchronize(CUevent event);
 CUresult cuLaunchHostFunc(CUstream stream, void (*function)(void *), void *argument);
 
-CUresult cuMemAllocHost_v2(void **address, size_t bytes);
-CUresult cuMemFreeHost(void *address);
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *bytes, CUdeviceptr address);
 CUresult cuMemsetD8_v2(CUdeviceptr address, unsigned char value, size_t bytes);
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes);

@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -22,7 +23,8 @@ final class BackendOptions {
             names = "--backend",
             paramLabel = "NAME",
             description =
-                    "The backend, such as hccl, nccl or cpu. Default: CCL4J_BACKEND, else the best with a device.")
+                    "The backend, such as hccl, nccl or cpu. Default: CCL4J_BACKEND, else the best with a device. With a list,"
+                            + " such as hccl,nccl, the ranks take its entries in turn.")
     private @Nullable String backend;
 
     @Option(names = "--emulate", description = "Use the emulator in place of the vendor's libraries and devices.")
@@ -58,9 +60,16 @@ final class BackendOptions {
         }
     }
 
-    /** The backend that was asked for by name, if any. */
+    /** The backends that were asked for by name. Only the option may name several, for a mixed job. */
+    List<String> names() {
+        return backend != null
+                ? Stream.of(backend.split(",", -1)).map(String::strip).toList()
+                : variable("CCL4J_BACKEND").stream().toList();
+    }
+
+    /** The first of those, if any. */
     Optional<String> backend() {
-        return Optional.ofNullable(backend).or(() -> variable("CCL4J_BACKEND"));
+        return names().stream().findFirst();
     }
 
     boolean emulating() {
@@ -76,13 +85,13 @@ final class BackendOptions {
 
     void check(List<Backend> available) {
         List<String> names = available.stream().map(Backend::name).toList();
-        backend().ifPresent(name -> {
+        names().forEach(name -> {
             String source = backend == null ? " (from CCL4J_BACKEND)" : "";
             if (!names.contains(name)) {
                 throw new UsageException(
                         "unknown backend '%s'%s; choose from %s".formatted(name, source, String.join(", ", names)));
             }
-            if (emulate && name.equals("cpu")) {
+            if (emulate && names().stream().allMatch("cpu"::equals)) {
                 throw new UsageException(
                         "--emulate does not apply to the cpu backend%s; try --backend hccl".formatted(source));
             }
@@ -95,10 +104,11 @@ final class BackendOptions {
         }
     }
 
-    /** The variables that carry these options to another process. */
-    Map<String, String> environment() {
+    /** The variables that carry these options to the process of a rank, which is counted among those of this host. */
+    Map<String, String> environment(int local) {
         Map<String, String> variables = new HashMap<>();
-        if (backend != null) variables.put("CCL4J_BACKEND", backend);
+        if (backend != null) variables.put("CCL4J_BACKEND", names().get(local % names().size()));
+        if (names().size() > 1) variables.put("CCL4J_MIXED", "on");
         if (emulate) variables.put("CCL4J_EMULATE", "1");
         if (profile != null) variables.put("CCL4J_EMULATOR_PROFILE", profile);
         return variables;

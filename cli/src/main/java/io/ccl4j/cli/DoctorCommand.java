@@ -1,5 +1,6 @@
 package io.ccl4j.cli;
 
+import io.ccl4j.cli.bench.Routes;
 import io.ccl4j.kernels.KernelLibrary;
 import io.ccl4j.spi.Backend;
 import io.ccl4j.spi.DeviceBackend;
@@ -41,8 +42,14 @@ final class DoctorCommand implements Callable<Integer> {
             probe.findings().forEach(finding -> IO.print(finding.indent(2)));
         }
         IO.println();
-        boolean works = tryChoice(backends, probes);
-        boolean isFit = describeChoice(probes, works) && works;
+        boolean isFit = true;
+        for (int entry = 0; entry < Math.max(1, options.names().size()); entry++) {
+            Optional<String> named = options.names().stream().skip(entry).findFirst();
+            if (named.isPresent() && options.names().indexOf(named.get()) < entry) continue;
+            boolean works = tryChoice(backends, probes, named, options.environment(entry));
+            isFit &= describeChoice(probes, named, works) && works;
+        }
+        Routes.describe(options.names()).forEach(route -> IO.println("Route " + route));
         if (place.isPresent()) {
             options.backend().ifPresent(name -> probes.keySet().retainAll(List.of(name)));
             isFit = HostsTrial.run(place.get(), HostFacts.of(backends, probes, System.getenv()), isFit);
@@ -99,28 +106,28 @@ final class DoctorCommand implements Callable<Integer> {
         return count + (probe.emulated() ? " emulated" : "") + (count == 1 ? " device" : " devices");
     }
 
-    private Optional<Map.Entry<String, Probe>> choice(Map<String, Probe> probes) {
+    private static Optional<Map.Entry<String, Probe>> choice(Map<String, Probe> probes, Optional<String> named) {
         return probes.entrySet().stream()
-                .filter(entry -> options.backend().map(entry.getKey()::equals).orElse(true))
+                .filter(entry -> named.map(entry.getKey()::equals).orElse(true))
                 .filter(entry -> entry.getValue().deviceCount() > 0)
                 .findFirst();
     }
 
     /** Returns false if a program would get an accelerator, and that does not work. */
-    private boolean tryChoice(List<Backend> backends, Map<String, Probe> probes)
+    private static boolean tryChoice(
+            List<Backend> backends, Map<String, Probe> probes, Optional<String> named, Map<String, String> environment)
             throws IOException, InterruptedException {
-        String name = choice(probes).map(Map.Entry::getKey).orElse("");
+        String name = choice(probes, named).map(Map.Entry::getKey).orElse("");
         if (backends.stream()
                 .noneMatch(each -> each instanceof DeviceBackend && each.name().equals(name))) return true;
-        boolean works = DeviceTrial.run(name, options.environment());
+        boolean works = DeviceTrial.run(name, environment);
         IO.println();
         return works;
     }
 
     /** Prints which backend a program would get, and returns whether that choice satisfies the options. */
-    private boolean describeChoice(Map<String, Probe> probes, boolean works) {
-        Optional<String> named = options.backend();
-        Optional<Map.Entry<String, Probe>> chosen = choice(probes);
+    private boolean describeChoice(Map<String, Probe> probes, Optional<String> named, boolean works) {
+        Optional<Map.Entry<String, Probe>> chosen = choice(probes, named);
         if (chosen.isEmpty()) {
             IO.println("ProcessGroup.init() would fail: "
                     + named.map(name -> name + " has no device.").orElse("no backend has a device."));

@@ -113,7 +113,7 @@ final class RankLauncher {
             if (size == null) size = ranksOfPod(available);
         }
         if (place().isPresent() && shareGpu) throw new UsageException("--share-gpu applies to one host");
-        String backend = backends.backend().orElse("nccl");
+        String backend = backends.names().isEmpty() ? "nccl" : String.join(",", backends.names());
         if (shareGpu && !backend.equals("nccl")) {
             throw new UsageException("--share-gpu applies to the nccl backend, not to " + backend);
         }
@@ -184,7 +184,7 @@ final class RankLauncher {
 
     private Map<String, String> environment(int local, Hosts hosts) {
         int rank = hosts.firstRank() + local;
-        Map<String, String> variables = new HashMap<>(backends.environment());
+        Map<String, String> variables = new HashMap<>(backends.environment(local));
         variables.put("RANK", String.valueOf(rank));
         variables.put("LOCAL_RANK", String.valueOf(local));
         variables.put("WORLD_SIZE", String.valueOf(hosts.size()));

@@ -47,6 +47,20 @@ public interface Driver {
 
     void free(long address);
 
+    /** Whether {@link #allocatePinned} works. */
+    default boolean hasPinnedMemory() {
+        return false;
+    }
+
+    /** Allocates page-locked host memory, through which data crosses to ranks of other backends. */
+    default long allocatePinned(long bytes) {
+        throw new UnsupportedOperationException(name() + " has no pinned memory");
+    }
+
+    default void freePinned(long address) {
+        throw new UnsupportedOperationException(name() + " has no pinned memory");
+    }
+
     void zero(long address, long bytes);
 
     void copy(long to, long from, long bytes);

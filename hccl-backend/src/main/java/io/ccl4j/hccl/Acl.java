@@ -169,6 +169,16 @@ final class Acl {
         check("aclrtFree", acl_h.aclrtFree(ofAddress(address)));
     }
 
+    static long mallocHost(long bytes) {
+        MemorySegment out = Natives.out();
+        check("aclrtMallocHost", acl_h.aclrtMallocHost(out, bytes));
+        return out.get(JAVA_LONG, 0);
+    }
+
+    static void freeHost(long address) {
+        check("aclrtFreeHost", acl_h.aclrtFreeHost(ofAddress(address)));
+    }
+
     static void memset(long address, int value, long bytes) {
         check("aclrtMemset", acl_h.aclrtMemset(ofAddress(address), bytes, value, bytes));
     }

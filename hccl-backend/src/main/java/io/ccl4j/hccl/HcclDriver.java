@@ -110,6 +110,25 @@ final class HcclDriver implements Driver {
     }
 
     @Override
+    public boolean hasPinnedMemory() {
+        return true;
+    }
+
+    @Override
+    public long allocatePinned(long bytes) {
+        try (var _ = CannGate.enter()) {
+            return Acl.mallocHost(bytes);
+        }
+    }
+
+    @Override
+    public void freePinned(long address) {
+        try (var _ = CannGate.enter()) {
+            Acl.freeHost(address);
+        }
+    }
+
+    @Override
     public void zero(long address, long bytes) {
         try (var _ = CannGate.enter()) {
             Acl.memset(address, 0, bytes);

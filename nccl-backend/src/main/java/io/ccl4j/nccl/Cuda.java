@@ -222,6 +222,20 @@ final class Cuda {
         outsideCaptures(() -> check("cuMemFree_v2", cuda_h.cuMemFree_v2(address)));
     }
 
+    static long memAllocHost(long bytes) {
+        MemorySegment out = Natives.out();
+        int mode = relaxCaptureMode();
+        int status = cuda_h.cuMemAllocHost_v2(out, bytes);
+        long address = out.get(JAVA_LONG, 0);
+        threadExchangeStreamCaptureMode(mode);
+        check("cuMemAllocHost_v2", status);
+        return address;
+    }
+
+    static void memFreeHost(long address) {
+        outsideCaptures(() -> check("cuMemFreeHost", cuda_h.cuMemFreeHost(ofAddress(address))));
+    }
+
     static void memsetD8Async(long address, byte value, long bytes, long stream) {
         check("cuMemsetD8Async", cuda_h.cuMemsetD8Async(address, value, bytes, ofAddress(stream)));
     }

@@ -94,6 +94,21 @@ final class NcclDriver implements Driver {
     }
 
     @Override
+    public boolean hasPinnedMemory() {
+        return true;
+    }
+
+    @Override
+    public long allocatePinned(long bytes) {
+        return Cuda.memAllocHost(bytes);
+    }
+
+    @Override
+    public void freePinned(long address) {
+        Cuda.memFreeHost(address);
+    }
+
+    @Override
     public void zero(long address, long bytes) {
         Cuda.memsetD8Async(address, (byte) 0, bytes, copies);
         Cuda.streamSynchronize(copies);

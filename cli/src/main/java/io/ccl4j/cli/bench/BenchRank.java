@@ -58,9 +58,10 @@ public final class BenchRank implements Callable<Integer> {
     }
 
     static BenchReport measure(ProcessGroup world, BenchPlan plan, Consumer<String> out) {
-        var report = new BenchReport(world, plan, out);
         var watch = new Stopwatch(world);
-        Duration time = world.device().isEmulated() ? Duration.ZERO : plan.time();
+        boolean emulated = watch.gather(world.device().isEmulated() ? 1 : 0).contains(1L);
+        var report = new BenchReport(world, plan, emulated, out);
+        Duration time = emulated ? Duration.ZERO : plan.time();
         report.begin();
         for (BenchOperation operation : plan.operations()) {
             report.begin(operation);

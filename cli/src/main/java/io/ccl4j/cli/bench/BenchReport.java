@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /**
  * Prints results as they come, in the columns of nccl-tests, and keeps them for the JSON file. Every line but a row of
@@ -32,10 +33,12 @@ final class BenchReport {
 
     private final ProcessGroup world;
     private final BenchPlan plan;
+    private final boolean emulated;
     private final Consumer<String> out;
     private final List<Row> rows = new ArrayList<>();
 
-    BenchReport(ProcessGroup world, BenchPlan plan, Consumer<String> out) {
+    BenchReport(ProcessGroup world, BenchPlan plan, boolean emulated, Consumer<String> out) {
+        this.emulated = emulated;
         this.world = world;
         this.plan = plan;
         this.out = out;
@@ -43,7 +46,8 @@ final class BenchReport {
 
     void begin() {
         print("# backend %s, ranks %d, rank 0 on %s", world.backend(), world.size(), world.device());
-        if (world.device().isEmulated()) print("# %s", EMULATED);
+        routes().forEach(route -> print("# %s", route));
+        if (emulated) print("# %s", EMULATED);
     }
 
     void begin(BenchOperation operation) {
@@ -80,7 +84,12 @@ final class BenchReport {
                 .mapToDouble(Row::busBandwidth)
                 .average()
                 .ifPresent(average -> print("# Avg bus bandwidth    : %.4f", average));
-        if (world.device().isEmulated()) print("# %s", EMULATED);
+        if (emulated) print("# %s", EMULATED);
+    }
+
+    private List<String> routes() {
+        return Routes.describe(
+                IntStream.range(0, world.size()).mapToObj(world::backendOf).toList());
     }
 
     long wrong() {
@@ -91,8 +100,8 @@ final class BenchReport {
         var json = new JsonObject();
         json.addProperty("backend", world.backend());
         json.addProperty("ranks", world.size());
-        json.addProperty("emulated", world.device().isEmulated());
-        if (world.device().isEmulated()) json.addProperty("note", EMULATED);
+        json.addProperty("emulated", emulated);
+        if (emulated) json.addProperty("note", EMULATED);
         json.addProperty("wrong", wrong());
         var results = new JsonArray();
         rows.forEach(row -> results.add(json(row)));

@@ -23,6 +23,8 @@ import java.util.stream.IntStream;
  * a result.
  */
 final class CaseRunner {
+    private static final String CHECKS = "CCL4J_CHECKS";
+
     /** A whole step may take this many times the timeout of one operation. */
     private static final int TIMEOUT_FACTOR = 6;
 
@@ -96,6 +98,8 @@ final class CaseRunner {
                         .findFirst()
                         .map(Backend::options)
                         .orElse(Set.of()));
+        if (testCase.options().containsKey(CHECKS))
+            options.put(CHECKS, testCase.options().get(CHECKS));
         options.put(
                 "CCL4J_TIMEOUT", String.valueOf(timeoutOn(world).toSeconds() * (testCase.slow() ? TIMEOUT_FACTOR : 1)));
         return options;

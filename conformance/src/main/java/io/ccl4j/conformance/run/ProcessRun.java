@@ -9,6 +9,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** One process's part in a run of the whole plan. */
 public final class ProcessRun {
@@ -63,7 +65,11 @@ public final class ProcessRun {
                     .init();
             joined.set(world);
             violations.checkVisible(world.device());
-            return world.backend() + (world.device().isEmulated() ? " (emulated)" : "");
+            String backends = IntStream.range(0, world.size())
+                    .mapToObj(world::backendOf)
+                    .distinct()
+                    .collect(Collectors.joining("+"));
+            return backends + (world.device().isEmulated() ? " (emulated)" : "");
         });
         ProcessGroup world = joined.get();
         if (world == null || !ResultStore.allPassed(joining)) return RunStatus.ABORTED;

@@ -166,7 +166,14 @@ public record Bootstrap(
     }
 
     private PeerInfo describe(Endpoint endpoint) {
-        return PeerInfo.ofThisProcess(rank, size, endpoint.address(), device, isDeviceNamed, deviceId());
+        return PeerInfo.ofThisProcess(
+                rank,
+                size,
+                endpoint.address(),
+                device,
+                isDeviceNamed,
+                deviceId(),
+                options.get(Options.BACKEND).orElse(""));
     }
 
     /** One word. A rank that sees one device takes it whatever its local rank, unless a setting names another. */

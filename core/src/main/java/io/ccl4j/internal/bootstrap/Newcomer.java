@@ -32,7 +32,8 @@ public final class Newcomer {
         this.options = options;
         list = new WaitingList(store, options.secret());
         var address = new InetSocketAddress(store.localAddress(), 0);
-        entry = PeerInfo.ofThisProcess(0, 1, address, device, isDeviceNamed, "").toLine();
+        entry = PeerInfo.ofThisProcess(0, 1, address, device, isDeviceNamed, "", "")
+                .toLine();
     }
 
     public Invitation awaitInvitation() {

@@ -31,20 +31,28 @@ public record PeerInfo(
         int device,
         boolean isDeviceNamed,
         String deviceView,
-        String deviceId) {
+        String deviceId,
+        String backend) {
     private static final String PROCESS = ProcessId.OWN;
     private static final String MACHINE = kernelValue("random/boot_id");
     public static final String HOST = kernelValue("hostname");
     private static final String DEVICE_VIEW = deviceViewOfThisProcess();
 
     public static PeerInfo ofThisProcess(
-            int rank, int size, InetSocketAddress address, int device, boolean isDeviceNamed, String deviceId) {
-        return new PeerInfo(rank, size, address, MACHINE, HOST, PROCESS, device, isDeviceNamed, DEVICE_VIEW, deviceId);
+            int rank,
+            int size,
+            InetSocketAddress address,
+            int device,
+            boolean isDeviceNamed,
+            String deviceId,
+            String backend) {
+        return new PeerInfo(
+                rank, size, address, MACHINE, HOST, PROCESS, device, isDeviceNamed, DEVICE_VIEW, deviceId, backend);
     }
 
     static PeerInfo parse(String line) {
         try {
-            String[] words = line.split(" ", -1);
+            String[] words = line.split(" ", 12);
             var address = new InetSocketAddress(InetAddress.ofLiteral(words[2]), Integer.parseInt(words[3]));
             return new PeerInfo(
                     Integer.parseInt(words[0]),
@@ -56,7 +64,8 @@ public record PeerInfo(
                     Integer.parseInt(words[7]),
                     Boolean.parseBoolean(words[8]),
                     words[9],
-                    words[10]);
+                    words[10],
+                    words[11]);
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
             throw new CclException("the store holds an unreadable entry for a rank: " + line, e);
         }
@@ -65,7 +74,7 @@ public record PeerInfo(
     String toLine() {
         String ip = address.getAddress().getHostAddress();
         return rank + " " + size + " " + ip + " " + address.getPort() + " " + machine + " " + host + " " + process + " "
-                + device + " " + isDeviceNamed + " " + deviceView + " " + deviceId;
+                + device + " " + isDeviceNamed + " " + deviceView + " " + deviceId + " " + backend;
     }
 
     public boolean sharesHostWith(PeerInfo other) {
@@ -93,7 +102,7 @@ public record PeerInfo(
     }
 
     public boolean seesDevicesOf(PeerInfo other) {
-        return sharesHostWith(other) && deviceView.equals(other.deviceView);
+        return sharesHostWith(other) && backend.equals(other.backend) && deviceView.equals(other.deviceView);
     }
 
     boolean isOnLoopback() {

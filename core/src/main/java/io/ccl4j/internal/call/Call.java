@@ -119,6 +119,10 @@ public abstract class Call {
     }
 
     public final void pin(View view, boolean written) {
+        if (mode.nested()) {
+            memory.pinAgain(view.storage());
+            return;
+        }
         checks.checkTensor(view, written, async);
         memory.pin(view.storage());
     }

@@ -35,6 +35,7 @@ public final class Options implements Settings {
     public static final String LOCAL_SIZE = "LOCAL_WORLD_SIZE";
     public static final String EXTERNAL_STORE = "CCL4J_EXTERNAL_STORE";
     public static final String TRANSPORT = "CCL4J_TRANSPORT";
+    public static final String MIXED = "CCL4J_MIXED";
     public static final String CHECKS = "CCL4J_CHECKS";
     public static final String MAX_MESSAGE = "CCL4J_MAX_MESSAGE_MIB";
 
@@ -52,6 +53,7 @@ public final class Options implements Settings {
             EXTERNAL_STORE,
             TRANSPORT,
             MappedTensors.SETTING,
+            MIXED,
             SECRET);
     private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS, MAX_MESSAGE);
     /** The largest world. It is also the most connections that the store takes. */
@@ -111,6 +113,13 @@ public final class Options implements Settings {
     /** These settings, with some replaced by ccl4j itself. */
     public Options overriddenBy(Map<String, String> replacements) {
         return new Options(replacements).orElse(values);
+    }
+
+    /** For the meeting of a job's ranks, each of which tells the others the backend that it has chosen. */
+    public Options forBackend(String chosen) {
+        // A bad value is refused before anything is sent.
+        var _ = isOn(MIXED, false);
+        return overriddenBy(Map.of(BACKEND, chosen));
     }
 
     /** A subgroup has its parent's settings, except those that it is given. */

@@ -37,6 +37,12 @@ public final class Failures {
         return reword(failure, failure.getMessage() + suffix);
     }
 
+    /** Like {@link #restate}, for a failure of another group, which gives these ranks other numbers. */
+    public static CclException blaming(List<Integer> ranks, String prefix, CclException failure) {
+        if (failure instanceof NativeCallException) return restate(prefix, failure);
+        return create(kind(failure), prefix + failure.getMessage(), ranks, failure.getCause());
+    }
+
     private static CclException reword(CclException failure, String message) {
         return failure instanceof NativeCallException call
                 ? new NativeCallException(message, call.function(), call.code(), call.detail())

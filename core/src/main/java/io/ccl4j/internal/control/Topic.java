@@ -16,6 +16,8 @@ public enum Topic {
     PAIR_ATTEMPTS,
     /** When the two ends of a matched message propose to launch it. */
     PROPOSALS,
+    /** The chunks of messages between ranks of different backends. */
+    BRIDGED_MESSAGES,
     /** Calls in words, after a mismatch. */
     DESCRIPTIONS,
     COMMUNICATOR_IDS,

@@ -19,6 +19,7 @@ import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.Members;
 import io.ccl4j.internal.dispatch.ControlOperation;
 import io.ccl4j.internal.dispatch.Dispatcher;
+import io.ccl4j.internal.dispatch.mixed.IslandGroup;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.op.Recorder;
@@ -33,7 +34,6 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -55,6 +55,7 @@ public final class Group {
     private final @Nullable Group parent;
     private final Options options;
     private final ConfiguredBackend backend;
+    private final MixedBackend mixed;
     private final OperationTracker tracker;
     private final Dispatcher dispatcher;
     private final ArgumentChecks checks;
@@ -79,7 +80,10 @@ public final class Group {
         this.backend = backend;
         GroupSettings settings = GroupSettings.of(options);
         Memory memory = backend.memory(job);
-        ConfiguredBackend.Opened opened = backend.open(job, members, settings, recorder);
+        mixed = MixedBackend.of(job, members, options);
+        ConfiguredBackend.Opened opened = mixed.applies()
+                ? mixed.open(memory, settings, recorder, this::openIsland)
+                : backend.open(job, members, settings, recorder);
         tracker = opened.tracker();
         dispatcher = opened.dispatcher();
         checks = new ArgumentChecks(memory, tracker.control(), members, settings, tracker.clock());
@@ -177,6 +181,11 @@ public final class Group {
         return backend.name();
     }
 
+    public String backendOf(int member) {
+        checks.checkRank("rank", member);
+        return job.backendOf(members(), member);
+    }
+
     public Duration timeout() {
         return checks.settings().timeout();
     }
@@ -186,7 +195,7 @@ public final class Group {
     public static Group world(Options options, @Nullable StoreClient store, Clock clock) {
         var backend = ConfiguredBackend.ofWorld(options);
         var _ = GroupSettings.of(options);
-        Job job = backend.join(options, store, clock);
+        Job job = backend.join(options.forBackend(backend.name()), store, clock);
         Members everyone = job.world();
         return withoutParent(job, everyone, options, backend, new Recorder(everyone.rank()))
                 .open("init");
@@ -221,6 +230,15 @@ public final class Group {
             subgroups.add(subgroup);
         }
         return subgroup.open("newGroup");
+    }
+
+    /** It is not among the subgroups, since this group's running operations need it while this group closes. */
+    private IslandGroup openIsland(int[] ranks) {
+        Options own = options.overriddenBy(Map.of(Options.CHECKS, "on"));
+        var unobserved = new Recorder(members().worldRank(members().rank()));
+        Group island =
+                new Group(job, this, members().subgroup(ranks), own, backend.with(own), unobserved).open("newGroup");
+        return new IslandGroup(island.dispatcher, island.tracker, island.checks, island::close);
     }
 
     /**
@@ -295,7 +313,7 @@ public final class Group {
             StoreClient store,
             Clock clock,
             Recorder recorder) {
-        Job job = backend.join(place.applyTo(options), store, clock);
+        Job job = backend.join(place.applyTo(options).forBackend(backend.name()), store, clock);
         Members all = job.world().grownFrom(place.oldSize(), place.generation());
         return withoutParent(job, all, options, backend, recorder).open("grow");
     }
@@ -330,8 +348,7 @@ public final class Group {
 
     /** Returns once all members have arrived with the same settings. */
     private Group meetMembers(String method) {
-        Map<String, String> terms = new LinkedHashMap<>();
-        terms.put("the backend", backend());
+        Map<String, String> terms = mixed.terms();
         terms.put("the order of the ranks", Arrays.toString(members().parentRanks()));
         terms.put(Options.CHECKS, checks.settings().checkLevel());
         terms.putAll(new TreeMap<>(dispatcher.sharedSettings()));

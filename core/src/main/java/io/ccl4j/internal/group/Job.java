@@ -47,6 +47,10 @@ final class Job implements AutoCloseable {
         return peers.get(worldRank);
     }
 
+    String backendOf(Members members, int member) {
+        return peer(members.worldRank(member)).backend();
+    }
+
     boolean isOnOneMachine(Members members) {
         for (int member = 0; member < members.size(); member++) {
             if (!peer(members.worldRank(member)).machine().equals(peer(rank).machine())) return false;
@@ -78,7 +82,7 @@ final class Job implements AutoCloseable {
                     + deviceCount + "; start fewer ranks on this host, or choose with " + Options.DEVICE);
         }
         for (PeerInfo other : peers) {
-            if (other.rank() == rank) continue;
+            if (other.rank() == rank || !other.backend().equals(own.backend())) continue;
             if (other.process().equals(own.process()) && deviceOf(other) == device) {
                 throw new MismatchException(
                         "init: ranks " + rank + " and " + other.rank() + " both use device " + device
@@ -108,9 +112,16 @@ final class Job implements AutoCloseable {
     }
 
     int deviceOf(PeerInfo peer) {
-        if (peer.device() >= 0) return peer.device();
-        return (int)
-                peers.stream().limit(peer.rank()).filter(peer::sharesHostWith).count();
+        if (peer.isDeviceNamed()) return peer.device();
+        int position = 0;
+        boolean hostIsMixed = false;
+        for (PeerInfo other : peers) {
+            if (!other.sharesHostWith(peer)) continue;
+            if (!other.backend().equals(peer.backend())) hostIsMixed = true;
+            else if (other.rank() < peer.rank()) position++;
+        }
+        // A local rank counts the ranks of every backend, so on a mixed host it is no device's number.
+        return peer.device() >= 0 && !hostIsMixed ? peer.device() : position;
     }
 
     /** Keeps the job open until one more {@link #close()}, for something that may outlive the world. */

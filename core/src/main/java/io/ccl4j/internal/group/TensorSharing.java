@@ -113,6 +113,14 @@ public final class TensorSharing {
     private Exports exportsTo(int peer) {
         group.tracker().requireUsable();
         group.checks().checkPeer(peer, 0, false);
+        if (!group.backendOf(peer).equals(group.backend())) {
+            throw new CclException(
+                    "rank " + peer + " is on " + group.backendOf(peer) + " and this rank on " + group.backend()
+                            + ", but only ranks of one backend can share memory; send the tensor instead"
+                            + group.members().inWorld(List.of(peer)),
+                    List.of(peer),
+                    null);
+        }
         if (!info(peer).sharesHostWith(info(group.members().rank()))) {
             throw new CclException(
                     "rank " + peer

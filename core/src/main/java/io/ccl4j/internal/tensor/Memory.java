@@ -21,6 +21,16 @@ public interface Memory {
 
     Pool pool();
 
+    /** Frees the memory that is kept for reuse. */
+    default void emptyCache() {
+        pool().emptyCache();
+    }
+
+    /** Dense host scratch like {@code model}, of the kind that this device copies to and from fastest. */
+    default View allocateOnHost(MemoryScope scratch, View model) {
+        return scratch.allocateLike(HostMemory.INSTANCE, model);
+    }
+
     /** The segment that stands for memory at an address. On a device it has length 0. */
     MemorySegment at(long address, long bytes);
 

@@ -22,6 +22,16 @@ class NetworkHostsTest {
 
     private static PeerInfo peer(String machine, String address) {
         return new PeerInfo(
-                0, 3, new InetSocketAddress(InetAddress.ofLiteral(address), 1), machine, "h", "p", -1, false, "v", "");
+                0,
+                3,
+                new InetSocketAddress(InetAddress.ofLiteral(address), 1),
+                machine,
+                "h",
+                "p",
+                -1,
+                false,
+                "v",
+                "",
+                "cpu");
     }
 }

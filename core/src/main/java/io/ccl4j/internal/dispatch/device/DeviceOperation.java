@@ -24,7 +24,7 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     private long ticket = SubmissionOrder.NO_TICKET;
     private boolean negotiated;
     private int finished;
-    private long slowSince;
+
     private long checkedAt;
     private long abandonedAt;
 
@@ -41,7 +41,7 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     abstract void closeProposals();
 
     /** Called now and then while the operation is slow. It throws if the wait for a partner can never end. */
-    void checkWaiting(long waitedNanos) {}
+    void checkWaiting() {}
 
     /** The first step of {@link #start()}. Unless the call is {@code checked}, its ranks launch it without a word. */
     final void begin(boolean isChecked) {
@@ -102,14 +102,11 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     @Override
     protected final void checkPeersAlive() {
         long now = tracker.clock().nanoTime();
-        if (checkedAt == 0) {
-            slowSince = now;
-            checkedAt = now;
-        }
+        if (checkedAt == 0) checkedAt = now;
         if (now - checkedAt < CHECK_INTERVAL_NANOS) return;
         checkedAt = now;
         for (int i = finished; i < parts.size(); i++) parts.get(i).requireCanFinish();
-        checkWaiting(now - slowSince);
+        checkWaiting();
     }
 
     @Override

@@ -36,8 +36,7 @@ final class TensorListTransfers extends TransferOperation<TensorListCall> {
 
     @Override
     protected void start() {
-        begin(true);
-        if (call.isAsync()) takeTicket();
+        beginTransfers();
         pending.add(tensors);
         if (call.direction().sends()) {
             int number = dispatcher.tensorLists.incrementAndGet();

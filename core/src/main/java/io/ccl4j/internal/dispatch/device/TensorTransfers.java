@@ -22,8 +22,7 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
 
     @Override
     protected void start() {
-        begin(true);
-        if (call.isAsync()) takeTicket();
+        beginTransfers();
         if (!suitsLockstep() || !tryAttempt(call.transfers().get(0))) announce();
     }
 

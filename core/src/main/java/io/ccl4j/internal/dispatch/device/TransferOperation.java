@@ -2,17 +2,16 @@ package io.ccl4j.internal.dispatch.device;
 
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.control.LinkMessage;
+import io.ccl4j.internal.dispatch.DeadlockCheck;
 import io.ccl4j.spi.Task.Progress;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 
 /** Sends and receives on an accelerator, which wait on the host until they have met their partners. */
 abstract class TransferOperation<C extends Call> extends DeviceOperation<C> {
-    /** For this long, a thread that has not used the group yet may still post what a blocking call waits for. */
-    private static final long DEADLOCK_NANOS = TimeUnit.SECONDS.toNanos(3);
+    private final DeadlockCheck deadlock;
 
     /** The messages that are not in the launch queue yet. */
     final Deque<PeerMessages> pending = new ArrayDeque<>(1);
@@ -21,6 +20,14 @@ abstract class TransferOperation<C extends Call> extends DeviceOperation<C> {
 
     TransferOperation(DeviceDispatcher dispatcher, C call) {
         super(dispatcher, call);
+        deadlock = new DeadlockCheck(dispatcher.tracker, call);
+    }
+
+    /** The first step of {@link #start()}. */
+    final void beginTransfers() {
+        begin(true);
+        deadlock.reset();
+        if (call.isAsync()) takeTicket();
     }
 
     /** Whether the call is of the kind that {@link Lockstep} attempts. */
@@ -57,22 +64,14 @@ abstract class TransferOperation<C extends Call> extends DeviceOperation<C> {
         return pending.stream().flatMap(PeerMessages::unmatched).toList();
     }
 
-    /** A blocking call keeps being polled, since it has to look for a deadlock. */
     @Override
     protected final boolean maySleep() {
-        if (call.isAsync()) return true;
-        if (tracker.hasOneCaller()) return false;
-        dispatcher.control.matching().forgetBlockedCall();
-        return true;
+        return !deadlock.applies();
     }
 
     @Override
-    final void checkWaiting(long waitedNanos) {
-        if (waitedNanos < DEADLOCK_NANOS || maySleep()) return;
-        List<LinkMessage> unmatched = unmatched();
-        if (unmatched.isEmpty() || unmatched.getFirst().peer() < 0) return;
-        LinkMessage first = unmatched.getFirst();
-        dispatcher.control.matching().requireNoDeadlock(first, first.isSend(), call.tag());
+    final void checkWaiting() {
+        deadlock.poll(this::unmatched);
     }
 
     @Override

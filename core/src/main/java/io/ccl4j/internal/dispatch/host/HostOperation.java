@@ -62,7 +62,7 @@ abstract class HostOperation<C extends Call> extends Operation<C> {
 
     /** A backend's own tasks have to be polled, so this is empty unless all are messages on the links. */
     @Override
-    protected final List<LinkMessage> unmatched() {
+    protected List<LinkMessage> unmatched() {
         List<Task> tasks = messages instanceof LinkMessage ? List.of(messages) : posted;
         if (call.isCollective() || !tasks.stream().allMatch(LinkMessage.class::isInstance)) return List.of();
         return tasks.stream()
@@ -78,11 +78,6 @@ abstract class HostOperation<C extends Call> extends Operation<C> {
 
     final List<Task> posted() {
         return posted;
-    }
-
-    /** Names the tasks of the call's messages, when nothing else of it is under way. */
-    final void setPosted(List<Task> tasks) {
-        posted = tasks;
     }
 
     /** Packs the tensors that are not dense, posts a message for each tensor, and unpacks those that have arrived. */

@@ -8,6 +8,7 @@ import io.ccl4j.internal.tensor.Exports;
 import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.MemoryScope;
+import io.ccl4j.internal.tensor.PinnedMemory;
 import io.ccl4j.internal.tensor.Pool;
 import io.ccl4j.internal.tensor.Storage;
 import io.ccl4j.internal.tensor.StreamEvent;
@@ -41,6 +42,7 @@ public final class DeviceMemory implements Memory, StreamHandle {
     private final Exports exports;
     private final HostBridge bridge;
     private final Pool pool;
+    private final PinnedMemory pinned = new PinnedMemory(this::allocatePinned);
     private long stream;
 
     public DeviceMemory(Driver driver, int index, DeviceHealth health, EventPool events) {
@@ -79,6 +81,19 @@ public final class DeviceMemory implements Memory, StreamHandle {
     @Override
     public Pool pool() {
         return pool;
+    }
+
+    @Override
+    public void emptyCache() {
+        pool.emptyCache();
+        pinned.emptyCache();
+    }
+
+    @Override
+    public View allocateOnHost(MemoryScope scratch, View model) {
+        return driver.hasPinnedMemory()
+                ? pinned.allocateLike(scratch, model)
+                : Memory.super.allocateOnHost(scratch, model);
     }
 
     @Override
@@ -184,6 +199,11 @@ public final class DeviceMemory implements Memory, StreamHandle {
     private Block allocate(long bytes) {
         long address = bound(() -> driver.allocate(bytes));
         return new Block(MemorySegment.ofAddress(address), bytes, () -> free(address));
+    }
+
+    private Block allocatePinned(long bytes) {
+        long address = bound(() -> driver.allocatePinned(bytes));
+        return new Block(HostMemory.INSTANCE.at(address, bytes), bytes, () -> run(() -> driver.freePinned(address)));
     }
 
     /** If binding fails, it tries once more, since nobody else knows the address and the memory would leak. */

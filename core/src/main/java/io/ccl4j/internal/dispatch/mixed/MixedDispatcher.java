@@ -1,0 +1,109 @@
+package io.ccl4j.internal.dispatch.mixed;
+
+import io.ccl4j.internal.call.ArgumentChecks;
+import io.ccl4j.internal.call.CollectiveCall;
+import io.ccl4j.internal.call.ControlCall;
+import io.ccl4j.internal.call.TensorListCall;
+import io.ccl4j.internal.call.TransferCall;
+import io.ccl4j.internal.control.LinkControlPlane;
+import io.ccl4j.internal.dispatch.CollectiveSequencer;
+import io.ccl4j.internal.dispatch.ControlOperation;
+import io.ccl4j.internal.dispatch.Dispatcher;
+import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.op.OperationTracker;
+import io.ccl4j.internal.tensor.HostMemory;
+import io.ccl4j.internal.tensor.Memory;
+import io.ccl4j.spi.Task;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out the calls of a group whose ranks have different backends. */
+public final class MixedDispatcher implements Dispatcher {
+    final OperationTracker tracker;
+    final LinkControlPlane control;
+    final Islands islands;
+    final Memory memory;
+    final CollectiveSequencer sequencer = new CollectiveSequencer();
+
+    /** Numbers this rank's tensor lists. */
+    final AtomicInteger tensorLists = new AtomicInteger();
+
+    private final Supplier<IslandGroup> openIsland;
+    private volatile @Nullable IslandGroup island;
+
+    /** {@code openIsland} makes the group of this rank's island, together with its other ranks. */
+    public MixedDispatcher(
+            OperationTracker tracker,
+            LinkControlPlane control,
+            Islands islands,
+            Memory memory,
+            Supplier<IslandGroup> openIsland) {
+        this.tracker = tracker;
+        this.control = control;
+        this.islands = islands;
+        this.memory = memory;
+        this.openIsland = openIsland;
+    }
+
+    @Override
+    public Operation<TransferCall> operationFor(TransferCall call) {
+        return MixedTransfers.of(this, call);
+    }
+
+    @Override
+    public Operation<CollectiveCall> operationFor(CollectiveCall call) {
+        return new MixedOperation<>(this, call) {
+            @Override
+            Task post(Steps steps) {
+                return new MixedCollective(dispatcher, call, steps).start();
+            }
+        };
+    }
+
+    @Override
+    public Operation<TensorListCall> operationFor(TensorListCall call) {
+        return MixedTransfers.of(this, call);
+    }
+
+    @Override
+    public Operation<ControlCall> operationFor(ControlCall call) {
+        if (!call.isCollective()) return new ControlOperation(tracker, call);
+        return new MixedOperation<>(this, call) {
+            @Override
+            Task post(Steps steps) {
+                return call.startMessages();
+            }
+        };
+    }
+
+    @Override
+    public void open(ArgumentChecks checks) {
+        island = openIsland.get();
+    }
+
+    IslandGroup island() {
+        return Objects.requireNonNull(island);
+    }
+
+    boolean isOnDevice() {
+        return !(memory instanceof HostMemory);
+    }
+
+    @Override
+    public long reservedBytes() {
+        return island().dispatcher().reservedBytes();
+    }
+
+    @Override
+    public long reservedBytes(int peer) {
+        return islands.isOwn(peer) ? island().dispatcher().reservedBytes(islands.within(peer)) : 0;
+    }
+
+    @Override
+    public void close() {
+        IslandGroup opened = island;
+        if (opened != null) opened.close().run();
+    }
+}
