@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ResourceLock;
@@ -76,6 +77,23 @@ class ConformanceTest {
                 .set("CCL4J_EMULATOR_PROFILE", profile)
                 .set("CCL4J_EMULATOR_DEVICES_PER_HOST", perHost);
         passes(ccl4j, !profile.endsWith("310p"), ranks, "--exclude", ranks == 3 ? OF_FIXED_SIZE : "");
+    }
+
+    @Tag("slow")
+    @Test
+    void passesASampleInAMixedGroup() {
+        passesMixed("hccl,cpu,nccl,hccl", 4, "--filter", "random combinations|^(batch|cancel|recvAny|sendTensors):");
+    }
+
+    @Tag("exhaustive")
+    @ParameterizedTest(name = "{0}, {1} ranks")
+    @CsvSource({"'hccl,nccl', 4", "'hccl,cpu', 4", "'hccl,nccl,cpu', 6"})
+    void passesInAMixedGroup(String backends, int ranks) {
+        passesMixed(backends, ranks, "--filter", "");
+    }
+
+    private void passesMixed(String backends, int ranks, String option, String value) {
+        passes(new Ccl4j(folder), false, ranks, "--emulate", "--backend", backends, option, value);
     }
 
     @Tag("exhaustive")

@@ -6,10 +6,12 @@ import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 import io.ccl4j.emulator.CallLog;
 import io.ccl4j.integration.Ccl4j.Ended;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -43,14 +45,17 @@ class KvCacheExampleTest {
         return rounds;
     }
 
-    @ParameterizedTest
-    @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
-    void everyRequestIsDeliveredOrCancelledInFlatMemory(Setup setup) {
-        String source = Path.of("../examples/KvCache.java").toAbsolutePath().toString();
-        Ended run = new Ccl4j(folder)
-                .on(setup)
-                .set("CCL4J_EMULATOR_LOG", folder.resolve("calls"))
-                .launch("run", 3, List.of(source, String.valueOf(ROUNDS)))
+    @Test
+    void prefillOnGpusFeedsDecodeOnAnNpu() {
+        var _ = runAndCheck(new Ccl4j(folder), "--emulate", "--backend", "hccl,nccl,nccl");
+    }
+
+    private List<List<Round>> runAndCheck(Ccl4j ccl4j, String... options) {
+        List<String> arguments = new ArrayList<>(List.of(options));
+        arguments.addAll(
+                List.of(Path.of("../examples/KvCache.java").toAbsolutePath().toString(), String.valueOf(ROUNDS)));
+        Ended run = ccl4j.set("CCL4J_EMULATOR_LOG", folder.resolve("calls"))
+                .launch("run", 3, arguments)
                 .await()
                 .succeeded();
 
@@ -68,6 +73,13 @@ class KvCacheExampleTest {
             // The cache depends on how many requests happened to overlap. This is the scratch of them all at once.
             assertThat(rank).allSatisfy(round -> assertThat(round.cached).isLessThan(8 * POOL_BYTES));
         }
+        return ranks;
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
+    void everyRequestIsDeliveredOrCancelledInFlatMemory(Setup setup) {
+        List<List<Round>> ranks = runAndCheck(new Ccl4j(folder).on(setup));
         if (!setup.isEmulated()) return;
         long reported = ranks.stream()
                 .mapToLong(rank -> rank.getLast().inUse + rank.getLast().cached)
