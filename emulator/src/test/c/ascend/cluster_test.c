@@ -52,6 +52,24 @@ TEST(two_communicators_on_the_vector_cores_must_take_turns,
     VIOLATION("in the mode AIV");
 }
 
+TEST(only_a_new_release_takes_a_peer_twice_in_a_batch, .ranks = 2) {
+    HcclComm comm = join(2, rank);
+    HcclSendRecvType kind = rank == 0 ? HCCL_SEND : HCCL_RECV;
+    HcclSendRecvItem items[] = {item(kind, device_memory(4), 4, 1 - rank), item(kind, device_memory(4), 4, 1 - rank)};
+    OK(HcclBatchSendRecv(items, 2, comm, stream));
+    if (!CANN_9) VIOLATION("twice in one direction");
+    await_stream();
+}
+
+TEST(a_thread_queues_work_for_one_device_only) {
+    OK(HcclBarrier(join(1, 0), stream));
+    await_stream();
+    start_rank(1);
+    OK(HcclBarrier(join(1, 0), stream));
+    VIOLATION("one of device 0");
+    await_stream();
+}
+
 TEST(a_stream_in_capture_says_so_and_takes_no_work) {
     aclmdlRICaptureStatus status;
     aclmdlRI graph;

@@ -14,9 +14,19 @@ static bool file_exists_for(const HcclRootInfo *info) {
     return access(path, F_OK) == 0;
 }
 
+/* The process cannot exit while a root info waits for its ranks. */
+static void spend(const HcclRootInfo *info) {
+    HcclComm comm;
+    if (!file_exists_for(info)) return;
+    OK(HcclCommInitRootInfo(1, info, 0, &comm));
+    OK(HcclCommDestroy(comm));
+}
+
 static HcclResult join_alone(const void *config, HcclComm *comm) {
     HcclRootInfo info = share_root_info(0);
-    return HcclCommInitRootInfoConfig(1, &info, 0, config, comm);
+    HcclResult result = HcclCommInitRootInfoConfig(1, &info, 0, config, comm);
+    spend(&info);
+    return result;
 }
 
 TEST(init_blocks_until_the_last_rank_comes_and_leaves_no_file, .ranks = 3) {
@@ -47,6 +57,7 @@ static HcclRootInfo root_info_of_a_process_that_ends(bool killed) {
     HcclRootInfo info;
     OK(pipe(ends));
     if (fork() == 0) {
+        if (!killed) setenv("CCL4J_EMULATOR_CONNECT_TIMEOUT_MS", "300", 1);
         OK(aclInit(NULL));
         OK(aclrtSetDevice(0));
         OK(HcclGetRootInfo(&info));
@@ -65,11 +76,13 @@ TEST(a_root_info_and_its_file_end_with_their_process, .bare = true) {
     HcclComm comm;
     OK(aclInit(NULL));
     OK(aclrtSetDevice(0));
-    FAILS(HCCL_E_TCP_CONNECT, HcclCommInitRootInfo(1, &exited, 0, &comm), "exited");
+    /* Its exit has waited for the root info to expire. */
+    FAILS(HCCL_E_TIMEOUT, HcclCommInitRootInfo(1, &exited, 0, &comm), "expired");
     FAILS(HCCL_E_TCP_CONNECT, HcclCommInitRootInfo(1, &killed, 0, &comm), "the id");
     OK(HcclGetRootInfo(&fresh));
     CHECK(!file_exists_for(&killed));
     CHECK(!file_exists_for(&forgotten));
+    spend(&fresh);
 }
 
 TEST(bad_arguments_to_init_are_refused) {
@@ -144,6 +157,7 @@ TEST(out_of_range_variables_are_refused) {
         unsetenv(bad[i][0]);
     }
     OK(HcclGetRootInfo(&info));
+    spend(&info);
 }
 
 static HcclCommConfig declared_as(uint64_t size, uint32_t magic, uint32_t version) {
