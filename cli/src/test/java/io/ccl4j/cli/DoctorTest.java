@@ -3,6 +3,8 @@ package io.ccl4j.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ccl4j.emulator.CallLog;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -91,6 +93,18 @@ class DoctorTest {
         assertThat(result.out().lines().toList())
                 .anyMatch(line -> line.startsWith("  FAILED: ") && line.contains(text))
                 .endsWith("ProcessGroup.init() would choose " + backend + ", but its trial has failed.");
+    }
+
+    @Tag("slow")
+    @Test
+    void aPortOfHcclsThatIsTakenIsNamed() throws Exception {
+        try (var socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            Shell.Result result = new Shell(folder)
+                    .set("HCCL_HOST_SOCKET_PORT_RANGE", String.valueOf(socket.getLocalPort()))
+                    .ccl4j("doctor", "--emulate", "--backend", "hccl");
+
+            assertThat(result.out()).contains("Advice: HCCL listens on", "now hold " + socket.getLocalPort());
+        }
     }
 
     @Tag("slow")

@@ -102,6 +102,15 @@ public final class HcclBackend implements DeviceBackend {
     }
 
     @Override
+    public List<String> advice() {
+        Settings environment = name ->
+                Optional.ofNullable(System.getenv(name)).map(String::strip).filter(value -> !value.isEmpty());
+        try (var _ = CannGate.enter()) {
+            return new HcclPorts(environment, release().chip().choosesPorts(), Path.of("/")).advice();
+        }
+    }
+
+    @Override
     public Driver open(int device) {
         try (var _ = CannGate.enter()) {
             return new HcclDriver(cann(), release().chip(), device);

@@ -20,6 +20,9 @@ import java.util.stream.Stream;
 /** Stands for a compute engine in a rank's process: it calls ACL or CUDA itself, on the thread that made it. */
 final class Engine {
     private static final int CU_STREAM_NON_BLOCKING = 1;
+    private static final int CU_STREAM_CAPTURE_MODE_GLOBAL = 0;
+    private static final int NCCL_FLOAT32 = 7;
+    private static final int NCCL_SUM = 0;
     private static final int ACL_MEM_MALLOC_HUGE_FIRST = 0;
     private static final int ACL_MEMCPY_DEVICE_TO_DEVICE = 3;
     private static final int ACL_HBM_MEM = 1;
@@ -69,9 +72,20 @@ final class Engine {
         call(cuda ? "cuStreamSynchronize" : "aclrtSynchronizeStream", stream);
     }
 
-    /** Makes a stream of an NPU record a graph. */
+    /** Makes a stream record a graph. On a GPU that forbids many calls to every thread, as it does by default. */
     void beginCapture(long stream) {
-        call("aclmdlRICaptureBegin", stream, ACL_CAPTURE_MODE_RELAXED);
+        if (cuda) call("cuStreamBeginCapture_v2", stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+        else call("aclmdlRICaptureBegin", stream, ACL_CAPTURE_MODE_RELAXED);
+    }
+
+    /** Fails if a call has spoilt the capture on this GPU's stream. */
+    void endCapture(long stream) {
+        call("cuStreamEndCapture", stream, out.address());
+    }
+
+    /** Sums one float32 in place, on a blocking communicator. */
+    void sumWithNccl(long address, long comm, long stream) {
+        call("ncclAllReduce", address, address, 1L, NCCL_FLOAT32, NCCL_SUM, comm, stream);
     }
 
     /** Queues a kernel that gives every byte this value. */
