@@ -8,10 +8,13 @@ module io.ccl4j {
     requires transitive io.ccl4j.format;
     requires io.ccl4j.kernels;
     requires io.ccl4j.transport;
+    requires java.management;
     requires jdk.jfr;
 
     exports io.ccl4j;
     exports io.ccl4j.spi;
+    exports io.ccl4j.internal.status to
+            io.ccl4j.cli;
 exports io.ccl4j.internal.bootstrap to io.ccl4j.cli, io.ccl4j.conformance;
 exports io.ccl4j.internal.config to io.ccl4j.cli, io.ccl4j.conformance;
 

@@ -1,6 +1,7 @@
 package io.ccl4j;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -21,8 +22,30 @@ public interface OperationRecord {
     /** The size of its tensors; of a collective's larger side. */
     long bytes();
 
+    /** When the call was made, by this host's clock. */
+    default Instant start() {
+        return Instant.EPOCH;
+    }
+
     /** From the call to the end. */
     Duration duration();
+
+    /**
+     * The part of the duration that was spent waiting for peers. For a collective that is from its turn, after the group's
+     * earlier ones, until all ranks had made the call. For any other call it is the time in which nothing could move.
+     */
+    default Duration waited() {
+        return Duration.ZERO;
+    }
+
+    /**
+     * The rank that made a collective's call last, which may be this one, or the peer that another call waited for last.
+     * Ranks that come at almost the same time may each name another. It is empty if a send or a receive did not wait, if
+     * the ranks never all came, and for a collective that {@code CCL4J_CHECKS=off} leaves unchecked.
+     */
+    default OptionalInt lastToArrive() {
+        return OptionalInt.empty();
+    }
 
     Optional<CclException> failure();
 }

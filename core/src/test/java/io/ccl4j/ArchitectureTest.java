@@ -29,6 +29,7 @@ class ArchitectureTest {
             "control",
             "call",
             "op",
+            "status",
             "dispatch",
             "dispatch.host",
             "dispatch.fake",

@@ -13,6 +13,7 @@ import picocli.CommandLine.ScopeType;
         description = "Collective communication for the JVM.",
         subcommands = {
             RunCommand.class,
+            StatusCommand.class,
             DoctorCommand.class,
             ConformanceCommand.class,
             BenchCommand.class,

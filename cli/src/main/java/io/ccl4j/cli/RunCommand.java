@@ -1,6 +1,7 @@
 package io.ccl4j.cli;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -8,6 +9,7 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
@@ -20,6 +22,12 @@ final class RunCommand implements Callable<Integer> {
 
     @Mixin
     private FailurePolicy policy = new FailurePolicy();
+
+    @Option(
+            names = "--trace",
+            paramLabel = "FILE",
+            description = "Write one timeline of all ranks' operations, which Perfetto opens.")
+    private @Nullable Path traceFile;
 
     @Parameters(index = "0", paramLabel = "PROGRAM", description = "Program.java, app.jar or a class name.")
     private String programName = "";
@@ -54,10 +62,13 @@ final class RunCommand implements Callable<Integer> {
                 ? AotCache.find()
                 : null;
         try (StopSignal signal = new StopSignal();
+                Trace trace = traceFile == null ? null : new Trace(traceFile);
                 Program program = Program.prepare(programName, launcher.libraries(), launcher.jvmOptions());
                 Hosts hosts = launcher.meetHosts("run", signal)) {
+            Map<String, String> variables = trace == null ? Map.of() : trace.begin(hosts);
             int status = launcher.run(
-                    cache == null ? program : cache.apply(program), arguments, _ -> Map.of(), policy, hosts, signal);
+                    cache == null ? program : cache.apply(program), arguments, _ -> variables, policy, hosts, signal);
+            if (trace != null) trace.end(hosts, signal);
             if (status == 0 && cache != null && program.jvmOptions().isEmpty())
                 new AotTraining(cache, signal).makeMissing(program.compiled() != null);
             return status;

@@ -205,15 +205,13 @@ class GrowTest {
         var early = join(newcomer(), GrowTest::sum);
         awaitWaiting(1);
         members(2, world -> {
-            // A group of one has nobody to wait for, so that its short timeout is that of the newcomers alone.
-            if (world.rank() == 0) {
-                ProcessGroup alone = world.newGroup(Map.of("CCL4J_TIMEOUT", "1"), 0);
-                assertThatThrownBy(() -> alone.grow(store, 2))
-                        .isInstanceOf(CclTimeoutException.class)
-                        .hasMessageContaining("1 of 2 newcomers came");
-                assertThat(alone.failure()).isEmpty();
-                sum(alone);
-            }
+            world.barrier();
+            ProcessGroup hasty = world.newGroup(Map.of("CCL4J_TIMEOUT", "5"));
+            assertThatThrownBy(() -> hasty.grow(store, 2))
+                    .isInstanceOf(CclTimeoutException.class)
+                    .hasMessageContaining("1 of 2 newcomers came");
+            assertThat(hasty.failure()).isEmpty();
+            sum(hasty);
             try (ProcessGroup grown = world.grow(store, 1)) {
                 sum(grown);
             }

@@ -35,6 +35,8 @@ public final class AllCases {
                         CollectiveRefusalCases.all(),
                         MismatchCases.all(),
                         GroupCases.all(),
+                        GrowthCases.all(),
+                        ArrivalCases.all(),
                         ObjectCases.all(),
                         HugeCases.all())
                 .flatMap(List::stream)

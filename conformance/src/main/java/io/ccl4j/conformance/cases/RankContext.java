@@ -3,6 +3,7 @@ package io.ccl4j.conformance.cases;
 import io.ccl4j.DType;
 import io.ccl4j.Device;
 import io.ccl4j.ProcessGroup;
+import io.ccl4j.Store;
 import io.ccl4j.Tensor;
 import io.ccl4j.conformance.reference.Expected;
 import io.ccl4j.conformance.reference.TensorData;
@@ -33,17 +34,30 @@ public final class RankContext {
     private ProcessGroup group;
     private final boolean full;
     private final Function<String, List<String>> barrier;
+    private final Store store;
+    private final ProcessGroup.Builder settings;
     private List<Expectation> expectations = new ArrayList<>();
     private List<Tensor> owned = new ArrayList<>();
     private String label = "";
     private String skipReason = "";
     private final StringJoiner digests = new StringJoiner("\n");
 
-    /** {@code barrier} waits for the group's ranks without using the backend, and all-gathers one string from each. */
-    public RankContext(ProcessGroup group, boolean full, Function<String, List<String>> barrier) {
+    /**
+     * @param barrier waits for the group's ranks without using the backend, and all-gathers one string from each
+     * @param store one that all ranks have
+     * @param settings those with which this rank has joined the world
+     */
+    public RankContext(
+            ProcessGroup group,
+            boolean full,
+            Function<String, List<String>> barrier,
+            Store store,
+            ProcessGroup.Builder settings) {
         this.group = group;
         this.full = full;
         this.barrier = barrier;
+        this.store = store;
+        this.settings = settings;
     }
 
     /** Returns why the case does not apply to this backend, or the empty string if it has passed. */
@@ -82,6 +96,20 @@ public final class RankContext {
     /** Waits for all ranks of the case, through the store rather than the backend under test. */
     void storeBarrier() {
         var _ = barrier.apply("");
+    }
+
+    /** Like {@link #storeBarrier}, and returns every rank's note. */
+    List<String> storeAllGather(String note) {
+        return barrier.apply(note);
+    }
+
+    Store store() {
+        return store;
+    }
+
+    /** Waits for a group that grows through {@link #store}. */
+    ProcessGroup joinAsNewcomer() {
+        return settings.store(store).join();
     }
 
     /** Runs a part of a case. The message of a failure starts with the name of the step. */

@@ -49,11 +49,11 @@ final class CaseRunner {
      * Runs a case, and returns the results of all ranks. A passing result has a summary only if the case does not
      * apply.
      */
-    List<RankResult> runCase(Case testCase, ProcessGroup world) {
+    List<RankResult> runCase(Case testCase, ProcessGroup world, ProcessGroup.Builder settings) {
         Duration limit = timeoutOn(world).multipliedBy(testCase.slow() ? SLOW_TIMEOUT_FACTOR : TIMEOUT_FACTOR);
         return step(testCase.name(), limit, () -> {
             int members = testCase.groupSize(world.size());
-            return rank < members ? runOnGroup(testCase, world, members) : "";
+            return rank < members ? runOnGroup(testCase, world, settings, members) : "";
         });
     }
 
@@ -70,12 +70,13 @@ final class CaseRunner {
         return resultStore.collect(name, () -> false);
     }
 
-    private String runOnGroup(Case testCase, ProcessGroup world, int members) throws Exception {
+    private String runOnGroup(Case testCase, ProcessGroup world, ProcessGroup.Builder settings, int members)
+            throws Exception {
         ResultStore.StoreBarrier barrier = resultStore.barrier(testCase.name(), rank, members);
         try (ProcessGroup group = world.newGroup(
                 options(testCase, world), IntStream.range(0, members).toArray())) {
             violations.checkVisible(group.device());
-            return new RankContext(group, plan.full(), barrier).run(testCase.body());
+            return new RankContext(group, plan.full(), barrier, resultStore.store(), settings).run(testCase.body());
         } catch (Exception | Error e) {
             barrier.abort();
             throw e;

@@ -58,11 +58,10 @@ public final class ProcessRun {
         var violations = new Violations();
         var runner = new CaseRunner(plan, resultStore, rank, violations);
         var joined = new AtomicReference<ProcessGroup>();
+        ProcessGroup.Builder settings =
+                ProcessGroup.builder().store(store).timeout(plan.timeout().multipliedBy(4));
         List<RankResult> joining = runner.step(ResultStore.JOINING, () -> {
-            ProcessGroup world = ProcessGroup.builder()
-                    .store(store)
-                    .timeout(plan.timeout().multipliedBy(4))
-                    .init();
+            ProcessGroup world = settings.init();
             joined.set(world);
             violations.checkVisible(world.device());
             String backends = IntStream.range(0, world.size())
@@ -77,7 +76,7 @@ public final class ProcessRun {
         boolean passed = true;
         for (Case testCase : plan.cases()) {
             if (!testCase.appliesTo(plan.ranks())) continue;
-            List<RankResult> rankResults = runner.runCase(testCase, world);
+            List<RankResult> rankResults = runner.runCase(testCase, world, settings);
             if (ResultStore.anyLost(rankResults)) return RunStatus.ABORTED;
             passed &= ResultStore.allPassed(rankResults);
         }

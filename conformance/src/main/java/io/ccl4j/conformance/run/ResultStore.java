@@ -66,6 +66,10 @@ final class ResultStore {
         return rankResults.stream().anyMatch(rankResult -> rankResult.kind() == RankResult.Kind.LOST);
     }
 
+    Store store() {
+        return store;
+    }
+
     void heartbeat(int rank) {
         store.add(key("heartbeat", rank), 1);
     }

@@ -5,6 +5,8 @@ import io.ccl4j.ProcessGroup;
 import io.ccl4j.Store;
 import io.ccl4j.conformance.cases.Case;
 import java.net.InetAddress;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /** Runs single cases with ranks as threads of this JVM, each in a world of its own. */
@@ -35,11 +37,15 @@ public final class ThreadRun {
         int size = testCase.groupSize(plan.ranks());
         try (Store store = Store.host(InetAddress.getLoopbackAddress().getHostAddress(), 0)) {
             var resultStore = new ResultStore(store, size, plan.timeout());
+            var builders = new ConcurrentHashMap<Thread, ProcessGroup.Builder>();
             LocalRanks.run(
                     size,
-                    builder -> settings.accept(builder.timeout(plan.timeout().multipliedBy(2))),
-                    world ->
-                            new CaseRunner(plan, resultStore, world.rank(), new Violations()).runCase(testCase, world));
+                    builder -> {
+                        builders.put(Thread.currentThread(), builder);
+                        settings.accept(builder.timeout(plan.timeout().multipliedBy(2)));
+                    },
+                    world -> new CaseRunner(plan, resultStore, world.rank(), new Violations())
+                            .runCase(testCase, world, Objects.requireNonNull(builders.get(Thread.currentThread()))));
             CaseResult result = CaseResult.of(
                     testCase.topic(), testCase.description(), size, resultStore.collect(testCase.name(), () -> true));
             if (result.status() == CaseResult.Status.NOT_APPLICABLE) {

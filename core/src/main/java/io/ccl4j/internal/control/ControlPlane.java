@@ -6,6 +6,7 @@ import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.IntConsumer;
 
 /**
  * What the ranks of one group say to each other apart from their tensors: it compares their calls, carries a vendor's
@@ -98,6 +99,9 @@ public interface ControlPlane {
     default long agreedMaximum() {
         throw unsupported("agreeing on an order");
     }
+
+    /** Has the next comparison of all ranks say, as it ends, which of them came last. */
+    default void onNextArrival(IntConsumer lastToArrive) {}
 
     /** A number that all ranks of the group have, and no other group of any job. */
     default long uniqueId() {

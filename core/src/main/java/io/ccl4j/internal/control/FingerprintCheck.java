@@ -36,6 +36,8 @@ final class FingerprintCheck implements Task {
     /** The step in which the ranks beyond the power of two send to their proxies. The step after the rounds answers. */
     private static final int TO_PROXIES = -1;
 
+    final LastArrival lastArrival;
+
     private final GroupLinks links;
     private final Topic topic;
     private final LinkMessage received;
@@ -60,7 +62,7 @@ final class FingerprintCheck implements Task {
     private int partner;
     private boolean agreed;
 
-    /** Whether the current step has a message to receive. */
+    /** Whether the current step has a message to receive, whose signature is still unread. */
     private boolean heard;
 
     private @Nullable Task mismatchExchange;
@@ -70,7 +72,8 @@ final class FingerprintCheck implements Task {
         this.topic = topic;
         sent = new LinkMessage(links);
         received = new LinkMessage(links);
-        received.ignoreSignatureBits(topic == Topic.PAIR_ATTEMPTS ? -1 : DECLINED);
+        lastArrival = new LastArrival(links.rank(), topic == Topic.COLLECTIVE_CHECK ? links.size() : 0);
+        received.ignoreSignatureBits(topic == Topic.PAIR_ATTEMPTS ? -1 : DECLINED | lastArrival.mask);
         rank = links.rank();
         size = links.size();
         powerOfTwo = Integer.highestOneBit(size);
@@ -152,7 +155,8 @@ final class FingerprintCheck implements Task {
 
     private FingerprintCheck start(CallFingerprint fingerprint, int with, long bytes) {
         call = fingerprint;
-        hash = fingerprint.hash() & ~DECLINED;
+        hash = fingerprint.hash() & ~(DECLINED | lastArrival.mask);
+        lastArrival.start();
         if (!sent.isDone()) sent = new LinkMessage(links);
         bytesEach = bytes;
         peer = with;
@@ -182,6 +186,7 @@ final class FingerprintCheck implements Task {
         }
         if (agreed && (!call.hasSplits() || areSplitsBalanced())) {
             call = NONE;
+            lastArrival.end();
             return Progress.DONE;
         }
         mismatchExchange = exchangeDescriptions();
@@ -212,11 +217,14 @@ final class FingerprintCheck implements Task {
 
     /** A message with the wrong signature may never be received, so after a mismatch no rank waits for its own send. */
     private boolean isStepOver() {
-        if (!received.isDone()) return false;
+        if (!received.isDone()) {
+            lastArrival.onIdlePoll();
+            return false;
+        }
         Failure failure = received.failure();
         if (failure instanceof Failure.Mismatch) agreed = false;
         else if (failure != null) throw links.explain(failure, partner);
-        else if (heard && received.signature() != hash) declined = true;
+        else if (heard) readSignature(received.signature());
         if (!agreed) return true;
         if (!sent.isDone()) return false;
         Failure unsent = sent.failure();
@@ -224,11 +232,17 @@ final class FingerprintCheck implements Task {
         return true;
     }
 
+    private void readSignature(long signature) {
+        heard = false;
+        if ((signature & ~lastArrival.mask) != hash) declined = true;
+        lastArrival.onMessage(signature, step == rounds);
+    }
+
     private void send(long offset, long bytes) {
         // After a mismatch the last send may still be under way, and its request cannot be used again.
         LinkMessage message = agreed ? sent : new LinkMessage(links);
-        links.linkGroup.send(
-                message, partner, linkTag(), !agreed ? 0 : declined ? hash | DECLINED : hash, gathered, offset, bytes);
+        long signature = hash | lastArrival.bits() | (declined ? DECLINED : 0);
+        links.linkGroup.send(message, partner, linkTag(), agreed ? signature : 0, gathered, offset, bytes);
     }
 
     private void receive(long offset, long bytes) {

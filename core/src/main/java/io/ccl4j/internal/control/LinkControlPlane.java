@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntConsumer;
 
 /** The control plane of a group whose ranks all run ccl4j, and talk over its links. */
 public final class LinkControlPlane implements ControlPlane {
@@ -116,6 +117,11 @@ public final class LinkControlPlane implements ControlPlane {
     @Override
     public long agreedMaximum() {
         return check.greatestWord();
+    }
+
+    @Override
+    public void onNextArrival(IntConsumer lastToArrive) {
+        check.lastArrival.tell(lastToArrive);
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.ccl4j.internal.control;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.transport.link.Failure;
 import io.ccl4j.transport.link.LinkGroup;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -16,6 +17,10 @@ final class RollCall implements ControlPlane.Diagnosis {
 
     private final GroupLinks links;
     private final List<Integer> others;
+
+    /** The answers that have come. They are kept here, since another roll call makes the links forget them. */
+    private final long[] answers;
+
     private final Clock clock;
     private final long deadline;
 
@@ -23,6 +28,8 @@ final class RollCall implements ControlPlane.Diagnosis {
         this.links = links;
         this.clock = clock;
         others = links.members.others();
+        answers = new long[links.size()];
+        Arrays.fill(answers, -1);
         deadline = clock.nanoTime() + ANSWER_NANOS;
         for (int peer : others) links.linkGroup.ask(peer, LinkGroup.PROGRESS);
     }
@@ -68,6 +75,7 @@ final class RollCall implements ControlPlane.Diagnosis {
     }
 
     private long entered(int peer) {
-        return links.linkGroup.answer(peer, LinkGroup.PROGRESS);
+        if (answers[peer] < 0) answers[peer] = links.linkGroup.answer(peer, LinkGroup.PROGRESS);
+        return answers[peer];
     }
 }

@@ -18,6 +18,7 @@ public final class CollectiveSequencer {
      */
     public boolean tryBegin(Operation<?> collective, long number) {
         if (turn.getAcquire() != number) return false;
+        collective.onTurn();
         if (collective.call().isAsync()) runningAsync.setRelease(collective);
         return true;
     }

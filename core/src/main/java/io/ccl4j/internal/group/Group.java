@@ -23,6 +23,7 @@ import io.ccl4j.internal.dispatch.mixed.IslandGroup;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.op.Recorder;
+import io.ccl4j.internal.status.ProcessStatus;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.internal.util.Clock;
@@ -87,6 +88,7 @@ public final class Group {
         tracker = opened.tracker();
         dispatcher = opened.dispatcher();
         checks = new ArgumentChecks(memory, tracker.control(), members, settings, tracker.clock());
+        ProcessStatus.add(tracker, backend.name());
     }
 
     // Operations. The caller fills in the call, if it has not been, and runs the operation.
@@ -195,10 +197,12 @@ public final class Group {
     public static Group world(Options options, @Nullable StoreClient store, Clock clock) {
         var backend = ConfiguredBackend.ofWorld(options);
         var _ = GroupSettings.of(options);
-        Job job = backend.join(options.forBackend(backend.name()), store, clock);
-        Members everyone = job.world();
-        return withoutParent(job, everyone, options, backend, new Recorder(everyone.rank()))
-                .open("init");
+        try (var _ = ProcessStatus.meeting("In init, meeting the other ranks")) {
+            Job job = backend.join(options.forBackend(backend.name()), store, clock);
+            Members everyone = job.world();
+            return withoutParent(job, everyone, options, backend, new Recorder(everyone.rank()))
+                    .open("init");
+        }
     }
 
     /** Takes over one reference to the job. */
@@ -264,7 +268,9 @@ public final class Group {
 
     /** A group of the members that call this too. It has no parent, so that closing this one leaves it open. */
     public Group shrink() {
-        return shrink(false);
+        try (var _ = ProcessStatus.meeting("In shrink, looking for the survivors")) {
+            return shrink(false);
+        }
     }
 
     private Group shrink(boolean isRetry) {
@@ -293,8 +299,10 @@ public final class Group {
     public Group grow(StoreClient store, int count) {
         tracker.requireUsable();
         ConfiguredBackend configured = backend.with(options);
-        Invitation place = new Growth(this, job, options, store).invite(count);
-        return grown(place, options, configured, store, tracker.clock(), new Recorder(tracker.recorder()));
+        try (var _ = ProcessStatus.meeting("In grow, meeting the newcomers")) {
+            Invitation place = new Growth(this, job, options, store).invite(count);
+            return grown(place, options, configured, store, tracker.clock(), new Recorder(tracker.recorder()));
+        }
     }
 
     /** A newcomer's side of {@link #grow}. */
@@ -302,8 +310,12 @@ public final class Group {
         var ofWorld = ConfiguredBackend.ofWorld(options);
         ConfiguredBackend configured = ofWorld.with(options);
         var _ = GroupSettings.of(options);
-        Invitation place = Growth.awaitInvitation(ofWorld, options, store);
-        return grown(place, options, configured, store, clock, new Recorder(place.rank()));
+        try (var _ = ProcessStatus.meeting("In join, waiting for a group to grow")) {
+            Invitation place = Growth.awaitInvitation(ofWorld, options, store);
+            // A trace knows a rank by the number that its launcher has given it.
+            int jobRank = options.number(Options.RANK, 0, Integer.MAX_VALUE).orElse(place.rank());
+            return grown(place, options, configured, store, clock, new Recorder(jobRank));
+        }
     }
 
     private static Group grown(
@@ -388,6 +400,7 @@ public final class Group {
         try {
             dispatcher.close();
         } finally {
+            ProcessStatus.remove(tracker);
             if (parent == null) job.close();
             else parent.subgroups.remove(this);
         }

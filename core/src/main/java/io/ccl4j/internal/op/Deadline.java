@@ -35,6 +35,10 @@ final class Deadline {
         return end - clock.nanoTime();
     }
 
+    Duration age() {
+        return timeout.minusNanos(nanosLeft());
+    }
+
     boolean hasExpired() {
         if (nanosLeft() > 0) return false;
         if (diagnosis == null) diagnosis = control.diagnose();

@@ -7,7 +7,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The last few operations of a rank, in all its groups, with which the message of a failure ends. */
-final class FlightLog {
+public final class FlightLog {
     private static final int REMEMBERED = 8;
 
     private final OperationInfo[] last =
@@ -15,6 +15,8 @@ final class FlightLog {
 
     /** Threads race for this number. At worst that garbles an entry, and it spares each operation an atomic step. */
     private int next;
+
+    FlightLog() {}
 
     /** Returns the number of the entry. */
     int add(String group, Call call, long sequence) {
@@ -29,16 +31,16 @@ final class FlightLog {
         OperationInfo entry = entry(number);
         if (entry.number != number) return;
         entry.ended = true;
-        entry.cause = failure;
+        entry.failed = failure != null;
     }
 
     /** A line for each operation. */
-    String summary() {
+    public String summary() {
         var lines = new StringJoiner("\n  ", "\nThe last operations here, oldest first:\n  ", "");
         for (int i = 0, oldest = next; i < REMEMBERED; i++) {
             OperationInfo entry = entry(oldest + i);
             if (entry.operation().isEmpty()) continue;
-            String outcome = !entry.ended ? "unfinished" : entry.cause == null ? "done" : "failed";
+            String outcome = !entry.ended ? "unfinished" : entry.failed ? "failed" : "done";
             lines.add(entry + (entry.bytes() == 0 ? "" : ", " + entry.bytes() + " bytes") + ": " + outcome);
         }
         return lines.toString();

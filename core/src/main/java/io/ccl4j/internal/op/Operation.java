@@ -1,5 +1,7 @@
 package io.ccl4j.internal.op;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Work;
@@ -16,6 +18,7 @@ import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Task.Progress;
 import java.lang.System.Logger.Level;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -44,7 +47,13 @@ public abstract class Operation<C extends Call> extends WorkHandle {
     private int logEntry;
 
     /** What the listeners are told, or null if nobody is listening. */
-    private @Nullable OperationInfo observed;
+    private @Nullable Observation observed;
+
+    /** Its place among the group's {@link SlowOperations}, which that class sets under its lock. */
+    int slot = SlowOperations.NO_SLOT;
+
+    /** Another thread's question, whom it is waiting for. The thread that polls answers. */
+    private volatile @Nullable CompletableFuture<List<Integer>> question;
 
     /** Whether several threads may poll it, which they then do one at a time, by setting {@link #polling}. */
     private boolean shared;
@@ -109,6 +118,11 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return false;
     }
 
+    /** Whether an idle poll means that it is waiting for a peer, and not for work of its own. */
+    protected boolean needsPeerToMove() {
+        return true;
+    }
+
     /** Makes an engine's stream wait for the result, or returns false if the work is not on a stream yet. */
     protected boolean tryMakeWait(long stream) {
         return false;
@@ -144,8 +158,9 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         // The start may show the operation to other threads, which must not poll it yet.
         polling.setPlain(shared);
         try {
-            observed = tracker.recorder().isObserved() ? describe() : null;
+            observed = tracker.recorder().isObserved() ? new Observation(describe(), tracker) : null;
             if (observed != null) tracker.recorder().onStart(observed);
+            if (sequence == 0 && call.isCollective()) onTurn();
             start();
         } catch (RuntimeException | Error e) {
             thrown = e;
@@ -169,6 +184,11 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return this;
     }
 
+    /** Called when the group's earlier collectives are out of this one's way. */
+    public final void onTurn() {
+        if (observed != null) observed.onTurn();
+    }
+
     @Override
     public final Progress poll() {
         if (isDone()) return Progress.DONE;
@@ -184,8 +204,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
     private Progress pollExclusively() {
         if (thrown == null) {
             try {
-                Progress progress =
-                        released ? Progress.DONE : shared && cancellation.isPending() ? advanceCancelling() : advance();
+                Progress progress = released ? Progress.DONE : observed == null ? step() : stepTimed(observed);
                 if (progress == Progress.DONE) progress = releaseAfterSuccess();
                 if (progress == Progress.DONE) return end(cancelled());
                 thrown = tracker.failure();
@@ -201,6 +220,17 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         CclException cause = tracker.failure();
         if (cause == null) cause = fail(thrown);
         return released || releaseAfterFailure() ? end(cause) : Progress.IDLE;
+    }
+
+    private Progress step() {
+        return shared && cancellation.isPending() ? advanceCancelling() : advance();
+    }
+
+    private Progress stepTimed(Observation times) {
+        times.beforePoll();
+        Progress progress = step();
+        if (progress == Progress.IDLE && needsPeerToMove()) times.onIdle(call.isCollective() ? List.of() : awaited());
+        return progress;
     }
 
     /** It is done when the operation has succeeded, or has been cancelled. */
@@ -266,7 +296,9 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         if (polls == Wait.SPINS) {
             polls++;
             deadline.start(call.timeout());
+            tracker.slowOperations().add(this);
         }
+        if (question != null) answerQuestion();
         if (call.isCollective() && tracker.settings().checks())
             tracker.control().requireNoEarlyDeparture(sequence());
         if (!released) checkPeersAlive();
@@ -281,12 +313,13 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     /** Nothing here throws, so that an operation ends exactly once. */
     private Progress end(@Nullable RuntimeException outcome) {
+        if (polls > Wait.SPINS) tracker.slowOperations().remove(this);
         setOutcome(outcome);
         CclException cause = outcome == null
                 ? null
                 : outcome instanceof CclException failure ? failure : new CclException("it was cancelled", outcome);
         tracker.recorder().log.end(logEntry, cause);
-        if (observed != null) tracker.recorder().onEnd(observed, cause);
+        if (observed != null) tracker.recorder().onEnd(observed, call, cause);
         if (shared) publishOutcome();
         tracker.onEnd();
         return Progress.DONE;
@@ -320,6 +353,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     private boolean watchUnmatched() {
         if (released || thrown != null || polls <= Wait.SPINS || cancellation.isPending() || !maySleep()) return false;
+        if (question != null) return false;
         List<LinkMessage> messages = unmatched();
         return !messages.isEmpty() && LinkMessage.whenAnyIsDone(messages, this::wake);
     }
@@ -350,6 +384,24 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         } finally {
             polling.setRelease(false);
         }
+    }
+
+    /** Any thread may call, as long as the operation is among the slow ones. */
+    final SlowOperations.Unfinished describeUnfinished() {
+        CompletableFuture<List<Integer>> answer = call.peer() < 0 ? question : completedFuture(List.of(call.peer()));
+        if (answer == null) {
+            answer = new CompletableFuture<>();
+            question = answer;
+            wake();
+        }
+        return new SlowOperations.Unfinished(
+                call.name(), sequence, call.bytes(), call.isCollective(), toString(), deadline.age(), answer);
+    }
+
+    private void answerQuestion() {
+        CompletableFuture<List<Integer>> asked = Objects.requireNonNull(question);
+        question = null;
+        asked.complete(released ? List.of() : awaited());
     }
 
     @Override

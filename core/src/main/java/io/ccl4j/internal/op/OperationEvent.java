@@ -1,5 +1,6 @@
 package io.ccl4j.internal.op;
 
+import io.ccl4j.internal.control.Members;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
 import jdk.jfr.Description;
@@ -7,6 +8,7 @@ import jdk.jfr.Event;
 import jdk.jfr.Label;
 import jdk.jfr.Name;
 import jdk.jfr.StackTrace;
+import jdk.jfr.Timespan;
 import org.jspecify.annotations.Nullable;
 
 /** One operation, for JDK Flight Recorder. */
@@ -15,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 @Category("ccl4j")
 @StackTrace(false)
 final class OperationEvent extends Event {
+    /** Is only asked whether such events are being recorded. */
+    static final OperationEvent SAMPLE = new OperationEvent();
+
     @Label("Rank")
     @Description("In the world")
     int rank;
@@ -36,17 +41,29 @@ final class OperationEvent extends Event {
     @DataAmount
     long bytes;
 
+    @Label("Waited")
+    @Description("For peers")
+    @Timespan
+    long waited;
+
+    @Label("Last to Arrive")
+    @Description("In the group, or -1")
+    int lastToArrive;
+
     @Label("Failure")
     @Nullable
     String failure;
 
-    void commit(OperationInfo info, int worldRank) {
-        rank = worldRank;
+    void commit(Observation info) {
+        Members members = info.tracker.control().members();
+        rank = members.worldRank(members.rank());
         group = info.group();
         operation = info.operation();
         sequence = info.sequence();
         peer = info.peer().orElse(-1);
         bytes = info.bytes();
+        waited = info.waited().toNanos();
+        lastToArrive = info.lastToArrive().orElse(-1);
         failure = info.failure().map(Throwable::toString).orElse(null);
         commit();
     }

@@ -1,15 +1,9 @@
 package io.ccl4j.internal.op;
 
-import io.ccl4j.CclException;
-import io.ccl4j.OperationRecord;
 import io.ccl4j.internal.call.Call;
-import java.time.Duration;
-import java.util.Optional;
-import java.util.OptionalInt;
-import org.jspecify.annotations.Nullable;
 
 /** An operation's name, number and outcome, without its tensors, so that remembering it keeps no memory alive. */
-final class OperationInfo implements OperationRecord {
+final class OperationInfo {
     private String group = "";
     private String operation = "";
     private boolean collective;
@@ -18,16 +12,10 @@ final class OperationInfo implements OperationRecord {
     private int tag;
     private long bytes;
 
-    // These are the recorder's.
+    // These are the flight log's.
     int number;
     boolean ended;
-    long nanos;
-
-    @Nullable
-    OperationEvent event;
-
-    @Nullable
-    CclException cause;
+    boolean failed;
 
     OperationInfo set(String groupName, Call call, long newSequence) {
         group = groupName;
@@ -40,39 +28,24 @@ final class OperationInfo implements OperationRecord {
         return this;
     }
 
-    @Override
-    public String group() {
+    String group() {
         return group;
     }
 
-    @Override
-    public String operation() {
+    String operation() {
         return operation;
     }
 
-    @Override
-    public long sequence() {
+    long sequence() {
         return sequence;
     }
 
-    @Override
-    public OptionalInt peer() {
-        return peer < 0 ? OptionalInt.empty() : OptionalInt.of(peer);
+    int peer() {
+        return peer;
     }
 
-    @Override
-    public long bytes() {
+    long bytes() {
         return bytes;
-    }
-
-    @Override
-    public Duration duration() {
-        return Duration.ofNanos(nanos);
-    }
-
-    @Override
-    public Optional<CclException> failure() {
-        return Optional.ofNullable(cause);
     }
 
     /** Such as {@code send to rank 1 with tag 5 (transfer 3 of group world)}. */

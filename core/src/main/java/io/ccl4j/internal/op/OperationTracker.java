@@ -27,6 +27,7 @@ public final class OperationTracker {
     private final Recorder recorder;
     private final Clock clock;
     private final String name;
+    private final SlowOperations slowOperations = new SlowOperations();
     private final AtomicLong transfers = new AtomicLong();
     private final AtomicInteger running = new AtomicInteger();
     private final AtomicBoolean closed = new AtomicBoolean();
@@ -59,6 +60,10 @@ public final class OperationTracker {
 
     public Recorder recorder() {
         return recorder;
+    }
+
+    public SlowOperations slowOperations() {
+        return slowOperations;
     }
 
     public Clock clock() {

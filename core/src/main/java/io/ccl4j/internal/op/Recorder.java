@@ -2,6 +2,7 @@ package io.ccl4j.internal.op;
 
 import io.ccl4j.CclException;
 import io.ccl4j.OperationListener;
+import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.Wait;
@@ -19,7 +20,7 @@ import jdk.jfr.FlightRecorder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reports a group's operations to its listeners and to JDK Flight Recorder. Nothing that those throw gets out of here.
+ * Reports a group's operations to its listeners, to JDK Flight Recorder and to a trace. Nothing that those throw gets out of here.
  */
 public final class Recorder {
     private static final int BACKLOG = 1 << 16;
@@ -60,29 +61,35 @@ public final class Recorder {
         listenerThread = parent.listenerThread;
     }
 
+    /** The rank's last few operations, in all its groups. */
+    public FlightLog history() {
+        return log;
+    }
+
     public List<OperationListener> listeners() {
         return listeners;
     }
 
     /** Whether anyone wants to hear of an operation. If not, it is neither described nor timed. */
     boolean isObserved() {
-        return hasListeners() || isJfrRecording();
+        return TraceLog.OF_PROCESS != null || hasListeners() || isJfrRecording();
     }
 
-    void onStart(OperationInfo operation) {
+    void onStart(Observation operation) {
         if (isJfrRecording()) {
             operation.event = new OperationEvent();
             operation.event.begin();
         }
         eachListener(listener -> Log.ifFails(LISTENER_FAILED, () -> listener.onStart(operation.operation())));
-        operation.nanos = System.nanoTime();
+        operation.begin();
+        if (TraceLog.OF_PROCESS != null) TraceLog.OF_PROCESS.onStart(operation, worldRank);
     }
 
-    void onEnd(OperationInfo operation, @Nullable CclException failure) {
+    void onEnd(Observation operation, Call call, @Nullable CclException failure) {
         Log.ifFails("The end of an operation was not reported", () -> {
-            operation.cause = failure;
-            operation.nanos = System.nanoTime() - operation.nanos;
-            if (operation.event != null) operation.event.commit(operation, worldRank);
+            operation.end(call, failure);
+            if (TraceLog.OF_PROCESS != null) TraceLog.OF_PROCESS.onEnd(operation);
+            if (operation.event != null) operation.event.commit(operation);
             eachListener(listener ->
                     listenerThread.execute(() -> Log.ifFails(LISTENER_FAILED, () -> listener.onEnd(operation))));
         });
@@ -97,7 +104,7 @@ public final class Recorder {
 
     /** Merely loading an event class starts up JDK Flight Recorder, so that is tested last. */
     private static boolean isJfrRecording() {
-        return FlightRecorder.isInitialized() && new OperationEvent().isEnabled();
+        return FlightRecorder.isInitialized() && OperationEvent.SAMPLE.isEnabled();
     }
 
     private boolean hasListeners() {

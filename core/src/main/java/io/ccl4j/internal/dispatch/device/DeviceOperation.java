@@ -110,6 +110,11 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     }
 
     @Override
+    protected final boolean needsPeerToMove() {
+        return !hasLaunches();
+    }
+
+    @Override
     protected List<Integer> awaited() {
         return hasLaunches() ? parts.get(finished).awaited() : List.of();
     }

@@ -1,0 +1,50 @@
+package io.ccl4j.internal.op;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * The unfinished operations of a group, for a thread that reports on them. An operation enters only once it has had to
+ * wait, so a quick one never comes here.
+ */
+public final class SlowOperations {
+    static final int NO_SLOT = -1;
+
+    /**
+     * An operation as it was a moment ago.
+     *
+     * @param awaited is completed by the thread that polls it, unless that is stuck or the operation ends first
+     */
+    public record Unfinished(
+            String operation,
+            long sequence,
+            long bytes,
+            boolean isCollective,
+            String description,
+            Duration age,
+            CompletableFuture<List<Integer>> awaited) {}
+
+    private final List<Operation<?>> operations = new ArrayList<>();
+
+    synchronized void add(Operation<?> operation) {
+        operation.slot = operations.size();
+        operations.add(operation);
+    }
+
+    synchronized void remove(Operation<?> operation) {
+        if (operation.slot == NO_SLOT) return;
+        Operation<?> last = operations.removeLast();
+        if (last.slot != operation.slot) {
+            operations.set(operation.slot, last);
+            last.slot = operation.slot;
+        }
+        operation.slot = NO_SLOT;
+    }
+
+    /** Under this lock no operation can end, and so none is used again for another call. */
+    public synchronized List<Unfinished> list() {
+        return operations.stream().map(Operation::describeUnfinished).toList();
+    }
+}
