@@ -303,7 +303,9 @@ public abstract class Operation<C extends Call> extends WorkHandle {
             tracker.control().requireNoEarlyDeparture(sequence());
         if (!released) checkPeersAlive();
 
-        if (call.hasOwnLimit() && call.isCancellable() && !cancellation.hasExpired() && deadline.nanosLeft() <= 0) {
+        if (call.hasOwnLimit() && call.isCancellable() && !cancellation.hasExpired()) {
+            // This limit only cancels, so the check below must not read the clock again and find it past.
+            if (deadline.nanosLeft() > 0) return;
             // If it has met its partner after all, it may finish under the group's timeout.
             cancellation.askForExpiry();
             deadline.start(tracker.settings().timeout());
