@@ -109,6 +109,7 @@ static emu_status make_link(emu_task *task, int64_t timeout) {
     emu_group *group = self->group;
     self->turn = emu_flow_next_turn(group);
     if (!is_linked(task)) {
+        emu_group_stall_link(group, task);
         emu_flow flow;
         describe(self, &flow);
         TRY(emu_flow_link(group, &flow, timeout));

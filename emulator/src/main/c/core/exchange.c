@@ -73,6 +73,7 @@ static emu_status link_peers(emu_task *task, int64_t timeout) {
     if (is_linked(task)) return EMU_OK;
     const emu_exchange *exchange = (emu_exchange *)task;
     emu_group *group = exchange->group;
+    emu_group_stall_link(group, task);
     emu_unlock();
     emu_segment_lock(group->segment);
     emu_status status = make_links(group, exchange, emu_deadline(timeout));

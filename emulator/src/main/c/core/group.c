@@ -146,6 +146,11 @@ void emu_group_leave(emu_group *group) {
     emu_segment_unlock(group->segment);
 }
 
+void emu_group_stall_link(const emu_group *group, const emu_task *task) {
+    int64_t end = emu_deadline(task->fate.link_stall);
+    while (!group->left && emu_now() < end) emu_pause(emu_next_look(end) - emu_now());
+}
+
 void emu_group_sign_off(emu_group *group) {
     group->segment->signed_off |= UINT64_C(1) << group->rank;
     ring(&group->segment->arrival_bell);

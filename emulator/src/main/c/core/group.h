@@ -61,6 +61,9 @@ void emu_group_release(emu_group *group);
 /* Breaks this rank's waits, now and later. The peers are not told. */
 void emu_group_leave(emu_group *group);
 
+/* Serves the stall that was injected into the setting up of a task's links, without the lock. Leaving ends it. */
+void emu_group_stall_link(const emu_group *group, const emu_task *task);
+
 /* Tells the peers that this rank will queue nothing more. */
 void emu_group_sign_off(emu_group *group);
 

@@ -10,9 +10,9 @@
 #define VARIABLE "CCL4J_EMULATOR_FAULTS"
 #define UNSET (-1)
 
-typedef enum { FAIL, NO_MEMORY, STALL, FAIL_TASK, STALL_TASK } effect;
+typedef enum { FAIL, NO_MEMORY, STALL, FAIL_TASK, STALL_TASK, STALL_LINK } effect;
 
-static const char *const EFFECTS[] = {"fail", "oom", "stall", "fail-task", "stall-task"};
+static const char *const EFFECTS[] = {"fail", "oom", "stall", "fail-task", "stall-task", "stall-link"};
 
 typedef struct {
     const char *functions;
@@ -42,10 +42,10 @@ static emu_status read_rule(char *text, rule *into) {
     while (into->effect < EMU_LENGTH(EFFECTS) && strcmp(name, EFFECTS[into->effect]) != 0) into->effect++;
     if (!*into->functions || into->effect == EMU_LENGTH(EFFECTS))
         return emu_refuse_by(EMU_RULE_SETTING, EMU_INVALID,
-                             VARIABLE ": '%s:%s' is not a function, a colon and one of fail, oom, stall, fail-task and "
-                                      "stall-task",
+                             VARIABLE ": '%s:%s' is not a function, a colon and one of fail, oom, stall, fail-task, "
+                                      "stall-task and stall-link",
                              into->functions, name);
-    bool stalls = into->effect == STALL || into->effect == STALL_TASK;
+    bool stalls = into->effect == STALL || into->effect == STALL_TASK || into->effect == STALL_LINK;
     for (const char *field; (field = strsep(&text, ":"));) {
         if (read_option(field, "device=", 0, EMU_MAX_DEVICES - 1, &into->device)) continue;
         if (read_option(field, "call=", 1, INT32_MAX, &into->call)) continue;
@@ -119,6 +119,7 @@ int emu_inject(int device, emu_codes codes) {
     case STALL: stall_call(stall); break;
     case FAIL_TASK: fate.fails = true; break;
     case STALL_TASK: fate.stall = stall; break;
+    case STALL_LINK: fate.link_stall = stall; break;
     }
     return 0;
 }

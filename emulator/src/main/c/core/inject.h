@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     bool fails;
     int64_t stall;
+    int64_t link_stall; /* before it sets up links, if it has to */
 } emu_task_fate;
 
 /* Comes before the body of a call, which runs only if this returns 0. It stalls without the lock. */

@@ -57,7 +57,8 @@ static emu_exchange *take_messages(communicator *comm) {
         exchange->messages[count] = each->message;
         exchange->messages[count].span = &task->spans[count];
         task->function = each->function;
-        task->fate = (emu_task_fate){task->fate.fails || each->fate.fails, task->fate.stall ?: each->fate.stall};
+        task->fate = (emu_task_fate){task->fate.fails || each->fate.fails, task->fate.stall ?: each->fate.stall,
+                                     task->fate.link_stall ?: each->fate.link_stall};
     }
     return exchange;
 }

@@ -99,6 +99,14 @@ TEST(an_injected_task_stall_holds_up_its_stream_alone,
     OK(aclrtDestroyStreamForce(stuck));
 }
 
+TEST(a_stalled_link_delays_a_first_call, .ranks = 2, .env = FAULTS "HcclSend:stall-link:ms=200") {
+    HcclComm comm = join(2, rank);
+    double start = seconds();
+    warm_up(comm, rank, 0, 1);
+    if (rank == 0) CHECK(seconds() - start >= 0.2);
+    OK(HcclCommDestroy(comm));
+}
+
 TEST(a_badly_written_injection_fails_every_call, .bare = true) {
     const char *bad[][2] = {{"aclInit", "'aclInit:'"},
                             {":fail", "':fail'"},

@@ -158,6 +158,7 @@ public final class Device {
      */
     public Tensor wrapAddress(long address, DType dtype, Format format, long[] shape, Runnable onRelease) {
         Objects.requireNonNull(onRelease, "onRelease");
+        memory.noteEngine();
         Storage storage = Storage.wrap(memory, dtype, shape, format, Storage.Origin.WRAPPED, bytes -> {
             int alignment = dtype.byteSize() / (dtype.isComplex() ? 2 : 1);
             if (bytes > 0 && (address == 0 || address % alignment != 0)) {

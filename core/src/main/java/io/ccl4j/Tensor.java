@@ -273,6 +273,7 @@ public final class Tensor implements AutoCloseable {
         if (!storage.segment().isNative())
             throw new CclException("a tensor that wraps a Java array has no address; use a copy()");
         storage.fixAddress();
+        storage.memory().noteEngine();
         return view.address();
     }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ccl4j.spi.BackendSupport;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -117,10 +118,13 @@ class CommitmentTest {
         try (var cluster = new Cluster(2, false)) {
             var slow = new Gate();
             cluster.rank(0).device.onNext("allToAll", slow);
-            Tensor result = cluster.rank(0).ints(1, 9);
+            // A small tensor would be gathered in one call.
+            int count = 1 << 20;
+            Tensor result = cluster.rank(0).ints(Arrays.copyOf(new int[] {1, 9}, count));
             Cluster.Running peer = Cluster.start(() -> cluster.rank(0).world.allReduce(result, ReduceOp.MAX));
             Cluster.Rank failing = cluster.rank(1);
-            Cluster.Running call = Cluster.start(() -> failing.world.allReduce(failing.ints(5, 2), ReduceOp.MAX));
+            Cluster.Running call = Cluster.start(() ->
+                    failing.world.allReduce(failing.ints(Arrays.copyOf(new int[] {5, 2}, count)), ReduceOp.MAX));
             slow.awaitReached();
             Cluster.await(() -> !failing.device.callers("allToAll").isEmpty());
 
@@ -129,7 +133,7 @@ class CommitmentTest {
 
             Cluster.await(() -> peer.result().isDone() && call.result().isDone());
             cluster.closeIntact();
-            assertThat(result.toIntArray()).containsExactly(5, 9);
+            assertThat(result.toIntArray()).isEqualTo(Arrays.copyOf(new int[] {5, 9}, count));
         }
     }
 

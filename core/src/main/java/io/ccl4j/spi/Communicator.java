@@ -86,7 +86,7 @@ public interface Communicator {
     /** The device memory that the vendor holds for it. */
     long reservedBytes();
 
-    /** Throws if the vendor knows that queued work will never finish. It may overlap other calls, and does not wait. */
+    /** Throws if the vendor knows that queued work will never finish. It may overlap any call but {@link #destroy()}. */
     default void checkHealth() {}
 
     /**

@@ -78,6 +78,11 @@ public interface CommunicatorFactory {
     /** Joins the communicator of a pair as its rank 0 or 1, likewise. */
     Communicator joinPair(byte[] id, int rank);
 
+    /** How long the vendor waits for a peer inside a call that nothing can abort, such as a join. Zero if it has none. */
+    default Duration connectLimit() {
+        return Duration.ZERO;
+    }
+
     /** Aborts communicators that it has made. This may overlap other calls. */
     default void abort(List<Communicator> stuck) {
         stuck.forEach(Communicator::abort);

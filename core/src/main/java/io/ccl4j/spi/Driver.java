@@ -119,6 +119,25 @@ public interface Driver {
         return false;
     }
 
+    /** Whether {@link #abortWork} may be called. It is for a vendor whose communicators cannot end their queued work. */
+    default boolean canAbortWork() {
+        return false;
+    }
+
+    /**
+     * Drops all the work of the device, an engine's too, and clears its failures. That work may then read as finished.
+     * All the communicators of the process, on any device, serve for nothing but {@link Communicator#destroy()}
+     * afterwards. None is being made or destroyed meanwhile.
+     */
+    default void abortWork(Duration limit) {
+        throw new UnsupportedOperationException(name() + " cannot abort its work");
+    }
+
+    /** Whether other code of this process had begun to use the vendor's runtime before ccl4j did. */
+    default boolean hasEngine() {
+        return false;
+    }
+
     long createStream();
 
     void destroyStream(long stream);

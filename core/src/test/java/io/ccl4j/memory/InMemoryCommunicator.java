@@ -137,6 +137,11 @@ final class InMemoryCommunicator implements Communicator {
     }
 
     @Override
+    public void checkHealth() {
+        device.enter("checkHealth");
+    }
+
+    @Override
     public boolean abortsQueuedWork() {
         return aborts;
     }

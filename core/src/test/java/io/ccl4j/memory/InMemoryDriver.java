@@ -37,7 +37,7 @@ public final class InMemoryDriver implements Driver {
     private static final Set<Queue<BooleanSupplier>> RUNNING = Collections.newSetFromMap(new IdentityHashMap<>());
 
     /** A larger allocation has real memory only at its start. */
-    private static final long BACKED_BYTES = 1 << 20;
+    private static final long BACKED_BYTES = 8 << 20;
 
     private static final ThreadLocal<InMemoryDriver> BOUND = new ThreadLocal<>();
 

@@ -65,6 +65,10 @@ final class Acl {
         check("aclrtSetDevice", acl_h.aclrtSetDevice(device));
     }
 
+    static void deviceTaskAbort(int device, int milliseconds) {
+        check("aclrtDeviceTaskAbort", acl_h.aclrtDeviceTaskAbort(device, milliseconds));
+    }
+
     static void resetDevice(int device) {
         check("aclrtResetDevice", acl_h.aclrtResetDevice(device));
     }

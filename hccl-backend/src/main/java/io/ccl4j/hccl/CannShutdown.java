@@ -44,6 +44,10 @@ final class CannShutdown {
         hasEngine = true;
     }
 
+    static boolean hasEngine() {
+        return hasEngine;
+    }
+
     /** Returns whether the vendor's destructors can safely run. */
     private static boolean run(Cann cann) {
         CannGate.shutAll();

@@ -2,6 +2,7 @@ package io.ccl4j.hccl;
 
 import static java.lang.foreign.MemorySegment.ofAddress;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.ccl4j.NativeCallException;
@@ -99,6 +100,15 @@ final class Hccl {
             MemorySegment name = arena.allocate(hccl_h.COMM_NAME_MAX_LENGTH() + 1);
             check("HcclGetCommName", hccl_h.HcclGetCommName(ofAddress(comm), name));
             return name.getString(0);
+        }
+    }
+
+    /** Throws what HCCL knows of a failure of the communicator's queued work. */
+    static void getCommAsyncError(long comm) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment error = arena.allocate(JAVA_INT);
+            check("HcclGetCommAsyncError", hccl_h.HcclGetCommAsyncError(ofAddress(comm), error));
+            check("HcclGetCommAsyncError", error.get(JAVA_INT, 0));
         }
     }
 

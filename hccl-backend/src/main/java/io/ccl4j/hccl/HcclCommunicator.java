@@ -19,6 +19,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * Owns an HcclComm until {@link #destroy()}. HCCL does not say when it is done with the host arrays that a call is
@@ -52,6 +54,9 @@ final class HcclCommunicator implements Communicator {
     private final boolean sendsByAllToAll;
     private final boolean batchesRepeatPeers;
     private final AtomicReference<State> state = new AtomicReference<>(State.IDLE);
+
+    /** Keeps an abort from freeing the communicator under a question about its health. */
+    private final Lock handleUse = new ReentrantLock();
 
     HcclCommunicator(long comm, int size, long context, Release release, CommSettings settings, boolean forPair) {
         this.comm = comm;
@@ -264,16 +269,30 @@ final class HcclCommunicator implements Communicator {
         return reservedBytes;
     }
 
-    /**
-     * HCCL has no abort, but destroying a communicator ends a call that is setting up a link, and refuses any other.
-     */
+    /** HCCL reports faults of the network cards in this way, but not a peer's death. */
+    @Override
+    public void checkHealth() {
+        if (!handleUse.tryLock()) return;
+        try (var _ = CannGate.enter()) {
+            if (state.get() != State.DESTROYED) Hccl.getCommAsyncError(comm);
+        } finally {
+            handleUse.unlock();
+        }
+    }
+
+    /** Destroying a communicator ends a call that is setting up a link. HCCL refuses it during any other call. */
     @Override
     public void abort() {
-        if (!state.compareAndSet(State.IN_CALL, State.ABORTED)) return;
+        if (!handleUse.tryLock()) return;
         try {
-            destroy();
+            if (state.compareAndSet(State.IN_CALL, State.ABORTED)) destroy();
         } catch (NativeCallException e) {
             if (e.code() != hccl_h.HCCL_E_AGAIN()) throw e;
+            // The call may get to its links later, so the next abort tries again.
+            state.set(State.IN_CALL);
+            CannShutdown.COMMUNICATORS.put(comm, context);
+        } finally {
+            handleUse.unlock();
         }
     }
 

@@ -70,6 +70,11 @@ final class HcclCommunicators implements CommunicatorFactory {
     }
 
     @Override
+    public Duration connectLimit() {
+        return HcclVariables.connectLimit();
+    }
+
+    @Override
     public Map<String, String> sharedSettings() {
         Map<String, String> values = new HashMap<>(settings.shared());
         values.put(RANK_TABLE, table == null ? "none" : "a table with digest " + table.digest());

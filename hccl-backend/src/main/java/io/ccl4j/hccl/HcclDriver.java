@@ -36,6 +36,8 @@ final class HcclDriver implements Driver {
 
     private static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(30);
 
+    private static final int LONGEST_ABORT_MILLIS = 36 * 60 * 1000;
+
     private final int device;
     private final long context;
     private final boolean emulated;
@@ -43,6 +45,7 @@ final class HcclDriver implements Driver {
     private final boolean hasIndexing;
     private final boolean hasIpc;
     private final boolean canCapture;
+    private final boolean canAbort;
     private final Chip chip;
     private final Sharing sharing;
 
@@ -59,6 +62,7 @@ final class HcclDriver implements Driver {
         hasOperators = cann.hasOperators() && !ProcessSettings.castsOnHost();
         hasIndexing = hasOperators && cann.has("aclnnIndexSelect") && cann.has("aclnnInplaceIndexCopy");
         hasIpc = cann.hasIpc();
+        canAbort = cann.has("aclrtDeviceTaskAbort") && !chip.isOld();
         this.chip = chip;
         sharing = new HcclSharing(device);
     }
@@ -288,6 +292,23 @@ final class HcclDriver implements Driver {
                 throw e;
             }
         }
+    }
+
+    @Override
+    public boolean canAbortWork() {
+        return canAbort;
+    }
+
+    @Override
+    public void abortWork(Duration limit) {
+        try (var _ = CannGate.enter()) {
+            Acl.deviceTaskAbort(device, Math.clamp(limit.toMillis(), 1, LONGEST_ABORT_MILLIS));
+        }
+    }
+
+    @Override
+    public boolean hasEngine() {
+        return CannShutdown.hasEngine();
     }
 
     @Override

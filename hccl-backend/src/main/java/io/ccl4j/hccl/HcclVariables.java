@@ -14,6 +14,8 @@ final class HcclVariables {
     static final Settings ENVIRONMENT =
             name -> Optional.ofNullable(System.getenv(name)).map(String::strip).filter(value -> !value.isEmpty());
 
+    private static final String CONNECT_TIMEOUT = "HCCL_CONNECT_TIMEOUT";
+    private static final long CONNECT_MARGIN_SECONDS = 20;
     private static final long SHORTEST_CONNECT_SECONDS = 120;
     private static final long LONGEST_CONNECT_SECONDS = 7200;
     private static final long DEFAULT_EXECUTION_SECONDS = 1836;
@@ -31,7 +33,7 @@ final class HcclVariables {
             Settings environment, Release release, Duration timeout, Optional<InetAddress> address) {
         Map<String, String> values = new HashMap<>();
         long seconds = Math.clamp(timeout.toSeconds(), SHORTEST_CONNECT_SECONDS, LONGEST_CONNECT_SECONDS);
-        values.put("HCCL_CONNECT_TIMEOUT", String.valueOf(seconds));
+        values.put(CONNECT_TIMEOUT, String.valueOf(seconds));
         if (!release.isAtLeast85()) {
             executionSeconds(release.chip(), timeout)
                     .ifPresent(limit -> values.put("HCCL_EXEC_TIMEOUT", String.valueOf(limit)));
@@ -59,9 +61,20 @@ final class HcclVariables {
         return seconds > DEFAULT_EXECUTION_SECONDS ? OptionalLong.of(seconds) : OptionalLong.empty();
     }
 
+    /** How long an init or a first call waits for a peer. HCCL adds some seconds to its setting. */
+    static synchronized Duration connectLimit() {
+        long seconds = ENVIRONMENT
+                .get(CONNECT_TIMEOUT)
+                .or(() -> Optional.ofNullable(planned.get(CONNECT_TIMEOUT)))
+                .filter(text -> text.matches("[0-9]{1,4}"))
+                .map(Long::parseLong)
+                .orElse(SHORTEST_CONNECT_SECONDS);
+        return Duration.ofSeconds(seconds + CONNECT_MARGIN_SECONDS);
+    }
+
     /** Notes the defaults for a new world. Those of the latest world before the first communicator count. */
     static synchronized void plan(Map<String, String> defaults) {
-        planned = defaults;
+        if (!applied) planned = defaults;
     }
 
     static synchronized void apply() {

@@ -21,8 +21,8 @@ record ChaosRound(long seed, Mishap mishap, int victim) implements Serializable 
         MISMATCH
     }
 
-    /** {@code members} are those of the group that shrinking gave, and empty if the rank did not get one. */
-    record Outcome(Worker.Failure failure, List<Integer> members, boolean lost) implements Serializable {}
+    /** {@code members} are those of the group that shrinking gave, and empty for the victim. */
+    record Outcome(Worker.Failure failure, List<Integer> members) implements Serializable {}
 
     Outcome play(ProcessGroup group) {
         int[] untouched = {(int) seed, group.rank()};
@@ -33,9 +33,10 @@ record ChaosRound(long seed, Mishap mishap, int victim) implements Serializable 
             failure = runUntilFailure(group);
             assertThat(group.failure()).isPresent();
             if (group.rank() != victim) members = recover(group);
-            if (!group.device().isLost()) assertThat(bystander.toIntArray()).isEqualTo(untouched);
+            assertThat(bystander.toIntArray()).isEqualTo(untouched);
         }
-        return new Outcome(failure, members, group.device().isLost());
+        assertThat(group.device().isLost()).as("device lost").isFalse();
+        return new Outcome(failure, members);
     }
 
     private Worker.Failure runUntilFailure(ProcessGroup group) {
@@ -53,14 +54,7 @@ record ChaosRound(long seed, Mishap mishap, int victim) implements Serializable 
     }
 
     private static List<Integer> recover(ProcessGroup failed) {
-        ProcessGroup survivors;
-        try {
-            survivors = failed.shrink();
-        } catch (CclException e) {
-            if (failed.device().isLost()) return List.of();
-            throw e;
-        }
-        try (survivors) {
+        try (ProcessGroup survivors = failed.shrink()) {
             Turn.tour(0).forEach(turn -> turn.take(survivors));
             return Arrays.stream(survivors.parentRanks()).boxed().toList();
         }

@@ -8,6 +8,7 @@ import io.ccl4j.CclTimeoutException;
 import io.ccl4j.MismatchException;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.ProcessGroup;
+import io.ccl4j.emulator.CallLog;
 import io.ccl4j.integration.ChaosRound.Mishap;
 import io.ccl4j.integration.ChaosRound.Outcome;
 import java.io.IOException;
@@ -24,6 +25,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -51,8 +53,14 @@ class ChaosTest {
             Mishap.KILL,
             Mishap.MISMATCH);
 
+    /** A collective on the device, any work on the device, a call on the host, and an init. */
+    private static final List<Hold> HOLDS = List.of(
+            new Hold("HcclAllReduce*", "stall-task", 8),
+            new Hold("Hccl[ABRS]*", "stall-task", 40),
+            new Hold("Hccl[ABRS]*", "stall", 20),
+            new Hold("HcclCommInit*", "stall", 2));
+
     private final List<Duration> killsNoticed = new ArrayList<>();
-    private int lostDevices;
 
     @TempDir
     Path folder;
@@ -69,6 +77,73 @@ class ChaosTest {
     @CsvSource({"SHARED_MEMORY, 24", "TCP, 16", "CANN_9, 16", "CANN_8_2, 9", "CUDA, 16"})
     void survivorsAlwaysNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
         play(setup, rounds, 2);
+    }
+
+    @Tag("slow")
+    @Test
+    void survivorsOfAKillInsideAnOperationCarryOn() {
+        killInside(Setup.CANN_9, 1, 1);
+    }
+
+    @Tag("exhaustive")
+    @ParameterizedTest
+    @CsvSource({"CANN_9, 16", "CANN_8_2, 8"})
+    void survivorsOfAKillInsideHcclAlwaysCarryOn(Setup setup, int rounds) {
+        killInside(setup, rounds, 2);
+    }
+
+    /** A kill at a random moment mostly finds the ranks on the host, so here a fault holds the victim until its kill. */
+    private void killInside(Setup setup, int rounds, long seed) {
+        SplittableRandom random = random(setup, seed);
+        Ccl4j launcher = launcher(setup);
+        long aborts = 0;
+        try (var crew = new Crew(launcher, RANKS)) {
+            for (int i = 0; i < rounds; i++) {
+                var round = new ChaosRound(random.nextLong(), Mishap.KILL, random.nextInt(RANKS));
+                Hold hold = HOLDS.get(i % HOLDS.size());
+                String fault = hold.fault() + ":call=" + random.nextInt(1, hold.calls() + 1);
+                Path log = folder.resolve("victim" + i);
+                launcher.set("CCL4J_EMULATOR_FAULTS", fault).set("CCL4J_EMULATOR_LOG", log);
+                crew.replace(round.victim());
+                launcher.set("CCL4J_EMULATOR_FAULTS", "").set("CCL4J_EMULATOR_LOG", "");
+                aborts -= aborts(crew, round);
+                try {
+                    check(round, play(crew, round, () -> Worker.await(() -> hold.hasStruck(CallLog.read(log), fault))));
+                } catch (AssertionError e) {
+                    throw new AssertionError("round " + i + ", " + round + ", " + fault + ": " + e.getMessage(), e);
+                }
+                aborts += aborts(crew, round);
+            }
+            crew.finish(crew.ranks());
+        }
+        assertThat(aborts).as("devices aborted").isPositive();
+        System.out.printf("%s: %d kills inside HCCL, and %d aborts of a device%n", setup, rounds, aborts);
+    }
+
+    /** A fault that holds the victim in one of its first {@code calls} calls of some functions. */
+    private record Hold(String functions, String effect, int calls) {
+        String fault() {
+            return functions + ":" + effect;
+        }
+
+        /** A task is held only once its call has returned. */
+        boolean hasStruck(CallLog log, String rule) {
+            if (log.injections().isEmpty()) return false;
+            long call = Long.parseLong(rule.substring(rule.lastIndexOf('=') + 1));
+            String names = functions.replace("*", ".*");
+            return !effect.equals("stall-task")
+                    || log.calls().stream()
+                                    .filter(each -> each.function().matches(names))
+                                    .count()
+                            >= call;
+        }
+    }
+
+    private static long aborts(Crew crew, ChaosRound round) {
+        return crew.allBut(round.victim()).stream()
+                .flatMap(rank -> crew.rank(rank).output().lines())
+                .filter(line -> line.contains("was aborted, because"))
+                .count();
     }
 
     @ParameterizedTest(name = "{0}, {1} ranks")
@@ -107,7 +182,9 @@ class ChaosTest {
     }
 
     private Ccl4j launcher(Setup setup) {
-        return new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 50);
+        Ccl4j launcher = new Ccl4j(folder).on(setup).set("CCL4J_EMULATOR_DELAY_US", 50);
+        // Nothing but its own limit, of at least 120 s, ends an init of HCCL's whose peer has gone.
+        return setup == Setup.CUDA ? launcher : launcher.set("CCL4J_EMULATOR_CONNECT_TIMEOUT_MS", 10_000);
     }
 
     private void play(Setup setup, int rounds, long seed) throws IOException {
@@ -116,8 +193,9 @@ class ChaosTest {
         try (var crew = new Crew(launcher(setup), RANKS)) {
             for (int i = 0; i < rounds; i++) {
                 var round = new ChaosRound(random.nextLong(), MIX.get(i % MIX.size()), random.nextInt(RANKS));
+                var delay = Duration.ofNanos(random.nextLong(300_000_000));
                 try {
-                    check(round, play(crew, round, Duration.ofNanos(random.nextLong(300_000_000))));
+                    check(round, play(crew, round, () -> Worker.pause(delay)));
                 } catch (AssertionError e) {
                     throw new AssertionError("round " + i + ", " + round + ": " + e.getMessage(), e);
                 }
@@ -129,7 +207,7 @@ class ChaosTest {
             });
             crew.finish(crew.ranks());
         }
-        if (!setup.mayLoseDevices()) assertThat(lostDevices).as("devices lost").isZero();
+
         assertThat(leftInSharedMemory(before)).isEmpty();
 
         // One rank may have been waiting for a core, and the first kill meets JVMs that are still loading classes.
@@ -137,19 +215,15 @@ class ChaosTest {
         Duration median = killsNoticed.get(killsNoticed.size() / 2);
         if (rounds > MIX.size()) assertThat(median).isLessThan(Duration.ofSeconds(2));
         System.out.printf(
-                "%s: %d rounds, %d devices lost, kills noticed after %d ms (median) and %d ms (most)%n",
-                setup,
-                rounds,
-                lostDevices,
-                median.toMillis(),
-                killsNoticed.getLast().toMillis());
+                "%s: %d rounds,  kills noticed after %d ms (median) and %d ms (most)%n",
+                setup, rounds, median.toMillis(), killsNoticed.getLast().toMillis());
     }
 
-    private Map<Integer, Outcome> play(Crew crew, ChaosRound round, Duration delay) {
+    private Map<Integer, Outcome> play(Crew crew, ChaosRound round, Runnable awaitMoment) {
         crew.init(TIMEOUT);
         if (round.mishap() == Mishap.STOP) crew.tellAll(ChaosTest::shortenTimeout);
         List<Worker.Reply<Outcome>> replies = crew.start(crew.ranks(), worker -> worker.ask(desk -> play(round, desk)));
-        if (round.mishap() != Mishap.MISMATCH) Worker.pause(delay);
+        if (round.mishap() != Mishap.MISMATCH) awaitMoment.run();
         long struck = System.nanoTime();
         if (round.mishap() == Mishap.STOP) crew.rank(round.victim()).signal("STOP");
         if (round.mishap() == Mishap.KILL) {
@@ -169,13 +243,6 @@ class ChaosTest {
         } else {
             outcomes.put(round.victim(), replies.get(round.victim()).get());
         }
-        outcomes.forEach((rank, outcome) -> {
-            if (!outcome.lost()) return;
-            lostDevices++;
-            if (crew.rank(rank).ask(desk -> ++desk.lostDevices).get() < Crew.DEVICES / RANKS) return;
-            crew.rank(rank).finish();
-            crew.replace(rank);
-        });
         return outcomes;
     }
 
@@ -192,13 +259,11 @@ class ChaosTest {
     }
 
     private static void check(ChaosRound round, Map<Integer, Outcome> outcomes) {
-        List<Integer> recovered = outcomes.keySet().stream()
-                .filter(rank -> !outcomes.get(rank).members().isEmpty())
+        List<Integer> survivors = outcomes.keySet().stream()
+                .filter(rank -> rank != round.victim())
                 .toList();
         outcomes.forEach((rank, outcome) -> {
-            if (round.mishap() == Mishap.MISMATCH)
-                assertThat(outcome.lost()).as("%s", outcomes).isFalse();
-            else if (rank == round.victim()) return;
+            if (round.mishap() != Mishap.MISMATCH && rank == round.victim()) return;
             CclException thrown = outcome.failure().thrown();
             assertThat(thrown)
                     .isInstanceOf(
@@ -211,8 +276,8 @@ class ChaosTest {
             // Splits disagree in pairs, and a stopped rank may keep others from arriving too.
             if (round.mishap() != Mishap.STOP && !thrown.getMessage().contains("splits"))
                 assertThat(thrown.ranks()).as("%s", thrown).hasSize(1);
-            if (recovered.contains(rank))
-                assertThat(outcome.members()).as("%s", outcomes).isEqualTo(recovered);
+            if (rank != round.victim())
+                assertThat(outcome.members()).as("%s", outcomes).isEqualTo(survivors);
         });
     }
 

@@ -5,9 +5,12 @@ import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Assertions;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -34,6 +37,14 @@ class ConformanceTest {
     /** These run on the first two to four ranks, whatever the size of the world. */
     private static final String OF_FIXED_SIZE =
             "^(send list|ring|work|refusal|failure|mismatch|share):|^send: (?!every rank)";
+
+    private static final String SLOW_SAMPLE = "^group: memory is reserved";
+    private static final List<String> SHARDS = List.of(
+            "send:|send list|ring",
+            "batch|matching",
+            "recvAny|probe|cancel|withTimeout|work|sendTensors",
+            "failure|mismatch|refusal|group|order",
+            "broadcast|all|reduce|gather|scatter");
 
     @TempDir
     Path folder;
@@ -102,6 +113,36 @@ class ConformanceTest {
     @EnumSource(names = {"SHARED_MEMORY", "CANN_9", "CUDA"})
     void countsPastTheRangeOfInt(Setup setup) {
         passes(setup, 2, "--full", "--filter", HUGE);
+    }
+
+    /** Real vendors take seconds to make a communicator, to set up the links of a first call, and to destroy one. */
+    @Tag("slow")
+    @ParameterizedTest
+    @EnumSource(names = {"CANN_9", "CUDA"})
+    void passesASampleWithASlowVendor(Setup setup) {
+        passes(withSlowVendor().on(setup), true, 2, "--filter", SLOW_SAMPLE);
+    }
+
+    /** It is almost all waiting, so the shards run side by side. */
+    @Tag("exhaustive")
+    @ParameterizedTest
+    @EnumSource(names = {"CANN_9", "CUDA"})
+    void passesWithASlowVendor(Setup setup) {
+        List<String> shards =
+                new ArrayList<>(SHARDS.stream().map(first -> "^(" + first + ")").toList());
+        shards.add("^(?!" + String.join("|", SHARDS) + ")");
+        Assertions.assertAll(shards.stream()
+                .map(shard -> CompletableFuture.runAsync(
+                        () -> passes(withSlowVendor().on(setup), true, 4, "--filter", shard),
+                        Thread.ofPlatform()::start))
+                .toList()
+                .stream()
+                .map(shard -> shard::join));
+    }
+
+    private Ccl4j withSlowVendor() {
+        String faults = "?cclCommInit*:stall:ms=2000,?cclCommDestroy:stall:ms=2000,?ccl[ABRS]*:stall-link:ms=2000";
+        return new Ccl4j(folder).set("CCL4J_EMULATOR_FAULTS", faults);
     }
 
     /** The longest first, and without those that {@link #passesWithFourRanks} has. */

@@ -68,14 +68,13 @@ final class Crew implements AutoCloseable {
         on(ranks(), worker -> worker.tell(init(workers.indexOf(worker), port, timeout)));
     }
 
-    /** A lost device stays lost, so its rank moves on to one that no other rank would take. */
     Worker.Chore init(int rank, int port, Duration timeout) {
         int size = workers.size();
         return desk -> desk.group = ProcessGroup.builder()
                 .rank(rank)
                 .size(size)
                 .master(Worker.LOOPBACK, port)
-                .option("LOCAL_RANK", rank + (long) size * desk.lostDevices)
+                .option("LOCAL_RANK", rank)
                 .timeout(timeout)
                 .init();
     }

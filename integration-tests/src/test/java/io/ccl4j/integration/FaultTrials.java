@@ -27,9 +27,22 @@ final class FaultTrials {
     private static final int CUDA_ERROR_UNKNOWN = 999;
     private static final int NCCL_SYSTEM_ERROR = 2;
 
-    /** Strikes the {@code call}-th call on rank 0's device or, if that is 0, every call of the process. */
-    record Fault(String function, String effect, int call) {
+    /**
+     * Strikes the {@code call}-th call on rank 0's device or, if that is 0, every call of the process.
+     *
+     * @param slowWork whether the workload's first receive never ends, so that ccl4j asks the vendor about it
+     */
+    record Fault(String function, String effect, int call, boolean slowWork) {
         static final Fault NONE = new Fault("none", "fail", 1);
+
+        Fault(String function, String effect, int call) {
+            this(function, effect, call, false);
+        }
+
+        /** Strikes the first question about slow work. NCCL's init has asked one before. */
+        static Fault inHealthCheck(Vendor vendor, String effect) {
+            return new Fault(vendor.health(), effect, vendor.equals(Vendor.NVIDIA) ? 2 : 1, true);
+        }
 
         /** CUDA and NCCL have texts only for their own codes. The others tell the trials of a process apart. */
         int code(int device) {
@@ -42,6 +55,7 @@ final class FaultTrials {
             String rule = function + ":" + effect + (effect.equals("fail") ? ":code=" + code(device) : "");
             if (call == 0) return rule;
             String nth = rule + ":device=" + device + ":call=";
+            if (slowWork) return nth + call + ",?cclRecv:stall-task:call=1:device=" + device;
             // An allocation is tried again after the cache is emptied.
             return effect.equals("oom") ? nth + call + "," + nth + (call + 1) : nth + call;
         }
@@ -69,7 +83,9 @@ final class FaultTrials {
         }
 
         boolean hasStruck() {
-            return log.injections().stream().anyMatch(each -> fault.call == 0 || each.device() == device);
+            return log.injections().stream()
+                    .filter(each -> each.function().equals(fault.function))
+                    .anyMatch(each -> fault.call == 0 || each.device() == device);
         }
 
         List<CallLog.Call> calls() {
@@ -100,9 +116,13 @@ final class FaultTrials {
         String rules = IntStream.range(0, count)
                 .mapToObj(i -> faults.get(i).rules(2 * i))
                 .collect(joining(","));
-        try (var worker = new Worker(new Ccl4j(folder)
-                .on(setup)
-                .set("CCL4J_EMULATOR_DEVICES", Crew.DEVICES)
+        // The abort of one NPU would end the communicators of all the trials.
+        Ccl4j launcher = new Ccl4j(folder).on(setup).set("CCL4J_DEVICE_RECOVERY", "off");
+        // Only this limit frees a rank whose peer has failed in HCCL's init.
+        if (setup != Setup.CUDA
+                && faults.stream().noneMatch(fault -> fault.effect().startsWith("stall")))
+            launcher.set("CCL4J_EMULATOR_CONNECT_TIMEOUT_MS", timeout.toMillis() / 3);
+        try (var worker = new Worker(launcher.set("CCL4J_EMULATOR_DEVICES", Crew.DEVICES)
                 .set("CCL4J_EMULATOR_LOG", file)
                 .set("CCL4J_EMULATOR_LOG_POLLS", 1)
                 .set("CCL4J_EMULATOR_FAULTS", rules))) {
@@ -162,9 +182,17 @@ final class FaultTrials {
         long start = System.nanoTime();
         world.close();
         Duration closing = Duration.ofNanos(System.nanoTime() - start);
+        awaitTeardown(device);
         attempt(thrown, device::emptyCache);
         return new Outcome(
                 thrown.isEmpty() ? null : thrown.getFirst(), device.isLost(), device.allocatedBytes(), closing);
+    }
+
+    /** A close does not wait for a call that is still within its limit. */
+    private static void awaitTeardown(Device device) {
+        Worker.await(() -> device.isLost()
+                || Thread.getAllStackTraces().keySet().stream()
+                        .noneMatch(thread -> thread.getName().equals("ccl4j-teardown-" + device)));
     }
 
     /** It ends in a barrier, so the peer cannot finish unless the victim does. */

@@ -24,11 +24,6 @@ enum Setup {
         return this != SHARED_MEMORY && this != TCP;
     }
 
-    /** HCCL cannot abort, so a peer that goes in the middle of a call may cost the others their devices. */
-    boolean mayLoseDevices() {
-        return this == CANN_8_2 || this == CANN_9;
-    }
-
     private static Map<String, String> cann(String profile) {
         return Map.of("CCL4J_BACKEND", "hccl", "CCL4J_EMULATE", "1", "CCL4J_EMULATOR_PROFILE", profile);
     }

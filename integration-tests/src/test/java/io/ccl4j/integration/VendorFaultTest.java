@@ -39,7 +39,8 @@ class VendorFaultTest {
     private static final Duration CLOSE_LIMIT = Duration.ofSeconds(25);
 
     /** How often these are called depends on timing. */
-    private static final String POLLS = "aclrt(QueryEventStatus|SetCurrentContext|SynchronizeStreamWithTimeout)";
+    private static final String POLLS =
+            "aclrt(QueryEventStatus|StreamQuery|SetCurrentContext|SynchronizeStreamWithTimeout)";
 
     /** Which of these a close makes depends on how soon the peer closes too. */
     private static final String ENDINGS_OF_NCCL = "ncclComm(Finalize|Destroy|Abort)";
@@ -53,7 +54,9 @@ class VendorFaultTest {
     @ParameterizedTest
     @EnumSource(names = {"CANN_9", "CUDA"})
     void theFirstCallOfEachFunctionFails(Setup setup) throws IOException {
-        checkFailures(setup, faults(setup, ".*", "fail", _ -> IntStream.of(1)));
+        List<Fault> faults = faults(setup, ".*", "fail", _ -> IntStream.of(1));
+        faults.add(Fault.inHealthCheck(Vendor.of(setup), "fail"));
+        checkFailures(setup, faults);
     }
 
     @Tag("exhaustive")
@@ -129,13 +132,13 @@ class VendorFaultTest {
         List<Fault> faults = faults(setup, functions, "stall", _ -> IntStream.of(1));
         String queued = "(?=(" + Vendor.of(setup).transfers() + ")$)(" + functions + ")";
         faults.addAll(faults(setup, queued, "stall-task", IntStream::of));
+        faults.add(Fault.inHealthCheck(Vendor.of(setup), "stall"));
         // The trials share a process, and each must get as far as its stall.
         Duration timeout = Duration.ofSeconds(6 + Math.min(faults.size(), FaultTrials.AT_ONCE) / 2);
         checkEach(FaultTrials.run(folder, setup, timeout, faults), trial -> {
             if (trial.fault().function().matches(ENDINGS_OF_NCCL)) return;
             assertThat(trial.hasStruck()).isTrue();
-            boolean abortEndsIt =
-                    !setup.mayLoseDevices() && trial.fault().effect().equals("stall-task");
+            boolean abortEndsIt = setup == Setup.CUDA && trial.fault().effect().equals("stall-task");
             assertThat(trial.victim().lost()).isEqualTo(!abortEndsIt);
             assertNothingLeaked(trial);
             if (isGivingBack(trial.fault())) return;
@@ -261,6 +264,8 @@ class VendorFaultTest {
     private static Map<String, Long> counts(Trial trial, int device) {
         return trial.log().calls().stream()
                 .filter(call -> call.device() == device)
+                // HCCL is asked only about work that happens to be slow.
+                .filter(call -> !call.function().equals(Vendor.ASCEND.health()))
                 .collect(groupingBy(Call::function, TreeMap::new, counting()));
     }
 

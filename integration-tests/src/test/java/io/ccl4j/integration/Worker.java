@@ -14,6 +14,10 @@ import java.io.ObjectOutputStream;
 import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 
 /**
  * A JVM that runs the jobs it is sent, one after another, so that a test can steer a rank step by step and reuse it.
@@ -32,7 +36,7 @@ final class Worker implements AutoCloseable {
         ProcessGroup group;
         ProcessGroup subgroup;
         Tensor tensor;
-        int lostDevices;
+        final List<CompletableFuture<?>> background = new ArrayList<>();
     }
 
     /** It must capture only values, and not the test. */
@@ -161,6 +165,15 @@ final class Worker implements AutoCloseable {
     public void close() {
         running.close();
         mail.close();
+    }
+
+    /** Waits for something that another process is about to do. */
+    static void await(BooleanSupplier condition) {
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (!condition.getAsBoolean()) {
+            assertThat(deadline - System.nanoTime()).as("time left to wait").isPositive();
+            pause(Duration.ofMillis(100));
+        }
     }
 
     static void pause(Duration duration) {

@@ -70,9 +70,9 @@ final class CommHandle {
         return config.name();
     }
 
-    /** Whether a call that needs no new connection returns at once, with no thread of NCCL's to wait for. */
+    /** Whether a call that needs no new connection returns at once, with nothing to poll. */
     boolean launchesAtOnce() {
-        return !KERNELS_BLOCK && (blocks || !version.isAtLeast(2, 23));
+        return !KERNELS_BLOCK && blocks;
     }
 
     /** Makes the communicator, together with the other ranks. NCCL loads its network plugins meanwhile. */
@@ -122,6 +122,8 @@ final class CommHandle {
         if (!blocks && !version.keepsCallsInThreads()) await(users::hasNoQuery);
         // NCCL_COMM_BLOCKING overrides the config, so the calls have the last word on the mode.
         if (!call.test(address())) blocks = false;
+        // Init has shown the mode, and a blocking call is over when it returns.
+        if (blocks && isReady) return true;
         // Before 2.24 a call may report success while it is still in progress, so there is always a poll.
         while (!Nccl.commGetAsyncError(address(), function)) {
             blocks = false;

@@ -10,7 +10,8 @@ import java.time.Duration;
  * @param shapes whether they compare shapes too
  * @param messageLimit the most bytes that a self-describing message may make its receiver allocate
  */
-public record GroupSettings(Duration timeout, boolean checks, boolean shapes, long messageLimit) {
+public record GroupSettings(
+        Duration timeout, boolean checks, boolean shapes, long messageLimit, RecoveryMode recovery) {
     private static final int DEFAULT_MESSAGE_MIB = 16 << 10;
 
     public static GroupSettings of(Options options) {
@@ -20,7 +21,7 @@ public record GroupSettings(Duration timeout, boolean checks, boolean shapes, lo
         boolean shapes = level.equalsIgnoreCase("shapes");
         boolean checks =
                 shapes || OnOrOff.parse(level).orElseThrow(() -> options.invalid(Options.CHECKS, "on, off or shapes"));
-        return new GroupSettings(options.timeout(), checks, shapes, mebibytes << 20);
+        return new GroupSettings(options.timeout(), checks, shapes, mebibytes << 20, RecoveryMode.of(options));
     }
 
     /** The value of {@code CCL4J_CHECKS}, on which the ranks must agree. */

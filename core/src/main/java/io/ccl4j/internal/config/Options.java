@@ -36,6 +36,7 @@ public final class Options implements Settings {
     public static final String EXTERNAL_STORE = "CCL4J_EXTERNAL_STORE";
     public static final String TRANSPORT = "CCL4J_TRANSPORT";
     public static final String MIXED = "CCL4J_MIXED";
+    public static final String DEVICE_RECOVERY = "CCL4J_DEVICE_RECOVERY";
     public static final String CHECKS = "CCL4J_CHECKS";
     public static final String MAX_MESSAGE = "CCL4J_MAX_MESSAGE_MIB";
 
@@ -49,6 +50,7 @@ public final class Options implements Settings {
             SOCKET_IFNAME,
             KEEPALIVE,
             DEVICE,
+            DEVICE_RECOVERY,
             LOCAL_RANK,
             EXTERNAL_STORE,
             TRANSPORT,

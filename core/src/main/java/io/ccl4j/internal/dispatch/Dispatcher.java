@@ -7,6 +7,8 @@ import io.ccl4j.internal.call.TensorListCall;
 import io.ccl4j.internal.call.TransferCall;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.spi.Communicator;
+import io.ccl4j.spi.Task;
+import java.time.Duration;
 import java.util.Map;
 
 /** Makes the operations that carry out one group's calls on one family of backends. */
@@ -42,6 +44,19 @@ public interface Dispatcher {
     /** The part of that memory which serves this rank and one peer alone. */
     default long reservedBytes(int peer) {
         return 0;
+    }
+
+    /**
+     * Begins what {@link #close()} does, for a group that is to be replaced. The task is done when the new group may use
+     * the device. Unless the device is lost, that takes no longer than {@link #recoveryLimit()}.
+     */
+    default Task recover() {
+        close();
+        return Task.done();
+    }
+
+    default Duration recoveryLimit() {
+        return Duration.ZERO;
     }
 
     /** Gives that memory back, within a bound, once the group has failed or closed. It may be called again. */

@@ -282,13 +282,15 @@ public final class Group {
         job.retain();
         try {
             tracker.finishOperations(closingDeadline());
-            dispatcher.close();
+            // The ranks' devices need very different times to recover, so the survivors are found first.
+            Task recovery = dispatcher.recover();
             checks.memory().requireNotLost();
             ConfiguredBackend configured = backend.with(options);
             Members survivors = members().survivors(control.findSurvivors(timeout()));
             job.retain();
             return withoutParent(job, survivors, options, configured, new Recorder(tracker.recorder()))
-                    .openOrShrink(!isRetry || survivors.size() < members().size());
+                    .openOrShrink(
+                            recovery, !isRetry || survivors.size() < members().size());
         } finally {
             control.declineShrink();
             job.close();
@@ -334,9 +336,9 @@ public final class Group {
      * A survivor may be lost before the new group is open. Some ranks may have returned that group by then, and will
      * shrink it themselves, so the others shrink it too.
      */
-    private Group openOrShrink(boolean mayShrink) {
+    private Group openOrShrink(Task recovery, boolean mayShrink) {
         try {
-            return meetMembers("shrink");
+            return meetMembers("shrink", recovery, timeout().plus(dispatcher.recoveryLimit()));
         } catch (RuntimeException | Error e) {
             try {
                 if (!mayShrink || !(e instanceof PeerLostException || e instanceof CclTimeoutException)) throw e;
@@ -351,7 +353,7 @@ public final class Group {
 
     private Group open(String method) {
         try {
-            return meetMembers(method);
+            return meetMembers(method, Task.done(), timeout());
         } catch (RuntimeException | Error e) {
             close();
             throw e;
@@ -359,14 +361,14 @@ public final class Group {
     }
 
     /** Returns once all members have arrived with the same settings. */
-    private Group meetMembers(String method) {
+    private Group meetMembers(String method, Task preparation, Duration limit) {
         Map<String, String> terms = mixed.terms();
         terms.put("the order of the ranks", Arrays.toString(members().parentRanks()));
         terms.put(Options.CHECKS, checks.settings().checkLevel());
         terms.putAll(new TreeMap<>(dispatcher.sharedSettings()));
         // This bypasses the dispatcher, since making a group must not wait behind other groups' work on the device.
-        Supplier<Task> arrival = () -> awaitMembers(CallFingerprint.of(method, terms));
-        new ControlOperation(tracker, new ControlCall(checks, CallMode.BLOCKING, method, timeout(), arrival)).run();
+        Supplier<Task> arrival = () -> preparation.then(() -> awaitMembers(CallFingerprint.of(method, terms)));
+        new ControlOperation(tracker, new ControlCall(checks, CallMode.BLOCKING, method, limit, arrival)).run();
         tracker.control().markEstablished();
         dispatcher.open(checks);
         return this;

@@ -19,6 +19,9 @@ public interface Memory {
     /** Throws the reason for the loss, if the device is lost. */
     default void requireNotLost() {}
 
+    /** Records that the program has got, or has given, an address, a stream or a handle of the vendor's. */
+    default void noteEngine() {}
+
     Pool pool();
 
     /** Frees the memory that is kept for reuse. */

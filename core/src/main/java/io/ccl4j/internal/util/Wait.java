@@ -102,6 +102,24 @@ public final class Wait {
         }
     }
 
+    /** Like {@link #isTrue}, for what may take minutes and is not urgent. The thread sleeps for up to 50 ms at a time. */
+    public static Condition isTrueLater(BooleanSupplier test) {
+        return new Wakeable() {
+            @Override
+            public Progress poll() {
+                return test.getAsBoolean() ? Progress.DONE : Progress.IDLE;
+            }
+
+            @Override
+            public long beginSleep() {
+                return 50 * LONGEST_SLEEP_NANOS;
+            }
+
+            @Override
+            public void endSleep() {}
+        };
+    }
+
     /** Turns a test that does no work into a condition. */
     public static Condition isTrue(BooleanSupplier test) {
         return () -> test.getAsBoolean() ? Progress.DONE : Progress.IDLE;

@@ -52,12 +52,22 @@ final class CommStream {
     /** What a vendor that aborts queued work has reported. It may have aborted by itself. */
     private volatile @Nullable NativeCallException vendorFailure;
 
+    private final HealthProbe probe;
+    private volatile boolean aborted;
+
+    /** When the current call that may block began, or 0. */
+    private volatile long blockingSince;
+
     CommStream(DeviceDispatcher dispatcher, int peer) {
         this.dispatcher = dispatcher;
         this.peer = peer;
         control = dispatcher.control;
         driver = dispatcher.device.driver;
         clock = dispatcher.tracker.clock();
+        probe = new HealthProbe(dispatcher.tracker, () -> {
+            driver.bind();
+            var _ = isIdleWithin(Duration.ofMillis(1));
+        });
     }
 
     /** The rank in the communicator of a rank of the group. */
@@ -81,11 +91,17 @@ final class CommStream {
         if (!wasUsed) wasUsed = true;
         if (now) inUse.set(true);
         else inUse.setRelease(false);
+        if (!now && blockingSince != 0) blockingSince = 0;
+    }
+
+    /** The call at the head of the launch queue is about to enter the vendor's library, and may stay there for long. */
+    void onMayBlock() {
+        blockingSince = clock.nanoTime();
     }
 
     void create() {
         if (handle != 0) return;
-        handle = dispatcher.factory.createStream(driver);
+        handle = dispatcher.device.recovery.outsideAborts(() -> dispatcher.factory.createStream(driver));
         connectionKeys = new long[REMEMBERED_CALLS];
     }
 
@@ -124,9 +140,12 @@ final class CommStream {
     /** The first call, which follows {@link #exchangeId()}, waits for the other members. */
     Communicator connect() {
         Communicator made = communicator;
-        if (made != null) return made;
+        return made != null ? made : dispatcher.device.recovery.outsideAborts(this::join);
+    }
+
+    private Communicator join() {
         int rank = rankOf(control.members().rank());
-        made = peer == ControlPlane.ALL
+        Communicator made = peer == ControlPlane.ALL
                 ? dispatcher.factory.joinGroup(id, control.members().size(), rank)
                 : dispatcher.factory.joinPair(id, rank);
         communicator = made;
@@ -185,8 +204,13 @@ final class CommStream {
         Wait.uninterruptibly(idle, clock, Wait.FOREVER);
     }
 
+    /** Has another thread ask whether the stream's work has failed, which then fails the group. */
+    void probeFor(Object operation) {
+        probe.start(operation);
+    }
+
     /** Throws if the stream's work has failed, or the vendor knows that it will. */
-    boolean isIdleWithin(Duration limit) {
+    private boolean isIdleWithin(Duration limit) {
         if (isStreamIdleWithin(limit)) return true;
         Communicator made = communicator;
         try {
@@ -201,10 +225,10 @@ final class CommStream {
      * A vendor notices a peer's death at about the same time as the links do, but only the links can say who has died.
      */
     CclException explain(NativeCallException failure) {
-        if (!abortsQueuedWork()) return failure;
-        vendorFailure = failure;
+        boolean mayHaveAborted = abortsQueuedWork();
+        if (mayHaveAborted) vendorFailure = failure;
         Wait.Condition news = Wait.isTrue(() -> {
-            control.requireNotFailed(peer);
+            if (mayHaveAborted || hasLostPartner()) control.requireNotFailed(peer);
             return dispatcher.tracker.failure() != null;
         });
         try {
@@ -227,6 +251,7 @@ final class CommStream {
     boolean confirmResult(int partner, long startedAt) {
         NativeCallException failure = vendorFailure;
         if (failure != null) throw explain(failure);
+        if (aborted) throw new CclException("the communicator was aborted");
         if (clock.nanoTime() - startedAt < Teardown.QUICK_CALL_NANOS) return true;
         if (dispatcher.tracker.failure() != null) throw new CclException("the group has failed");
         // With several partners, the death of one may have made another abort. A sole partner that has died aborted
@@ -239,19 +264,38 @@ final class CommStream {
 
     // What the teardown calls.
 
-    /** Whether no call is being launched, and the stream is idle. */
-    boolean isQuiet() {
-        return !inUse.get() && isStreamIdleWithin(POLL);
+    /** Whether a thread is in the vendor's library for this stream, or may be about to enter it. */
+    boolean isInCall() {
+        return inUse.get() || probe.isRunning();
     }
 
-    /** Whether an abort is harmless to the partners, because they can abort too, or cannot finish anyway. */
-    boolean mayAbortEarly() {
-        return abortsQueuedWork() || control.hasDied(peer);
+    /** When that began, or {@code otherwise} if nobody has read the clock for it. */
+    long callStartedAt(long otherwise) {
+        long since = blockingSince;
+        return since != 0 ? since : probe.isRunning() ? probe.startedAt() : otherwise;
     }
 
-    /** The communicator, if an abort could free it. */
-    Optional<Communicator> abortable() {
-        return Optional.ofNullable(communicator).filter(made -> made.abortsQueuedWork() || isStreamIdleWithin(POLL));
+    /** Whether a call is being launched, or has been and has not succeeded. It asks no vendor. */
+    boolean hasWork() {
+        return inUse.get() || !isEmpty();
+    }
+
+    /** Throws if the stream's work has failed. */
+    boolean isIdleSoon() {
+        return isStreamIdleWithin(POLL);
+    }
+
+    boolean hasLostPartner() {
+        return control.hasDied(peer);
+    }
+
+    Optional<Communicator> communicator() {
+        return Optional.ofNullable(communicator);
+    }
+
+    /** No call counts as a success from now on, whatever its event says. */
+    void markAborted() {
+        aborted = true;
     }
 
     /** Gives the communicator and the stream back. They are quiet. */
@@ -270,7 +314,7 @@ final class CommStream {
         return handle == 0 || driver.synchronize(handle, limit);
     }
 
-    private boolean abortsQueuedWork() {
+    boolean abortsQueuedWork() {
         Communicator made = communicator;
         return made != null && made.abortsQueuedWork();
     }

@@ -14,7 +14,6 @@ import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
-import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
@@ -69,6 +68,7 @@ abstract class DeviceCall implements StreamHandle {
     private State outcome = State.DROPPED;
     private long startedAt;
     private long event;
+    private long abortMark;
     private int checksWithoutPeer;
     private int idlePolls;
 
@@ -205,6 +205,7 @@ abstract class DeviceCall implements StreamHandle {
 
     private void stageOnce() {
         if (mayBlock) {
+            stream.onMayBlock();
             driver.bind();
             stream.create();
         }
@@ -254,6 +255,8 @@ abstract class DeviceCall implements StreamHandle {
         state.setRelease(State.LAUNCHING);
         Operation<?> owner = Objects.requireNonNull(operation);
         try {
+            if (mayBlock) stream.onMayBlock();
+            abortMark = dispatcher.device.health.aborts().mark();
             driver.bind();
             call.after().makeWait(stream.handle());
             enqueue(control.members().size() == 1 ? new SingleRankCommunicator(work) : stream.connect());
@@ -284,6 +287,7 @@ abstract class DeviceCall implements StreamHandle {
     final boolean hasSucceeded() {
         State now = state.get();
         if (now != State.RUNNING || !driver.isReached(event)) return now == State.SUCCEEDED;
+        dispatcher.device.health.aborts().requireNoAbortSince(abortMark);
         if (!stream.confirmResult(peer, startedAt)) return false;
         stream.onFinished(connectionKey);
         giveEventBack();
@@ -298,8 +302,8 @@ abstract class DeviceCall implements StreamHandle {
         State now = state.get();
         if (now == State.QUEUED && peer != ControlPlane.ALL) control.requirePresent(peer);
         if (now == State.RUNNING) {
-            driver.bind();
-            if (driver.isReached(event) || stream.isIdleWithin(Duration.ofMillis(1))) return;
+            if (driver.isReached(event)) return;
+            stream.probeFor(Objects.requireNonNull(operation));
         }
         if (now != State.LAUNCHING && now != State.RUNNING) return;
         try {

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.dispatch.device;
 
+import io.ccl4j.CclException;
 import io.ccl4j.internal.call.ArgumentChecks;
 import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.CollectiveCall;
@@ -17,6 +18,7 @@ import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.Task;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -61,6 +63,8 @@ public final class DeviceDispatcher implements Dispatcher {
         locksteps = new AtomicReferenceArray<>(members.size());
         streams.add(whole);
         device.health.add(tracker);
+        device.recoveryMode = tracker.settings().recovery();
+        device.recovery.add(this);
     }
 
     @Override
@@ -97,6 +101,7 @@ public final class DeviceDispatcher implements Dispatcher {
     @Override
     public Communicator communicator(ArgumentChecks checks, String method) {
         tracker.requireUsable();
+        device.health.noteEngine();
         if (whole.joined().isEmpty()) {
             if (willConnect) {
 
@@ -182,9 +187,51 @@ public final class DeviceDispatcher implements Dispatcher {
         return pair == null ? 0 : pair.reservedBytes();
     }
 
+    boolean hasCommunicator() {
+        return streams.stream().anyMatch(CommStream::isConnected);
+    }
+
+    /** The group's communicators are about to end with the abort of a device. A death among its ranks explains that best. */
+    void onAbort(CclException cause) {
+        streams.forEach(CommStream::markAborted);
+        try {
+            if (control.hasDied(ControlPlane.ALL)) control.requireNotFailed(ControlPlane.ALL);
+            tracker.fail(cause);
+        } catch (CclException gone) {
+            tracker.fail(gone);
+        }
+    }
+
+    private boolean wasUsed() {
+        return streams.stream().anyMatch(CommStream::wasUsed);
+    }
+
+    @Override
+    public Task recover() {
+        if (wasUsed()) teardown.start();
+        return new Task() {
+            @Override
+            public Progress advance() {
+                boolean isSettled = !wasUsed() || teardown.isSettled();
+                return isSettled && !device.recovery.isPending() ? Progress.DONE : Progress.IDLE;
+            }
+
+            @Override
+            public List<Integer> awaited() {
+                return List.of();
+            }
+        };
+    }
+
+    @Override
+    public Duration recoveryLimit() {
+        return teardown.limits().recovery();
+    }
+
     @Override
     public void close() {
-        if (streams.stream().anyMatch(CommStream::wasUsed)) teardown.await();
+        if (wasUsed()) teardown.await();
+        else device.recovery.remove(this);
         device.health.remove(tracker);
     }
 }

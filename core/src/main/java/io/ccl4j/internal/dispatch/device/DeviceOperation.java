@@ -165,6 +165,7 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
 
     @Override
     protected boolean tryMakeWait(long stream) {
+        dispatcher.device.health.noteEngine();
         if (!negotiated || !parts.stream().allMatch(DeviceCall::isOnStream)) return false;
         return PlatformThreads.call(() -> {
             dispatcher.device.memory.requireNotCapturing(stream);

@@ -1,25 +1,26 @@
 package io.ccl4j.internal.dispatch.device;
 
+import io.ccl4j.CclException;
 import io.ccl4j.internal.dispatch.device.memory.DeviceHealth;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.ErrorText;
 import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.internal.util.Wait;
-import io.ccl4j.spi.Communicator;
 import java.time.Duration;
 import java.util.Collection;
-import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /**
- * Gives back a group's communicators and streams once it has failed or closed, or finds that the device is lost.
+ * Gives back a group's communicators and streams once it has failed or closed, and a {@link Drain} has found them
+ * quiet.
  *
- * <p>It runs on a thread of its own, since the device's thread may be stuck, and any vendor call made here may stick
- * too.
+ * <p>It runs on a thread of its own, since the device's thread may be stuck. Any vendor call made here may stick too,
+ * so a second thread watches the time.
  */
 final class Teardown {
     /*
@@ -29,41 +30,52 @@ final class Teardown {
      */
     static final long QUICK_CALL_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
     static final long INPUT_HOLD_NANOS = TimeUnit.MILLISECONDS.toNanos(400);
-    private static final long ABORT_DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+    static final long ABORT_DELAY_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
-    /** A vendor that cannot abort queued work gets longer, since an abort here would leave a live partner stuck. */
-    private static final long LONG_ABORT_DELAY_NANOS = TimeUnit.SECONDS.toNanos(3);
-
-    /** How long the device gets to finish what it has begun. */
-    private static final Duration STUCK = Duration.ofSeconds(5);
-
-    private static final Duration CLOSE_LIMIT = STUCK.plusSeconds(3);
+    private enum Stage {
+        NOT_STARTED,
+        DRAINING,
+        GIVING_BACK,
+        FINISHED
+    }
 
     private final DeviceDispatcher dispatcher;
     private final Collection<CommStream> streams;
+    private final DeviceHealth health;
     private final Clock clock;
     private final Queue<Runnable> releases = new ConcurrentLinkedQueue<>();
-    private final AtomicBoolean started = new AtomicBoolean();
-    private volatile boolean finished;
 
-    /** When it began its current calls into the vendor, or 0. */
+    private volatile Stage stage = Stage.NOT_STARTED;
+
+    /** When it started, or last gave a communicator back. */
+    private volatile long progressAt;
+
+    /** When it began its current call into the vendor, or 0. */
     private volatile long callingSince;
-
-    private long abortedAt;
 
     Teardown(DeviceDispatcher dispatcher, Collection<CommStream> streams) {
         this.dispatcher = dispatcher;
         this.streams = streams;
+        health = dispatcher.device.health;
         clock = dispatcher.tracker.clock();
     }
 
+    TeardownLimits limits() {
+        return new TeardownLimits(dispatcher.tracker.settings().timeout(), dispatcher.factory.connectLimit());
+    }
+
     /** Starts it, unless it has started. The group has failed or closed. */
-    void start() {
-        if (started.getAndSet(true)) return;
+    synchronized void start() {
+        if (stage != Stage.NOT_STARTED) return;
+        progressAt = clock.nanoTime();
+        stage = Stage.DRAINING;
         try {
-            PlatformThreads.named("ccl4j-teardown").newThread(this::run).start();
+            PlatformThreads.named("ccl4j-teardown-" + dispatcher.device.driver.name())
+                    .newThread(this::run)
+                    .start();
         } catch (OutOfMemoryError noThread) {
-            started.set(false);
+            stage = Stage.NOT_STARTED;
+
             throw noThread;
         }
     }
@@ -74,71 +86,100 @@ final class Teardown {
         start();
     }
 
+    /**
+     * Waits for a slow destroy, but not for as long as a stuck call or another group's launch may take. The teardown
+     * then goes on by itself.
+     */
     void await() {
         start();
-        if (Wait.uninterruptibly(Wait.isTrue(() -> finished), clock, CLOSE_LIMIT.toNanos())) return;
-        // It may merely have much to do, or be waiting behind another group's launch, and then it goes on by itself.
-        long since = callingSince;
-        if (since != 0 && clock.nanoTime() - since > STUCK.toNanos()) loseDevice("a vendor call");
+        Wait.uninterruptibly(Wait.isTrueLater(() -> isOver() || hasWaitedEnough()), clock, Wait.FOREVER);
     }
 
-    private void run() {
-        DeviceHealth health = dispatcher.device.health;
-        long start = clock.nanoTime();
-        abortedAt = start;
-        callingSince = start;
+    /** Whether a new group may begin, since this one will neither abort the device nor soon free memory on it. */
+    boolean isSettled() {
+        if (isOver()) return true;
+        return stage == Stage.GIVING_BACK && hasWaitedEnough();
+    }
+
+    private boolean hasWaitedEnough() {
+        boolean isDestroying = stage == Stage.GIVING_BACK && callingSince != 0;
+        return !isDestroying && clock.nanoTime() - progressAt > limits().close().toNanos();
+    }
+
+    private boolean isOver() {
+        return stage == Stage.FINISHED || health.isLost();
+    }
+
+    /** Whether the group has work on the device that has been given up, or is about to be for a partner's death. */
+    boolean mayNeedAbort() {
+        if (health.isLost()) return false;
+        return stage == Stage.DRAINING
+                || (stage == Stage.NOT_STARTED
+                        && streams.stream().anyMatch(stream -> stream.hasWork() && stream.hasLostPartner()));
+    }
+
+    /** Whether the peers have had the time to hear of the group's end. */
+    boolean isPastAbortDelay() {
+        return stage != Stage.NOT_STARTED && clock.nanoTime() - progressAt >= ABORT_DELAY_NANOS;
+    }
+
+    /** Makes a vendor call that waits for no peer, under the watch. */
+    boolean watched(BooleanSupplier call) {
+        callingSince = clock.nanoTime();
         try {
-            dispatcher.device.driver.bind();
-            Wait.Condition quiet = Wait.isTrue(() -> health.isLost() || isQuietOrAbort(start));
-            if (!Wait.uninterruptibly(quiet, clock, STUCK.toNanos())) loseDevice("a vendor call or stream");
-        } catch (RuntimeException | Error e) {
-            health.lose(String.valueOf(e.getMessage()), e);
-        }
-        callingSince = 0;
-        if (!health.isLost()) giveBack();
-        finished = true;
-    }
-
-    /**
-     * Tells whether nothing uses the streams any more. If something does, it aborts those that are past the abort
-     * delay.
-     */
-    private boolean isQuietOrAbort(long start) {
-        // Until it has ended, an operation may still be polling a stream, or be about to launch.
-        boolean ended = dispatcher.tracker.isIdle();
-        List<CommStream> busy =
-                streams.stream().filter(stream -> !stream.isQuiet()).toList();
-        if (busy.isEmpty()) return ended;
-        long now = clock.nanoTime();
-        if (now - abortedAt < ABORT_DELAY_NANOS) return false;
-        List<Communicator> stuck = busy.stream()
-                .filter(stream -> stream.mayAbortEarly() || now - start >= LONG_ABORT_DELAY_NANOS)
-                .flatMap(stream -> stream.abortable().stream())
-                .toList();
-        if (!stuck.isEmpty()) dispatcher.factory.abort(stuck);
-        abortedAt = clock.nanoTime();
-        return false;
-    }
-
-    private void giveBack() {
-        String device = dispatcher.device.driver.name();
-        for (Runnable release = releases.poll(); release != null; release = releases.poll()) {
-            Log.ifFails("Memory on " + device + " was not given back", release);
-        }
-        for (CommStream stream : streams) {
-            Log.ifFails(
-                    "A communicator on " + device + " was not given back",
-                    () -> dispatcher.device.queue.betweenLaunches(() -> {
-                        callingSince = clock.nanoTime();
-                        stream.close();
-                    }));
+            return call.getAsBoolean();
+        } finally {
             callingSince = 0;
         }
     }
 
-    private void loseDevice(String what) {
-        dispatcher.device.health.lose(
-                what + " is still stuck " + ErrorText.duration(STUCK) + " after its group ended",
-                dispatcher.tracker.failure());
+    private void run() {
+        try {
+            Log.ifFails("A teardown is not watched", () -> {
+                var _ = PlatformThreads.submit(this::watch);
+            });
+            new Drain(dispatcher, streams).run();
+            stage = Stage.GIVING_BACK;
+            if (!health.isLost()) giveBack();
+        } finally {
+            dispatcher.device.recovery.remove(dispatcher);
+            stage = Stage.FINISHED;
+        }
+    }
+
+    private void watch() {
+        Duration limit = limits().localCall();
+        Wait.Condition overOrStuck = Wait.isTrueLater(() -> {
+            long now = clock.nanoTime();
+            long since = callingSince;
+            if (since != 0 && now - since > limit.toNanos()) lose("a vendor call", limit, "");
+            return isOver();
+        });
+        Wait.uninterruptibly(overOrStuck, clock, Wait.FOREVER);
+    }
+
+    void lose(String what, Duration limit, String remark) {
+        CclException cause = dispatcher.tracker.failure();
+        health.lose(what + " is still stuck after " + ErrorText.duration(limit) + remark, cause);
+    }
+
+    private void giveBack() {
+        Accelerator device = dispatcher.device;
+        for (Runnable release = releases.poll(); release != null; release = releases.poll()) {
+            Log.ifFails("Memory on " + device.driver.name() + " was not given back", release);
+        }
+        for (CommStream stream : streams) {
+            Supplier<Boolean> close = () -> watched(() -> {
+                try {
+                    stream.close();
+                    return true;
+                } finally {
+                    progressAt = clock.nanoTime();
+                }
+            });
+            Log.ifFails(
+                    "A communicator on " + device.driver.name() + " was not given back",
+                    () -> device.queue.betweenLaunches(() -> device.recovery.outsideAborts(close)));
+        }
     }
 }

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.dispatch.mixed;
 
+import io.ccl4j.CclException;
 import io.ccl4j.internal.call.ArgumentChecks;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.ControlCall;
@@ -14,6 +15,7 @@ import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.spi.Task;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -99,6 +101,20 @@ public final class MixedDispatcher implements Dispatcher {
     @Override
     public long reservedBytes(int peer) {
         return islands.isOwn(peer) ? island().dispatcher().reservedBytes(islands.within(peer)) : 0;
+    }
+
+    @Override
+    public Task recover() {
+        IslandGroup opened = island;
+        if (opened == null) return Task.done();
+        opened.tracker().fail(new CclException("the group is being shrunk"));
+        return opened.dispatcher().recover();
+    }
+
+    /** A rank does not know the limits of the other islands' devices, and this is above theirs. */
+    @Override
+    public Duration recoveryLimit() {
+        return tracker.settings().timeout().multipliedBy(2).plusMinutes(3);
     }
 
     @Override

@@ -18,10 +18,42 @@ public final class DeviceHealth {
 
     private final String device;
     private final Set<OperationTracker> groups = new HashSet<>();
+    private final AbortGate aborts;
+    private final Restart restart;
     private volatile @Nullable CclException loss;
+    private volatile boolean hasEngine;
 
-    public DeviceHealth(String device) {
+    /** Tries to free the device by an abort, unless there has been one since the mark. */
+    @FunctionalInterface
+    public interface Restart {
+        boolean tryRestart(long mark, String reason);
+    }
+
+    public DeviceHealth(String device, Restart restart) {
         this.device = device;
+        this.restart = restart;
+        aborts = new AbortGate(device);
+    }
+
+    public AbortGate aborts() {
+        return aborts;
+    }
+
+    /** Records that code other than ccl4j's may have work on the device. */
+    public void noteEngine() {
+        if (!hasEngine) hasEngine = true;
+    }
+
+    public boolean hasEngine() {
+        return hasEngine;
+    }
+
+    /** For a stream that has failed since the mark. Tells whether it is now idle; if not, the device is lost. */
+    boolean restartOrLose(long mark, CclException failure) {
+        String reason = String.valueOf(failure.getMessage());
+        if (restart.tryRestart(mark, reason)) return true;
+        lose(reason, failure);
+        return false;
     }
 
     public boolean isLost() {

@@ -45,6 +45,9 @@ public final class DeviceMemory implements Memory, StreamHandle {
     private final PinnedMemory pinned = new PinnedMemory(this::allocatePinned);
     private long stream;
 
+    /** Whether a failure has left work on the stream that may never end. */
+    private boolean isStuck;
+
     public DeviceMemory(Driver driver, int index, DeviceHealth health, EventPool events) {
         this.events = events;
         this.exports = new DeviceExports(driver, index);
@@ -79,6 +82,11 @@ public final class DeviceMemory implements Memory, StreamHandle {
     }
 
     @Override
+    public void noteEngine() {
+        health.noteEngine();
+    }
+
+    @Override
     public Pool pool() {
         return pool;
     }
@@ -104,7 +112,8 @@ public final class DeviceMemory implements Memory, StreamHandle {
     @Override
     public StreamEvent recordEvent(long engineStream) {
         requireNotCapturing(engineStream);
-        return bound(() -> events.recordOnEngine(engineStream));
+        health.noteEngine();
+        return bound(() -> events.recordOnEngine(engineStream, health.aborts()));
     }
 
     /** An event on such a stream would become a node of the graph, and would order nothing now. */
@@ -124,7 +133,7 @@ public final class DeviceMemory implements Memory, StreamHandle {
 
     @Override
     public void zero(Storage storage) {
-        run(() -> driver.zero(storage.address(), storage.byteSize()));
+        runCopy(() -> driver.zero(storage.address(), storage.byteSize()));
     }
 
     @Override
@@ -135,9 +144,9 @@ public final class DeviceMemory implements Memory, StreamHandle {
                 return true;
             });
         } else if (to.isDense() && from.isDense()) {
-            run(() -> driver.copy(to.address(), from.address(), to.byteSize()));
+            runCopy(() -> driver.copy(to.address(), from.address(), to.byteSize()));
         } else if (!tryCopy(to, from)) {
-            run(() -> bridge.copy(to, from));
+            runCopy(() -> bridge.copy(to, from));
         }
     }
 
@@ -171,7 +180,7 @@ public final class DeviceMemory implements Memory, StreamHandle {
             }
             View source = isReadyForDriver(host) ? host : scratch.copyOf(HostMemory.INSTANCE, host);
             boolean written = !to.isDense() && driver.hasStridedCopy() && tryCopy(to, scratch.copyOf(this, source));
-            if (!written) run(() -> bridge.write(to, source));
+            if (!written) runCopy(() -> bridge.write(to, source));
         }
     }
 
@@ -184,7 +193,7 @@ public final class DeviceMemory implements Memory, StreamHandle {
             }
             View source = from.isDense() || !driver.hasStridedCopy() ? from : tryPack(from, scratch);
             View target = isReadyForDriver(host) ? host : scratch.allocateLike(HostMemory.INSTANCE, host);
-            run(() -> bridge.read(target, source));
+            runCopy(() -> bridge.read(target, source));
             if (!target.equals(host)) HostMemory.INSTANCE.copy(host, target);
         }
     }
@@ -231,7 +240,7 @@ public final class DeviceMemory implements Memory, StreamHandle {
 
     /** Queues work on the two views, waits for it, and returns what {@code queue} has returned. */
     private boolean onStream(View to, View from, Predicate<StreamWork> queue) {
-        return bound(() -> runOnStream(to, from, queue));
+        return unlessAborted(() -> runOnStream(to, from, queue));
     }
 
     private synchronized boolean runOnStream(View to, View from, Predicate<StreamWork> queue) {
@@ -243,8 +252,12 @@ public final class DeviceMemory implements Memory, StreamHandle {
             return queue.test(new StreamWork(driver, this, this, scratch));
         } finally {
             // Unless the stream is seen to be idle, the device may still touch the memory, which is then never reused.
-            awaitIdle();
-            scratch.close();
+            try {
+                if (!isStuck) awaitIdle();
+            } finally {
+                if (!isStuck) scratch.close();
+                isStuck = false;
+            }
         }
     }
 
@@ -255,12 +268,33 @@ public final class DeviceMemory implements Memory, StreamHandle {
 
     @Override
     public void awaitIdle() {
+        long mark = health.aborts().mark();
         try {
             if (driver.synchronize(stream, COPY_LIMIT)) return;
             throw new CclTimeoutException("a copy is still running after " + ErrorText.duration(COPY_LIMIT), List.of());
         } catch (CclException e) {
-            health.lose(String.valueOf(e.getMessage()), e);
+            isStuck = !health.restartOrLose(mark, e);
             throw e;
+        }
+    }
+
+    private void runCopy(Runnable calls) {
+        unlessAborted(() -> {
+            calls.run();
+            return true;
+        });
+    }
+
+    /** Makes the calls of a copy, and throws if an abort of the device may have dropped any of their work. */
+    private <T> T unlessAborted(Supplier<T> calls) {
+        AbortGate aborts = health.aborts();
+        long mark = aborts.beginCopy();
+        try {
+            T result = bound(calls);
+            aborts.requireNoAbortSince(mark);
+            return result;
+        } finally {
+            aborts.endCopy();
         }
     }
 

@@ -41,17 +41,21 @@ public final class EventPool {
                 }));
     }
 
-    /** Like {@link #record}, on an engine's stream. Closing the result gives the event back. */
-    StreamEvent recordOnEngine(long stream) {
+    /** Like {@link #record}, on an engine's stream. Closing the result gives the event back. It throws once an abort may have dropped the engine's work. */
+    StreamEvent recordOnEngine(long stream, AbortGate aborts) {
+        long mark = aborts.mark();
         long event = record(stream);
         return new StreamEvent() {
             @Override
             public boolean isComplete() {
-                return driver.isReached(event);
+                boolean isReached = driver.isReached(event);
+                aborts.requireNoAbortSince(mark);
+                return isReached;
             }
 
             @Override
             public void makeWait(long other) {
+                aborts.requireNoAbortSince(mark);
                 driver.bind();
                 driver.waitFor(other, event);
             }
