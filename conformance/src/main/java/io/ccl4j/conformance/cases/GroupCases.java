@@ -106,7 +106,7 @@ final class GroupCases {
         }
     }
 
-    /** A backend for host memory may reserve no memory at all. */
+    /** A backend for host memory may reserve no memory at all, and ranks of different backends have no communicator. */
     private static void reserved(RankContext rank) {
         boolean onDevice = !rank.device().equals(Device.cpu());
         ProcessGroup group = rank.group().newGroup();
@@ -117,14 +117,19 @@ final class GroupCases {
             equal("reservedBytes() of a rank that has done nothing", group.reservedBytes(), 0L);
         } else {
             long pair = group.reservedBytes(1 - rank.id());
-            check(!onDevice || pair > 0, "a pair that has talked reserves nothing");
+            boolean oneVendor = onDevice && group.backendOf(0).equals(group.backendOf(1));
+            check(!oneVendor || pair > 0, "a pair that has talked reserves nothing");
             equal("reservedBytes() with one pair", group.reservedBytes(), pair);
             equal("reservedBytes(2)", group.reservedBytes(2), 0L);
         }
 
         long before = group.reservedBytes();
         Fixtures.sum(rank, group);
-        check(!onDevice || group.reservedBytes() > before, "a collective has reserved nothing");
+        long ofVendor = IntStream.range(0, group.size())
+                .mapToObj(group::backendOf)
+                .filter(group.backend()::equals)
+                .count();
+        check(!onDevice || ofVendor == 1 || group.reservedBytes() > before, "a collective has reserved nothing");
         equal("the parent's reservedBytes()", rank.group().reservedBytes(), 0L);
         group.close();
         equal("reservedBytes() after close", group.reservedBytes(), 0L);
