@@ -13,6 +13,8 @@ aclnnStatus nn_find_tensor(const aclTensor *handle, emu_device *device, const as
     if (tensor->format != ACL_FORMAT_ND && tensor->format != FORMAT_NCHW && tensor->format != FORMAT_NHWC &&
         tensor->format != FORMAT_NCDHW)
         return emu_refuse(NN_INVALID_ARGUMENT, "the operator would treat format %d as if it were ND", tensor->format);
+    if (tensor->type == ACL_BF16 && ascend_chip != ASCEND_910B)
+        return emu_refuse(NN_INVALID_ARGUMENT, "the operators of this chip lack bfloat16");
     if (tensor->empty) return ACLNN_SUCCESS;
     if ((uintptr_t)tensor->storage % tensor->element.bytes != 0)
         return emu_refuse(NN_INVALID_ARGUMENT, "%p is not aligned to its element size", (void *)tensor->storage);

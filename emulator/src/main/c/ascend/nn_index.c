@@ -139,6 +139,7 @@ aclnnStatus aclnnIndexSelect(void *workspace, uint64_t workspaceBytes, aclOpExec
 }
 
 static aclnnStatus plan_copy(nn_executor *executor, const ascend_tensor *to, const ascend_tensor *from) {
+    if (ascend_chip == ASCEND_310P) return emu_refuse(NN_INVALID_ARGUMENT, "this chip lacks this operator");
     if (to->type == NN_UINT16 || to->type == NN_UINT32 || to->type == NN_UINT64)
         return emu_refuse(NN_INVALID_ARGUMENT, "an A2 cannot write data type %d by an index", to->type);
     return plan(executor, to, from, true);

@@ -18,6 +18,23 @@ static void refused_if(bool lacking, HcclResult result, const char *text) {
     await_stream();
 }
 
+static aclTensor *one(aclDataType type) {
+    const int64_t size = 1;
+    return aclCreateTensor(&size, 1, type, NULL, 0, ACL_FORMAT_ND, &size, 1, device_memory(64));
+}
+
+TEST(a_chip_has_only_its_own_operators) {
+    uint64_t bytes;
+    aclOpExecutor *executor;
+    aclnnStatus status = aclnnCastGetWorkspaceSize(one(ACL_FLOAT), ACL_BF16, one(ACL_BF16), &bytes, &executor);
+    if (is_310p() || is_910a()) REFUSED(161002, status, "lack bfloat16");
+    else OK(status);
+    aclTensor *to = one(ACL_INT32), *from = one(ACL_INT32);
+    status = aclnnInplaceIndexCopyGetWorkspaceSize(to, 0, one(ACL_INT64), from, &bytes, &executor);
+    if (is_310p()) REFUSED(161002, status, "lacks this operator");
+    else OK(status);
+}
+
 TEST(a_chip_has_only_its_own_calls_and_types, .ranks = 2) {
     HcclComm comm = join(2, rank);
     char *in = device_memory(64), *out = device_memory(64);
