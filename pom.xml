@@ -15,6 +15,7 @@
     <module>transport</module>
     <module>core</module>
     <module>cpu-backend</module>
+    <module>torch</module>
     <module>native-headers</module>
     <module>emulator</module>
     <module>bindings</module>

@@ -26,6 +26,11 @@
       </dependency>
       <dependency>
         <groupId>io.ccl4j</groupId>
+        <artifactId>ccl4j-torch</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.ccl4j</groupId>
         <artifactId>ccl4j-hccl-backend</artifactId>
         <version>${project.version}</version>
       </dependency>

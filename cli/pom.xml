@@ -52,6 +52,12 @@
     </dependency>
     <dependency>
       <groupId>io.ccl4j</groupId>
+      <artifactId>ccl4j-torch</artifactId>
+      <version>${project.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.ccl4j</groupId>
       <artifactId>ccl4j-hccl-backend</artifactId>
       <version>${project.version}</version>
       <scope>runtime</scope>

@@ -1,8 +1,12 @@
-"""The jobs of scripts/compare, on PyTorch: torch_jobs.py gloo|nccl RANKS WARM_UP_MILLIS MILLIS JOB..."""
+"""The jobs of scripts/compare, on PyTorch: torch_jobs.py gloo|nccl RANKS WARM_UP_MILLIS MILLIS JOB...
+
+If JVM_RANK holds a command, a word on each line, that command is rank 0 of a pair.
+"""
 
 import itertools
 import multiprocessing
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -17,6 +21,7 @@ import torch.distributed as dist
 PASSES = 5
 BLOCK = 16
 WINDOW = 32
+PERIOD = 61
 
 Pass = Callable[[int], int]
 """Makes this many calls, and returns the nanoseconds that count."""
@@ -63,6 +68,7 @@ def slowest(nanos: int) -> int:
 
 def time_passes(run: Pass, timing: Timing) -> list[float]:
     """Warms up, and returns the microseconds of one call in each pass, as Passes.java does."""
+    slowest(0)
     calls, spent, start = 1, 0, time.perf_counter_ns()
     while spent < timing.warm_up_millis * 1e6:
         run(calls)
@@ -79,7 +85,7 @@ def check(right: object) -> None:
 
 def known(rank: int, count: int) -> torch.Tensor:
     """A rank's input in the call whose result is checked."""
-    return (1 + rank + 2 * torch.arange(1009.0)).repeat(count // 1009 + 1)[:count]
+    return (1 + rank + 2 * torch.arange(float(PERIOD))).repeat(count // PERIOD + 1)[:count]
 
 
 def ping_pong(count: int, timing: Timing) -> list[float]:
@@ -178,8 +184,27 @@ def run_rank(backend: str, rank: int, ranks: int, store: Path, timing: Timing, j
     dist.destroy_process_group()
 
 
+def run_beside_jvm(command: list[str], timing: Timing, job: str) -> None:
+    """The JVM prints the results."""
+    torch.set_num_threads(1)
+    store = dist.TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
+    settings = dict(RANK="0", WORLD_SIZE="2", MASTER_ADDR="127.0.0.1", MASTER_PORT=str(store.port))
+    settings.update(CCL4J_PROTOCOL="torch", CCL4J_BACKEND="cpu", CCL4J_EXTERNAL_STORE="1")
+    with subprocess.Popen([*command, *map(str, timing), job], env=os.environ | settings) as jvm:
+        dist.init_process_group("gloo", None, timedelta(minutes=1), 2, 1, dist.PrefixStore("default_pg", store))
+        try:
+            measure(job, timing)
+            check(jvm.wait() == 0)
+        finally:
+            dist.destroy_process_group()
+
+
 def main(backend: str, ranks: str, warm_up_millis: str, millis: str, *jobs: str) -> int:
     timing = Timing(int(warm_up_millis), int(millis))
+    if "JVM_RANK" in os.environ:
+        for job in jobs:
+            run_beside_jvm(os.environ["JVM_RANK"].splitlines(), timing, job)
+        return 0
     # Forking spares each rank the import of PyTorch.
     fork = multiprocessing.get_context("fork")
     with tempfile.TemporaryDirectory() as folder:

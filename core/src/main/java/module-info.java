@@ -2,7 +2,7 @@ import org.jspecify.annotations.NullMarked;
 
 /** Collective communication for the JVM. Start at {@link io.ccl4j.ProcessGroup}. */
 @NullMarked
-@SuppressWarnings("module") // The JUnit extension is compiled after this module.
+@SuppressWarnings("module") // The modules that are named below are compiled after this one.
 module io.ccl4j {
     requires static transitive org.jspecify;
     requires transitive io.ccl4j.format;
@@ -17,9 +17,12 @@ module io.ccl4j {
             io.ccl4j.cli;
 exports io.ccl4j.internal.bootstrap to io.ccl4j.cli, io.ccl4j.conformance;
 exports io.ccl4j.internal.config to io.ccl4j.cli, io.ccl4j.conformance;
+    exports io.ccl4j.internal.protocol to
+            io.ccl4j.torch;
 
     opens io.ccl4j.internal.dispatch.device to
             io.ccl4j.junit;
 
     uses io.ccl4j.spi.Backend;
+    uses io.ccl4j.internal.protocol.Protocol;
 }

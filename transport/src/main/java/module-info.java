@@ -15,5 +15,8 @@ requires jdk.net;
     exports io.ccl4j.transport.link to
             io.ccl4j;
     exports io.ccl4j.transport.store to
-            io.ccl4j;
+            io.ccl4j,
+            io.ccl4j.torch;
+    exports io.ccl4j.transport to
+            io.ccl4j.torch;
 }

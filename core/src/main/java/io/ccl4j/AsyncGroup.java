@@ -252,6 +252,7 @@ public final class AsyncGroup {
     /** Starts {@link ProcessGroup#allToAll(Tensor, Tensor, long[], long[])}. */
     public Work allToAll(Tensor out, Tensor in, long[] outSplits, long[] inSplits) {
         Operation<CollectiveCall> operation = group.collective(mode);
+        operation.call().setNamesSplits(outSplits.length > 0 || inSplits.length > 0);
         operation
                 .call()
                 .allToAll(Operand.split(out.open(), outSplits, size()), Operand.split(in.open(), inSplits, size()));

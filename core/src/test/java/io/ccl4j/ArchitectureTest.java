@@ -25,6 +25,7 @@ class ArchitectureTest {
             "mapped",
             "tensor",
             "reduce",
+            "protocol",
             "config",
             "control",
             "call",
@@ -95,6 +96,7 @@ class ArchitectureTest {
                 .resideOutsideOfPackages(
                         "io.ccl4j",
                         INTERNAL + "mapped",
+                        INTERNAL + "protocol",
                         INTERNAL + "config",
                         INTERNAL + "control",
                         INTERNAL + "bootstrap",
@@ -123,6 +125,7 @@ class ArchitectureTest {
     void onlyTheApiAndTheSpiAreExported() throws IOException {
         try (var descriptor = Files.newInputStream(Path.of("target/classes/module-info.class"))) {
             assertThat(ModuleDescriptor.read(descriptor).exports())
+                    .filteredOn(export -> !export.isQualified())
                     .extracting(ModuleDescriptor.Exports::source)
                     .containsExactlyInAnyOrder("io.ccl4j", "io.ccl4j.spi");
         }

@@ -30,6 +30,11 @@ public interface Communicator {
     /** Queues messages that do not wait for each other. */
     void batch(List<Message> messages, Launch launch);
 
+    /** {@link Primitive#GROUPED_MESSAGES}: like {@link #batch}, for peers that make plain calls inside a group. */
+    default void grouped(List<Message> messages, Launch launch) {
+        throw new UnsupportedOperationException("this communicator has no groups of calls");
+    }
+
     void broadcast(Buffer buffer, int root, Launch launch);
 
     /** {@code out} may be {@code in}. */

@@ -8,5 +8,7 @@ public enum Primitive {
     ALL_TO_ALL,
     EVEN_ALL_TO_ALL,
     SCATTER,
-    UNEVEN_ALL_GATHER
+    UNEVEN_ALL_GATHER,
+    /** Only a rank beside torch_npu needs these, so nothing is built in their place. */
+    GROUPED_MESSAGES
 }

@@ -99,6 +99,7 @@ final class HcclCommunicators implements CommunicatorFactory {
             case SCATTER -> chip.hasSendRecv() && cann.has("HcclScatter");
             case ALL_TO_ALL -> placement.hasAllToAll(chip);
             case EVEN_ALL_TO_ALL -> placement.hasAllToAll(chip) && cann.has("HcclAlltoAll");
+            case GROUPED_MESSAGES -> false;
             case UNEVEN_ALL_GATHER -> placement.hasUnevenCollectives(release) && cann.has("HcclAllGatherV");
         };
     }

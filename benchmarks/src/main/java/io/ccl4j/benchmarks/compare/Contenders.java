@@ -104,6 +104,14 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions, boolean is
                 Kind.ALL_JOBS);
     }
 
+    /** A JVM as rank 0, and a Python rank 1 that starts a new one for each job. */
+    Contender ccl4jBesidePyTorch() {
+        Contender python = pyTorch("gloo", 2);
+        Map<String, String> environment = new HashMap<>(python.environment());
+        environment.put("JVM_RANK", String.join("\n", ccl4j(2, "tcp").command()));
+        return new Contender("ccl4j beside PyTorch", python.command(), environment, 0, Kind.ALL_JOBS);
+    }
+
     private Contender java(String name, int ranks, boolean nativeAccess, Map<String, String> settings) {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());

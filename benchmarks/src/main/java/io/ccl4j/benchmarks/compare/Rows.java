@@ -22,7 +22,7 @@ final class Rows {
 
     /** The rows and peers of less weight. To save time, they are measured in the first round only. */
     private static final Pattern ONCE =
-            Pattern.compile("(warm/heap|warm/tcp|ranks.|nccl|binding|scalar|growth|garbage|memory|idle)/.*"
+            Pattern.compile("(warm/heap|warm/tcp|torch|ranks.|nccl|binding|scalar|growth|garbage|memory|idle)/.*"
                     + "|hccl/checks-off.*|tcp/.*(/8B.*|" + MPI + ")|cast/.*(float32.*|PyTorch)");
 
     /** Further sizes of work that the table already has. They run only when they are selected. */
@@ -64,6 +64,7 @@ final class Rows {
         rows.coldStart();
         rows.longWarmUp();
         rows.tcp();
+        rows.besidePyTorch();
         rows.manyRanks();
         rows.casts();
         rows.vendors();
@@ -149,6 +150,14 @@ final class Rows {
             for (long size : List.of(MIB, 64 * MIB)) {
                 race("tcp", work, size, overTcp, GLOO, gloo, asFast(1.3));
                 race("tcp", work, size, overTcp, MPI, all.openMpi("tcp"), timesTheTime(1.5));
+            }
+        }
+    }
+
+    private void besidePyTorch() {
+        for (String work : BASICS) {
+            for (long size : List.of(8L, MIB, 64 * MIB)) {
+                race("torch", work, size, all.ccl4jBesidePyTorch(), GLOO, all.pyTorch("gloo", 2), asFast(1));
             }
         }
     }

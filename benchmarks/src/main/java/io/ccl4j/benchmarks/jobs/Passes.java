@@ -1,6 +1,8 @@
 package io.ccl4j.benchmarks.jobs;
 
 import io.ccl4j.ProcessGroup;
+import io.ccl4j.ReduceOp;
+import io.ccl4j.Tensor;
 import io.ccl4j.cli.bench.Stopwatch;
 import java.time.Duration;
 import java.util.Collections;
@@ -14,6 +16,9 @@ import java.util.function.LongUnaryOperator;
  */
 record Passes(ProcessGroup world, Duration warmUp, Duration time) {
     private static final int PASSES = 5;
+
+    /** A Python rank takes no objects, so the ranks then agree on their numbers as two Python ranks do. */
+    private static final boolean IS_BESIDE_PYTORCH = "torch".equals(System.getenv("CCL4J_PROTOCOL"));
 
     /**
      * Returns the microseconds of one call in each pass, on the slowest rank.
@@ -43,7 +48,11 @@ record Passes(ProcessGroup world, Duration warmUp, Duration time) {
     }
 
     long largest(long number) {
-        return Collections.max(new Stopwatch(world).gather(number));
+        if (!IS_BESIDE_PYTORCH) return Collections.max(new Stopwatch(world).gather(number));
+        try (Tensor largest = world.device().tensor(new long[] {number})) {
+            world.allReduce(largest, ReduceOp.MAX);
+            return largest.toLongArray()[0];
+        }
     }
 
     long sum(long number) {

@@ -57,6 +57,7 @@ final class RendezvousStore {
     private final String announcement;
     private final Duration timeout;
     private final long deadline;
+    private final PyTorchKeys pyTorchKeys;
     private long nextCheckNanos = FIRST_CHECK_NANOS;
     private String foundLast = "";
     private long pauseMillis = 1;
@@ -67,6 +68,7 @@ final class RendezvousStore {
         this.announcement = (PREFIX + "job").concat(options.get(MEETING).orElse(""));
         this.timeout = options.timeout();
         this.deadline = deadline;
+        pyTorchKeys = new PyTorchKeys(store, options);
     }
 
     static boolean isPast(long time) {
@@ -139,6 +141,7 @@ final class RendezvousStore {
         long nanos = Math.clamp(limit - System.nanoTime(), 1, nextCheckNanos);
         boolean found = store.await(List.of(key), Duration.ofNanos(nanos));
         if (!found) nextCheckNanos = Math.min(2 * nextCheckNanos, RAREST_CHECK_NANOS);
+        if (!found) pyTorchKeys.look();
         foundLast = found ? key : "";
         return found;
     }
@@ -153,8 +156,8 @@ final class RendezvousStore {
     }
 
     String timedOut(List<Integer> absent) {
-        return "init timed out after " + ErrorText.duration(timeout) + ": " + ErrorText.ranks(absent)
-                + " never arrived";
+        return "init timed out after " + ErrorText.duration(timeout) + ": " + ErrorText.ranks(absent) + " never arrived"
+                + pyTorchKeys.advice();
     }
 
     /** Removes the keys of these job ids. */

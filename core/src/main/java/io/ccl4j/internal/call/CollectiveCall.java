@@ -15,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.SequencedMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A collective, in the one form that every dispatcher takes: an output and an input, each made of parts. The method
@@ -59,6 +60,9 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     /** A bit for each type whose reduction the device leaves to the host. */
     private long reducedOnHost;
 
+    private boolean namesSplits;
+    private @Nullable Runnable restriction;
+
     public CollectiveCall(ArgumentChecks checks, CallMode mode) {
         super(checks, mode);
         collective = true;
@@ -102,6 +106,20 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     public void allToAll(Operand received, Operand sent) {
         checkOwnPart(received, sent.counts()[checks.members().rank()]);
         set(Kind.ALL_TO_ALL, received, sent, 0, ReduceOp.SUM);
+    }
+
+    /** Notes whether the program has named the splits of the all-to-all that is filled in next, even equal ones. */
+    public void setNamesSplits(boolean named) {
+        namesSplits = named;
+    }
+
+    public boolean namesSplits() {
+        return kind == Kind.ALL_TO_ALL && namesSplits;
+    }
+
+    /** Adds a check that the call must pass each time that it is filled in. */
+    public void restrict(Runnable check) {
+        restriction = check;
     }
 
     public void barrier() {
@@ -151,6 +169,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         pin(out, true);
         if (!isInPlace()) pin(in, false);
         ArgumentChecks.checkOutputsApart(out.tensors());
+        if (restriction != null) restriction.run();
     }
 
     private void pin(Operand operand, boolean written) {

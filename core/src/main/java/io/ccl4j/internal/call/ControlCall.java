@@ -32,7 +32,12 @@ public final class ControlCall extends Call {
 
     /** A later step of the making of a group, which has neither a number nor messages of its own. */
     public static ControlCall setUp(ArgumentChecks checks, String name) {
-        return new ControlCall(checks, CallMode.BLOCKING, name, ControlPlane.ALL, 0, 0, Task::done);
+        return setUp(checks, name, Task::done);
+    }
+
+    /** Such a step with messages. */
+    public static ControlCall setUp(ArgumentChecks checks, String name, Supplier<Task> messages) {
+        return new ControlCall(checks, CallMode.BLOCKING, name, ControlPlane.ALL, 0, 0, messages);
     }
 
     @Override

@@ -5,6 +5,7 @@ import io.ccl4j.format.Format;
 import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Layout;
 import io.ccl4j.internal.tensor.MemoryScope;
+import io.ccl4j.internal.tensor.Storage;
 import io.ccl4j.internal.tensor.StoredBlocks;
 import io.ccl4j.internal.tensor.View;
 import java.util.ArrayList;
@@ -21,12 +22,19 @@ public final class Staging {
     private record DenseCopy(View view, View dense, boolean read, boolean written) {}
 
     private final MemoryScope scratch;
+    private final boolean keepsFormats;
     private final List<DenseCopy> copies = new ArrayList<>();
     private long indexBytes;
 
     /** The {@code stage} methods only allocate the dense copies, which live as long as {@code scratch}. */
     public Staging(MemoryScope scratch) {
+        this(scratch, false);
+    }
+
+    /** With {@code keepsFormats}, a tensor of an internal format stands for all of its storage, as it is stored. */
+    public Staging(MemoryScope scratch, boolean keepsFormats) {
         this.scratch = scratch;
+        this.keepsFormats = keepsFormats;
     }
 
     /** Whether a backend that takes one buffer for the input and one for the output needs any copy. */
@@ -41,6 +49,7 @@ public final class Staging {
     public View stage(Transfer transfer) {
         View view = transfer.view();
         if (view.isDense()) return view;
+        if (keepsFormat(view)) return stored(view, transfer.isSend(), !transfer.isSend());
         View dense = scratch.allocateLike(view.memory(), view);
         boolean sends = transfer.isSend();
         StoredBlocks blocks = view.memory() instanceof HostMemory ? null : view.storedBlocks();
@@ -108,9 +117,25 @@ public final class Staging {
         List<View> staged = new ArrayList<>(operand.tensors().size());
         for (View view : operand.tensors()) {
             boolean usable = view.isDense() && !moved;
-            staged.add(usable ? view : replace(view, scratch.allocateLike(view.memory(), view), read, written));
+            if (usable) staged.add(view);
+            else if (keepsFormat(view)) staged.add(stored(view, read, written));
+            else staged.add(replace(view, scratch.allocateLike(view.memory(), view), read, written));
         }
         return staged;
+    }
+
+    private boolean keepsFormat(View view) {
+        return keepsFormats && view.internal() && !view.isIndexed();
+    }
+
+    /** What lies outside the view must stay as it is, and the padding zero, so a twin of the storage takes the result. */
+    private View stored(View view, boolean read, boolean written) {
+        Storage storage = view.storage();
+        if (!written || (view.isWhole() && !storage.stored().isPadded())) return storage.raw();
+        Storage twin =
+                scratch.allocate(view.memory(), view.dtype(), storage.whole().shape(), view.format());
+        replace(view, twin.whole().with(view.layout()), false, true);
+        return replace(storage.raw(), twin.raw(), read, false);
     }
 
     private View join(Operand operand, boolean read, boolean written) {

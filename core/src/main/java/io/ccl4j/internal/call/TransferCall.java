@@ -50,7 +50,7 @@ public final class TransferCall extends Call {
 
     /** Without a tag, it takes a message with any. */
     public void setFromAny(View tensor, OptionalInt tag) {
-        checks.control().requirePeers("recvAny");
+        checks.control().requireRecvAny();
         if (checks.members().size() == 1)
             throw new IllegalStateException("the group has no other rank to receive from");
         tag.ifPresent(ArgumentChecks::checkTag);

@@ -1,6 +1,7 @@
 package io.ccl4j.internal.config;
 
 import io.ccl4j.internal.mapped.MappedTensors;
+import io.ccl4j.internal.protocol.Protocol;
 import io.ccl4j.internal.util.OnOrOff;
 import io.ccl4j.spi.Backend;
 import io.ccl4j.spi.Settings;
@@ -56,8 +57,10 @@ public final class Options implements Settings {
             TRANSPORT,
             MappedTensors.SETTING,
             MIXED,
+            Protocol.SETTING,
             SECRET);
-    private static final Set<String> OF_GROUP = Set.of(TIMEOUT, CHECKS, MAX_MESSAGE);
+    private static final Set<String> OF_GROUP =
+            Set.of(Protocol.GROUP_NAME, Protocol.LAZY_INIT, Protocol.NPU_BATCH, TIMEOUT, CHECKS, MAX_MESSAGE);
     /** The largest world. It is also the most connections that the store takes. */
     public static final int MOST_RANKS = 1 << 16;
 
@@ -149,6 +152,7 @@ public final class Options implements Settings {
             backend.checkOptions(new Options(own));
             merged.keySet().removeAll(backend.uninheritedOptions());
         }
+        merged.remove(Protocol.GROUP_NAME);
         merged.putAll(own);
         return new Options(merged);
     }

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.IntConsumer;
+import java.util.function.Consumer;
 
 /**
  * What the ranks of one group say to each other apart from their tensors: it compares their calls, carries a vendor's
@@ -132,16 +133,16 @@ public interface ControlPlane {
         return recv(from, topic, 0);
     }
 
-    /** Gives the id of a new communicator to its other ranks. The first of {@code ranks} calls this. */
-    default Task sendId(List<Integer> ranks, byte[] id) {
-        return Task.all(ranks.stream()
-                .skip(1)
+    /** Gives the id of a new communicator to the peer, or to {@link #ALL} ranks. Its lowest rank calls this. */
+    default Task sendId(int peer, byte[] id) {
+        return Task.all(members().partners(peer).stream()
                 .map(to -> send(to, Topic.COMMUNICATOR_IDS, 0, id))
                 .toList());
     }
 
-    default Incoming recvId(List<Integer> ranks) {
-        return recv(ranks.getFirst(), Topic.COMMUNICATOR_IDS, 0);
+    default Task recvId(int peer, Consumer<byte[]> action) {
+        Incoming message = recv(peer == ALL ? 0 : peer, Topic.COMMUNICATOR_IDS, 0);
+        return message.thenRun(() -> action.accept(message.bytes()));
     }
 
     /** Matches sends with receives whose tensors a vendor moves. */
@@ -164,6 +165,11 @@ public interface ControlPlane {
 
     /** Throws if this group has no real peers, since the operation would have to make up its result. */
     default void requirePeers(String operation) {}
+
+    /** Throws if this group cannot receive from any rank. */
+    default void requireRecvAny() {
+        requirePeers("recvAny");
+    }
 
     // Who is alive.
 

@@ -1,9 +1,11 @@
 package io.ccl4j.internal.group;
 
+import io.ccl4j.spi.Topology;
 import io.ccl4j.internal.bootstrap.Bootstrap;
 import io.ccl4j.internal.config.Backends;
 import io.ccl4j.internal.config.GroupSettings;
 import io.ccl4j.internal.config.Options;
+import io.ccl4j.internal.config.Protocols;
 import io.ccl4j.internal.config.RankTableFile;
 import io.ccl4j.internal.control.Failures;
 import io.ccl4j.internal.control.FakeControlPlane;
@@ -17,6 +19,7 @@ import io.ccl4j.internal.dispatch.host.HostDispatcher;
 import io.ccl4j.internal.mapped.MappedTensors;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.op.Recorder;
+import io.ccl4j.internal.protocol.Protocol;
 import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.util.Clock;
@@ -31,7 +34,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A backend with a group's settings, which are read first so that a bad one is refused before anything is sent. */
-sealed interface ConfiguredBackend {
+interface ConfiguredBackend {
     String FAKE = "fake";
 
     /** A group's parts that depend on its backend. */
@@ -51,7 +54,15 @@ sealed interface ConfiguredBackend {
 
     static ConfiguredBackend ofWorld(Options options) {
         Optional<String> name = options.get(Options.BACKEND);
-        return name.filter(FAKE::equalsIgnoreCase).isPresent() ? new Fake() : of(Backends.choose(name), options, true);
+        Optional<Protocol> protocol = Protocols.choose(options);
+        if (name.filter(FAKE::equalsIgnoreCase).isPresent()) return new Fake();
+        // A protocol refuses its settings before the backend reads them. A world of one has nobody to speak it with.
+        Backends.Choice choice = Backends.choose(name);
+        protocol.ifPresent(chosen -> chosen.check(choice.backend().name(), options));
+        ConfiguredBackend own = of(choice, options, true);
+        boolean isOwn =
+                protocol.isEmpty() || Bootstrap.of(options, Options.MOST_RANKS).size() == 1;
+        return isOwn ? own : new ForeignBackend(protocol.get(), own, options, true);
     }
 
     private static ConfiguredBackend of(Backends.Choice choice, Options options, boolean isWorld) {
@@ -64,7 +75,7 @@ sealed interface ConfiguredBackend {
     }
 
     /** If the dispatcher cannot be made, the peers are told, so that they do not wait for this rank. */
-    private static Opened withDispatcher(OperationTracker tracker, Supplier<Dispatcher> dispatcher) {
+    static Opened withDispatcher(OperationTracker tracker, Supplier<Dispatcher> dispatcher) {
         try {
             return new Opened(tracker, dispatcher.get());
         } catch (RuntimeException | Error e) {
@@ -139,12 +150,12 @@ sealed interface ConfiguredBackend {
         @Override
         public Opened open(Job job, Members members, GroupSettings settings, Recorder recorder) {
             OperationTracker tracker = job.track(job.openLinks(members, settings), settings, recorder);
-            return withDispatcher(
-                    tracker,
-                    () -> new DeviceDispatcher(
-                            tracker,
-                            device(job),
-                            factory.forGroup(new GroupTopology(job, members), settings.timeout())));
+            return withDispatcher(tracker, () -> dispatcher(job, tracker, new GroupTopology(job, members)));
+        }
+
+        DeviceDispatcher dispatcher(Job job, OperationTracker tracker, Topology topology) {
+            return new DeviceDispatcher(
+                    tracker, device(job), factory.forGroup(topology, tracker.settings().timeout()));
         }
 
         private Accelerator device(Job job) {

@@ -1,5 +1,7 @@
 package io.ccl4j.internal.group;
 
+import io.ccl4j.internal.config.Protocols;
+import io.ccl4j.internal.protocol.Protocol;
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Envelope;
@@ -16,6 +18,7 @@ import io.ccl4j.internal.config.GroupSettings;
 import io.ccl4j.internal.config.Options;
 import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.control.ForeignControlPlane;
 import io.ccl4j.internal.control.Members;
 import io.ccl4j.internal.dispatch.ControlOperation;
 import io.ccl4j.internal.dispatch.Dispatcher;
@@ -160,7 +163,12 @@ public final class Group {
     }
 
     public TensorSharing sharing() {
+        requireOwnPeers("share, like openShared,");
         return new TensorSharing(this, job);
+    }
+
+    private void requireOwnPeers(String operation) {
+        if (tracker.control() instanceof ForeignControlPlane foreign) throw foreign.refusal(operation);
     }
 
     public ArgumentChecks checks() {
@@ -299,6 +307,7 @@ public final class Group {
 
     /** A new world of the members and some newcomers. It has no parent, and leaves this group as it is. */
     public Group grow(StoreClient store, int count) {
+        requireOwnPeers("grow");
         tracker.requireUsable();
         ConfiguredBackend configured = backend.with(options);
         try (var _ = ProcessStatus.meeting("In grow, meeting the newcomers")) {
@@ -309,6 +318,9 @@ public final class Group {
 
     /** A newcomer's side of {@link #grow}. */
     public static Group joining(Options options, StoreClient store, Clock clock) {
+        if (Protocols.choose(options).isPresent()) {
+            throw new IllegalArgumentException("join is not supported with " + options.quote(Protocol.SETTING));
+        }
         var ofWorld = ConfiguredBackend.ofWorld(options);
         ConfiguredBackend configured = ofWorld.with(options);
         var _ = GroupSettings.of(options);

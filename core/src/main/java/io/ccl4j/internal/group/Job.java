@@ -11,10 +11,14 @@ import io.ccl4j.internal.control.Members;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.op.ProgressThread;
 import io.ccl4j.internal.op.Recorder;
+import io.ccl4j.internal.protocol.ForeignJob;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.transport.link.Endpoint;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /** What all the groups of one rank share, from init until the last group and the last shared tensor are closed. */
 final class Job implements AutoCloseable {
@@ -25,6 +29,10 @@ final class Job implements AutoCloseable {
     private final Clock clock;
     private final ProgressThread progressThread;
     private final AtomicInteger references = new AtomicInteger(1);
+
+    // These are set during init, if the other ranks are not ccl4j's.
+    private volatile @Nullable ForeignJob foreign;
+    private volatile Runnable closeLast = () -> {};
 
     Job(Bootstrap.Joined joined, Clock clock) {
         this.clock = clock;
@@ -56,6 +64,18 @@ final class Job implements AutoCloseable {
             if (!peer(members.worldRank(member)).machine().equals(peer(rank).machine())) return false;
         }
         return true;
+    }
+
+    void setForeign(ForeignJob joined) {
+        foreign = joined;
+    }
+
+    ForeignJob foreign() {
+        return Objects.requireNonNull(foreign);
+    }
+
+    void closeLast(Runnable action) {
+        closeLast = action;
     }
 
     Endpoint endpoint() {
@@ -134,6 +154,8 @@ final class Job implements AutoCloseable {
     public void close() {
         if (references.decrementAndGet() != 0) return;
         progressThread.close();
+        Optional.ofNullable(foreign).ifPresent(ForeignJob::close);
+        closeLast.run();
         endpoint.close();
     }
 }

@@ -123,6 +123,16 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return true;
     }
 
+    /** Whether it may be cancelled, or expire at a limit of its own, while it has met no partner. */
+    protected boolean isCancellable() {
+        return call.isCancellable();
+    }
+
+    /** Takes back a message that is on no link, which needs no answer from the peer. Tells whether it has. */
+    protected boolean tryTakeBack() {
+        return false;
+    }
+
     /** Makes an engine's stream wait for the result, or returns false if the work is not on a stream yet. */
     protected boolean tryMakeWait(long stream) {
         return false;
@@ -235,6 +245,10 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     /** It is done when the operation has succeeded, or has been cancelled. */
     private Progress advanceCancelling() {
+        if (tryTakeBack()) {
+            cancellation.succeed();
+            return Progress.DONE;
+        }
         List<LinkMessage> messages = hasBegun() ? List.of() : unmatched();
         boolean decided = messages.isEmpty() || LinkMessage.tryCancel(messages);
         try {
@@ -303,7 +317,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
             tracker.control().requireNoEarlyDeparture(sequence());
         if (!released) checkPeersAlive();
 
-        if (call.hasOwnLimit() && call.isCancellable() && !cancellation.hasExpired()) {
+        if (call.hasOwnLimit() && isCancellable() && !cancellation.hasExpired()) {
             // This limit only cancels, so the check below must not read the clock again and find it past.
             if (deadline.nanosLeft() > 0) return;
             // If it has met its partner after all, it may finish under the group's timeout.
@@ -334,7 +348,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     @Override
     public final boolean cancel() {
-        if (isDone() || !call.isCancellable()) return isCancelled();
+        if (isDone() || !isCancellable()) return isCancelled();
         cancellation.askForUser();
         wake();
         Wait.Condition decided = () -> cancellation.isRefused() ? Progress.DONE : poll();

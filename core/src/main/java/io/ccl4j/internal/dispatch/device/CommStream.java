@@ -131,10 +131,9 @@ final class CommStream {
         dispatcher.factory.requireCanConnect(ranks, peer != ControlPlane.ALL);
         if (ranks.getFirst() == control.members().rank()) {
             id = dispatcher.factory.newId(peer != ControlPlane.ALL);
-            return control.sendId(ranks, id);
+            return control.sendId(peer, id);
         }
-        ControlPlane.Incoming message = control.recvId(ranks);
-        return message.thenRun(() -> id = message.bytes());
+        return control.recvId(peer, received -> id = received);
     }
 
     /** The first call, which follows {@link #exchangeId()}, waits for the other members. */
