@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/exchange.h"
+#include "state_group.h"
 #include "work.h"
 
 static HcclResult read_item(const ascend_communicator *communicator, const HcclSendRecvItem *item, emu_span *span,
@@ -80,10 +81,39 @@ static HcclResult exchange(const HcclSendRecvItem *items, uint32_t count, bool b
     return ascend_hccl_end(context, start(items, count, batched, comm, stream));
 }
 
+/* The messages of this thread's open group. HCCL makes one batch of them, on the stream of the first. */
+static _Thread_local struct held_messages {
+    HcclSendRecvItem *items;
+    uint32_t count;
+    HcclComm comm;
+    aclrtStream stream;
+} held;
+
+static HcclResult launch_held(void) {
+    struct held_messages all = held;
+    held = (struct held_messages){0};
+    emu_note("items=%u", all.count);
+    HcclResult result = exchange(all.items, all.count, true, all.comm, all.stream);
+    free(all.items);
+    return result;
+}
+
+static HcclResult hold(HcclSendRecvItem item, HcclComm comm, aclrtStream stream) {
+    if (held.count == 0) held = (struct held_messages){.comm = comm, .stream = stream};
+    if (comm != held.comm) return emu_refuse(HCCL_E_NOT_SUPPORT, "the emulator takes one communicator in a group");
+    HcclSendRecvItem *items = reallocarray(held.items, held.count + 1, sizeof item);
+    if (!items) return HCCL_E_MEMORY;
+    items[held.count++] = item;
+    held.items = items;
+    ascend_launch_at_group_end(launch_held);
+    return HCCL_SUCCESS;
+}
+
 /* An empty call succeeds before any check, and meets no peer. */
 static HcclResult exchange_one(HcclSendRecvItem item, HcclComm comm, aclrtStream stream) {
     emu_note("count=%lu dataType=%d peer=%u", item.count, item.dataType, item.remoteRank);
-    return item.count == 0 ? HCCL_SUCCESS : exchange(&item, 1, false, comm, stream);
+    if (item.count == 0) return HCCL_SUCCESS;
+    return ascend_is_in_group() ? hold(item, comm, stream) : exchange(&item, 1, false, comm, stream);
 }
 
 HcclResult HcclSend(void *buffer, uint64_t count, HcclDataType type, uint32_t to, HcclComm comm, aclrtStream stream) {
@@ -96,8 +126,13 @@ HcclResult HcclRecv(void *buffer, uint64_t count, HcclDataType type, uint32_t fr
     return ASCEND_RUN(exchange_one((HcclSendRecvItem){HCCL_RECV, buffer, count, type, from}, comm, stream));
 }
 
+static HcclResult exchange_batch(const HcclSendRecvItem *items, uint32_t count, HcclComm comm, aclrtStream stream) {
+    if (ascend_is_in_group()) return emu_refuse(HCCL_E_NOT_SUPPORT, "a group cannot hold a batch");
+    return count == 0 ? HCCL_SUCCESS : exchange(items, count, true, comm, stream);
+}
+
 HcclResult HcclBatchSendRecv(HcclSendRecvItem *items, uint32_t itemCount, HcclComm comm, aclrtStream stream) {
     emu_enter(__func__);
     emu_note("items=%u", itemCount);
-    return ASCEND_RUN(itemCount == 0 ? HCCL_SUCCESS : exchange(items, itemCount, true, comm, stream));
+    return ASCEND_RUN(exchange_batch(items, itemCount, comm, stream));
 }

@@ -236,3 +236,17 @@ TEST(after_a_peer_exits_work_sleeps_until_the_execution_timeout, .ranks = 2, .pr
     OK(error);
     OK(HcclCommDestroy(comm));
 }
+
+TEST(the_messages_of_a_group_do_not_wait_for_each_other, .ranks = 2) {
+    HcclComm comm = join(2, rank);
+    char *out = patterned(8, rank), *in = device_memory(8);
+    HcclSendRecvItem batch = item(HCCL_SEND, out, 8, 1 - rank);
+    REFUSED(HCCL_E_NOT_SUPPORT, HcclGroupEnd(), "no group");
+    OK(HcclGroupStart());
+    OK(send_bytes(out, 8, 1 - rank, comm));
+    REFUSED(HCCL_E_NOT_SUPPORT, HcclBatchSendRecv(&batch, 1, comm, stream), "cannot hold a batch");
+    OK(receive_bytes(in, 8, 1 - rank, comm));
+    OK(HcclGroupEnd());
+    OK(aclrtSynchronizeStream(stream));
+    CHECK(holds_pattern(in, 8, 1 - rank));
+}

@@ -15,8 +15,13 @@ import torch.distributed as dist
 from vendors import Memory
 
 
+# HCCL may read a call's arrays until its work has ended.
+KEPT = []
+
+
 def numbers(values):
-    return (c_uint64 * len(values))(*values)
+    KEPT.append((c_uint64 * len(values))(*values))
+    return KEPT[-1]
 
 
 def starts(counts):
@@ -153,7 +158,8 @@ class HcclGroup(Group):
         memories = [self.put(array) for _, array, _ in entries]
         items = [SendRecvItem(function == "Recv", memory.pointer, memory.count, memory.type, peer)
                  for (function, _, peer), memory in zip(entries, memories)]
-        self.run("BatchSendRecv", (SendRecvItem * len(items))(*items), len(items))
+        KEPT.append((SendRecvItem * len(items))(*items))
+        self.run("BatchSendRecv", KEPT[-1], len(items))
         return [memory.read() for memory in memories]
 
     def reduce(self, array, op, root=None):

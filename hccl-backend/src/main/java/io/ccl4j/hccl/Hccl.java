@@ -128,6 +128,18 @@ final class Hccl {
         check("HcclBatchSendRecv", hccl_h.HcclBatchSendRecv(items, count, ofAddress(comm), ofAddress(stream)));
     }
 
+    /** The group ends even if a call in it fails, since the thread's later calls would otherwise only be collected. */
+    static void group(Runnable calls) {
+        check("HcclGroupStart", hccl_h.HcclGroupStart());
+        try {
+            calls.run();
+        } catch (RuntimeException | Error e) {
+            var _ = hccl_h.HcclGroupEnd();
+            throw e;
+        }
+        check("HcclGroupEnd", hccl_h.HcclGroupEnd());
+    }
+
     static void broadcast(long buffer, long count, int type, int root, long comm, long stream) {
         check(
                 "HcclBroadcast",

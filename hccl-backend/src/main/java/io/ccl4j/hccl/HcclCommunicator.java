@@ -89,24 +89,28 @@ final class HcclCommunicator implements Communicator {
 
     @Override
     public void send(Message message, Launch launch) {
-        Buffer buffer = message.buffer();
+        transfer(message, launch);
+    }
+
+    private void transfer(Message message, Launch launch) {
         if (sendsByAllToAll) exchangeByAllToAll(List.of(message), launch);
-        else
-            call(
-                    launch,
-                    () -> Hccl.send(
-                            buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream()));
+        else call(launch, () -> post(message, launch));
     }
 
     @Override
     public void recv(Message message, Launch launch) {
+transfer(message, launch);
+    }
+
+    @Override
+    public void grouped(List<Message> messages, Launch launch) {
+        call(launch, () -> Hccl.group(() -> messages.forEach(message -> post(message, launch))));
+    }
+
+    private void post(Message message, Launch launch) {
         Buffer buffer = message.buffer();
-        if (sendsByAllToAll) exchangeByAllToAll(List.of(message), launch);
-        else
-            call(
-                    launch,
-                    () -> Hccl.recv(
-                            buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream()));
+        if (message.isSend()) Hccl.send(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
+        else Hccl.recv(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
     }
 
     @Override

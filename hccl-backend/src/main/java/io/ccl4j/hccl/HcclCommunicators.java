@@ -99,7 +99,7 @@ final class HcclCommunicators implements CommunicatorFactory {
             case SCATTER -> chip.hasSendRecv() && cann.has("HcclScatter");
             case ALL_TO_ALL -> placement.hasAllToAll(chip);
             case EVEN_ALL_TO_ALL -> placement.hasAllToAll(chip) && cann.has("HcclAlltoAll");
-            case GROUPED_MESSAGES -> false;
+            case GROUPED_MESSAGES -> !chip.isOld() && release.isAtLeast(9, 0) && cann.has("HcclGroupEnd");
             case UNEVEN_ALL_GATHER -> placement.hasUnevenCollectives(release) && cann.has("HcclAllGatherV");
         };
     }

@@ -153,6 +153,10 @@ HcclResult HcclSend(void *buffer, uint64_t count, HcclDataType type, uint32_t to
 HcclResult HcclRecv(void *buffer, uint64_t count, HcclDataType type, uint32_t from, HcclComm comm, aclrtStream stream);
 HcclResult HcclBatchSendRecv(HcclSendRecvItem *items, uint32_t itemCount, HcclComm comm, aclrtStream stream);
 
+/* From CANN 9 on. The sends and receives between the two start together, and meet only those of another group. */
+HcclResult HcclGroupStart(void);
+HcclResult HcclGroupEnd(void);
+
 /* Collectives. Where the two sides differ in size, the count is that of one rank's part. */
 HcclResult HcclBarrier(HcclComm comm, aclrtStream stream);
 HcclResult HcclBroadcast(void *buffer, uint64_t count, HcclDataType type, uint32_t root, HcclComm comm,

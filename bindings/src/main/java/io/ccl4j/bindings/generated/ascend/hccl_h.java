@@ -1560,6 +1560,122 @@ public class hccl_h extends hccl_h$shared {
         }
     }
 
+    private static class HcclGroupStart {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT    );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclGroupStart");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclGroupStart()
+     * }
+     */
+    public static FunctionDescriptor HcclGroupStart$descriptor() {
+        return HcclGroupStart.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclGroupStart()
+     * }
+     */
+    public static MethodHandle HcclGroupStart$handle() {
+        return HcclGroupStart.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclGroupStart()
+     * }
+     */
+    public static MemorySegment HcclGroupStart$address() {
+        return HcclGroupStart.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclGroupStart()
+     * }
+     */
+    public static int HcclGroupStart() {
+        var mh$ = HcclGroupStart.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclGroupStart");
+            }
+            return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class HcclGroupEnd {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            hccl_h.C_INT    );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("HcclGroupEnd");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * HcclResult HcclGroupEnd()
+     * }
+     */
+    public static FunctionDescriptor HcclGroupEnd$descriptor() {
+        return HcclGroupEnd.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * HcclResult HcclGroupEnd()
+     * }
+     */
+    public static MethodHandle HcclGroupEnd$handle() {
+        return HcclGroupEnd.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * HcclResult HcclGroupEnd()
+     * }
+     */
+    public static MemorySegment HcclGroupEnd$address() {
+        return HcclGroupEnd.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * HcclResult HcclGroupEnd()
+     * }
+     */
+    public static int HcclGroupEnd() {
+        var mh$ = HcclGroupEnd.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("HcclGroupEnd");
+            }
+            return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class HcclBarrier {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             hccl_h.C_INT,
