@@ -99,7 +99,7 @@ final class HcclCommunicator implements Communicator {
 
     @Override
     public void recv(Message message, Launch launch) {
-transfer(message, launch);
+        transfer(message, launch);
     }
 
     @Override
@@ -109,7 +109,8 @@ transfer(message, launch);
 
     private void post(Message message, Launch launch) {
         Buffer buffer = message.buffer();
-        if (message.isSend()) Hccl.send(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
+        if (message.isSend())
+            Hccl.send(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
         else Hccl.recv(buffer.address(), buffer.count(), type(buffer), message.peer(), comm, launch.stream());
     }
 

@@ -61,7 +61,9 @@ record DeviceCases(ProcessGroup world, Device device) {
     }
 
     private List<Tensor> zeros(int... counts) {
-        return IntStream.of(counts).mapToObj(count -> device.zeros(FLOAT32, count)).toList();
+        return IntStream.of(counts)
+                .mapToObj(count -> device.zeros(FLOAT32, count))
+                .toList();
     }
 
     private static void check(Tensor tensor, float... expected) {
@@ -130,10 +132,13 @@ record DeviceCases(ProcessGroup world, Device device) {
         check(reduced(values(4), ReduceOp.premulSum(0.5)), 15, 16.5f, 18, 19.5f);
         check(reduced(values(4), ReduceOp.MAX), 20, 21, 22, 23);
         check(reduced(values(4), ReduceOp.PRODUCT), 0, 231, 528, 897);
-        assertThat(reduced(device.tensor(new int[] {RANK, 7}), ReduceOp.AVG).toIntArray()).containsExactly(1, 7);
-        assertThat(reduced(device.fromRawBytes(DType.UINT8, new byte[] {100, RANK}, 2), ReduceOp.SUM).toRawBytes())
+        assertThat(reduced(device.tensor(new int[] {RANK, 7}), ReduceOp.AVG).toIntArray())
+                .containsExactly(1, 7);
+        assertThat(reduced(device.fromRawBytes(DType.UINT8, new byte[] {100, RANK}, 2), ReduceOp.SUM)
+                        .toRawBytes())
                 .containsExactly(44, 3);
-        assertThat(reduced(device.tensor(new boolean[] {true, true, false}), ReduceOp.SUM).toRawBytes())
+        assertThat(reduced(device.tensor(new boolean[] {true, true, false}), ReduceOp.SUM)
+                        .toRawBytes())
                 .containsExactly(1, 1, 0);
         for (int root = 0; root < 3; root++) {
             Tensor tensor = values(4);
@@ -159,7 +164,9 @@ record DeviceCases(ProcessGroup world, Device device) {
             for (int part = 0; part < 3; part++) {
                 int first = 10 * part;
                 assertThat(outs.get(part).toDoubleArray())
-                        .isEqualTo(IntStream.range(first, first + counts[part]).asDoubleStream().toArray());
+                        .isEqualTo(IntStream.range(first, first + counts[part])
+                                .asDoubleStream()
+                                .toArray());
             }
         }
         for (int root = 0; root < 3; root++) {

@@ -37,7 +37,9 @@ class TorchDevicesTest {
                         "2 ranks with 7 MiB",
                         VLLM,
                         VLLM);
-        assertThat(functionsOfJvm(log)).contains("HcclGroupEnd", "HcclAllGatherV").doesNotContain("HcclBatchSendRecv");
+        assertThat(functionsOfJvm(log))
+                .contains("HcclGroupEnd", "HcclAllGatherV")
+                .doesNotContain("HcclBatchSendRecv");
     }
 
     /** This CANN has no operators, so the host casts, widens and divides. Its batches move internal formats as stored. */
@@ -51,18 +53,23 @@ class TorchDevicesTest {
 
     @Test
     void besidePyTorchOnNccl() throws IOException {
-        assertThat(VendorCalls.communicators(run(Setup.CUDA, "cuda", "NCCL_SOCKET_IFNAME=lo"))).hasSize(7);
+        assertThat(VendorCalls.communicators(run(Setup.CUDA, "cuda", "NCCL_SOCKET_IFNAME=lo")))
+                .hasSize(7);
     }
 
     private static List<String> functionsOfJvm(CallLog log) {
-        return log.calls().stream().filter(call -> call.device() == 1).map(CallLog.Call::function).toList();
+        return log.calls().stream()
+                .filter(call -> call.device() == 1)
+                .map(CallLog.Call::function)
+                .toList();
     }
 
     private CallLog run(Setup setup, String profile, String setting) throws IOException {
         Path emulator = folder.resolve("emulator");
         Path log = folder.resolve("calls.log");
         List<String> install = new ArrayList<>(Ccl4j.LEAN_JVM);
-        install.addAll(List.of("-jar", Ccl4j.JAR, "emulator", "install", emulator.toString(), "--emulator-profile", profile));
+        install.addAll(
+                List.of("-jar", Ccl4j.JAR, "emulator", "install", emulator.toString(), "--emulator-profile", profile));
         new Ccl4j(folder).java(install).await().succeeded();
         List<String> settings = new ArrayList<>(PyTorch.SETTINGS);
         setup.environment().forEach((name, value) -> settings.add(name + "=" + value));

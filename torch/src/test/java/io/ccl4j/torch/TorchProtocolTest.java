@@ -66,7 +66,7 @@ class TorchProtocolTest {
             Tensor tensor = world.device().tensor(new int[] {1, 2});
             var objects = world.objects(Codec.<byte[]>of(bytes -> bytes, bytes -> bytes));
             assertThatThrownBy(() -> world.grow(store, 1)).hasMessageStartingWith("grow is not supported");
-Map<String, Runnable> calls = Map.of(
+            Map<String, Runnable> calls = Map.of(
                     "allGather of objects", () -> objects.allGather(new byte[1]),
                     "send of an object", () -> objects.send(new byte[1], peer),
                     "recv of an object", () -> objects.recv(peer),
@@ -119,7 +119,7 @@ Map<String, Runnable> calls = Map.of(
     @CsvSource({
         "CCL4J_SECRET, hush, CCL4J_SECRET is not supported with CCL4J_PROTOCOL=torch",
         "CCL4J_CHECKS, shapes, CCL4J_CHECKS=shapes is not supported with CCL4J_PROTOCOL=torch",
-"CCL4J_PROTOCOL, gloo, 'CCL4J_PROTOCOL must be ccl4j, torch or vllm'"
+        "CCL4J_PROTOCOL, gloo, 'CCL4J_PROTOCOL must be ccl4j, torch or vllm'"
     })
     void aSettingThatCannotBeHonouredIsRefusedBeforeAnyKeyIsSet(String name, String value, String message) {
         assertThatThrownBy(builder(0).option(name, value)::init)

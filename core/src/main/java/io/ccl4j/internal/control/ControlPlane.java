@@ -6,8 +6,8 @@ import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.IntConsumer;
 import java.util.function.Consumer;
+import java.util.function.IntConsumer;
 
 /**
  * What the ranks of one group say to each other apart from their tensors: it compares their calls, carries a vendor's

@@ -1,6 +1,5 @@
 package io.ccl4j.internal.group;
 
-import io.ccl4j.spi.Topology;
 import io.ccl4j.internal.bootstrap.Bootstrap;
 import io.ccl4j.internal.config.Backends;
 import io.ccl4j.internal.config.GroupSettings;
@@ -27,6 +26,7 @@ import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.HostBackend;
+import io.ccl4j.spi.Topology;
 import io.ccl4j.transport.store.StoreClient;
 import java.util.List;
 import java.util.Optional;
@@ -155,7 +155,9 @@ interface ConfiguredBackend {
 
         DeviceDispatcher dispatcher(Job job, OperationTracker tracker, Topology topology) {
             return new DeviceDispatcher(
-                    tracker, device(job), factory.forGroup(topology, tracker.settings().timeout()));
+                    tracker,
+                    device(job),
+                    factory.forGroup(topology, tracker.settings().timeout()));
         }
 
         private Accelerator device(Job job) {

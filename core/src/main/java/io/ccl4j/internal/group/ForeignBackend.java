@@ -103,7 +103,7 @@ record ForeignBackend(Protocol protocol, ConfiguredBackend own, Options options,
             case DeviceGroup device -> {
                 var configured = (OnDevice) own.with(options.ofSubgroup(device.backendOptions()));
                 var topology = new AssumedTopology(members.rank(), members.size());
-yield new ForeignDeviceDispatcher(configured.dispatcher(job, tracker, topology), control, device);
+                yield new ForeignDeviceDispatcher(configured.dispatcher(job, tracker, topology), control, device);
             }
         });
     }

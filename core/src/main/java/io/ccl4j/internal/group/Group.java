@@ -1,7 +1,5 @@
 package io.ccl4j.internal.group;
 
-import io.ccl4j.internal.config.Protocols;
-import io.ccl4j.internal.protocol.Protocol;
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Envelope;
@@ -16,6 +14,7 @@ import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
 import io.ccl4j.internal.config.GroupSettings;
 import io.ccl4j.internal.config.Options;
+import io.ccl4j.internal.config.Protocols;
 import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.ForeignControlPlane;
@@ -26,6 +25,7 @@ import io.ccl4j.internal.dispatch.mixed.IslandGroup;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.op.Recorder;
+import io.ccl4j.internal.protocol.Protocol;
 import io.ccl4j.internal.status.ProcessStatus;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.View;

@@ -33,13 +33,13 @@ public final class HcclGroup extends VendorGroup {
 
     private static final String PAIR_SIZE = "P2P_HCCL_BUFFSIZE";
 
-private final boolean mayGroupBatches;
-private final String pairSize;
+    private final boolean mayGroupBatches;
+    private final String pairSize;
 
     public HcclGroup(Membership members, GroupStore store) {
         super(Vendor.HCCL, members.rank(), members.size(), store);
         mayGroupBatches = mayGroupBatches(members.settings());
-pairSize = members.settings().get(PAIR_SIZE).orElse("20");
+        pairSize = members.settings().get(PAIR_SIZE).orElse("20");
     }
 
     /** From release 26.0.0 on, torch_npu makes a batch of grouped sends and receives where CANN has them. */

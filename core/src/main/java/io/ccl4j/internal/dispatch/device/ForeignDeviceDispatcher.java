@@ -1,6 +1,5 @@
 package io.ccl4j.internal.dispatch.device;
 
-import io.ccl4j.spi.Communicator;
 import io.ccl4j.internal.call.ArgumentChecks;
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.call.CollectiveCall;
@@ -11,6 +10,7 @@ import io.ccl4j.internal.dispatch.ForeignDispatcher;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.protocol.DeviceGroup;
 import io.ccl4j.internal.tensor.Block;
+import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task.Progress;
 
 /**
