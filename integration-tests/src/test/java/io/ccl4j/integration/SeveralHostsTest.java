@@ -75,6 +75,15 @@ class SeveralHostsTest {
         assertThat(late.await().succeeded().output()).isEqualTo("[2] rank 2 of 3 on cpu: 6\n");
     }
 
+    @Test
+    void nodeZeroWritesTheTraceOfAllHosts() throws IOException {
+        Path trace = folder.resolve("trace.json");
+        List<Ended> nodes = onBoth("run", "-n", 1, "--trace", trace, Report.class.getName());
+        assertThat(nodes.getLast().succeeded().output()).contains("node 0 writes the trace");
+        assertThat(nodes.getFirst().succeeded().output()).doesNotContain("lacks");
+        assertThat(trace).content().contains("{\"name\":\"rank 0\"}", "{\"name\":\"rank 1\"}", "\"allReduce\"");
+    }
+
     /** The name stands in for a Service, whose address is none of the first pod's. */
     @Test
     void aMindXJobNeedsNoOption() throws IOException {
