@@ -136,14 +136,14 @@ class SilentLossTest {
                 world.barrier();
                 if (world.rank() == 1) {
                     for (int peer : new int[] {0, 2}) world.recv(message, peer);
-                    IO.println("child " + forkSleeper() + " at " + System.nanoTime());
+                    IO.println("child " + forkSleeper());
                     Runtime.getRuntime().halt(9);
                 }
                 try {
                     world.send(message, 1);
                     world.recv(message, 1);
                 } catch (PeerLostException e) {
-                    IO.println("lost " + e.ranks() + " at " + System.nanoTime() + ": " + e.getMessage());
+                    IO.println("lost " + e.ranks() + ": " + e.getMessage());
                 }
             }
         }
