@@ -15,8 +15,12 @@ module io.ccl4j {
     exports io.ccl4j.spi;
     exports io.ccl4j.internal.status to
             io.ccl4j.cli;
-exports io.ccl4j.internal.bootstrap to io.ccl4j.cli, io.ccl4j.conformance;
-exports io.ccl4j.internal.config to io.ccl4j.cli, io.ccl4j.conformance;
+    exports io.ccl4j.internal.bootstrap to
+            io.ccl4j.cli,
+            io.ccl4j.conformance;
+    exports io.ccl4j.internal.config to
+            io.ccl4j.cli,
+            io.ccl4j.conformance;
     exports io.ccl4j.internal.protocol to
             io.ccl4j.torch;
 

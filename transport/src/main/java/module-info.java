@@ -10,7 +10,7 @@ module io.ccl4j.transport {
     requires io.netty.codec;
     requires io.netty.common;
     requires io.netty.transport;
-requires jdk.net;
+    requires jdk.net;
 
     exports io.ccl4j.transport.link to
             io.ccl4j;
