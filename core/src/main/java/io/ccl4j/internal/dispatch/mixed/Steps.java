@@ -13,7 +13,9 @@ import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.spi.Task;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -32,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 final class Steps {
     private final MixedDispatcher dispatcher;
     private final Call call;
-    private final Set<CompletableFuture<?>> copies = new HashSet<>();
+    private final Set<CompletableFuture<?>> copies = Collections.newSetFromMap(new IdentityHashMap<>());
     private final Set<Operation<?>> inIsland = new HashSet<>();
     private final Set<MemoryScope> scopes = ConcurrentHashMap.newKeySet();
 
