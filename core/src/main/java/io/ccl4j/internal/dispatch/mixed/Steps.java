@@ -13,9 +13,7 @@ import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.spi.Task;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -34,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 final class Steps {
     private final MixedDispatcher dispatcher;
     private final Call call;
-    private final Set<CompletableFuture<?>> copies = Collections.newSetFromMap(new IdentityHashMap<>());
+    private final List<CompletableFuture<?>> copies = new ArrayList<>();
     private final Set<Operation<?>> inIsland = new HashSet<>();
     private final Set<MemoryScope> scopes = ConcurrentHashMap.newKeySet();
 
@@ -59,7 +57,7 @@ final class Steps {
         return new Polled(
                 () -> {
                     if (!copy.isDone()) return Task.Progress.IDLE;
-                    copies.remove(copy);
+                    copies.removeIf(CompletableFuture::isDone);
                     if (copy.isCompletedExceptionally()) throw Failures.restate("", copy.exceptionNow());
                     return Task.Progress.DONE;
                 },
