@@ -6,6 +6,7 @@ import io.ccl4j.DType;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.Mismatches;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.reduce.Reducers;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.View;
@@ -22,32 +23,6 @@ import org.jspecify.annotations.Nullable;
  * named after the collective fills the call in, and may be used again once the call has been released.
  */
 public final class CollectiveCall extends Call implements CallFingerprint {
-    public enum Kind {
-        BROADCAST("broadcast"),
-        ALL_REDUCE("allReduce"),
-        REDUCE("reduce"),
-        ALL_GATHER("allGather"),
-        REDUCE_SCATTER("reduceScatter"),
-        GATHER("gather"),
-        SCATTER("scatter"),
-        ALL_TO_ALL("allToAll"),
-        BARRIER("barrier");
-
-        private final String method;
-
-        Kind(String method) {
-            this.method = method;
-        }
-
-        boolean hasRoot() {
-            return this == BROADCAST || this == REDUCE || this == GATHER || this == SCATTER;
-        }
-
-        public boolean reduces() {
-            return this == ALL_REDUCE || this == REDUCE || this == REDUCE_SCATTER;
-        }
-    }
-
     private Kind kind = Kind.BARRIER;
     private DType type = DType.UINT8;
     private Operand out = Operand.NONE;
@@ -137,7 +112,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
 
     private void set(Kind newKind, Operand output, Operand input, int newRoot, ReduceOp reduction) {
         kind = newKind;
-        name = kind.method;
+        name = kind.method();
         out = output;
         in = input;
         root = newRoot;
@@ -176,7 +151,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         for (int i = 0; i < operand.tensors().size(); i++) {
             View view = operand.tensors().get(i);
             if (view.dtype() != type && !mixed) {
-                throw new IllegalArgumentException("the tensors of " + kind.method
+                throw new IllegalArgumentException("the tensors of " + kind.method()
                         + " must have one type, but there are " + type + " and " + view.dtype());
             }
             pin(view, written);
@@ -310,7 +285,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     @Override
     public SequencedMap<String, String> describe() {
         SequencedMap<String, String> terms = new LinkedHashMap<>();
-        terms.put(Mismatches.OPERATION, kind.method);
+        terms.put(Mismatches.OPERATION, kind.method());
         if (kind == Kind.BARRIER) return terms;
         terms.put("the type", types());
         if (!hasSplits())

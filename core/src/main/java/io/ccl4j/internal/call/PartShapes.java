@@ -1,6 +1,6 @@
 package io.ccl4j.internal.call;
 
-import io.ccl4j.internal.call.CollectiveCall.Kind;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;

@@ -283,7 +283,7 @@ final class FingerprintCheck implements Task {
     /** Ends by throwing the same mismatch on every rank. A description travels as a line for each term. */
     private Task exchangeDescriptions() {
         var text = new StringBuilder();
-        call.describe().forEach((name, value) -> text.append(name + "=" + value.replace('\n', ' ') + "\n"));
+        call.describe().forEach((name, value) -> text.append(name + "\t" + value.replace('\n', ' ') + "\n"));
         byte[] own = text.toString().getBytes(UTF_8);
         int lane = peer == ControlPlane.ALL ? 0 : 1;
         List<Task> messages = new ArrayList<>();
@@ -304,7 +304,7 @@ final class FingerprintCheck implements Task {
         Map<String, String> terms = new LinkedHashMap<>();
         new String(description, UTF_8)
                 .lines()
-                .map(line -> line.split("=", 2))
+                .map(line -> line.split("\t", 2))
                 .forEach(pair -> terms.put(pair[0], pair[pair.length - 1]));
         return terms;
     }

@@ -63,7 +63,7 @@ public abstract class ForeignDispatcher implements Dispatcher {
 
     public static Collective describe(CollectiveCall call) {
         return new Collective(
-                Collective.Kind.valueOf(call.kind().name()),
+                call.kind(),
                 form(call),
                 call.type(),
                 call.op(),

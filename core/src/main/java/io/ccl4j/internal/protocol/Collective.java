@@ -14,7 +14,6 @@ import java.util.Arrays;
  */
 @SuppressWarnings("ArrayRecordComponent") // The counts are never written, and calls are never compared.
 public record Collective(Kind kind, Form form, DType type, ReduceOp op, int root, long[] outCounts, long[] inCounts) {
-    /** Each has the name of a kind of {@code CollectiveCall}. */
     public enum Kind {
         BROADCAST("broadcast"),
         ALL_REDUCE("allReduce"),
@@ -35,6 +34,10 @@ public record Collective(Kind kind, Form form, DType type, ReduceOp op, int root
         /** The name of the public method. */
         public String method() {
             return method;
+        }
+
+        public boolean hasRoot() {
+            return this == BROADCAST || this == REDUCE || this == GATHER || this == SCATTER;
         }
 
         public boolean reduces() {

@@ -8,6 +8,7 @@ import io.ccl4j.internal.dispatch.device.lowering.ChunkedReductions;
 import io.ccl4j.internal.dispatch.device.lowering.DataCollectives;
 import io.ccl4j.internal.dispatch.device.lowering.ReductionPlan;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
@@ -90,7 +91,7 @@ final class DeviceCollective extends GroupCall {
     }
 
     private void reserveForReduction(DType type) {
-        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && isNativeReduction(type)) return;
+        if (call.kind() == Kind.ALL_REDUCE && isNativeReduction(type)) return;
         ChunkedReductions.reserveScratch(work, call, plan(type), rank, size);
     }
 
@@ -103,7 +104,7 @@ final class DeviceCollective extends GroupCall {
     @Override
     void enqueue(Communicator communicator) {
         if (staging != null) staging.pack(work::copy);
-        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE) {
+        if (call.kind() == Kind.ALL_REDUCE) {
             for (int i = 0; i < in.size(); i++) allReduce(communicator, StreamWork.buffer(in.get(i)));
         } else {
             enqueueLowered(

@@ -10,6 +10,7 @@ import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.dispatch.ForeignDispatcher;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.protocol.DeviceGroup;
 import io.ccl4j.internal.protocol.DeviceWork;
 import io.ccl4j.internal.tensor.MemoryScope;
@@ -176,7 +177,7 @@ abstract class ForeignCall extends DeviceCall {
 
         @Override
         void stage(Staging copies) {
-            dense = copies.stage(call, call.kind() != CollectiveCall.Kind.ALL_REDUCE);
+            dense = copies.stage(call, call.kind() != Kind.ALL_REDUCE);
         }
 
         @Override

@@ -10,6 +10,7 @@ import io.ccl4j.internal.call.TransferCall;
 import io.ccl4j.internal.dispatch.Dispatcher;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.tensor.View;
@@ -68,8 +69,7 @@ public record FakeDispatcher(OperationTracker tracker) implements Dispatcher {
         List<MemorySegment> out = call.out().hostParts(outputs);
         int rank = tracker.control().members().rank();
         for (int part = 0; part < out.size(); part++) {
-            MemorySegment source =
-                    in.get(in.size() == 1 ? 0 : call.kind() == CollectiveCall.Kind.ALL_TO_ALL ? part : rank);
+            MemorySegment source = in.get(in.size() == 1 ? 0 : call.kind() == Kind.ALL_TO_ALL ? part : rank);
             MemorySegment.copy(
                     source,
                     0,

@@ -6,6 +6,7 @@ import io.ccl4j.ReduceOp;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.reduce.Reducers;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.View;
@@ -55,7 +56,7 @@ final class HostCollective extends HostOperation<CollectiveCall> {
     }
 
     private Task reduceMapped(List<View> out, List<View> in) {
-        if (call.kind() == CollectiveCall.Kind.ALL_REDUCE && in.size() > 1)
+        if (call.kind() == Kind.ALL_REDUCE && in.size() > 1)
             return Task.pipeline(in.size(), 1, i -> allReduce(in, (int) i));
         MemorySegment input = in.size() == 1 ? in.getFirst().sharedSegment() : MemorySegment.NULL;
         MemorySegment output = out.isEmpty() ? input : out.getFirst().sharedSegment();

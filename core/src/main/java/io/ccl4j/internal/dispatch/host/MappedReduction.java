@@ -2,9 +2,9 @@ package io.ccl4j.internal.dispatch.host;
 
 import io.ccl4j.DType;
 import io.ccl4j.internal.call.CollectiveCall;
-import io.ccl4j.internal.call.CollectiveCall.Kind;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.GroupLoans;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.reduce.HostReducer;
 import io.ccl4j.internal.reduce.Operands;
 import io.ccl4j.internal.reduce.Reducers;

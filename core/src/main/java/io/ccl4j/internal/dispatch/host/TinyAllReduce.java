@@ -2,6 +2,7 @@ package io.ccl4j.internal.dispatch.host;
 
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.control.LinkControlPlane;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.reduce.Reducers;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.View;
@@ -32,7 +33,7 @@ final class TinyAllReduce implements Task {
     }
 
     boolean takes(CollectiveCall collective) {
-        return collective.kind() == CollectiveCall.Kind.ALL_REDUCE
+        return collective.kind() == Kind.ALL_REDUCE
                 && collective.isChecked()
                 && collective.in().tensors().size() == 1
                 && control.canGather(collective.bytes());

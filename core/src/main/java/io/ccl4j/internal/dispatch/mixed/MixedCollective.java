@@ -6,6 +6,7 @@ import io.ccl4j.internal.call.Operand;
 import io.ccl4j.internal.call.Staging;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.Topic;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.tensor.View;
@@ -112,7 +113,7 @@ final class MixedCollective {
             if (in.get(peer).numel() > 0) all.add(bridge.send(in.get(peer), List.of(peer), 0));
             if (out.get(peer).numel() > 0) all.add(bridge.recv(out.get(peer), peer, 0));
         }
-        if (call.kind() == CollectiveCall.Kind.ALL_TO_ALL || islands.isOwn(call.root())) {
+        if (call.kind() == Kind.ALL_TO_ALL || islands.isOwn(call.root())) {
             all.add(steps.inIsland(inner -> inner.allToAll(
                     Operand.of(islands.own().stream().map(out::get).toList()),
                     Operand.of(islands.own().stream().map(in::get).toList()))));

@@ -58,7 +58,7 @@ abstract class MixedOperation<C extends Call> extends Operation<C> {
                     .island()
                     .tracker()
                     .fail(new CclException(
-                            Objects.requireNonNull(tracker.failure()).getMessage()));
+                            String.valueOf(Objects.requireNonNull(tracker.failure()).getMessage())));
         }
         return steps.haveEnded() || now - abandonedAt > WIND_DOWN_NANOS;
     }

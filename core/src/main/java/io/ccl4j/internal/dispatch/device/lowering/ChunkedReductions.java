@@ -3,6 +3,7 @@ package io.ccl4j.internal.dispatch.device.lowering;
 import io.ccl4j.ReduceOp;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.spi.Buffer;
 import java.util.Arrays;
 import java.util.function.BiConsumer;
@@ -42,11 +43,10 @@ public final class ChunkedReductions {
             // The widened values, and their result or the workspace of the conversion.
             for (int buffer = 0; buffer < 2; buffer++)
                 work.reserve(chunk / plan.seenAs().byteSize() * plan.wire().byteSize());
-        } else if (call.kind() != CollectiveCall.Kind.ALL_REDUCE) {
+        } else if (call.kind() != Kind.ALL_REDUCE) {
             // An input is scaled in a copy, and off the root a vendor may want room for a result that nobody reads.
             long[] counts = call.in().counts();
-            boolean reducesToRoots =
-                    call.kind() == CollectiveCall.Kind.REDUCE ? call.root() != rank : !DataCollectives.isEven(counts);
+            boolean reducesToRoots = call.kind() == Kind.REDUCE ? call.root() != rank : !DataCollectives.isEven(counts);
             if (call.op().factor() != 1 && plan.vendorOp().kind() != call.op().kind()) work.reserve(call.bytes());
             if (reducesToRoots && work.driver().needsResultOffRoot())
                 work.reserve(

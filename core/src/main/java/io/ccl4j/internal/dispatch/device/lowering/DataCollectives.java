@@ -3,6 +3,7 @@ package io.ccl4j.internal.dispatch.device.lowering;
 import io.ccl4j.DType;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
+import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.spi.Buffer;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Communicator.Parts;
@@ -31,7 +32,7 @@ public record DataCollectives(
 
     /** Takes the scratch for the calls that this vendor lacks, and that others have. */
     public static void reserveForLacking(StreamWork work, CommunicatorFactory vendor, CollectiveCall call) {
-        if (call.kind() == CollectiveCall.Kind.BROADCAST && !vendor.has(Primitive.BROADCAST)) reserveScratch(work);
+        if (call.kind() == Kind.BROADCAST && !vendor.has(Primitive.BROADCAST)) reserveScratch(work);
         if (!vendor.has(Primitive.ALL_TO_ALL)) GatheredAllToAll.reserveScratch(work);
     }
 
@@ -67,7 +68,7 @@ public record DataCollectives(
 
     /** Queues the vendor's own scatter or all-to-all, if it has one for this call, and tells whether it has. */
     public boolean tryEvenCall(CollectiveCall call, Buffer out, Buffer in) {
-        boolean scatters = call.kind() == CollectiveCall.Kind.SCATTER;
+        boolean scatters = call.kind() == Kind.SCATTER;
         if (size == 1
                 || !call.areSplitsEvenOnAll()
                 || !vendor.has(scatters ? Primitive.SCATTER : Primitive.EVEN_ALL_TO_ALL)) return false;
