@@ -40,6 +40,7 @@ public interface OperationRecord {
 
     /**
      * The rank that made a collective's call last, which may be this one, or the peer that another call waited for last.
+     * A collective that all ranks had queued behind an earlier one names the same rank as that one.
      * Ranks that come at almost the same time may each name another. It is empty if a send or a receive did not wait, if
      * the ranks never all came, and for a collective that {@code CCL4J_CHECKS=off} leaves unchecked.
      */

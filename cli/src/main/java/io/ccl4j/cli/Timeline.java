@@ -5,6 +5,7 @@ import io.ccl4j.cli.RankLog.End;
 import io.ccl4j.cli.RankLog.Group;
 import io.ccl4j.cli.RankLog.Restarts;
 import io.ccl4j.cli.RankLog.Start;
+import io.ccl4j.cli.Waits.Straggler;
 import java.io.IOException;
 import java.io.Writer;
 import java.math.BigDecimal;
@@ -65,19 +66,12 @@ final class Timeline {
         }
     }
 
-    private record Waits(long count, long nanos) {
-        Waits plus(Waits more) {
-            return new Waits(count + more.count, nanos + more.nanos);
-        }
-    }
-
     private final List<Path> logs;
     private final List<Track> tracks = new ArrayList<>();
     private final Map<Path, Map<Integer, Track>> tracksByLog = new HashMap<>();
     private final Map<Member, Track> members = new HashMap<>();
 
-    /** How often the others have waited for each rank, by its name. */
-    private final Map<String, Waits> waitsFor = new TreeMap<>();
+    private final Waits waits = new Waits();
 
     private long origin = Long.MAX_VALUE;
 
@@ -107,17 +101,15 @@ final class Timeline {
         tracks.addAll(own.values());
     }
 
-    /** Returns a sentence on the rank that the others most often waited for. */
+    /** Returns a sentence on the rank that the others waited for most. */
     String writeTo(Writer out) throws IOException {
         var json = new JsonWriter(out);
         json.beginObject().name("traceEvents").beginArray();
         for (Path log : logs) writeOperations(log, json);
-        Optional<Map.Entry<String, Waits>> straggler = waitsFor.entrySet().stream()
-                .max(Map.Entry.comparingByValue(
-                        Comparator.comparingLong(Waits::count).thenComparingLong(Waits::nanos)));
+        Optional<Straggler> straggler = waits.straggler();
         for (Track track : tracks) {
             boolean isStraggler =
-                    straggler.isPresent() && straggler.get().getKey().equals(track.name());
+                    straggler.isPresent() && straggler.get().rank().equals(track.name());
             writeNames(track, isStraggler, json);
         }
         json.endArray();
@@ -127,21 +119,20 @@ final class Timeline {
                 : straggler.map(Timeline::describe).orElse("No rank kept another waiting for 1 ms or more");
         json.name("otherData").beginObject().name("summary").value(summary);
         if (straggler.isPresent())
-            json.name("mostWaitedFor").value(straggler.get().getKey());
+            json.name("mostWaitedFor").value(straggler.get().rank());
         if (origin != Long.MAX_VALUE)
             json.name("start").value(Instant.EPOCH.plusNanos(origin).toString());
         json.endObject().endObject().flush();
         return summary;
     }
 
-    private static String describe(Map.Entry<String, Waits> straggler) {
-        Waits waits = straggler.getValue();
+    private static String describe(Straggler straggler) {
         return String.format(
                 Locale.ROOT,
-                "The others most often waited for %s: %s, and %.3f s in all",
-                straggler.getKey(),
-                waits.count() == 1 ? "once" : waits.count() + " times",
-                waits.nanos() / 1e9);
+                "The others waited most for %s: %s, and %.3f s in all",
+                straggler.rank(),
+                straggler.count() == 1 ? "once" : straggler.count() + " times",
+                straggler.nanos() / 1e9);
     }
 
     private void writeOperations(Path log, JsonWriter json) throws IOException {
@@ -183,7 +174,7 @@ final class Timeline {
         json.endObject().endObject();
 
         if (last.isEmpty() || end.waited() < NOTABLE_NANOS) return;
-        waitsFor.merge(last, new Waits(1, end.waited()), Waits::plus);
+        waits.add(operation.track.name(), last, end.waited());
         beginSlice("X", "waiting for " + last, operation, end.waitOffset(), json);
         json.name("dur").value(micros(end.waited())).endObject();
     }
@@ -214,7 +205,7 @@ final class Timeline {
         beginMetadata("process_sort_index", track, 0, "sort_index", json).value(track.pid);
         json.endObject().endObject();
         if (isStraggler) {
-            beginMetadata("process_labels", track, 0, "labels", json).value("most often waited for");
+            beginMetadata("process_labels", track, 0, "labels", json).value("most waited for");
             json.endObject().endObject();
         }
         for (int lane = 0; lane < track.lanes; lane++) {

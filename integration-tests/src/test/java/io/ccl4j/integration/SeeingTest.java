@@ -112,7 +112,7 @@ class SeeingTest {
             ProcessHandle.of(pidOf(job, 1)).orElseThrow().destroyForcibly();
             Ended ended = job.await();
             assertThat(ended.status()).isNotZero();
-            assertThat(ended.output()).contains("The others most often waited for rank 2: ");
+            assertThat(ended.output()).contains("The others waited most for rank 2: ");
         }
         checkTrace(JsonParser.parseString(Files.readString(file)).getAsJsonObject());
     }

@@ -101,6 +101,9 @@ public interface ControlPlane {
         throw unsupported("agreeing on an order");
     }
 
+    /** Notes that this rank has only now made the call that it will compare next, and so may be the last to come. */
+    default void markArrival() {}
+
     /** Has the next comparison of all ranks say, as it ends, which of them came last. */
     default void onNextArrival(IntConsumer lastToArrive) {}
 

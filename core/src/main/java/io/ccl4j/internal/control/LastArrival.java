@@ -8,6 +8,9 @@ import org.jspecify.annotations.Nullable;
  * names the last of the ranks that its sender has heard of, in a few bits of its signature. A rank that had to wait for
  * the message takes that name over, and one that found it there keeps its own.
  *
+ * <p>A rank whose call has been queued behind an earlier collective is not late by its own doing, so it starts with the
+ * name that the earlier check ended with.
+ *
  * <p>It always runs, since one rank may be listening while the others are not.
  */
 final class LastArrival {
@@ -25,6 +28,7 @@ final class LastArrival {
     /** For a check that only ever has two ranks, give a size of 0. */
     LastArrival(int self, int size) {
         this.self = self;
+        last = self;
         mask = size == 0 ? 0 : (2L * Integer.highestOneBit(size) - 1) << 1;
     }
 
@@ -33,8 +37,11 @@ final class LastArrival {
         listener = next;
     }
 
-    void start() {
+    void arrive() {
         last = self;
+    }
+
+    void start() {
         idlePolls = 0;
     }
 

@@ -120,6 +120,11 @@ public final class LinkControlPlane implements ControlPlane {
     }
 
     @Override
+    public void markArrival() {
+        check.lastArrival.arrive();
+    }
+
+    @Override
     public void onNextArrival(IntConsumer lastToArrive) {
         check.lastArrival.tell(lastToArrive);
     }

@@ -17,7 +17,10 @@ public final class CollectiveSequencer {
      * Tells whether it is this collective's turn, and if so, lets the collectives behind an asynchronous one poll it.
      */
     public boolean tryBegin(Operation<?> collective, long number) {
-        if (turn.getAcquire() != number) return false;
+        if (turn.getAcquire() != number) {
+            collective.onQueued();
+            return false;
+        }
         collective.onTurn();
         if (collective.call().isAsync()) runningAsync.setRelease(collective);
         return true;

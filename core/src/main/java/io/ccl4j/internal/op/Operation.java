@@ -60,6 +60,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     // These belong to the thread that polls.
     private int polls;
+    private boolean wasQueued;
 
     private boolean released;
     private @Nullable CompletableFuture<?> freeing;
@@ -162,6 +163,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
     public final Work run() {
         sequence = tracker.begin(call);
         polls = 0;
+        wasQueued = false;
 
         released = false;
         shared = call.isAsync() || !canPollHere();
@@ -194,8 +196,14 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return this;
     }
 
+    /** Called when this collective finds an earlier one of its group in its way. */
+    public final void onQueued() {
+        wasQueued = true;
+    }
+
     /** Called when the group's earlier collectives are out of this one's way. */
     public final void onTurn() {
+        if (!wasQueued) tracker.control().markArrival();
         if (observed != null) observed.onTurn();
     }
 

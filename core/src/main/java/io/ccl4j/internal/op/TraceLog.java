@@ -81,7 +81,7 @@ final class TraceLog {
     }
 
     private static String summary(Throwable failure) {
-        String first = failure.toString().lines().findFirst().orElse("").replace('\t', ' ');
+        String first = failure.toString().lines().findFirst().orElse("");
         return first.substring(0, Math.min(first.length(), LONGEST_FAILURE));
     }
 
@@ -96,8 +96,9 @@ final class TraceLog {
         return this;
     }
 
+    /** Text must not end its field or its line. */
     private TraceLog add(String field) {
-        line.append('\t').append(field);
+        line.append('\t').append(field.replace('\t', ' ').replace('\n', ' ').replace('\r', ' '));
         return this;
     }
 
