@@ -48,7 +48,8 @@ public final class LocalRanks {
                         .size(size)
                         .store(store)
                         .secret(secret)
-                        .option(Options.LOCAL_RANK, rank);
+                        .option(Options.LOCAL_RANK, rank)
+                        .option(Options.LOCAL_SIZE, size);
                 threads.add(Thread.ofPlatform()
                         .name("ccl4j-rank-" + rank)
                         .start(() -> runRank(builder, settings, body, store, failures)));

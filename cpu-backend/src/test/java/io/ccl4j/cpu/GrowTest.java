@@ -137,6 +137,20 @@ class GrowTest {
     }
 
     @Test
+    @Tag("exhaustive")
+    void aRefusedNewcomerThatWasCountedDoesNotHoldTheGroupUntilItsTimeout() {
+        var wrong = join(newcomer().secret("a guess"), GrowTest::sum);
+        awaitWaiting(1);
+        members(2, world -> {
+            assertThatThrownBy(() -> world.grow(store, 1))
+                    .isInstanceOf(CclTimeoutException.class)
+                    .hasMessageContainingAll("after 30 s", "1 refused");
+            sum(world);
+        });
+        assertThatThrownBy(wrong::join).cause().isInstanceOf(MismatchException.class);
+    }
+
+    @Test
     void aNewcomerWithOtherSettingsLeavesTheOldGroupUsable() {
         var odd = join(newcomer().option("CCL4J_CHECKS", "off"), GrowTest::sum);
         members(2, world -> {

@@ -61,11 +61,8 @@ final class HcclCommunicators implements CommunicatorFactory {
         topology = members;
         placement = Placement.of(members, cann.isEmulated());
         timeout = limit;
-        if (isWorld) {
-            var address =
-                    Optional.of(members.address()).filter(own -> placement.hosts() > 1 && !own.isAnyLocalAddress());
-            HcclVariables.plan(HcclVariables.defaults(HcclVariables.ENVIRONMENT, release, limit, address));
-        }
+        var address = Optional.of(members.address()).filter(own -> placement.hosts() > 1 && !own.isAnyLocalAddress());
+        HcclVariables.plan(HcclVariables.defaults(HcclVariables.ENVIRONMENT, release, limit, address), isWorld);
         return this;
     }
 

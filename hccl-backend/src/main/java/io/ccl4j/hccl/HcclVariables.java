@@ -23,7 +23,7 @@ final class HcclVariables {
     /** Lets ccl4j's timeout come first, even on the old chips, which round HCCL's down to a multiple of 68 s. */
     private static final long MARGIN_SECONDS = 120;
 
-    private static Map<String, String> planned = Map.of();
+    private static final Map<String, String> PLANNED = new HashMap<>();
     private static boolean applied;
 
     private HcclVariables() {}
@@ -65,20 +65,25 @@ final class HcclVariables {
     static synchronized Duration connectLimit() {
         long seconds = ENVIRONMENT
                 .get(CONNECT_TIMEOUT)
-                .or(() -> Optional.ofNullable(planned.get(CONNECT_TIMEOUT)))
+                .or(() -> Optional.ofNullable(PLANNED.get(CONNECT_TIMEOUT)))
                 .filter(text -> text.matches("[0-9]{1,4}"))
                 .map(Long::parseLong)
                 .orElse(SHORTEST_CONNECT_SECONDS);
         return Duration.ofSeconds(seconds + CONNECT_MARGIN_SECONDS);
     }
 
-    /** Notes the defaults for a new world. Those of the latest world before the first communicator count. */
-    static synchronized void plan(Map<String, String> defaults) {
-        if (!applied) planned = defaults;
+    /**
+     * Notes the defaults for a new group. Those of the latest world before the first communicator count. Any other group
+     * only fills in what is missing, which is everything in a process that has joined a growing or a mixed group.
+     */
+    static synchronized void plan(Map<String, String> defaults, boolean isWorld) {
+        if (applied) return;
+        if (isWorld) PLANNED.clear();
+        defaults.forEach(PLANNED::putIfAbsent);
     }
 
     static synchronized void apply() {
-        if (!applied) planned.forEach(NativeProcess::setDefault);
+        if (!applied) PLANNED.forEach(NativeProcess::setDefault);
         applied = true;
     }
 }

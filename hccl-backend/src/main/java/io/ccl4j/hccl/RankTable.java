@@ -58,7 +58,9 @@ record RankTable(Form form, List<Integer> devices, Optional<String> firstHost, S
             throw status.mustBe("\"completed\"");
         }
         table.set("status", "completed");
-        if (given.isEmpty() && table.get("group_list").isPresent()) {
+        // HCCL's own name for a table without a version.
+        boolean isStandard = given.isEmpty() || given.equals("Standard");
+        if (isStandard && table.get("group_list").isPresent()) {
             return ServerList.read(GroupList.asServerList(table), false);
         }
         return switch (given) {

@@ -90,6 +90,8 @@ class RankTableTest {
         assertThat(table.canonical())
                 .contains("\"version\":\"1.0\"", "{\"device_id\":\"4\",\"device_ip\":\"192.0.2.3\",\"rank_id\":\"0\"}");
         assertThat(devices(read(LAB))).containsExactly(3, 2);
+        assertThat(read(GROUPS.replace("\"status\"", "\"version\": \"Standard\", \"status\"")))
+                .isEqualTo(table);
     }
 
     @Test

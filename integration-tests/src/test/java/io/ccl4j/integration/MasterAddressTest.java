@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.DType;
+import io.ccl4j.LocalRanks;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.integration.Ccl4j.Running;
@@ -88,6 +89,22 @@ class MasterAddressTest {
             assertThat(reports(List.of(rank))).containsExactly(fast, fast, "rank sent eth0 1, fast0 0", fast);
         }
         assertThat(ranks.getFirst().output()).contains("HCCL_SOCKET_IFNAME=absent0 matches no interface");
+    }
+
+    static final class Threads {
+        public static void main(String[] arguments) {
+            LocalRanks.run(2, world -> {
+                if (world.rank() == 0)
+                    new ProcessBuilder("ss", "-Hltn").inheritIO().start().waitFor();
+                world.barrier();
+            });
+        }
+    }
+
+    @Test
+    void ranksThatAreThreadsStayOnLoopbackWhateverTheClusterSets() throws IOException {
+        Running job = first.start("CCL4J_BACKEND=cpu", "NCCL_SOCKET_IFNAME=fast0", Host.java(Threads.class));
+        assertThat(job.await().succeeded().output()).contains("127.0.0.1").doesNotContain("10.1.0.1");
     }
 
     @Test

@@ -37,8 +37,13 @@ public record Bootstrap(
         Options options, int rank, int size, int device, boolean isDeviceNamed, List<String> deviceIds, long deadline) {
     private static final Path SHARED_MEMORY = Path.of("/dev/shm");
 
-    /** A rank that has met the others. {@code peers} has every rank of the world, in order. */
-    public record Joined(int rank, List<PeerInfo> peers, Endpoint endpoint) {}
+    /**
+     * A rank that has met the others.
+     *
+     * @param peers every rank of the world, in order
+     * @param isGrown whether the ranks came by {@link Invitation}, which has given each its device
+     */
+    public record Joined(int rank, List<PeerInfo> peers, Endpoint endpoint, boolean isGrown) {}
 
     public static Bootstrap of(Options options, int mostRanks) {
         int size =
@@ -77,7 +82,7 @@ public record Bootstrap(
         try {
             var endpoint =
                     new Endpoint(InetAddress.getLoopbackAddress(), UUID.randomUUID(), options.secret(), 0, 1, null);
-            return new Joined(rank, Collections.nCopies(size, describe(endpoint)), endpoint);
+            return new Joined(rank, Collections.nCopies(size, describe(endpoint)), endpoint, false);
         } catch (IOException e) {
             throw failure(e);
         }
@@ -154,7 +159,7 @@ public record Bootstrap(
                             .map(peer -> new Endpoint.Peer(
                                     peer.address(), peer.machine().equals(own.machine()), peer.process()))
                             .toList());
-                    return new Joined(rank, peers, endpoint);
+                    return new Joined(rank, peers, endpoint, options.has(RendezvousStore.MEETING));
                 }
             } catch (IOException | RuntimeException | Error e) {
                 endpoint.close();

@@ -27,12 +27,12 @@ public final class Newcomer {
     private final String entry;
 
     /** The device is the one that the settings give this process, or -1. */
-    public Newcomer(StoreClient store, Options options, int device, boolean isDeviceNamed) {
+    public Newcomer(StoreClient store, Options options, String backend, int device, boolean isDeviceNamed) {
         this.store = store;
         this.options = options;
         list = new WaitingList(store, options.secret());
         var address = new InetSocketAddress(store.localAddress(), 0);
-        entry = PeerInfo.ofThisProcess(0, 1, address, device, isDeviceNamed, "", "")
+        entry = PeerInfo.ofThisProcess(0, 1, address, device, isDeviceNamed, "", backend)
                 .toLine();
     }
 

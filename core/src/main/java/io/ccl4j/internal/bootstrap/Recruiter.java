@@ -8,16 +8,24 @@ import io.ccl4j.internal.util.Log;
 import io.ccl4j.transport.store.StoreClient;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Rank 0's part in growing a group: it takes newcomers off the {@link WaitingList}, and gives each its place. */
 public final class Recruiter {
     /** A rank, and the device that it uses. */
     public record Seat(PeerInfo peer, int device) {}
+
+    /**
+     * How long a proper newcomer may take to replace a refused one, if the list was long enough at first. The count has
+     * then probably come from {@code waitingToJoin}, and the group stands still for somebody who will never come.
+     */
+    private static final Duration AFTER_REFUSAL = Duration.ofSeconds(30);
 
     private final StoreClient store;
     private final Options options;
@@ -37,7 +45,12 @@ public final class Recruiter {
      * @param check is run now and then, and throws to end the wait
      */
     public void choose(int count, Runnable check) throws IOException {
-        long deadline = System.nanoTime() + options.timeout().toNanos();
+        long start = System.nanoTime();
+        int admissible = admissible().size();
+        boolean countsRefused = admissible < count && admissible + refused >= count;
+        Duration limit =
+                countsRefused && AFTER_REFUSAL.compareTo(options.timeout()) < 0 ? AFTER_REFUSAL : options.timeout();
+        long deadline = start + limit.toNanos();
         while (true) {
             boolean isLastLook = RendezvousStore.isPast(deadline);
             List<SignedRecord> waiting = admissible();
@@ -46,7 +59,7 @@ public final class Recruiter {
                 chosen = waiting.subList(0, count);
                 return;
             }
-            if (isLastLook) throw timedOut(Math.min(waiting.size(), count - 1), count);
+            if (isLastLook) throw timedOut(limit, Math.min(waiting.size(), count - 1), count);
             check.run();
             RendezvousStore.pause(RendezvousStore.LONGEST_PAUSE_MILLIS);
         }
@@ -66,23 +79,31 @@ public final class Recruiter {
 
     /**
      * A newcomer has the device that it names, or that of its local rank unless another rank is sure to have that one.
-     * Any other gets the first that no rank of its host has, such as that of a rank that has died.
+     * Any other gets the first that no rank of its host and backend has, such as that of a rank that has died. So does
+     * one on a host with several backends, where a local rank is no device's number.
      */
     private static int[] devicesOf(List<PeerInfo> newcomers, List<Seat> members) {
         List<Seat> seats = new ArrayList<>(members);
+        List<PeerInfo> all = Stream.concat(members.stream().map(Seat::peer), newcomers.stream())
+                .toList();
         int[] devices = new int[newcomers.size()];
         for (int i = 0; i < devices.length; i++) {
             PeerInfo peer = newcomers.get(i);
             boolean isTaken =
                     seats.stream().anyMatch(seat -> seat.device() == peer.device() && peer.seesDevicesOf(seat.peer()));
-            devices[i] = isTaken && !peer.isDeviceNamed() ? -1 : peer.device();
+            boolean hostIsMixed = all.stream()
+                    .anyMatch(other ->
+                            peer.sharesHostWith(other) && !peer.backend().equals(other.backend()));
+            devices[i] = (isTaken || hostIsMixed) && !peer.isDeviceNamed() ? -1 : peer.device();
             if (devices[i] >= 0) seats.add(new Seat(peer, devices[i]));
         }
         for (int i = 0; i < devices.length; i++) {
             if (devices[i] >= 0) continue;
             PeerInfo peer = newcomers.get(i);
-            IntPredicate isFree = device ->
-                    seats.stream().noneMatch(seat -> seat.device() == device && peer.sharesHostWith(seat.peer()));
+            IntPredicate isFree = device -> seats.stream()
+                    .noneMatch(seat -> seat.device() == device
+                            && peer.sharesHostWith(seat.peer())
+                            && peer.backend().equals(seat.peer().backend()));
             devices[i] = IntStream.rangeClosed(0, seats.size())
                     .filter(isFree)
                     .findFirst()
@@ -122,9 +143,9 @@ public final class Recruiter {
         return "for having another " + Options.SECRET + " or version of ccl4j";
     }
 
-    private CclTimeoutException timedOut(int came, int count) {
+    private CclTimeoutException timedOut(Duration limit, int came, int count) {
         return new CclTimeoutException(
-                "grow timed out after " + ErrorText.duration(options.timeout()) + ": " + came + " of "
+                "grow timed out after " + ErrorText.duration(limit) + ": " + came + " of "
                         + ErrorText.count(count, "newcomer") + " came to " + store
                         + (refused == 0 ? "" : ", beside " + refused + " refused " + whyRefused()),
                 List.of());

@@ -53,6 +53,7 @@ public final class Options implements Settings {
             DEVICE,
             DEVICE_RECOVERY,
             LOCAL_RANK,
+            LOCAL_SIZE,
             EXTERNAL_STORE,
             TRANSPORT,
             MappedTensors.SETTING,
@@ -95,8 +96,9 @@ public final class Options implements Settings {
         }
         Options given = ofProgram.orElse(environment);
         // What the launcher says of its own world is not true of another.
-        if (ofProgram.has(SIZE) && !ofProgram.get(SIZE).equals(of(environment).get(SIZE)))
-            given.values.remove(LOCAL_SIZE);
+        boolean isOtherWorld = ofProgram.has(SIZE)
+                && !ofProgram.get(SIZE).equals(of(environment).get(SIZE));
+        if (isOtherWorld && !ofProgram.has(LOCAL_SIZE)) given.values.remove(LOCAL_SIZE);
         if (given.get(RankTableFile.SETTING).orElse("").matches("(?i)off|none"))
             given.values.remove(RankTableFile.SETTING);
         return given.orElse(Launchers.defaults(given, ofProgram));

@@ -67,7 +67,8 @@ final class Growth {
         Bootstrap settings = Bootstrap.of(own, Options.MOST_RANKS);
         if (hasRank && ofWorld instanceof ConfiguredBackend.OnDevice backend)
             settings = settings.preferring(backend.factory().device(settings.rank(), settings.size()));
-        return new Newcomer(store, options, settings.device(), settings.isDeviceNamed()).awaitInvitation();
+        return new Newcomer(store, options, ofWorld.name(), settings.device(), settings.isDeviceNamed())
+                .awaitInvitation();
     }
 
     /** A member's side. */

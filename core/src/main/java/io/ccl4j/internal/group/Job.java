@@ -26,6 +26,7 @@ final class Job implements AutoCloseable {
     private final List<PeerInfo> peers;
     private final List<String> hosts;
     private final Endpoint endpoint;
+    private final boolean isGrown;
     private final Clock clock;
     private final ProgressThread progressThread;
     private final AtomicInteger references = new AtomicInteger(1);
@@ -40,6 +41,7 @@ final class Job implements AutoCloseable {
         peers = joined.peers();
         hosts = PeerInfo.networkHosts(peers);
         endpoint = joined.endpoint();
+        isGrown = joined.isGrown();
         progressThread = new ProgressThread(rank, clock);
     }
 
@@ -132,7 +134,7 @@ final class Job implements AutoCloseable {
     }
 
     int deviceOf(PeerInfo peer) {
-        if (peer.isDeviceNamed()) return peer.device();
+        if (peer.isDeviceNamed() || isGrown) return peer.device();
         int position = 0;
         boolean hostIsMixed = false;
         for (PeerInfo other : peers) {
