@@ -49,7 +49,7 @@ final class DoctorCommand implements Callable<Integer> {
             boolean works = tryChoice(backends, probes, named, options.environment(entry));
             isFit &= describeChoice(probes, named, works) && works;
         }
-        Routes.describe(options.names()).forEach(route -> IO.println("Route " + route));
+        Routes.ofRanks(options.names()).forEach(route -> IO.println("Route " + route));
         if (place.isPresent()) {
             options.backend().ifPresent(name -> probes.keySet().retainAll(List.of(name)));
             isFit = HostsTrial.run(place.get(), HostFacts.of(backends, probes, System.getenv()), isFit);

@@ -81,6 +81,15 @@ final class HostFacts {
         return facts;
     }
 
+    /** The backend of each host, or none unless all of them allow a mixed job. */
+    static List<String> mixedBackends(List<Entry> hosts) {
+        List<String> backends = hosts.stream()
+                .map(host ->
+                        host.facts().getOrDefault(OPTIONAL + "the backend", "").split(" ", 2)[0])
+                .toList();
+        return backends.contains("") ? List.of() : backends;
+    }
+
     static List<Difference> compare(List<Entry> hosts) {
         Set<String> names = new TreeSet<>();
         hosts.forEach(host -> names.addAll(host.facts().keySet()));

@@ -7,6 +7,7 @@ import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.cli.HostMeeting.Entry;
 import io.ccl4j.cli.HostOptions.Place;
+import io.ccl4j.cli.bench.Routes;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -33,6 +34,7 @@ final class HostsTrial {
                     (each.isFatal() ? "  The hosts disagree on " : "  Note: the hosts differ in ") + each.text()));
             boolean agree = differences.stream().noneMatch(HostFacts.Difference::isFatal);
             if (agree) IO.println("  The hosts agree on versions and settings.");
+            Routes.ofNodes(HostFacts.mixedBackends(hosts.entries())).forEach(route -> IO.println("  Route " + route));
             boolean haveOneSecret =
                     differences.stream().noneMatch(each -> each.text().startsWith(JobSecret.VARIABLE));
             if (!haveOneSecret) IO.println("  The links cannot be tried until the hosts have one secret.");

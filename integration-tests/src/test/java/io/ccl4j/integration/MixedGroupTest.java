@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
+import io.ccl4j.Batch;
 import io.ccl4j.CclException;
 import io.ccl4j.DType;
 import io.ccl4j.Device;
@@ -12,9 +13,11 @@ import io.ccl4j.PeerLostException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.emulator.CallLog;
+import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Tag;
@@ -65,9 +68,13 @@ class MixedGroupTest {
                 assertThatThrownBy(() -> world.share(tensor, world.rank() == 1 ? 0 : 1))
                         .isInstanceOf(CclException.class)
                         .hasMessageContaining("only ranks of one backend");
+                assertThatThrownBy(world::nativeHandle)
+                        .isInstanceOf(UnsupportedOperationException.class)
+                        .hasMessageContaining("make a subgroup");
                 if (world.rank() == 1) return;
                 try (ProcessGroup npus = world.newGroup(0, 2)) {
                     npus.allReduce(tensor);
+                    assertThat(npus.nativeHandle()).isNotZero();
                     assertThat(tensor.toIntArray()).containsExactly(8);
                 }
             }
@@ -115,6 +122,66 @@ class MixedGroupTest {
         assertThat(run.output().lines().filter(line -> line.contains("host memory")))
                 .hasSize(2)
                 .allMatch(line -> line.matches(".* \\d{1,6}"), "under a megabyte of ordinary host memory");
+    }
+
+    static final class ManyMessages {
+        private static final int COUNT = 100;
+
+        public static void main(String[] args) {
+            try (ProcessGroup world = ProcessGroup.init()) {
+                sendRows(world, 512, false);
+                sendRows(world, 1024, true);
+            }
+        }
+
+        private static void sendRows(ProcessGroup world, int bytes, boolean receivedInReverse) {
+            try (Tensor rows = world.device().zeros(DType.INT8, COUNT, bytes)) {
+                Batch batch = world.batch();
+                for (int i = 0; i < COUNT; i++) {
+                    int row = receivedInReverse ? COUNT - 1 - i : i;
+                    if (world.rank() == 0) batch.send(rows.select(0, i).fill(i), 1, i);
+                    else batch.recv(rows.select(0, row), 0, row);
+                }
+                batch.submit().await();
+                assertThat(rows.select(1, bytes - 1).toIntArray())
+                        .isEqualTo(IntStream.range(0, COUNT).toArray());
+            }
+        }
+    }
+
+    /** Four run at once, and a few more if a rank learns of their matches out of order. */
+    @Test
+    void theMessagesOfALongBatchTakeTurnsWithPinnedMemory() {
+        run("hccl,nccl", "run", ManyMessages.class.getName()).succeeded();
+
+        for (String allocate : List.of("aclrtMallocHost", "cuMemAllocHost_v2"))
+            assertThat(bytesOf(allocate).filter(bytes -> bytes == 512).count()).isBetween(1L, 16L);
+    }
+
+    /** Confined memory, which the progress thread may not touch, on two cpu ranks beside an NPU. */
+    static final class Confined {
+        public static void main(String[] args) {
+            try (ProcessGroup world = ProcessGroup.init();
+                    Arena arena = Arena.ofConfined()) {
+                Function<Integer, Tensor> make = count -> world.backend().equals("cpu")
+                        ? Device.cpu().wrap(arena.allocate(4L * count, 4), DType.INT32, count)
+                        : world.device().empty(DType.INT32, count);
+                Tensor own = make.apply(3);
+                Tensor all = make.apply(9);
+                for (int round = 0; round < 50; round++) {
+                    world.allToAll(all, make.apply(9).fill(world.rank()));
+                    assertThat(all.toIntArray()).containsExactly(0, 0, 0, 1, 1, 1, 2, 2, 2);
+                    world.allReduce(own.fill(world.rank() + round));
+                    world.allGather(all, own);
+                    assertThat(all.toIntArray()).containsOnly(3 + 3 * round);
+                }
+            }
+        }
+    }
+
+    @Test
+    void blockingCallsTakeConfinedMemory() {
+        run("cpu,hccl,cpu", "run", Confined.class.getName()).succeeded();
     }
 
     static final class Survivors {

@@ -88,7 +88,7 @@ final class BenchReport {
     }
 
     private List<String> routes() {
-        return Routes.describe(
+        return Routes.ofRanks(
                 IntStream.range(0, world.size()).mapToObj(world::backendOf).toList());
     }
 

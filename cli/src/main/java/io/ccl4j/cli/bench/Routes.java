@@ -11,7 +11,16 @@ public final class Routes {
     private Routes() {}
 
     /** A line for each kind of pair, given the backend of each rank. There is none if all have the same. */
-    public static List<String> describe(List<String> backends) {
+    public static List<String> ofRanks(List<String> backends) {
+        return describe("rank", backends);
+    }
+
+    /** The same, given the backend of each host's ranks. */
+    public static List<String> ofNodes(List<String> backends) {
+        return describe("node", backends);
+    }
+
+    private static List<String> describe(String unit, List<String> backends) {
         Map<String, List<Integer>> ranks = new LinkedHashMap<>();
         for (int rank = 0; rank < backends.size(); rank++) {
             ranks.computeIfAbsent(backends.get(rank), _ -> new ArrayList<>()).add(rank);
@@ -21,17 +30,19 @@ public final class Routes {
         for (int i = 0; i < names.size() && names.size() > 1; i++) {
             String one = names.get(i);
             List<Integer> own = ranks.getOrDefault(one, List.of());
-            if (own.size() > 1) lines.add("among " + side(one, own) + ": " + (one.equals("cpu") ? "host links" : one));
+            if (own.size() > 1)
+                lines.add("among " + side(unit, one, own) + ": " + (one.equals("cpu") ? "host links" : one));
             for (String other : names.subList(i + 1, names.size())) {
-                lines.add("between " + side(one, own) + " and " + side(other, ranks.getOrDefault(other, List.of()))
+                lines.add("between " + side(unit, one, own) + " and "
+                        + side(unit, other, ranks.getOrDefault(other, List.of()))
                         + ": host links, through pinned memory");
             }
         }
         return lines;
     }
 
-    private static String side(String backend, List<Integer> ranks) {
-        var text = new StringJoiner(", ", backend + (ranks.size() == 1 ? " rank " : " ranks "), "");
+    private static String side(String unit, String backend, List<Integer> ranks) {
+        var text = new StringJoiner(", ", backend + " " + unit + (ranks.size() == 1 ? " " : "s "), "");
         ranks.forEach(rank -> text.add(rank.toString()));
         return text.toString();
     }

@@ -15,8 +15,7 @@ public final class PinnedMemory {
 
     /** Uninitialised dense scratch with the type and shape of {@code model}. */
     public View allocateLike(MemoryScope scratch, View model) {
-        try (Storage storage = Storage.wrap(
-                HostMemory.INSTANCE, model.dtype(), model.shape(), Format.ND, Storage.Origin.WRAPPED, this::take)) {
+        try (Storage storage = Storage.allocate(HostMemory.INSTANCE, pool, model.dtype(), model.shape(), Format.ND)) {
             scratch.pin(storage);
             return storage.whole();
         }
@@ -24,10 +23,5 @@ public final class PinnedMemory {
 
     public void emptyCache() {
         pool.emptyCache();
-    }
-
-    private Block take(long bytes) {
-        Block block = pool.take(bytes);
-        return new Block(block.memory(), bytes, () -> Block.freeAll(pool.giveBack(block, true)));
     }
 }

@@ -40,13 +40,20 @@ public final class Storage implements AutoCloseable {
     private @Nullable LongFunction<byte[]> keys;
     private Cleaner.@Nullable Cleanable cleanable;
 
-    private Storage(Memory memory, DType dtype, Layout logical, StorageLayout stored, Block block, Origin origin) {
+    private Storage(
+            Memory memory,
+            DType dtype,
+            Layout logical,
+            StorageLayout stored,
+            Block block,
+            @Nullable Pool pool,
+            Origin origin) {
         this.memory = memory;
         this.dtype = dtype;
         this.logical = logical;
         this.stored = stored;
         this.segment = memory instanceof HostMemory ? block.memory().asSlice(0, byteSize()) : block.memory();
-        this.allocation = new Allocation(block, origin == Origin.OWN ? memory.pool() : null);
+        this.allocation = new Allocation(block, pool);
         this.origin = origin;
         if (segment.isMapped() && isConfined()) MappedFiles.note(segment);
         if (memory instanceof HostMemory) HostWarmUp.expect(segment.byteSize(), stored.format());
@@ -54,10 +61,14 @@ public final class Storage implements AutoCloseable {
 
     /** New memory, in which only the padding is initialised. */
     public static Storage allocate(Memory memory, DType dtype, long[] shape, Format format) {
+        return allocate(memory, memory.pool(), dtype, shape, format);
+    }
+
+    static Storage allocate(Memory memory, Pool pool, DType dtype, long[] shape, Format format) {
         Layout logical = Layout.dense(shape, dtype.byteSize());
         StorageLayout stored = StorageLayout.of(format, logical.shape(), dtype.byteSize());
-        Block block = memory.pool().take(stored.storageElements() * dtype.byteSize());
-        var storage = new Storage(memory, dtype, logical, stored, block, Origin.OWN);
+        Block block = pool.take(stored.storageElements() * dtype.byteSize());
+        var storage = new Storage(memory, dtype, logical, stored, block, pool, Origin.OWN);
         try {
             if (stored.isPadded()) storage.zero();
             return storage;
@@ -84,7 +95,7 @@ public final class Storage implements AutoCloseable {
         Layout logical = Layout.dense(shape, dtype.byteSize());
         StorageLayout stored = StorageLayout.of(format, logical.shape(), dtype.byteSize());
         return new Storage(
-                memory, dtype, logical, stored, block.apply(stored.storageElements() * dtype.byteSize()), origin);
+                memory, dtype, logical, stored, block.apply(stored.storageElements() * dtype.byteSize()), null, origin);
     }
 
     /** Frees the memory if the user drops the tensor without closing it. Calling this again does nothing. */

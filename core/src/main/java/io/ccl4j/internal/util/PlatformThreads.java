@@ -3,6 +3,7 @@ package io.ccl4j.internal.util;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -21,6 +22,14 @@ public final class PlatformThreads {
 
     public static ThreadFactory named(String name) {
         return Thread.ofPlatform().name(name).daemon().stackSize(STACK_BYTES).factory();
+    }
+
+    /** Actions wait in order for one of these threads, which end when they are idle. */
+    public static Executor atMost(int threads, String name) {
+        var pool =
+                new ThreadPoolExecutor(threads, threads, 5, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), named(name));
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
     }
 
     /** Starts an action on a platform thread that nothing else needs, and logs what the action throws. */

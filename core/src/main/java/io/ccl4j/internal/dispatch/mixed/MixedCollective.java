@@ -9,6 +9,7 @@ import io.ccl4j.internal.control.Topic;
 import io.ccl4j.internal.protocol.Collective.Kind;
 import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.MemoryScope;
+import io.ccl4j.internal.tensor.Storage;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Task;
 import java.util.ArrayList;
@@ -59,11 +60,12 @@ final class MixedCollective {
     }
 
     private Task move(Staged staged) {
-        List<View> inputs = staged.dense.in();
+        List<View> inputs =
+                staged.dense.in().stream().map(MixedCollective::forAnyThread).toList();
         View in = inputs.isEmpty() ? staged.nothing : inputs.getFirst();
         View out = staged.dense.out().isEmpty()
                 ? staged.nothing
-                : staged.dense.out().getFirst();
+                : forAnyThread(staged.dense.out().getFirst());
         var reduction = new MixedReduction(steps, bridge, islands, call, rank);
         return switch (call.kind()) {
             case BROADCAST -> broadcast(rank == call.root() ? in : out);
@@ -75,6 +77,14 @@ final class MixedCollective {
             case REDUCE_SCATTER -> reduction.reduceScatter(out, in, whole -> parts(whole, call.in(), staged.nothing));
             case BARRIER -> Task.done();
         };
+    }
+
+    /** The island's calls are asynchronous, so other threads poll them too, even if the user's call blocks. */
+    private static View forAnyThread(View dense) {
+        return dense.storage().isConfined()
+                ? Storage.wrap(dense.sharedSegment(), dense.dtype(), dense.shape())
+                        .whole()
+                : dense;
     }
 
     private Task broadcast(View tensor) {

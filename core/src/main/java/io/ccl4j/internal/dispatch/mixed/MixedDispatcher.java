@@ -6,6 +6,7 @@ import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.call.TensorListCall;
 import io.ccl4j.internal.call.TransferCall;
+import io.ccl4j.internal.control.Failures;
 import io.ccl4j.internal.control.LinkControlPlane;
 import io.ccl4j.internal.dispatch.CollectiveSequencer;
 import io.ccl4j.internal.dispatch.ControlOperation;
@@ -14,15 +15,22 @@ import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.tensor.HostMemory;
 import io.ccl4j.internal.tensor.Memory;
+import io.ccl4j.internal.util.PlatformThreads;
+import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out the calls of a group whose ranks have different backends. */
 public final class MixedDispatcher implements Dispatcher {
+    private static final int COPY_THREADS = 4;
+
     final OperationTracker tracker;
     final LinkControlPlane control;
     final Islands islands;
@@ -32,6 +40,7 @@ public final class MixedDispatcher implements Dispatcher {
     /** Numbers this rank's tensor lists. */
     final AtomicInteger tensorLists = new AtomicInteger();
 
+    private final Executor copier = PlatformThreads.atMost(COPY_THREADS, "ccl4j-copy");
     private final Supplier<IslandGroup> openIsland;
     private volatile @Nullable IslandGroup island;
 
@@ -82,11 +91,49 @@ public final class MixedDispatcher implements Dispatcher {
 
     @Override
     public void open(ArgumentChecks checks) {
-        island = openIsland.get();
+        try {
+            island = openIsland.get();
+        } catch (CclException e) {
+            // The other islands take no part in this, and learn the cause from the group's failure.
+            throw tracker.fail(inWholeGroup(e));
+        }
+    }
+
+    @Override
+    public Communicator communicator(ArgumentChecks checks, String method) {
+        throw new UnsupportedOperationException(method + "() needs a group whose ranks all have one backend, since no"
+                + " vendor's communicator spans a mixed group; make a subgroup with newGroup or split");
     }
 
     IslandGroup island() {
         return Objects.requireNonNull(island);
+    }
+
+    /** The island's group can fail alone, as when the work of its device is aborted. */
+    IslandGroup usableIsland() {
+        CclException failure = island().tracker().failure();
+        if (failure != null) throw inWholeGroup(failure);
+        return island();
+    }
+
+    /** A rank that is to blame has mostly left the whole group too, whose account has the right numbers. */
+    CclException inWholeGroup(CclException failure) {
+        List<Integer> ranks = failure.ranks().stream().map(islands.own()::get).toList();
+        for (int rank : ranks) {
+            if (rank != control.members().rank()) control.requireNotFailed(rank);
+        }
+        return Failures.blaming(ranks, "among the " + islands.backend() + " ranks: ", failure);
+    }
+
+    /** Runs a copy or an allocation on another thread, unless the group has failed before its turn. */
+    CompletableFuture<?> copy(Runnable action) {
+        return CompletableFuture.runAsync(
+                () -> {
+                    CclException failure = tracker.failure();
+                    if (failure != null) throw failure;
+                    action.run();
+                },
+                copier);
     }
 
     boolean isOnDevice() {

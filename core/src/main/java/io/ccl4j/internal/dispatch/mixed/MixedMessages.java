@@ -10,7 +10,10 @@ import io.ccl4j.internal.tensor.Copies;
 import io.ccl4j.internal.tensor.View;
 import io.ccl4j.spi.Task;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -22,12 +25,15 @@ final class MixedMessages implements Task {
 
     private record Staged(Staging staging, View dense) {}
 
+    private record Lane(int peer, boolean isSend) {}
+
     private final MixedDispatcher dispatcher;
     private final Matching matching;
     private final Steps steps;
     private final Bridge bridge;
     private final List<Announced> unmatched = new ArrayList<>();
-    private final List<Task> moving = new ArrayList<>();
+    private final List<Task> inIsland = new ArrayList<>();
+    private final Map<Lane, MessageWindow> crossing = new HashMap<>();
     private boolean hasMatched;
 
     /** With {@code listNumber} above 0, these are the tensors of that tensor list. */
@@ -52,13 +58,10 @@ final class MixedMessages implements Task {
         List<Transfer> throughVendor = new ArrayList<>();
         boolean moved =
                 unmatched.removeIf(each -> each.message.advance() == Progress.DONE && route(each, throughVendor));
-        if (!throughVendor.isEmpty()) moving.add(steps.afterEngine().then(() -> steps.inIsland(throughVendor)));
-        for (int i = moving.size() - 1; i >= 0; i--) {
-            Progress progress = moving.get(i).advance();
-            moved |= progress != Progress.IDLE;
-            if (progress == Progress.DONE) moving.remove(i);
-        }
-        return unmatched.isEmpty() && moving.isEmpty() ? Progress.DONE : moved ? Progress.MOVED : Progress.IDLE;
+        if (!throughVendor.isEmpty()) inIsland.add(steps.afterEngine().then(() -> steps.inIsland(throughVendor)));
+        moved |= MessageWindow.advanceEach(inIsland);
+        moved |= MessageWindow.advanceEach(crossing.values());
+        return unmatched.isEmpty() && !isMoving() ? Progress.DONE : moved ? Progress.MOVED : Progress.IDLE;
     }
 
     private boolean route(Announced matched, List<Transfer> throughVendor) {
@@ -70,7 +73,9 @@ final class MixedMessages implements Task {
             return throughVendor.add(
                     new Transfer(transfer.isSend(), transfer.view(), transfer.peer(), (int) id & Integer.MAX_VALUE));
         }
-        return moving.add(steps.afterEngine().then(() -> overBridge(transfer, id)));
+        crossing.computeIfAbsent(new Lane(transfer.peer(), transfer.isSend()), _ -> new MessageWindow())
+                .add(id, () -> steps.afterEngine().then(() -> overBridge(transfer, id)));
+        return true;
     }
 
     private Task overBridge(Transfer transfer, long id) {
@@ -92,18 +97,25 @@ final class MixedMessages implements Task {
                 : bridge.recv(dense, transfer.peer(), id);
     }
 
+    private boolean isMoving() {
+        return !inIsland.isEmpty() || !crossing.isEmpty();
+    }
+
     boolean hasMatched() {
         return hasMatched;
     }
 
     /** The messages that have not met their partners, if no other is under way. */
     List<LinkMessage> unmatched() {
-        return moving.isEmpty() ? unmatched.stream().map(Announced::message).toList() : List.of();
+        return isMoving()
+                ? List.of()
+                : unmatched.stream().map(Announced::message).toList();
     }
 
     @Override
     public List<Integer> awaited() {
-        return Task.all(Stream.concat(unmatched.stream().map(Announced::message), moving.stream())
+        return Task.all(Stream.of(unmatched.stream().map(Announced::message).toList(), inIsland, crossing.values())
+                        .<Task>flatMap(Collection::stream)
                         .toList())
                 .awaited();
     }

@@ -52,7 +52,7 @@ final class Steps {
             action.run();
             return Task.done();
         }
-        CompletableFuture<?> copy = PlatformThreads.submit(action);
+        CompletableFuture<?> copy = dispatcher.copy(action);
         copies.add(copy);
         return new Polled(
                 () -> {
@@ -82,7 +82,7 @@ final class Steps {
 
     /** A collective of the island, which {@code fillIn} describes in the island's own ranks. */
     Task inIsland(Consumer<CollectiveCall> fillIn) {
-        IslandGroup island = dispatcher.island();
+        IslandGroup island = dispatcher.usableIsland();
         Operation<CollectiveCall> operation =
                 island.dispatcher().operationFor(new CollectiveCall(island.checks(), mode()));
         fillIn.accept(operation.call());
@@ -91,7 +91,7 @@ final class Steps {
 
     /** Messages with ranks of the island, which are named by their ranks in the whole group. */
     Task inIsland(List<Transfer> transfers) {
-        IslandGroup island = dispatcher.island();
+        IslandGroup island = dispatcher.usableIsland();
         List<Transfer> renumbered = transfers.stream()
                 .map(each ->
                         new Transfer(each.isSend(), each.view(), dispatcher.islands.within(each.peer()), each.tag()))
@@ -118,21 +118,11 @@ final class Steps {
                     try {
                         operation.await();
                     } catch (CclException e) {
-                        throw inWholeGroup(e);
+                        throw dispatcher.inWholeGroup(e);
                     }
                     return progress;
                 },
                 ranks.stream().filter(rank -> rank != self).toList());
-    }
-
-    /** A rank that is to blame has mostly left the whole group too, whose account has the right numbers. */
-    private CclException inWholeGroup(CclException failure) {
-        List<Integer> ranks =
-                failure.ranks().stream().map(dispatcher.islands.own()::get).toList();
-        for (int rank : ranks) {
-            if (rank != dispatcher.control.members().rank()) dispatcher.control.requireNotFailed(rank);
-        }
-        return Failures.blaming(ranks, "among the " + dispatcher.islands.backend() + " ranks: ", failure);
     }
 
     /** Whether nothing is running any more. An operation of the island ends soon after that group has failed. */
