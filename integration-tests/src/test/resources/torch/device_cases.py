@@ -38,6 +38,8 @@ def messages(world, rank):
     for _ in ["into a plain tensor", "into format 29"]:
         world.message("Send", MATRIX + rank, JVM)
     world.message("Send", np.array([False, True]), JVM)
+    check(world.message("Recv", np.zeros_like(MATRIX[:2]), JVM), MATRIX[[2, 0]])
+    world.message("Send", MATRIX[:2] + rank, JVM)
 
 
 def formats(world, rank):
@@ -53,9 +55,11 @@ def formats(world, rank):
 
 def reductions(world, rank):
     own = values(rank, 4)
-    for op, expected in [("SUM", [30, 33, 36, 39]), ("AVG", [10, 11, 12, 13]), ("HALVED_SUM", [15, 16.5, 18, 19.5]),
+    for op, expected in [("SUM", [30, 33, 36, 39]), ("HALVED_SUM", [15, 16.5, 18, 19.5]),
                          ("MAX", [20, 21, 22, 23]), ("PRODUCT", [0, 231, 528, 897])]:
         check(world.reduce(own, op), expected)
+    # NCCL scales each rank's values first, so the last bit depends on the order of its sum.
+    np.testing.assert_allclose(world.reduce(own, "AVG"), [10, 11, 12, 13], atol=1e-5)
     check(world.reduce(np.array([rank**2, 7], np.int32), "AVG"), [1, 7])
     check(world.reduce(np.array([100, rank], np.uint8), "SUM"), [44, 3])
     check(world.reduce(np.array([True, rank == JVM, False]), "SUM").view(np.uint8), [1, 1, 0])
@@ -85,7 +89,7 @@ def parts(world, rank):
 
 
 def subgroup(world, rank):
-    if rank != 2:
+    if rank != 2 or NcclGroup.HAS_DEVICE_ID:
         return
     pair = type(world)(world.vendor, world.group_store, "1", 1, 2)
     check(pair.message("Recv", np.zeros_like(MATRIX), 0), MATRIX)

@@ -34,6 +34,8 @@ def tags_and_views(rank):
     assert received(6, JVM) == [0, 3, 1, 4, 2, 5]
     assert received(17 * 19, JVM) == list(range(17 * 19))
     dist.send(torch.arange(17.0 * 19).flip(0), JVM)
+    assert received(4, JVM) == [4, 5, 0, 1]
+    dist.send(-torch.ones(2), JVM)
 
 
 def any_source(rank):

@@ -210,6 +210,15 @@ class HcclGroup(Group):
 
 class NcclGroup(Group):
     DEVICE = "cuda"
+    HAS_DEVICE_ID = os.environ.get("CCL4J_NCCL_PAIRS") == "off"
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        if self.HAS_DEVICE_ID:
+            self.whole()
+
+    def pair(self, peer):
+        return (self.whole(), peer) if self.HAS_DEVICE_ID else super().pair(peer)
 
     def reduce(self, array, op, root=None):
         if op != "HALVED_SUM":

@@ -4,6 +4,7 @@ import static io.ccl4j.DType.FLOAT16;
 import static io.ccl4j.DType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import io.ccl4j.DType;
 import io.ccl4j.Device;
@@ -97,6 +98,12 @@ record DeviceCases(ProcessGroup world, Device device) {
             Tensor bools = device.zeros(DType.BOOL, 2);
             world.recv(bools, peer);
             assertThat(bools.toBooleanArray()).containsExactly(false, true);
+
+            Tensor pool = device.tensor(FLOAT16, matrix(1, 0), 17, 19);
+            world.sendBlocks(pool, new long[] {2, 0}, peer, 0);
+            world.recvBlocks(pool, new long[] {16, 1}, peer, 0);
+            assertThat(pool.select(0, 16).toFloatArray()).isEqualTo(Arrays.copyOfRange(matrix(1, peer), 0, 19));
+            assertThat(pool.select(0, 1).toFloatArray()).isEqualTo(Arrays.copyOfRange(matrix(1, peer), 19, 38));
         }
     }
 
@@ -128,10 +135,11 @@ record DeviceCases(ProcessGroup world, Device device) {
 
     private void reductions() {
         check(reduced(values(4), ReduceOp.SUM), 30, 33, 36, 39);
-        check(reduced(values(4), ReduceOp.AVG), 10, 11, 12, 13);
         check(reduced(values(4), ReduceOp.premulSum(0.5)), 15, 16.5f, 18, 19.5f);
         check(reduced(values(4), ReduceOp.MAX), 20, 21, 22, 23);
         check(reduced(values(4), ReduceOp.PRODUCT), 0, 231, 528, 897);
+        assertThat(reduced(values(4), ReduceOp.AVG).toFloatArray())
+                .containsExactly(new float[] {10, 11, 12, 13}, within(1e-5f));
         assertThat(reduced(device.tensor(new int[] {RANK, 7}), ReduceOp.AVG).toIntArray())
                 .containsExactly(1, 7);
         assertThat(reduced(device.fromRawBytes(DType.UINT8, new byte[] {100, RANK}, 2), ReduceOp.SUM)
@@ -184,6 +192,10 @@ record DeviceCases(ProcessGroup world, Device device) {
     }
 
     private void subgroup() {
+        if ("off".equals(System.getenv("CCL4J_NCCL_PAIRS"))) {
+            assertThatThrownBy(() -> world.newGroup(1, 2)).hasMessageContaining("ncclCommSplit");
+            return;
+        }
         try (ProcessGroup pair = world.newGroup(1, 2);
                 ProcessGroup alone = world.newGroup(1)) {
             pair.send(List.of(blocked(1, 0)), 1, 3);

@@ -65,6 +65,11 @@ record GlooCases(ProcessGroup world, Device cpu) {
         world.recv(blocked, 0);
         assertThat(blocked.format()).isEqualTo(Format.FRACTAL_NZ);
         assertThat(blocked.toFloatArray()).startsWith(322, 321).endsWith(1, 0);
+
+        Tensor pool = counting(3, 2);
+        world.sendBlocks(pool, new long[] {2, 0}, 0, 0);
+        world.recvBlocks(pool, new long[] {1}, 0, 0);
+        assertThat(pool.toFloatArray()).containsExactly(0, 1, -1, -1, 4, 5);
     }
 
     private void anySource() {

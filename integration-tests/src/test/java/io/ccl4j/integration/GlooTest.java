@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
+import io.ccl4j.ProcessGroup;
 import io.ccl4j.integration.Ccl4j.Running;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -35,6 +36,33 @@ class GlooTest {
             PyTorch.awaitBoth(
                     host.start(PyTorch.SETTINGS, settings, PyTorch.script("gloo_cases.py")),
                     host.start(PyTorch.SETTINGS, settings, PyTorch.java(GlooCases.class)));
+        }
+    }
+
+    /**
+     * The JVM hosts the store, under a name that stands for loopback on its own host. Python has the greater address, and
+     * so is the one that calls.
+     */
+    @Test
+    void aJvmOnTheMastersHostIsCalledFromAnotherHost() throws IOException {
+        List<String> job = List.of("MASTER_ADDR=node1", "MASTER_PORT=29400", "WORLD_SIZE=2", "CCL4J_PROTOCOL=torch");
+        String program =
+                "import torch.distributed as d; d.init_process_group('gloo'); d.barrier(); d.destroy_process_group()";
+        try (Host first = Host.alone(folder, "node1");
+                Host second = first.neighbour("node2")) {
+            first.cable(second, "eth1", "192.168.0");
+            first.knowNames("127.0.1.1 node1");
+            PyTorch.awaitBoth(
+                    second.start(job, "RANK=1", "GLOO_SOCKET_IFNAME=eth1", Tools.program("python"), "-c", program),
+                    first.start(job, "RANK=0", Host.java(Barrier.class)));
+        }
+    }
+
+    static final class Barrier {
+        public static void main(String[] arguments) {
+            try (ProcessGroup world = ProcessGroup.builder().backend("cpu").init()) {
+                world.barrier();
+            }
         }
     }
 

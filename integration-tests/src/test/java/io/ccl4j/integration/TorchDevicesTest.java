@@ -57,6 +57,22 @@ class TorchDevicesTest {
                 .hasSize(7);
     }
 
+    @Test
+    @Tag("exhaustive")
+    void besideAnOlderTorchNpuOnCann9() throws IOException {
+        assertThat(functionsOfJvm(run(Setup.CANN_9, "cann-9", "CCL4J_TORCH_NPU_BATCH=list")))
+                .contains("HcclBatchSendRecv")
+                .doesNotContain("HcclGroupEnd");
+    }
+
+    /** The world has one communicator, and so has each of the two weight syncs. */
+    @Test
+    @Tag("exhaustive")
+    void besidePyTorchThatWasGivenItsDevice() throws IOException {
+        assertThat(VendorCalls.communicators(run(Setup.CUDA, "cuda", "CCL4J_NCCL_PAIRS=off")))
+                .hasSize(3);
+    }
+
     private static List<String> functionsOfJvm(CallLog log) {
         return log.calls().stream()
                 .filter(call -> call.device() == 1)

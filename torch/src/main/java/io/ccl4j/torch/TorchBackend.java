@@ -32,6 +32,10 @@ enum TorchBackend {
             throw new IllegalArgumentException("GLOO_SOCKET_IFNAME must name one interface on every rank with "
                     + Protocol.SETTING + "=torch, since Gloo spreads its messages over several");
         }
+        String transport = settings.get("GLOO_DEVICE_TRANSPORT").orElse("TCP");
+        if (this == CPU && !transport.matches("TCP(_LAZY)?")) {
+            throw TorchProtocol.refusal("GLOO_DEVICE_TRANSPORT=" + transport, "ccl4j speaks only Gloo's plain TCP");
+        }
         if (this != HCCL) return;
         var _ = HcclGroup.mayGroupBatches(settings);
         if (TorchProtocol.isOn(settings, "TORCH_NPU_USE_COMPATIBLE_IMPL")) {

@@ -119,6 +119,8 @@ class TorchProtocolTest {
     @CsvSource({
         "CCL4J_SECRET, hush, CCL4J_SECRET is not supported with CCL4J_PROTOCOL=torch",
         "CCL4J_CHECKS, shapes, CCL4J_CHECKS=shapes is not supported with CCL4J_PROTOCOL=torch",
+        "CCL4J_MIXED, on, CCL4J_MIXED is not supported with CCL4J_PROTOCOL=torch",
+        "CCL4J_PROTOCOL, vllm, 'CCL4J_PROTOCOL=vllm takes the nccl or hccl backend, but not cpu'",
         "CCL4J_PROTOCOL, gloo, 'CCL4J_PROTOCOL must be ccl4j, torch or vllm'"
     })
     void aSettingThatCannotBeHonouredIsRefusedBeforeAnyKeyIsSet(String name, String value, String message) {
@@ -133,6 +135,9 @@ class TorchProtocolTest {
         "cpu, TORCH_DISTRIBUTED_DEBUG, DETAIL",
         "nccl, TORCH_DISTRIBUTED_USE_TORCHCOMMS, 1",
         "cpu, GLOO_SOCKET_IFNAME, 'eth0,eth1'",
+        "cpu, GLOO_DEVICE_TRANSPORT, TCP_TLS",
+        "hccl, CCL4J_TORCH_NPU_BATCH, grouped",
+        "hccl, TORCH_NPU_USE_COMPATIBLE_IMPL, 1",
         "hccl, RANK_TABLE_FILE, ranks.json",
         "hccl, ROOTINFO_SUBCOMM_ENABLE, 1"
     })

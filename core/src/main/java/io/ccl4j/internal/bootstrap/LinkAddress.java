@@ -68,6 +68,17 @@ public record LinkAddress(InetAddress address, boolean isChosen) {
                                 peer -> !peer.isOnLoopback() || !peer.machine().equals(first.machine()));
     }
 
+    /** For peers that do not first say where they are. A guess of loopback gives way wherever the store's does. */
+    public InetAddress reachableByAnyone(Options options) throws IOException {
+        boolean isOutOfReach = !isChosen
+                && address.isLoopbackAddress()
+                && StoreAddresses.isCalledFromOutside(
+                        options.get(Options.MASTER_ADDR).orElse("localhost"), options);
+        return isOutOfReach
+                ? StoreAddresses.outward(options).stream().findFirst().orElse(address)
+                : address;
+    }
+
     /** Replaces a guess of loopback with the address that leads to the other ranks. */
     LinkAddress reachableBy(List<PeerInfo> peers, PeerInfo own) throws IOException {
         if (isChosen || !address.isLoopbackAddress()) return this;

@@ -61,12 +61,12 @@ record StoreAddresses(List<InetAddress> addresses, String doubt) {
      * Debian gives a host's own name a loopback address, and Kubeflow tells the first pod that the master is localhost.
      * A loopback address that is written out is taken at its word.
      */
-    private static boolean isCalledFromOutside(String master, Options options) {
+    static boolean isCalledFromOutside(String master, Options options) {
         if (options.isOnOneHost() || master.matches("[\\d.]+|.*:.*")) return false;
         return options.spansHosts() || !master.matches("(?i)(ip6-)?localhost.*");
     }
 
-    private static List<InetAddress> outward(Options options) throws IOException {
+    static List<InetAddress> outward(Options options) throws IOException {
         List<InetAddress> ofPod = ofPod(options);
         return ofPod.isEmpty() ? LocalAddresses.outward() : ofPod;
     }

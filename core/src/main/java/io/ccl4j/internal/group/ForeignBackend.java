@@ -70,7 +70,7 @@ record ForeignBackend(Protocol protocol, ConfiguredBackend own, Options options,
                 store = master.client();
             }
             store.joinAsWorker();
-            InetAddress address = LinkAddress.of(ofWorld, store.localAddress()).address();
+            InetAddress address = LinkAddress.of(ofWorld, store.localAddress()).reachableByAnyone(ofWorld);
             job.setForeign(protocol.join(new Protocol.Meeting(name(), ofWorld, store, given != null, address)));
             return job;
         } catch (IOException e) {

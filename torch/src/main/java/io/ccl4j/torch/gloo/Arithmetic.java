@@ -51,10 +51,10 @@ final class Arithmetic {
         }
     }
 
-    /** A sum of Python's bools can be any byte, but a bool of ours is 0 or 1. */
+    /** A sum of Python's bools can be any byte, but a bool of ours is 0 or 1. Those that are stay unwritten. */
     static void normalizeBools(MemorySegment bools) {
         for (long at = 0; at < bools.byteSize(); at++) {
-            if (bools.get(JAVA_BYTE, at) != 0) bools.set(JAVA_BYTE, at, (byte) 1);
+            if ((bools.get(JAVA_BYTE, at) & ~1) != 0) bools.set(JAVA_BYTE, at, (byte) 1);
         }
     }
 
@@ -80,8 +80,19 @@ final class Arithmetic {
     /** Turns the folded values of all ranks into the result. */
     void finish(MemorySegment values, int ranks) {
         if (op.kind() != ReduceOp.Kind.AVG) return;
+        if (type == DType.FLOAT32) {
+            divideFloats(values, ranks);
+            return;
+        }
         // A quotient of floats that is rounded to double first is still the nearest float.
         for (long at = 0; at < values.byteSize(); at += type.byteSize()) set(values, at, get(values, at) / ranks);
+    }
+
+    /** Gradients are averaged in this type, and the compiler can vectorise this loop. */
+    private static void divideFloats(MemorySegment values, float divisor) {
+        for (long i = 0; i < values.byteSize() / Float.BYTES; i++) {
+            values.setAtIndex(JAVA_FLOAT_UNALIGNED, i, values.getAtIndex(JAVA_FLOAT_UNALIGNED, i) / divisor);
+        }
     }
 
     private double get(MemorySegment values, long at) {

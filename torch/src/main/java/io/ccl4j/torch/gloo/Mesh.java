@@ -26,6 +26,10 @@ final class Mesh {
     final int size;
     private final Pair[] pairs;
     private final Matcher matcher;
+
+    /** How many polls have found nothing to move, for each peer, and in the last place for all peers at once. */
+    private final long[] idlePumps;
+
     private long posted;
     private @Nullable CclException failure;
 
@@ -33,6 +37,7 @@ final class Mesh {
         this.rank = rank;
         this.size = size;
         pairs = new Pair[size];
+        idlePumps = new long[size + 1];
         matcher = new Matcher(rank, size, peer -> pairs[peer].writer);
         for (int each = 0; each < size; each++) {
             int peer = each;
@@ -77,7 +82,7 @@ final class Mesh {
 
     synchronized Progress advance(Transfer message) {
         if (message.isDone) return Progress.DONE;
-        boolean moved = pump(message.peer);
+        boolean moved = pumpFor(message);
         if (message.isDone) return Progress.DONE;
         if (moved) return Progress.MOVED;
         requirePresent(message.peer);
@@ -113,6 +118,20 @@ final class Mesh {
         if (failure == null) failure = cause;
         matcher.clear();
         return failure;
+    }
+
+    /**
+     * Leaves the socket alone if another message has found it idle since this one's last poll. So the messages that wait
+     * for one peer make one system call between them, and not one each.
+     */
+    private boolean pumpFor(Transfer message) {
+        requireUsable();
+        int place = message.peer == ANY ? size : message.peer;
+        boolean isDue = message.idlePumpsSeen == Transfer.NOT_POLLED || message.idlePumpsSeen == idlePumps[place];
+        boolean moved = isDue && pump(message.peer);
+        if (isDue && !moved) idlePumps[place]++;
+        message.idlePumpsSeen = idlePumps[place];
+        return moved;
     }
 
     private boolean pump(int peer) {

@@ -7,6 +7,8 @@ import java.util.List;
 
 /** One send or receive. The lock of its {@link Mesh} guards it. */
 final class Transfer implements HostGroup.Message {
+    static final long NOT_POLLED = -1;
+
     final boolean isSend;
     final MemorySegment bytes;
 
@@ -19,6 +21,7 @@ final class Transfer implements HostGroup.Message {
 
     boolean isDone;
     int idlePolls;
+    long idlePumpsSeen = NOT_POLLED;
 
     private final Mesh mesh;
     private boolean holdsBools;

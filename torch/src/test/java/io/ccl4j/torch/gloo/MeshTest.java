@@ -156,6 +156,23 @@ class MeshTest {
     }
 
     @Test
+    void theReceivesThatWaitForOnePeerShareOneReadOfItsSocket() {
+        List<Transfer> receives = IntStream.range(0, 100)
+                .mapToObj(tag -> mesh.recv(bytes(1), 2, tag))
+                .toList();
+        Task all = Task.all(receives);
+        settle(all);
+        settle(all);
+        int before = two.reads;
+        assertThat(settle(all)).isFalse();
+        assertThat(two.reads - before).isEqualTo(1);
+
+        two.deliver(header(SEND_READY, 57, 1), header(PAYLOAD, 57, 1), new byte[1]);
+        settle(all);
+        assertThat(receives.stream().filter(receive -> receive.isDone)).containsExactly(receives.get(57));
+    }
+
+    @Test
     void aPeerCannotPileUpNotices() {
         two.deliver(IntStream.rangeClosed(0, Matcher.MOST_NOTICES)
                 .mapToObj(_ -> header(SEND_READY, 1, Header.LONGEST_MESSAGE))

@@ -12,6 +12,8 @@ final class ScriptedSocket implements ByteChannel {
     static final long SEND_READY = 2;
     static final long RECV_READY = 3;
 
+    int reads;
+
     private final ByteArrayOutputStream written = new ByteArrayOutputStream();
     private final IntSupplier pieces;
     private ByteBuffer unread = ByteBuffer.allocate(0);
@@ -59,6 +61,7 @@ final class ScriptedSocket implements ByteChannel {
 
     @Override
     public int read(ByteBuffer target) {
+        reads++;
         if (!unread.hasRemaining()) return hasHungUp ? -1 : 0;
         int count = Math.min(pieces.getAsInt(), Math.min(target.remaining(), unread.remaining()));
         target.put(unread.slice(unread.position(), count));

@@ -66,6 +66,7 @@ abstract class ForeignCall extends DeviceCall {
         staging = new Staging(scratch, movesStorage());
         stage(staging);
         work.reserveForCopies(staging.largestBytes());
+        work.reserveIndex(staging.indexBytes());
     }
 
     @Override
