@@ -23,6 +23,7 @@ final class Elastic {
     private static final double LEARNING_RATE = 0.05;
     private static final double FIXED_POINT = 0x1p32;
     private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final String BEGUN = "training has begun";
 
     private final Store store;
 
@@ -45,14 +46,15 @@ final class Elastic {
     /** The arguments are the number of steps and, to see a recovery, a rank and the step at which it is to be killed. */
     public static void main(String[] arguments) throws Exception {
         int steps = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 60;
-        boolean isReplacement = variable("CCL4J_RESTART_COUNT") > 0;
-        boolean isVictim = arguments.length > 2 && !isReplacement && variable("RANK") == Integer.parseInt(arguments[1]);
 
         // The launcher hosts this store, which therefore outlives any rank.
         try (Store store = Store.connect(System.getenv("MASTER_ADDR"), variable("MASTER_PORT"))) {
             ProcessGroup.Builder builder = ProcessGroup.builder().store(store);
-            var trainer = new Elastic(store, isReplacement ? builder.join() : builder.init(), steps);
-            if (isVictim) {
+            // A rank that is started again while the others are still in init takes its own place there.
+            boolean isLate = store.check(BEGUN);
+            var trainer = new Elastic(store, isLate ? builder.join() : builder.init(), steps);
+            store.set(BEGUN, new byte[0]);
+            if (arguments.length > 2 && !isLate && variable("RANK") == Integer.parseInt(arguments[1])) {
                 trainer.trainUntil(Integer.parseInt(arguments[2]));
                 String self = String.valueOf(ProcessHandle.current().pid());
                 new ProcessBuilder("sh", "-c", "kill -9 " + self).start().waitFor();

@@ -10,10 +10,10 @@ import io.ccl4j.cli.HostOptions.Place;
 import io.ccl4j.internal.bootstrap.PeerInfo;
 import io.ccl4j.internal.bootstrap.StoreAccess.Whereabouts;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.stream.IntStream;
@@ -65,8 +65,8 @@ final class HostMeeting {
     private final Store store;
     private final Entry own;
     private final Whereabouts whereabouts;
-    private final List<Entry> entries = new ArrayList<>();
     private final Map<Integer, Entry> latest = new TreeMap<>();
+    private List<Entry> entries = List.of();
 
     HostMeeting(Store store, Entry own, Whereabouts whereabouts) {
         this.store = store;
@@ -108,11 +108,7 @@ final class HostMeeting {
     }
 
     private void read() {
-        entries.clear();
-        new String(store.get(ENTRIES), UTF_8)
-                .lines()
-                .filter(line -> line.startsWith("{"))
-                .forEach(this::parse);
+        entries = stored();
         entries.forEach(entry -> latest.put(entry.node(), entry));
         for (Entry other : latest.values()) {
             if (other.nodes() != own.nodes()) throw disagreement("--nnodes", own.nodes(), other, other.nodes());
@@ -121,12 +117,28 @@ final class HostMeeting {
         }
     }
 
-    private void parse(String line) {
+    /** The launchers that now stand for the hosts that have come, since a lost host may have been replaced. */
+    List<Entry> successors() {
+        Map<Integer, Entry> now = new TreeMap<>(latest);
+        stored().forEach(entry -> now.replace(entry.node(), entry));
+        return List.copyOf(now.values());
+    }
+
+    private List<Entry> stored() {
+        return new String(store.get(ENTRIES), UTF_8)
+                .lines()
+                .filter(line -> line.startsWith("{"))
+                .flatMap(line -> parse(line).stream())
+                .toList();
+    }
+
+    private Optional<Entry> parse(String line) {
         try {
-            Entry entry = json.fromJson(line, Entry.class);
-            if (entry.node() >= 0 && entry.node() < entry.nodes() && entry.ranks() > 0) entries.add(entry);
+            return Optional.of(json.fromJson(line, Entry.class))
+                    .filter(entry -> entry.node() >= 0 && entry.node() < entry.nodes() && entry.ranks() > 0);
         } catch (RuntimeException junk) {
             // Anyone can write to the store.
+            return Optional.empty();
         }
     }
 

@@ -166,8 +166,8 @@ final class SeveralHosts implements Hosts {
         report(status);
         if (own.node() != 0) return status;
         int result = status;
-        for (Entry other : entries().subList(1, own.nodes())) {
-            int theirs = awaitStatus(other);
+        for (int node = 1; node < own.nodes(); node++) {
+            int theirs = awaitStatus(node);
             if (result == 0) result = theirs;
         }
         if (status == 0 && isEnding)
@@ -175,11 +175,13 @@ final class SeveralHosts implements Hosts {
         return result == 0 && isEnding ? 1 : result;
     }
 
-    private int awaitStatus(Entry other) {
+    private int awaitStatus(int node) {
+        Entry other = meeting.successors().get(node);
         long beats = -1;
         long lastBeat = System.nanoTime();
         while (!store.await(HEARTBEAT, key("status", other))) {
             if (isEnding || signal.received().isDone()) return 1;
+            other = meeting.successors().get(node);
             long now = store.add(key("alive", other), 0);
             if (now != beats) lastBeat = System.nanoTime();
             beats = now;
@@ -218,10 +220,12 @@ final class SeveralHosts implements Hosts {
         try (access;
                 store) {
             report(1);
-            String[] others =
-                    entries().stream().map(host -> key("status", host)).toArray(String[]::new);
-            if (own.node() == 0 && others.length > 0 && !Thread.currentThread().isInterrupted())
-                store.await(FAREWELL, others);
+            if (own.node() != 0 || entries().isEmpty() || Thread.currentThread().isInterrupted()) return;
+            store.await(
+                    FAREWELL,
+                    meeting.successors().stream()
+                            .map(host -> key("status", host))
+                            .toArray(String[]::new));
         }
     }
 }

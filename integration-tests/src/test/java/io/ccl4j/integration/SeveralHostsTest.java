@@ -3,7 +3,9 @@ package io.ccl4j.integration;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
+import io.ccl4j.ProcessGroup;
 import io.ccl4j.Store;
+import io.ccl4j.Tensor;
 import io.ccl4j.integration.Ccl4j.Ended;
 import io.ccl4j.integration.Ccl4j.Running;
 import io.ccl4j.integration.LauncherTest.Report;
@@ -149,6 +151,52 @@ class SeveralHostsTest {
         List<Ended> nodes = onBoth("run", "-n", 1, "--max-restarts", 1, FailsOnce.class.getName());
         nodes.forEach(Ended::succeeded);
         assertThat(nodes.getLast().linesOf(1)).containsExactly("the store is still there: true");
+    }
+
+    /** The second host loses its launcher and its rank at once, as a pod that is evicted does. */
+    static final class Replaced {
+        public static void main(String[] arguments) {
+            try (Store store =
+                    Store.connect(System.getenv("MASTER_ADDR"), Integer.parseInt(System.getenv("MASTER_PORT")))) {
+                ProcessGroup.Builder builder = ProcessGroup.builder().store(store);
+                if (store.check("lost")) {
+                    sum(builder.join());
+                    return;
+                }
+                try (ProcessGroup world = builder.init()) {
+                    world.barrier();
+                    if (world.rank() == 1) {
+                        store.get("ready");
+                        store.set("lost", new byte[0]);
+                        ProcessHandle.current().parent().orElseThrow().destroyForcibly();
+                        Runtime.getRuntime().halt(9);
+                    }
+                    store.set("ready", new byte[0]);
+                    try (ProcessGroup rest = world.shrink()) {
+                        sum(rest.grow(store, 1));
+                    }
+                }
+            }
+        }
+
+        private static void sum(ProcessGroup group) {
+            try (group;
+                    Tensor one = group.device().tensor(new int[] {1})) {
+                group.allReduce(one);
+                IO.println("together again: " + one.toIntArray()[0]);
+            }
+        }
+    }
+
+    @Test
+    void aHostThatIsReplacedJoinsAndTheJobSucceeds() throws IOException {
+        Running master = ccl4j(0, List.of(), "run", "-n", 1, place(0), RANKS, Replaced.class.getName());
+        Ended lost = ccl4j(1, List.of(), "run", "-n", 1, place(1), RANKS, Replaced.class.getName())
+                .await();
+        assertThat(lost.status()).as(lost.output()).isEqualTo(137);
+        Running again = ccl4j(1, List.of(), "run", "-n", 1, place(1), RANKS, Replaced.class.getName());
+        assertThat(again.await().succeeded().output()).isEqualTo("[1] together again: 2\n");
+        assertThat(master.await().succeeded().output()).isEqualTo("[0] together again: 2\n");
     }
 
     @Test
