@@ -13,6 +13,7 @@ import io.ccl4j.Tensor;
 import io.ccl4j.Work;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
 import java.util.Random;
@@ -61,6 +62,8 @@ final class RandomTraffic {
 
     private void run() throws Exception {
         List<ProcessGroup> groups = overlappingGroups();
+        // From now on a batch with two peers may take the group's communicator.
+        Fixtures.sum(rank, world);
         List<FutureTask<String>> producers = new ArrayList<>();
         List<FutureTask<String>> consumers = new ArrayList<>();
         for (int i = 0; i < SENDERS; i++) producers.add(start(i, this::send));
@@ -124,20 +127,37 @@ final class RandomTraffic {
 
     private void send(Random random, int thread) {
         for (int i = 0; i < rounds; i++) {
-            int peer = randomPeer(random);
             int tag = random.nextInt(SIZES.length);
             int number = (i * SENDERS + thread) * world.size() + world.rank();
             try (Tensor tensor = world.device().empty(INT32, SIZES[tag]).fill(number)) {
-                boolean delivered = true;
-                switch (random.nextInt(4)) {
-                    case 0 -> world.send(tensor, peer, tag);
-                    case 1 -> world.batch().send(tensor, peer, tag).submit().await();
-                    case 2 -> delivered = succeeds(hasty(random).send(tensor, peer, tag));
-                    default -> delivered = cancelSoon(world.async().send(tensor, peer, tag), random);
-                }
-                if (delivered) sent.add(world.rank() + ">" + peer + " " + tag + ":" + number);
+                for (int peer : deliver(tensor, tag, random))
+                    sent.add(world.rank() + ">" + peer + " " + tag + ":" + number);
             }
         }
+    }
+
+    /** Sends the tensor in one way or another, and returns the receiver of each copy that was not cancelled. */
+    private List<Integer> deliver(Tensor tensor, int tag, Random random) {
+        int peer = randomPeer(random);
+        int way = random.nextInt(4);
+        if (way == 0) {
+            world.send(tensor, peer, tag);
+            return List.of(peer);
+        }
+        if (way == 1) {
+            int other = randomPeer(random);
+            world.batch()
+                    .send(tensor, peer, tag)
+                    .send(tensor, other, tag)
+                    .submit()
+                    .await();
+            return List.of(peer, other);
+        }
+        List<Tensor> copies = Collections.nCopies(1 + random.nextInt(2), tensor);
+        boolean delivered = way == 2
+                ? succeeds(hasty(random).send(copies, peer, tag))
+                : cancelSoon(world.async().send(copies, peer, tag), random);
+        return Collections.nCopies(delivered ? copies.size() : 0, peer);
     }
 
     private void receive(Random random) {

@@ -257,8 +257,9 @@ public abstract class Operation<C extends Call> extends WorkHandle {
             cancellation.succeed();
             return Progress.DONE;
         }
-        List<LinkMessage> messages = hasBegun() ? List.of() : unmatched();
-        boolean decided = messages.isEmpty() || LinkMessage.tryCancel(messages);
+        // A message may succeed at any moment. In this order, one that the list lacks is sure to count as a beginning.
+        List<LinkMessage> messages = unmatched();
+        boolean decided = messages.isEmpty() || hasBegun() || LinkMessage.tryCancel(messages);
         try {
             Progress progress = advance();
             if (decided) cancellation.refuse();
