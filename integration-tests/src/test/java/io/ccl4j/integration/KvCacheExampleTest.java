@@ -23,6 +23,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class KvCacheExampleTest {
     private static final int ROUNDS = 4;
     private static final long POOL_BYTES = 1 << 20;
+    private static final long MOST_CACHED = 8 * POOL_BYTES;
     private static final Pattern ROUND =
             Pattern.compile("round \\d+: (\\d+) delivered, (\\d+) cancelled; (\\d+) bytes in use, (\\d+) cached");
 
@@ -71,7 +72,7 @@ class KvCacheExampleTest {
         for (List<Round> rank : ranks) {
             assertThat(rank).as(run.output()).extracting(Round::inUse).containsOnly(POOL_BYTES);
             // The cache depends on how many requests happened to overlap. This is the scratch of them all at once.
-            assertThat(rank).allSatisfy(round -> assertThat(round.cached).isLessThan(8 * POOL_BYTES));
+            assertThat(rank).allSatisfy(round -> assertThat(round.cached).isLessThan(MOST_CACHED));
         }
         return ranks;
     }
@@ -89,6 +90,7 @@ class KvCacheExampleTest {
                 .stream()
                 .mapToLong(call -> Long.parseLong(call.arguments().get("bytes")))
                 .sum();
-        assertThat(everAllocated).isEqualTo(reported);
+        // The decode rank empties its cache once, to make the communicator for whichever prefill rank comes second.
+        assertThat(everAllocated).isBetween(reported, reported + MOST_CACHED);
     }
 }
