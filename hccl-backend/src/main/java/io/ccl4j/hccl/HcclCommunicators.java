@@ -68,7 +68,7 @@ final class HcclCommunicators implements CommunicatorFactory {
 
     @Override
     public Duration connectLimit() {
-        return HcclVariables.connectLimit();
+        return HcclVariables.connectLimit(cann.isEmulated());
     }
 
     @Override

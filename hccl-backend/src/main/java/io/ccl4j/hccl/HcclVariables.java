@@ -62,7 +62,10 @@ final class HcclVariables {
     }
 
     /** How long an init or a first call waits for a peer. HCCL adds some seconds to its setting. */
-    static synchronized Duration connectLimit() {
+    static synchronized Duration connectLimit(boolean emulated) {
+        Optional<String> shortened =
+                ENVIRONMENT.get("CCL4J_EMULATOR_CONNECT_TIMEOUT_MS").filter(_ -> emulated);
+        if (shortened.isPresent()) return Duration.ofMillis(Long.parseLong(shortened.get()));
         long seconds = ENVIRONMENT
                 .get(CONNECT_TIMEOUT)
                 .or(() -> Optional.ofNullable(PLANNED.get(CONNECT_TIMEOUT)))

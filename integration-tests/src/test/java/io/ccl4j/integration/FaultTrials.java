@@ -118,10 +118,10 @@ final class FaultTrials {
                 .collect(joining(","));
         // The abort of one NPU would end the communicators of all the trials.
         Ccl4j launcher = new Ccl4j(folder).on(setup).set("CCL4J_DEVICE_RECOVERY", "off");
-        // Only this limit frees a rank whose peer has failed in HCCL's init.
-        if (setup != Setup.CUDA
-                && faults.stream().noneMatch(fault -> fault.effect().startsWith("stall")))
-            launcher.set("CCL4J_EMULATOR_CONNECT_TIMEOUT_MS", timeout.toMillis() / 3);
+        // Only this limit frees a rank whose peer has failed in HCCL's init, and a stalled call gets as long.
+        boolean stalls = faults.stream().anyMatch(fault -> fault.effect().startsWith("stall"));
+        Duration connectLimit = stalls ? timeout.plusSeconds(2) : timeout.dividedBy(3);
+        if (setup != Setup.CUDA) launcher.set("CCL4J_EMULATOR_CONNECT_TIMEOUT_MS", connectLimit.toMillis());
         try (var worker = new Worker(launcher.set("CCL4J_EMULATOR_DEVICES", Crew.DEVICES)
                 .set("CCL4J_EMULATOR_LOG", file)
                 .set("CCL4J_EMULATOR_LOG_POLLS", 1)

@@ -135,13 +135,13 @@ final class Drain {
         if (device.recovery.tryAbort(device, mark, reason, limits.localCall())) {
             hasAbortedDevice = true;
             busySince.clear();
-        } else if (isPast(start, limits.abandonedCall())) {
-            teardown.lose("a vendor call that must end before an abort", limits.abandonedCall(), "");
+        } else if (isPast(start, limits.call())) {
+            teardown.lose("a vendor call that must end before an abort", limits.call(), "");
         }
     }
 
     private void loseIfCallIsStuck(CommStream stream) {
-        Duration limit = stream.hasLostPartner() ? limits.abandonedCall() : limits.call();
+        Duration limit = limits.call();
         boolean isStuck = stream.isInCall() && isPast(stream.callStartedAt(start), limit);
         // A call that waits for its stream ends with the abort of the device.
         if (isStuck && isPast(start, TeardownLimits.LEAST) && !(busySince.containsKey(stream) && mayAbortDevice()))

@@ -25,14 +25,12 @@ record TeardownLimits(Duration timeout, Duration connectLimit) {
         return longer(timeout, LEAST_FOR_CALL);
     }
 
-    /** For a vendor call of an operation, from its start. */
+    /**
+     * For a vendor call of an operation, from its start. An init whose peer has died, frozen or failed ends only at the
+     * vendor's own limit, however short the group's timeout is.
+     */
     Duration call() {
-        return longer(timeout.plus(grace()), LEAST_FOR_CALL);
-    }
-
-    /** For a call that waits for a dead peer, and that only the vendor's own limit ends. */
-    Duration abandonedCall() {
-        return longer(call(), connectLimit.plus(grace()));
+        return longer(longer(timeout, connectLimit).plus(grace()), LEAST_FOR_CALL);
     }
 
     /** For a close, which after a timeout is long enough to see whether the device is lost. */
@@ -42,7 +40,7 @@ record TeardownLimits(Duration timeout, Duration connectLimit) {
 
     /** For a whole recovery: the end of a call, an abort, and the destroying of the communicators. */
     Duration recovery() {
-        return abandonedCall().plus(localCall());
+        return call().plus(localCall());
     }
 
     private static Duration longer(Duration one, Duration other) {
