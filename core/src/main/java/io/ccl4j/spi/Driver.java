@@ -138,6 +138,9 @@ public interface Driver {
         return false;
     }
 
+    /** Says that the program has begun to share memory, a stream or a communicator of this device with other code. */
+    default void noteEngine() {}
+
     long createStream();
 
     void destroyStream(long stream);

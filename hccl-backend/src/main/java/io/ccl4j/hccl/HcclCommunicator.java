@@ -254,13 +254,11 @@ final class HcclCommunicator implements Communicator {
 
     @Override
     public long nativeHandle() {
-        CannShutdown.leaveToEngine();
         return comm;
     }
 
     @Override
     public String name() {
-        CannShutdown.leaveToEngine();
         if (!givenName.name().isEmpty()) return givenName.name();
         if (!Cann.load().has("HcclGetCommName"))
             throw new UnsupportedOperationException("this CANN lacks HcclGetCommName");

@@ -312,6 +312,11 @@ final class HcclDriver implements Driver {
     }
 
     @Override
+    public void noteEngine() {
+        CannShutdown.leaveToEngine();
+    }
+
+    @Override
     public void destroyStream(long stream) {
         try (var _ = CannGate.enter()) {
             CannShutdown.STREAMS.remove(stream);
@@ -347,11 +352,10 @@ final class HcclDriver implements Driver {
         return since != 0;
     }
 
-    /** Only an engine has a stream to ask about. The default stream cannot be captured. */
+    /** The default stream cannot be captured. */
     @Override
     public boolean isCapturing(long stream) {
         try (var _ = CannGate.enter()) {
-            CannShutdown.leaveToEngine();
             return canCapture && stream != 0 && Acl.isCapturing(stream);
         }
     }

@@ -95,6 +95,20 @@ class AscendExitTest {
         assertThat(VendorCalls.functions(log())).doesNotContain("aclrtResetDevice", "aclFinalize");
     }
 
+    static final class GivesAnEngineAnAddress {
+        public static void main(String[] arguments) {
+            ProcessGroup world = ProcessGroup.builder().size(1).init();
+            IO.println(world.device().zeros(DType.INT32, 4).address());
+        }
+    }
+
+    @Test
+    void anEngineThatHasStartedLaterKeepsCann() {
+        on(Setup.CANN_8_2).start(GivesAnEngineAnAddress.class).await().succeeded();
+
+        assertThat(VendorCalls.functions(log())).contains("aclInit").doesNotContain("aclrtResetDevice", "aclFinalize");
+    }
+
     /** Rank 1 never gets into its init, so HCCL's destructors would wait for it for two hours. */
     static final class ExitsDuringInit {
         public static void main(String[] arguments) {

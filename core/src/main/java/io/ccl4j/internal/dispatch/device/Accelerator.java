@@ -33,8 +33,7 @@ public final class Accelerator {
     private Accelerator(Driver driver, int index, Recovery recovery) {
         this.recovery = recovery;
         this.driver = driver;
-        health = new DeviceHealth(driver.name(), (mark, reason) -> recovery.abort(this, mark, reason, RESTART_LIMIT));
-        if (driver.hasEngine()) health.noteEngine();
+        health = new DeviceHealth(driver, (mark, reason) -> recovery.abort(this, mark, reason, RESTART_LIMIT));
         events = new EventPool(driver);
         memory = new DeviceMemory(driver, index, health, events);
         queue = new LaunchQueue(driver.name());

@@ -5,6 +5,7 @@ import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.control.Failures;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.util.Log;
+import io.ccl4j.spi.Driver;
 import java.lang.System.Logger.Level;
 import java.util.HashSet;
 import java.util.List;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DeviceHealth {
 
-    private final String device;
+    private final Driver driver;
     private final Set<OperationTracker> groups = new HashSet<>();
     private final AbortGate aborts;
     private final Restart restart;
@@ -29,10 +30,11 @@ public final class DeviceHealth {
         boolean tryRestart(long mark, String reason);
     }
 
-    public DeviceHealth(String device, Restart restart) {
-        this.device = device;
+    public DeviceHealth(Driver driver, Restart restart) {
+        this.driver = driver;
         this.restart = restart;
-        aborts = new AbortGate(device);
+        aborts = new AbortGate(driver.name());
+        hasEngine = driver.hasEngine();
     }
 
     public AbortGate aborts() {
@@ -41,7 +43,9 @@ public final class DeviceHealth {
 
     /** Records that code other than ccl4j's may have work on the device. */
     public void noteEngine() {
-        if (!hasEngine) hasEngine = true;
+        if (hasEngine) return;
+        driver.noteEngine();
+        hasEngine = true;
     }
 
     public boolean hasEngine() {
@@ -77,7 +81,7 @@ public final class DeviceHealth {
 
     public void lose(String reason, @Nullable Throwable cause) {
         String message =
-                "device " + device + " is lost: " + reason + ". Only a new process can communicate on it again";
+                "device " + driver.name() + " is lost: " + reason + ". Only a new process can communicate on it again";
         CclException lost = cause instanceof NativeCallException call
                 ? new NativeCallException(message, call.function(), call.code(), call.detail())
                 : new CclException(message, cause);
