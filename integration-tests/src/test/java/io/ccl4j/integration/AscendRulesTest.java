@@ -18,6 +18,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
@@ -125,6 +126,50 @@ class AscendRulesTest {
                 .containsEntry("hosts", "2")
                 .containsEntry("executionTimeout", "3120");
         assertThat(log.calls("aclrtSynchronizeStreamWithTimeout")).allMatch(call -> call.status() == 0);
+    }
+
+    /** Faults hold two calls for ever. A caller that entered one of them would stay there, and never reach the exit. */
+    static final class CallsThatBlock {
+        private static final int DEPTH = 80;
+
+        public static void main(String[] arguments) {
+            var allAreBack = new CyclicBarrier(4, () -> System.exit(0));
+            LocalRanks.run(4, world -> {
+                ProcessGroup pair = world.split(world.rank() / 2, 0);
+                Work held = world.rank() < 2 ? queueDeeply(pair) : changeAlgorithm(pair);
+                Duration moment = Duration.ofMillis(300);
+                do {
+                    assertThatThrownBy(() -> held.await(moment)).isInstanceOf(CclTimeoutException.class);
+                } while (CallLog.read(Path.of("calls")).injections().size() < 2);
+                allAreBack.await();
+            });
+        }
+
+        /** The last call blocks as it would on a full stream. */
+        private static Work queueDeeply(ProcessGroup pair) throws Exception {
+            var engine = new Engine(pair);
+            long stream = engine.createStream();
+            Tensor tensor = numbers(pair, 1);
+            pair.broadcast(tensor, 1);
+            var _ = engine.hold(stream);
+            Work last = pair.asyncAfter(stream).broadcast(tensor, 1);
+            for (int call = 2; call < DEPTH; call++) last = pair.async().broadcast(tensor, 1);
+            return last;
+        }
+
+        /** The two sizes lie within one power of two, but the second needs new links. */
+        private static Work changeAlgorithm(ProcessGroup pair) {
+            pair.allReduce(numbers(pair, 40_000));
+            return pair.async().allReduce(numbers(pair, 60_000));
+        }
+    }
+
+    @Test
+    void neitherADeepQueueNorANewAlgorithmBlocksACaller() {
+        String faults =
+                "HcclAllReduce:stall-link:device=2:call=2,HcclBroadcast:stall:device=0:call=" + CallsThatBlock.DEPTH;
+
+        run(on(Setup.CANN_9).set("CCL4J_EMULATOR_FAULTS", faults), CallsThatBlock.class);
     }
 
     static final class Options {

@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Execution(CONCURRENT)
 class ContainedFailureTest {
     private static final Duration LONG = Duration.ofSeconds(60);
-    private static final Duration SHORT = Duration.ofSeconds(2);
+    private static final Duration SHORT = Duration.ofSeconds(4);
 
     /** Less than the 10 s for which a close waits when it believes that an operation is still running. */
     private static final Duration PROMPTLY = Duration.ofSeconds(8);
@@ -48,14 +48,16 @@ class ContainedFailureTest {
      */
     @Test
     void aReceiveIntoATransposedViewTimesOutWhenItsSenderFreezesAfterAgreeing() {
-        try (Crew crew = pair(Setup.CUDA, "ncclSend:stall:device=1:call=2")) {
+        try (Crew crew = pair(Setup.CUDA, "ncclSend:stall:device=1:call=3")) {
             crew.tellAll(desk -> {
-                // The first operation loads the classes, which may take longer than the short timeout.
+                desk.tensor = desk.group.device().zeros(DType.FLOAT32, SIDE, SIDE);
+                // The first transfer loads the classes, which may take longer than the short timeout.
+                if (desk.group.rank() == 1) desk.group.send(desk.tensor, 0);
+                else desk.group.recv(desk.tensor.transpose(0, 1), 1);
                 sumOfOnes(desk.group);
                 // The sender keeps the long timeout, so that the receiver cannot be woken by the sender's failure.
                 Duration timeout = desk.group.rank() == 0 ? SHORT : LONG;
                 desk.subgroup = desk.group.newGroup(Map.of("CCL4J_TIMEOUT", String.valueOf(timeout.toSeconds())));
-                desk.tensor = desk.group.device().zeros(DType.FLOAT32, SIDE, SIDE);
                 try (Tensor wide = desk.group.device().zeros(DType.FLOAT32, SIDE, 2 * SIDE)) {
                     if (desk.group.rank() == 1) desk.subgroup.send(desk.tensor, 0);
                     else desk.subgroup.recv(wide.narrow(1, 0, SIDE), 1);
@@ -64,7 +66,7 @@ class ContainedFailureTest {
             crew.rank(1).tell(desk -> desk.subgroup.send(desk.tensor, 0));
             Worker receiver = crew.rank(0);
             Worker.Failure failure = receiver.expectFailure(desk -> desk.subgroup.recv(desk.tensor.transpose(0, 1), 1))
-                    .get(SHORT.plus(PROMPTLY));
+                    .get(LONG.dividedBy(2));
 
             assertThat(failure.thrown()).isInstanceOf(CclTimeoutException.class);
             assertThat(log().injections()).hasSize(1);

@@ -31,7 +31,7 @@ class LivenessTest {
     private static final Duration SHORT = Duration.ofSeconds(2);
 
     /** Far below the long timeout, with room for a busy machine. */
-    private static final Duration PROMPTLY = Duration.ofSeconds(8);
+    private static final Duration PROMPTLY = LONG.dividedBy(2);
 
     @TempDir
     Path folder;

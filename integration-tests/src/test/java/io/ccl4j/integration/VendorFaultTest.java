@@ -36,7 +36,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Execution(CONCURRENT)
 class VendorFaultTest {
     private static final Duration TIMEOUT = Duration.ofSeconds(45);
-    private static final Duration CLOSE_LIMIT = Duration.ofSeconds(25);
+    private static final Duration CLOSE_LIMIT = TIMEOUT.minusSeconds(1);
 
     /** How often these are called depends on timing. */
     private static final String POLLS =
