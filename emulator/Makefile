@@ -64,6 +64,12 @@ $(BUILD)/include/ccl4j:
 	@mkdir -p $(@D)
 	ln -sfnr $(HEADERS) $@
 
+# The functions of both vendors, as C strings, so that a fault with a misspelt name can be refused.
+$(BUILD)/core/inject.o: $(BUILD)/include/function_names.h
+$(BUILD)/include/function_names.h: $(shell find $(HEADERS) $(SOURCE)/include -name '*.h') Makefile
+	@mkdir -p $(@D)
+	grep -ohE '\b(acl|Hccl|cu[A-Z]|nccl)\w*[(]' $(filter %.h,$^) | sed 's/\(.*\)[(]/"\1",/' > $@
+
 $(BUILD)/test/%.o: $(TEST)/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<

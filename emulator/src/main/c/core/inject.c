@@ -14,6 +14,11 @@ typedef enum { FAIL, NO_MEMORY, STALL, FAIL_TASK, STALL_TASK, STALL_LINK } effec
 
 static const char *const EFFECTS[] = {"fail", "oom", "stall", "fail-task", "stall-task", "stall-link"};
 
+/* One list of faults serves a whole job, whose ranks may have different vendors and releases. */
+static const char *const FUNCTIONS[] = {
+#include "function_names.h"
+};
+
 typedef struct {
     const char *functions;
     effect effect;
@@ -36,6 +41,12 @@ static bool read_option(const char *field, const char *name, int64_t least, int6
     return !*end && *value >= least && *value <= most;
 }
 
+static bool matches_a_function(const char *pattern) {
+    for (size_t i = 0; i < EMU_LENGTH(FUNCTIONS); i++)
+        if (fnmatch(pattern, FUNCTIONS[i], 0) == 0) return true;
+    return false;
+}
+
 static emu_status read_rule(char *text, rule *into) {
     *into = (rule){strsep(&text, ":"), .device = UNSET, .call = UNSET, .code = UNSET, .milliseconds = UNSET};
     const char *name = text ? strsep(&text, ":") : "";
@@ -45,6 +56,10 @@ static emu_status read_rule(char *text, rule *into) {
                              VARIABLE ": '%s:%s' is not a function, a colon and one of fail, oom, stall, fail-task, "
                                       "stall-task and stall-link",
                              into->functions, name);
+    if (!matches_a_function(into->functions))
+        return emu_refuse_by(EMU_RULE_SETTING, EMU_INVALID,
+                             VARIABLE ": '%s' matches no function that takes faults; use a name as the log shows it",
+                             into->functions);
     bool stalls = into->effect == STALL || into->effect == STALL_TASK || into->effect == STALL_LINK;
     for (const char *field; (field = strsep(&text, ":"));) {
         if (read_option(field, "device=", 0, EMU_MAX_DEVICES - 1, &into->device)) continue;

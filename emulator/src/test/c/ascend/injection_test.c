@@ -111,6 +111,8 @@ TEST(a_badly_written_injection_fails_every_call, .bare = true) {
     const char *bad[][2] = {{"aclInit", "'aclInit:'"},
                             {":fail", "':fail'"},
                             {"aclInit:crash", "'aclInit:crash'"},
+                            {"HcclAllreduce:fail", "'HcclAllreduce' matches no function"},
+                            {"ncclSend:fail,cuMemAlloc:oom", "'cuMemAlloc' matches no function"},
                             {"aclInit:fail,", "':'"},
                             {"aclInit:fail:call=0", "'call=0'"},
                             {"aclInit:fail:device=64", "'device=64'"},

@@ -154,7 +154,7 @@ class DeviceRecoveryTest {
     @Tag("exhaustive")
     @ParameterizedTest
     @CsvSource({
-        "off, none:fail, CCL4J_DEVICE_RECOVERY=off",
+        "off, aclrtDeviceTaskAbort:fail, CCL4J_DEVICE_RECOVERY=off",
         "auto, aclrtDeviceTaskAbort:fail:code=207000, aclrtDeviceTaskAbort failed with code 207000",
         "auto, aclrtDeviceTaskAbort:stall, its abort is still stuck"
     })
