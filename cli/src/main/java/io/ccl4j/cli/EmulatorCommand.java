@@ -4,11 +4,13 @@ import static java.util.stream.Collectors.joining;
 
 import io.ccl4j.emulator.CallLog;
 import java.io.IOException;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -49,8 +51,13 @@ final class EmulatorCommand {
 
         @Override
         public Integer call() throws IOException {
-            IO.println("To use the emulator, source " + EmulatorInstallation.install(profile.get(), folder));
-            return 0;
+            try {
+                IO.println("To use the emulator, source " + EmulatorInstallation.install(profile.get(), folder));
+                return 0;
+            } catch (FileSystemException e) {
+                String reason = Objects.requireNonNullElse(e.getReason(), "it is not writable");
+                throw new UsageException("cannot install in %s: %s; choose another folder".formatted(folder, reason));
+            }
         }
     }
 

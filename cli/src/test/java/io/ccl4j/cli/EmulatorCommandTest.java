@@ -82,6 +82,14 @@ class EmulatorCommandTest {
     }
 
     @Test
+    void aFolderThatCannotBeMadeIsNamed() throws Exception {
+        Shell.Result result = shell.ccl4j("emulator", "install", "program.c/cann");
+
+        assertThat(result.status()).isEqualTo(Main.BAD_USAGE);
+        assertThat(result.err()).contains("cannot install in program.c/cann").doesNotContain("Exception");
+    }
+
+    @Test
     void aViolationFailsACommandThatHidesItUnlessItsRuleIsWaived() throws Exception {
         Shell.Result broken =
                 shell.ccl4j("emulator", "exec", "--", "sh", "-c", BUILD + " && ./program twice 2>/dev/null");
