@@ -4,8 +4,10 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
+import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.ErrorText;
 import io.ccl4j.internal.util.Log;
+import io.ccl4j.internal.util.Wait;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.System.Logger.Level;
@@ -73,12 +75,10 @@ public final class RankTableFile {
                 && opened == text.orElse("").chars().filter(c -> c == '}').count();
     }
 
+    /** The file may be large, so it is not read at every poll. */
     private static void pause() {
-        try {
-            Thread.sleep(PAUSE);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new CclException("init: interrupted while waiting for " + SETTING, e);
+        if (Wait.until(Wait.isTrueLater(() -> false), Clock.SYSTEM, PAUSE.toNanos()) == Wait.Outcome.INTERRUPTED) {
+            throw new CclException("init: interrupted while waiting for " + SETTING, new InterruptedException());
         }
     }
 }
