@@ -233,6 +233,10 @@ class NcclBackendTest {
                     engine.synchronize(stream);
                     assertThat(value.toFloatArray()).containsExactly(4);
                 }
+                Map<String, String> ownLimit = Map.of("CCL4J_NCCL_PAIR_MAX_CTAS", String.valueOf(4 + world.rank()));
+                assertThatThrownBy(() -> world.newGroup(ownLimit))
+                        .isInstanceOf(MismatchException.class)
+                        .hasMessageContaining("CCL4J_NCCL_PAIR_MAX_CTAS");
             });
         }
     }

@@ -26,14 +26,20 @@ record NcclCommunicators(NcclVersion version, NcclOptions options, Duration time
         return new NcclCommunicators(version, options, groupTimeout);
     }
 
-    /** Two releases do not speak one protocol. From 2.23 on they refuse each other, but without naming the ranks. */
+    /**
+     * Two releases do not speak one protocol. From 2.23 on they refuse each other, but without naming the ranks. Nor
+     * does NCCL compare the limit on thread blocks, and ranks that differ in it would connect different channels.
+     */
     @Override
     public Map<String, String> sharedSettings() {
+        OptionalInt ctas = options.pairMaxCtas();
         return Map.of(
                 "the NCCL version",
                 version.toString(),
                 NcclOptions.PAIRS,
                 usesPairs() ? "on" : "off",
+                NcclOptions.PAIR_MAX_CTAS,
+                ctas.isPresent() ? String.valueOf(ctas.getAsInt()) : "unset",
                 NcclTypes.MIN_MAX,
                 NcclTypes.usesOwnMinAndMax() ? "nccl" : "exact");
     }

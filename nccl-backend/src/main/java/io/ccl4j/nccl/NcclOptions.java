@@ -15,10 +15,10 @@ import java.util.Set;
 record NcclOptions(
         boolean usesPairs, boolean blocking, boolean highPriority, OptionalInt pairMaxCtas, Optional<String> name) {
     static final String PAIRS = "CCL4J_NCCL_PAIRS";
+    static final String PAIR_MAX_CTAS = "CCL4J_NCCL_PAIR_MAX_CTAS";
     static final String COMM_NAME = "CCL4J_NCCL_COMM_NAME";
     private static final String BLOCKING = "CCL4J_NCCL_BLOCKING";
     private static final String HIGH_PRIORITY = "CCL4J_NCCL_HIGH_PRIORITY";
-    private static final String PAIR_MAX_CTAS = "CCL4J_NCCL_PAIR_MAX_CTAS";
     static final Set<String> NAMES = Set.of(PAIRS, COMM_NAME, BLOCKING, HIGH_PRIORITY, PAIR_MAX_CTAS);
 
     /** NCCL has no more channels than this. */
