@@ -64,7 +64,7 @@ final class TorchJob implements ForeignJob {
         Keys parent = members.isWorld() ? root : root.under(GroupNames.WORLD);
         Keys own = parent.under(name);
         boolean isLocal = name.matches("\\p{XDigit}{40}");
-        return new GroupStore(name, own.under(backend.device), new StoreTasks(), () -> {
+        return new GroupStore(name, members.isWorld(), own.under(backend.device), new StoreTasks(), () -> {
             if (hasInitBarrier) (isLocal ? own : parent).barrier(name, isLocal ? members.size() : worldSize);
         });
     }

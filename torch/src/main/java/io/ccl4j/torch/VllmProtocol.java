@@ -35,7 +35,7 @@ public final class VllmProtocol implements Protocol {
             if (!members.isWorld()) {
                 throw new IllegalArgumentException("newGroup is not supported with " + SETTING + "=vllm");
             }
-            var store = new GroupStore("", keys, new StoreTasks(), () -> {});
+            var store = new GroupStore("", true, keys, new StoreTasks(), () -> {});
             return new VllmGroup(Vendor.of(meeting.backend()), members, store);
         };
     }

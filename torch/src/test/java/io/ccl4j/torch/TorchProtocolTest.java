@@ -159,6 +159,18 @@ class TorchProtocolTest {
     }
 
     @Test
+    void theTimeoutOfASubgroupGivesTheNameThatItWasTakenFor() {
+        try (ProcessGroup world = builder(1).option("TORCH_GLOO_LAZY_INIT", 1).init()) {
+            assertThatThrownBy(() -> world.newGroup().monitoredBarrier(Duration.ofMillis(20)))
+                    .isInstanceOf(CclTimeoutException.class)
+                    .hasMessageContainingAll("PyTorch names \"1\"", "CCL4J_GROUP_NAME");
+            assertThatThrownBy(() -> world.newGroup(Map.of("TORCH_GLOO_LAZY_INIT", "0", "CCL4J_TIMEOUT", "0.02")))
+                    .isInstanceOf(CclTimeoutException.class)
+                    .hasMessageContainingAll("PyTorch names \"2\"", "CCL4J_GROUP_NAME");
+        }
+    }
+
+    @Test
     void anEntryThatIsNoAddressFailsInit() {
         store.set("default_pg/0//cpu//0/0", new byte[] {1, 2, 3});
         assertThatThrownBy(builder(1)::init).hasMessageContaining("rank 0 is not the address of a Gloo rank");

@@ -8,7 +8,7 @@ import io.ccl4j.spi.Task.Progress;
 import java.util.List;
 
 /** Runs a control call at once, without waiting for the group's other operations or for the device. */
-public final class ControlOperation extends Operation<ControlCall> {
+public class ControlOperation extends Operation<ControlCall> {
     private Task messages = Task.done();
 
     public ControlOperation(OperationTracker tracker, ControlCall call) {

@@ -47,7 +47,12 @@ public abstract class ForeignDispatcher implements Dispatcher {
     @Override
     public void open(ArgumentChecks checks) {
         String name = control.members().name().equals("world") ? "init" : "newGroup";
-        new ControlOperation(tracker, ControlCall.setUp(checks, name, control.peers()::arrive)).run();
+        new ControlOperation(tracker, ControlCall.setUp(checks, name, control.peers()::arrive)) {
+            @Override
+            protected String advice() {
+                return control.peers().advice();
+            }
+        }.run();
     }
 
     protected final CclException refuse(Call call) {

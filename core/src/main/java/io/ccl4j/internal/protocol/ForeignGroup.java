@@ -11,6 +11,9 @@ public sealed interface ForeignGroup permits HostGroup, DeviceGroup {
     /** Throws {@link IllegalArgumentException} if the other ranks have no such call. The group stays usable. */
     void check(Collective call);
 
+    /** What to add to the message of a timeout. It is empty, or begins with a full stop. */
+    String advice();
+
     /** Stops all messages, after which no host buffer is touched. It may be called again. */
     void leave(CclException cause);
 }

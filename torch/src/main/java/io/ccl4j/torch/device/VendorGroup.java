@@ -74,6 +74,11 @@ abstract class VendorGroup implements DeviceGroup {
     }
 
     @Override
+    public final String advice() {
+        return store.advice();
+    }
+
+    @Override
     public final void leave(CclException cause) {
         store.tasks().close();
     }

@@ -103,6 +103,11 @@ final class GlooGroup implements HostGroup {
     }
 
     @Override
+    public String advice() {
+        return store.advice();
+    }
+
+    @Override
     public void leave(CclException cause) {
         mesh.fail(cause);
         store.tasks().close();

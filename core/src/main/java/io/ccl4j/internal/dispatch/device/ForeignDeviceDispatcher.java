@@ -120,7 +120,7 @@ public final class ForeignDeviceDispatcher extends ForeignDispatcher {
         @Override
         protected String advice() {
             return ". Beside Python ranks, a device launches its calls in the order of submission and ignores tags, and a"
-                    + " rank that has died or makes another call shows only as a timeout";
+                    + " rank that has died or makes another call shows only as a timeout" + peers.advice();
         }
     }
 }

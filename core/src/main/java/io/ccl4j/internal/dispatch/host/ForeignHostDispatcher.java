@@ -115,6 +115,11 @@ public final class ForeignHostDispatcher extends ForeignDispatcher {
         }
 
         @Override
+        protected String advice() {
+            return peers.advice();
+        }
+
+        @Override
         protected List<Block> release(boolean failed) {
             if (call.isCollective()) sequencer.end(sequence(), failed);
             messages = null;
