@@ -52,6 +52,7 @@ final class FaultTrials {
         }
 
         private String rules(int device) {
+            if (equals(NONE)) return "";
             String rule = function + ":" + effect + (effect.equals("fail") ? ":code=" + code(device) : "");
             if (call == 0) return rule;
             String nth = rule + ":device=" + device + ":call=";
