@@ -162,12 +162,14 @@ class VendorCallsTest {
                     .hasSize(50)
                     .allMatch(call -> call.arguments().get("bytes").equals("24"));
         } else {
+            // Before CANN 9.1 a batch may name a peer only once in each direction.
+            int items = setup == Setup.CANN_8_2 ? 1 : 50;
             assertThat(log.calls("HcclSend")).isEmpty();
             assertThat(log.calls("HcclBatchSendRecv"))
-                    .hasSize(2)
+                    .hasSize(2 * 50 / items)
                     .allSatisfy(call -> assertThat(call.arguments())
-                            .containsEntry("items", "50")
-                            .containsEntry("bytes", "1200"));
+                            .containsEntry("items", String.valueOf(items))
+                            .containsEntry("bytes", String.valueOf(24 * items)));
         }
     }
 
