@@ -72,6 +72,10 @@ class MixedGroupTest {
                         .isInstanceOf(UnsupportedOperationException.class)
                         .hasMessageContaining("make a subgroup");
                 if (world.rank() == 1) return;
+                world.share(tensor, 2 - world.rank());
+                try (Tensor theirs = world.openShared(2 - world.rank())) {
+                    assertThat(theirs.toIntArray()).containsExactly(4);
+                }
                 try (ProcessGroup npus = world.newGroup(0, 2)) {
                     npus.allReduce(tensor);
                     assertThat(npus.nativeHandle()).isNotZero();

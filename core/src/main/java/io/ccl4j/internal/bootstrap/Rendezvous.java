@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Anyone can write to the store, so only {@link SignedRecord}s are trusted. Counters and signal keys merely wake a
  * rank up, and a rank that waits checks now and then that its own record is still there.
  */
-public sealed interface Rendezvous permits Leader, Follower {
+sealed interface Rendezvous permits Leader, Follower {
     /** This rank's part in a rendezvous that must be over by a deadline of {@link System#nanoTime()}. */
     static Rendezvous of(
             int rank,

@@ -15,15 +15,15 @@ import java.util.Arrays;
 import java.util.List;
 
 /** The header of a self-describing message: what its tensors are, and in which order their elements travel. */
-public record TensorListHeader(List<Item> items) {
-    public static final int MOST_TENSORS = 1 << 16;
+record TensorListHeader(List<Item> items) {
+    static final int MOST_TENSORS = 1 << 16;
 
     /**
      * One tensor. Plain ones travel in the order of their storage, so that a transposed one needs no packing.
      *
      * @param raw whether an internal format travels as it is stored, which spares a format cast at each end
      */
-    public record Item(TensorMeta meta, boolean raw) {
+    record Item(TensorMeta meta, boolean raw) {
         static Item of(View view) {
             if (!view.internal())
                 return new Item(
@@ -79,7 +79,7 @@ public record TensorListHeader(List<Item> items) {
     }
 
     /** Checks every field, and that the tensors would take at most {@code limit} bytes. */
-    public static TensorListHeader read(ByteBuffer bytes, int peer, long limit) {
+    static TensorListHeader read(ByteBuffer bytes, int peer, long limit) {
         try {
             int count = bytes.getInt();
             checkCount(count);
