@@ -53,17 +53,19 @@ final class ProcessTree {
     List<ProcessHandle> listWith(String variable) {
         return ProcessHandle.current()
                 .children()
-                .filter(child -> !inherited.contains(child) && has(child, variable))
+                .filter(child ->
+                        !inherited.contains(child) && environmentOf(child.pid()).contains(variable))
                 .flatMap(child -> Stream.concat(Stream.of(child), child.descendants()))
                 .toList();
     }
 
-    private static boolean has(ProcessHandle process, String variable) {
+    /** What a process was started with, as {@code NAME=value}. Empty if it has ended, or is another user's. */
+    static List<String> environmentOf(long pid) {
         try {
-            String all = Files.readString(Path.of("/proc/" + process.pid() + "/environ"), ISO_8859_1);
-            return List.of(all.split("\0", -1)).contains(variable);
-        } catch (IOException ended) {
-            return false;
+            String all = Files.readString(Path.of("/proc/" + pid + "/environ"), ISO_8859_1);
+            return List.of(all.split("\0", -1));
+        } catch (IOException unreadable) {
+            return List.of();
         }
     }
 

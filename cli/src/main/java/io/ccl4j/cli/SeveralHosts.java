@@ -43,6 +43,7 @@ final class SeveralHosts implements Hosts {
     private final CompletableFuture<String> stopped = new CompletableFuture<>();
     private volatile boolean isEnding;
     private boolean hasReported;
+    private boolean isCutOff;
 
     private SeveralHosts(StoreAccess access, Entry own, Duration timeout, StopSignal signal) {
         this.access = access;
@@ -201,13 +202,18 @@ final class SeveralHosts implements Hosts {
         hasReported = true;
     }
 
+    /** Whether the store has not answered this launcher's last report, as when node 0 has vanished. */
+    boolean isCutOff() {
+        return isCutOff;
+    }
+
     private void post(String key, String text) {
         // A store whose host has vanished would keep this launcher from exiting until the timeout.
-        var _ = CompletableFuture.runAsync(
+        isCutOff = CompletableFuture.runAsync(
                         () -> store.append(key, text.getBytes(UTF_8)),
                         Thread.ofPlatform().daemon()::start)
                 .orTimeout(FAREWELL.toSeconds(), TimeUnit.SECONDS)
-                .handle((_, unreachable) -> unreachable)
+                .handle((_, unreachable) -> unreachable != null)
                 .join();
     }
 

@@ -1,12 +1,8 @@
 package io.ccl4j.cli;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import io.ccl4j.internal.status.StatusRequest;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -59,16 +55,11 @@ final class StatusCommand implements Callable<Integer> {
 
     /** A group's numbers change as it shrinks and grows, while a launcher keeps labelling the output with this one. */
     private static String launchedAs(long rank) {
-        try {
-            String environment = Files.readString(Path.of("/proc", String.valueOf(rank), "environ"), ISO_8859_1);
-            return Stream.of(environment.split("\0", -1))
-                    .filter(variable -> variable.matches("RANK=\\d+"))
-                    .findFirst()
-                    .map(variable -> " (" + variable + ")")
-                    .orElse("");
-        } catch (IOException notOurs) {
-            return "";
-        }
+        return ProcessTree.environmentOf(rank).stream()
+                .filter(variable -> variable.matches("RANK=\\d+"))
+                .findFirst()
+                .map(variable -> " (" + variable + ")")
+                .orElse("");
     }
 
     private static int fail(String message) {

@@ -47,7 +47,7 @@ final class TraceTransfer {
     /** Returns false if node 0 does not want the logs, or they cannot reach it. */
     boolean trySend(List<Path> logs) throws IOException {
         try {
-            if (!store.check(key(0, "on"))) return false;
+            if (hosts.isCutOff() || !store.check(key(0, "on"))) return false;
             int chunks = 0;
             for (int log = 0; log < logs.size(); log++) {
                 try (InputStream in = Files.newInputStream(logs.get(log))) {

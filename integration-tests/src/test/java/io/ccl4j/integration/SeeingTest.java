@@ -8,6 +8,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.ccl4j.DType;
 import io.ccl4j.ProcessGroup;
+import io.ccl4j.Store;
 import io.ccl4j.Tensor;
 import io.ccl4j.Work;
 import io.ccl4j.integration.Ccl4j.Ended;
@@ -45,15 +46,25 @@ class SeeingTest {
     static final class Job {
         private Job() {}
 
+        /** The delay begins once the others are about to call, since a busy machine may hold them up for longer. */
+        private static void delayTheSlowRank(Store store, int rank, String call) throws InterruptedException {
+            store.set(call + " " + rank, new byte[0]);
+            if (rank != SLOW) return;
+            for (int other = 0; other < SLOW; other++) store.get(call + " " + other);
+            Thread.sleep(100);
+        }
+
         public static void main(String[] arguments) throws InterruptedException {
-            try (ProcessGroup world = ProcessGroup.init();
+            try (Store store = Store.connect(
+                            System.getenv("MASTER_ADDR"), Integer.parseInt(System.getenv("MASTER_PORT")));
+                    ProcessGroup world = ProcessGroup.init();
                     ProcessGroup reversed = world.newGroup(2, 1, 0);
                     Tensor first = world.device().zeros(DType.FLOAT32, 4);
                     Tensor second = world.device().zeros(DType.FLOAT32, 4)) {
                 for (int round = 0; round < ROUNDS; round++) {
-                    if (world.rank() == SLOW) Thread.sleep(100);
+                    delayTheSlowRank(store, world.rank(), "blocking " + round);
                     world.allReduce(first);
-                    if (world.rank() == SLOW) Thread.sleep(100);
+                    delayTheSlowRank(store, world.rank(), "async " + round);
                     List<Work> both = List.of(
                             reversed.async().broadcast(first, 1),
                             reversed.async().allReduce(second));

@@ -86,6 +86,22 @@ class SeveralHostsTest {
         assertThat(trace).content().contains("{\"name\":\"rank 0\"}", "{\"name\":\"rank 1\"}", "\"allReduce\"");
     }
 
+    @Tag("exhaustive")
+    @Test
+    void aHostThatHasLostNodeZeroWritesItsOwnPartOfTheTrace() throws IOException {
+        List<String> settings = List.of("CCL4J_KEEPALIVE=3", "CCL4J_TIMEOUT=3600");
+        List<Running> nodes = new ArrayList<>();
+        for (int node = 0; node < 2; node++) {
+            List<String> trace = List.of("--trace", "trace" + node + ".json");
+            nodes.add(ccl4j(
+                    node, settings, "run", "-n", 1, place(node), RANKS, trace, SilentLossTest.Sums.class.getName()));
+        }
+        nodes.forEach(node -> Host.awaitOutput(node, "joined"));
+        second.shell("ip neighbour replace 10.0.0.1 lladdr 02:00:00:00:00:99 nud permanent dev eth0");
+        assertThat(nodes.getLast().await().output()).contains("survivors [1]", "the trace is in trace1.json");
+        assertThat(folder.resolve("trace1.json")).content().contains("allReduce (failed)");
+    }
+
     /** The name stands in for a Service, whose address is none of the first pod's. */
     @Test
     void aMindXJobNeedsNoOption() throws IOException {
