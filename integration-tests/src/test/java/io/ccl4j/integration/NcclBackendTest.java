@@ -149,7 +149,7 @@ class NcclBackendTest {
                     world.allGather(parts, part);
                     assertThat(whole.toIntArray()).containsExactly(2, 4, 6);
                 }
-                try (Tensor large = world.device().zeros(DType.INT8, 8 * MIB)) {
+                try (Tensor large = world.device().zeros(DType.INT64, MIB)) {
                     world.reduce(large, 0, ReduceOp.SUM);
                 }
                 assertThat(world.device().cachedBytes()).as("no second buffer").isLessThan(9 * MIB);
