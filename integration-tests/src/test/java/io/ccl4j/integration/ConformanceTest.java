@@ -120,7 +120,7 @@ class ConformanceTest {
     @ParameterizedTest
     @EnumSource(names = {"CANN_9", "CUDA"})
     void passesASampleWithASlowVendor(Setup setup) {
-        passes(withSlowVendor().on(setup), true, 2, "--filter", SLOW_SAMPLE);
+        passes(withSlowVendor().on(setup), true, 3, "--filter", SLOW_SAMPLE);
     }
 
     /** It is almost all waiting, so the shards run side by side. */
