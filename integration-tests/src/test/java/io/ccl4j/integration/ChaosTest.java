@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -77,6 +78,9 @@ class ChaosTest {
     @CsvSource({"SHARED_MEMORY, 24", "TCP, 16", "CANN_9, 16", "CANN_8_2, 9", "CUDA, 16"})
     void survivorsAlwaysNameTheVictimAndCarryOn(Setup setup, int rounds) throws IOException {
         play(setup, rounds, 2);
+
+        // One rank may have been waiting for a core, and the first kill meets JVMs that are still loading classes.
+        assertThat(medianNotice()).isLessThan(Duration.ofSeconds(2));
     }
 
     @Tag("slow")
@@ -210,13 +214,13 @@ class ChaosTest {
 
         assertThat(leftInSharedMemory(before)).isEmpty();
 
-        // One rank may have been waiting for a core, and the first kill meets JVMs that are still loading classes.
-        killsNoticed.sort(null);
-        Duration median = killsNoticed.get(killsNoticed.size() / 2);
-        if (rounds > MIX.size()) assertThat(median).isLessThan(Duration.ofSeconds(2));
         System.out.printf(
-                "%s: %d rounds,  kills noticed after %d ms (median) and %d ms (most)%n",
-                setup, rounds, median.toMillis(), killsNoticed.getLast().toMillis());
+                "%s: %d rounds, kills noticed after %d ms (median) and %d ms (most)%n",
+                setup, rounds, medianNotice().toMillis(), Collections.max(killsNoticed).toMillis());
+    }
+
+    private Duration medianNotice() {
+        return killsNoticed.stream().sorted().toList().get(killsNoticed.size() / 2);
     }
 
     private Map<Integer, Outcome> play(Crew crew, ChaosRound round, Runnable awaitMoment) {
