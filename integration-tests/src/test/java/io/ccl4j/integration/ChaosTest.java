@@ -216,7 +216,10 @@ class ChaosTest {
 
         System.out.printf(
                 "%s: %d rounds, kills noticed after %d ms (median) and %d ms (most)%n",
-                setup, rounds, medianNotice().toMillis(), Collections.max(killsNoticed).toMillis());
+                setup,
+                rounds,
+                medianNotice().toMillis(),
+                Collections.max(killsNoticed).toMillis());
     }
 
     private Duration medianNotice() {

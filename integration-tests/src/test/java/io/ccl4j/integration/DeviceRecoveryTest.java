@@ -19,6 +19,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -129,6 +131,14 @@ class DeviceRecoveryTest {
                 CompletableFuture.runAsync(() -> desk.tensor.toFormat(Format.FRACTAL_NZ), Thread.ofPlatform()::start));
     }
 
+    /** A loss is logged before it fails the device's groups, so this leaves a shrink time to slip in between. */
+    private static void delayWarnings() {
+        Logger.getLogger("").getHandlers()[0].setFilter(record -> {
+            if (record.getLevel().equals(Level.WARNING)) Worker.pause(Duration.ofSeconds(1));
+            return true;
+        });
+    }
+
     @Test
     void aDeviceThatAnEngineSharesIsAbortedOnlyOnRequest() {
         Ccl4j launcher = launcher(STUCK);
@@ -141,6 +151,7 @@ class DeviceRecoveryTest {
                 desk.tensor = desk.group.device().zeros(DType.INT32, 1);
                 var _ = desk.group.device().wrapAddress(desk.tensor.address(), DType.INT32, new long[] {1}, () -> {});
             });
+            crew.rank(0).tell(_ -> delayWarnings()).get();
             killDuringSum(crew, 1).forEach(Worker.Reply::get);
 
             var refused = crew.rank(0).expectFailure(desk -> desk.group.shrink());

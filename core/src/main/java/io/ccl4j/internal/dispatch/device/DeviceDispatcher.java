@@ -213,6 +213,8 @@ public final class DeviceDispatcher implements Dispatcher {
             @Override
             public Progress advance() {
                 boolean isSettled = !wasUsed() || teardown.isSettled();
+                // A loss settles the teardown too, a moment before it fails the new group.
+                device.health.requireNotLost();
                 return isSettled && !device.recovery.isPending() ? Progress.DONE : Progress.IDLE;
             }
 
