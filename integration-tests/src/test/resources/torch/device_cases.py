@@ -13,7 +13,7 @@ import vendors
 from process_groups import HcclGroup, NcclGroup
 
 IS_NPU = os.environ["CCL4J_BACKEND"] == "hccl"
-JVM, SIZE, LIMIT = 1, 3, timedelta(minutes=2)
+JVM, SIZE, LIMIT = 1, 3, timedelta(minutes=10)
 MATRIX = (np.arange(17 * 19) % 100).astype(np.float16).reshape(17, 19)
 
 

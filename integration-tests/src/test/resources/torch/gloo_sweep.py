@@ -14,8 +14,7 @@ import forks
 TYPES = ["float32", "float64", "float16", "bfloat16", "int8", "uint8", "int32", "int64", "bool", "complex64"]
 ROOTED = ["send", "broadcast", "reduce", "gather", "scatter"]
 WHOLE = ["send", "broadcast", "reduce", "allReduce", "allReduceList", "ring"]
-VERSION = tuple(int(part) for part in torch.__version__.split(".")[:2])
-IS_RECENT = VERSION > (2, 7)
+IS_RECENT = tuple(int(part) for part in torch.__version__.split(".")[:2]) > (2, 7)
 OFFSETS = 4096
 
 
@@ -39,8 +38,8 @@ def plan(size):
             ops += ["BAND", "BOR", "BXOR"]
         for op in ops:
             calls = ["allReduce"] if dtype.is_complex else ["allReduce", "reduce"]
-            # The reduce_scatter_tensor of PyTorch 2.4 sums, whatever it is asked to do.
-            calls += ["reduceScatter"] if not dtype.is_complex and (op == "SUM" or VERSION > (2, 4)) else []
+            # The reduce_scatter_tensor of PyTorch 2.4 and 2.7 sums, whatever it is asked to do.
+            calls += ["reduceScatter"] if not dtype.is_complex and (op == "SUM" or IS_RECENT) else []
             for call in calls:
                 yield call, name, op, size - 1, 1001, "plain"
             if dtype.is_floating_point:

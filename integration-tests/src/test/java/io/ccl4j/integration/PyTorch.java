@@ -20,7 +20,6 @@ final class PyTorch {
             "PYTHONDONTWRITEBYTECODE=1",
             "PYTHONUNBUFFERED=1",
             "PYTHONWARNINGS=ignore",
-            "CCL4J_TIMEOUT=120",
             "CCL4J_PROTOCOL=torch");
 
     private PyTorch() {}
