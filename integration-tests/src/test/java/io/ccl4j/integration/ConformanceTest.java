@@ -123,7 +123,7 @@ class ConformanceTest {
         passes(withSlowVendor().on(setup), true, 3, "--filter", SLOW_SAMPLE);
     }
 
-    /** It is almost all waiting, so the shards run side by side. */
+    /** It is almost all waiting, so the shards run side by side. They have the limit that a real vendor gets. */
     @Tag("exhaustive")
     @ParameterizedTest
     @EnumSource(names = {"CANN_9", "CUDA"})
@@ -133,7 +133,7 @@ class ConformanceTest {
         shards.add("^(?!" + String.join("|", SHARDS) + ")");
         Assertions.assertAll(shards.stream()
                 .map(shard -> CompletableFuture.runAsync(
-                        () -> passes(withSlowVendor().on(setup), true, 4, "--filter", shard),
+                        () -> passes(withSlowVendor().on(setup), true, 4, "--filter", shard, "--timeout", "300"),
                         Thread.ofPlatform()::start))
                 .toList()
                 .stream()
