@@ -83,6 +83,8 @@ final class Receiver {
         for (long offer : numbers) {
             long message = unexpected.find(mailbox, each -> unexpected.offer(each) == offer);
             if (offer == 0 || message == NONE || messages.contains(message)) return false;
+            // The sender of an empty message cannot tell from its position that the body has left, and will succeed.
+            if (unexpected.isComplete(message)) return false;
             messages.add(message);
         }
         for (long message : messages) release(unexpected.remove(mailbox, message));
