@@ -57,8 +57,8 @@ abstract class MixedOperation<C extends Call> extends Operation<C> {
             dispatcher
                     .island()
                     .tracker()
-                    .fail(new CclException(
-                            String.valueOf(Objects.requireNonNull(tracker.failure()).getMessage())));
+                    .fail(new CclException(String.valueOf(
+                            Objects.requireNonNull(tracker.failure()).getMessage())));
         }
         return steps.haveEnded() || now - abandonedAt > WIND_DOWN_NANOS;
     }
