@@ -112,6 +112,8 @@ public final class Jobs {
             for (Work receive : receives) {
                 if (!receive.cancel()) throw new IllegalStateException(receive + " has not been waiting");
             }
+            // A rank that left now would fail the receives that its peer has yet to cancel.
+            world.barrier();
             return micros;
         }
     }
