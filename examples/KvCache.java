@@ -10,6 +10,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -126,7 +127,7 @@ final class KvCache {
                 switch (words[1]) {
                     case ROUND_IS_OVER -> busy--;
                     // No send is left for this receive, so the cancel cannot lose.
-                    case CANCELLED -> receives.remove(request).cancel();
+                    case CANCELLED -> Objects.requireNonNull(receives.remove(request)).cancel();
                     default -> {
                         long[] ids = takeBlocks(words[1]);
                         Work receiving = world.async().recvBlocks(pool, ids, envelope.source(), request);
