@@ -99,11 +99,13 @@ def ping_pong(count: int, timing: Timing) -> list[float]:
         if rank == 1:
             dist.send(sent, 0)
 
-    round_trips = time_passes(rewriting(call, sent, received), timing)
+    # The time is halved before the ranks compare theirs, as a JVM rank does it.
+    round_trips = rewriting(call, sent, received)
+    result = time_passes(lambda calls: round_trips(calls) // 2, timing)
     sent.copy_(known(rank, count))
     call()
     check(torch.equal(received, known(1 - rank, count)))
-    return [micros / 2 for micros in round_trips]
+    return result
 
 
 def all_reduce(count: int, timing: Timing) -> list[float]:
