@@ -127,7 +127,8 @@ final class KvCache {
                 switch (words[1]) {
                     case ROUND_IS_OVER -> busy--;
                     // No send is left for this receive, so the cancel cannot lose.
-                    case CANCELLED -> Objects.requireNonNull(receives.remove(request)).cancel();
+                    case CANCELLED ->
+                        Objects.requireNonNull(receives.remove(request)).cancel();
                     default -> {
                         long[] ids = takeBlocks(words[1]);
                         Work receiving = world.async().recvBlocks(pool, ids, envelope.source(), request);

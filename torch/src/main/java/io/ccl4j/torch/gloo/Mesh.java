@@ -131,6 +131,7 @@ final class Mesh {
         boolean moved = isDue && pump(message.peer);
         if (isDue && !moved) idlePumps[place]++;
         message.idlePumpsSeen = idlePumps[place];
+        message.hasPumped = isDue;
         return moved;
     }
 

@@ -23,6 +23,9 @@ final class Transfer implements HostGroup.Message {
     int idlePolls;
     long idlePumpsSeen = NOT_POLLED;
 
+    /** Whether its last poll has tried the socket. */
+    boolean hasPumped;
+
     private final Mesh mesh;
     private boolean holdsBools;
 
@@ -41,9 +44,12 @@ final class Transfer implements HostGroup.Message {
         return this;
     }
 
+    /** On loopback the kernel often wakes the peer's reader on this very core, so an idle socket means a yield. */
     @Override
+    @SuppressWarnings("ThreadPriorityCheck") // Yielding only helps speed, and nothing relies on it.
     public Progress advance() {
         Progress progress = mesh.advance(this);
+        if (progress == Progress.IDLE && hasPumped) Thread.yield();
         if (progress == Progress.DONE && holdsBools) Arithmetic.normalizeBools(bytes);
         return progress;
     }
