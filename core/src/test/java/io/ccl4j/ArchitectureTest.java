@@ -114,7 +114,7 @@ class ArchitectureTest {
     void thereIsOneWayToWait() {
         noClasses()
                 .that()
-                .haveNameNotMatching(".*\\.(Wait|ProgressThread|RendezvousStore)")
+                .haveNameNotMatching(".*\\.(Wait|Backoff|ProgressThread|RendezvousStore)")
                 .should()
                 .callMethodWhere(target(nameMatching("park.*|yield|onSpinWait|sleep")))
                 .check(CORE);

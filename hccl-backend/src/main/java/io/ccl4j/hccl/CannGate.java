@@ -3,6 +3,7 @@ package io.ccl4j.hccl;
 import java.util.Collections;
 import java.util.Set;
 import java.util.WeakHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -15,7 +16,7 @@ final class CannGate implements AutoCloseable {
     private static volatile boolean shut;
 
     /** Only its own thread writes this. */
-    private volatile boolean inside;
+    private final AtomicBoolean inside = new AtomicBoolean();
 
     private int depth;
 
@@ -31,9 +32,9 @@ final class CannGate implements AutoCloseable {
     static CannGate enter() {
         CannGate gate = OWN.get();
         if (gate.depth++ > 0) return gate;
-        gate.inside = true;
+        gate.inside.set(true);
         while (shut) {
-            gate.inside = false;
+            gate.inside.set(false);
             var _ = Thread.interrupted();
             LockSupport.park();
         }
@@ -42,7 +43,7 @@ final class CannGate implements AutoCloseable {
 
     @Override
     public void close() {
-        if (--depth == 0) inside = false;
+        if (--depth == 0) inside.setRelease(false);
     }
 
     static void shutAll() {
@@ -50,6 +51,6 @@ final class CannGate implements AutoCloseable {
     }
 
     static synchronized boolean isNobodyInside() {
-        return ALL.stream().noneMatch(gate -> gate.inside);
+        return ALL.stream().noneMatch(gate -> gate.inside.get());
     }
 }

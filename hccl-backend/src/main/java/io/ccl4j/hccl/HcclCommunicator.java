@@ -83,8 +83,9 @@ final class HcclCommunicator implements Communicator {
     /** Without sends of its own a chip uses HcclAlltoAllV, which waits for its stream there. */
     @Override
     public boolean repeatsCallsWithoutBlocking() {
-        if (CONTEXT_OF_THREAD.get() == null) CONTEXT_OF_THREAD.set(context);
-        return !sendsByAllToAll && context.equals(CONTEXT_OF_THREAD.get());
+        Long first = CONTEXT_OF_THREAD.get();
+        if (first == null) CONTEXT_OF_THREAD.set(context);
+        return !sendsByAllToAll && (first == null || first.equals(context));
     }
 
     @Override

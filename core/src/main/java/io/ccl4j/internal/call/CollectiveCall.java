@@ -35,6 +35,9 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     /** A bit for each type whose reduction the device leaves to the host. */
     private long reducedOnHost;
 
+    /** The fingerprint, or 0 until it is first asked for. */
+    private long hash;
+
     private boolean namesSplits;
     private @Nullable Runnable restriction;
 
@@ -118,6 +121,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
         root = newRoot;
         op = reduction;
         reducedOnHost = 0;
+        hash = 0;
         mixed = false;
         type = kind == Kind.BARRIER
                 ? DType.UINT8
@@ -208,6 +212,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
      */
     public void setReducesOnHost(DType reduced) {
         reducedOnHost |= 1L << ElementTypes.code(reduced);
+        hash = 0;
     }
 
     /** Whether no rank has anything to move. */
@@ -223,8 +228,13 @@ public final class CollectiveCall extends Call implements CallFingerprint {
     }
 
     @Override
-    @SuppressWarnings("EnumOrdinal") // All ranks speak one version of the protocol.
     public long hash() {
+        if (hash == 0) hash = hashOfTerms();
+        return hash;
+    }
+
+    @SuppressWarnings("EnumOrdinal") // All ranks speak one version of the protocol.
+    private long hashOfTerms() {
         long hash = (long) root << 32
                 | kind.ordinal() << 16
                 | type.ordinal() << 8

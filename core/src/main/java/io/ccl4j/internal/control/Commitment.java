@@ -3,6 +3,7 @@ package io.ccl4j.internal.control;
 import io.ccl4j.CclException;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.internal.util.Clock;
+import io.ccl4j.transport.link.SpinLock;
 import java.time.Duration;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -46,7 +47,9 @@ final class Commitment implements ControlPlane.Attempt {
     private final Clock clock;
     private final long graceNanos;
 
-    // These change under this object's lock, under which the links are never called.
+    private final SpinLock lock = new SpinLock();
+
+    // These change under the lock, under which the links are never called.
     private final long[] entered;
     private final BitSet withdrawn = new BitSet();
 
@@ -57,7 +60,7 @@ final class Commitment implements ControlPlane.Attempt {
     private final Map<Integer, Long> skipped = new HashMap<>();
 
     private boolean hasLeft;
-    private volatile boolean open;
+    private boolean open;
     private volatile int peerThatGaveUp = -1;
     private volatile @Nullable CclException heldBack;
     private long giveUpAt;
@@ -133,25 +136,43 @@ final class Commitment implements ControlPlane.Attempt {
     }
 
     boolean isOpen() {
-        return open;
+        lock.lock();
+        try {
+            return open;
+        } finally {
+            lock.unlock();
+        }
     }
 
     /** Called when this rank fails. Returns true if it is inside a check, and will leave the group when that ends. */
     boolean withdraw(CclException cause) {
         int with;
-        synchronized (this) {
+        long now = clock.nanoTime();
+        lock.lock();
+        try {
             hasLeft = true;
             if (!open) return false;
             with = peer;
-            giveUpAt = clock.nanoTime() + graceNanos;
+            giveUpAt = now + graceNanos;
             heldBack = cause;
+        } finally {
+            lock.unlock();
         }
         askPartners(with, question(COUNT));
         return true;
     }
 
     /** Answers a partner that withdraws, gives up or wants to be released. */
-    synchronized long answer(int member, long question) {
+    long answer(int member, long question) {
+        lock.lock();
+        try {
+            return answerLocked(member, question);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private long answerLocked(int member, long question) {
         long number = question / (KINDS * LANES);
         if (question % KINDS == RELEASE) return release(member, number) ? RELEASED : 0;
         withdrawn.set(member);
@@ -174,17 +195,20 @@ final class Commitment implements ControlPlane.Attempt {
     /** Drops the message of an attempt that this rank has skipped, if there is one. */
     void discardSkipped(int member) {
         Long number;
-        synchronized (this) {
+        lock.lock();
+        try {
             number = skipped.remove(member);
+        } finally {
+            lock.unlock();
         }
         if (number != null) check.discard(member, number);
     }
 
     private boolean tryEnter(CallFingerprint call) {
-        catchUpAfterPause();
         control.requireNotFailed(peer);
         int withdrawnPeer;
-        synchronized (this) {
+        lock.lock();
+        try {
             if (hasLeft) throw new CclException("the group has failed");
             withdrawnPeer = peer == ControlPlane.ALL ? withdrawn.nextSetBit(0) : withdrawn.get(peer) ? peer : -1;
             if (withdrawnPeer < 0) {
@@ -193,6 +217,8 @@ final class Commitment implements ControlPlane.Attempt {
                 binding = declines != current;
                 open = binding;
             }
+        } finally {
+            lock.unlock();
         }
         if (withdrawnPeer >= 0) {
             // That rank is about to leave, and its note will say why.
@@ -251,9 +277,12 @@ final class Commitment implements ControlPlane.Attempt {
 
     private void close() {
         CclException failure;
-        synchronized (this) {
+        lock.lock();
+        try {
             open = false;
             failure = heldBack;
+        } finally {
+            lock.unlock();
         }
         if (failure != null) control.links().leave(failure);
     }

@@ -114,9 +114,7 @@ final class FingerprintCheck implements Task {
 
     /** Takes and drops the peer's message for an attempt that this rank has skipped. */
     void discard(int from, long number) {
-        var dropped = new LinkMessage(links);
-        dropped.ignoreSignatureBits(-1);
-        links.linkGroup.receive(dropped, from, topic.linkTag((int) number), 0, MemorySegment.NULL, 0, 0);
+        var _ = links.recvSignature(from, topic, (int) number);
     }
 
     /** The greatest of the ranks' numbers, once {@link #startWithWord} has succeeded. */

@@ -143,6 +143,14 @@ public final class GroupLinks implements HostLinks {
         return message;
     }
 
+    /** Receives an empty message with any signature. */
+    LinkMessage recvSignature(int from, Topic topic, int tag) {
+        var message = new LinkMessage(this);
+        message.ignoreSignatureBits(-1);
+        linkGroup.receive(message, from, topic.linkTag(tag), 0, MemorySegment.NULL, 0, 0);
+        return message;
+    }
+
     Task sendBytes(int to, Topic topic, int tag, long signature, byte[] bytes) {
         return send(to, topic, tag, signature, MemorySegment.ofArray(bytes));
     }

@@ -3,7 +3,6 @@ package io.ccl4j.internal.control;
 import io.ccl4j.MismatchException;
 import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -23,14 +22,6 @@ public final class Matching {
     private volatile @Nullable Blocked blocked;
 
     private record Blocked(LinkMessage message, boolean isSend, int tag) {}
-
-    /** The other end's proposal for one message. */
-    public record Proposal(LinkMessage arrival, MemorySegment memory) {
-        /** What the peer has proposed, once the arrival has succeeded. */
-        public long value() {
-            return memory.get(ValueLayout.JAVA_LONG, 0);
-        }
-    }
 
     Matching(GroupLinks links, Commitment attempts, long question) {
         this.links = links;
@@ -53,14 +44,14 @@ public final class Matching {
         return 2 * matched.messageNumber() + (isSend == (links.rank() < matched.peer()) ? 0 : 1);
     }
 
-    public Proposal recvProposal(int from, long id) {
-        MemorySegment memory = MemorySegment.ofArray(new long[1]);
-        return new Proposal(links.recv(from, Topic.PROPOSALS, (int) id, 0, memory), memory);
+    /** Receives the other end's proposal for one message, which is then the {@code signature()} of the result. */
+    public LinkMessage recvProposal(int from, long id) {
+        return links.recvSignature(from, Topic.PROPOSALS, (int) id);
     }
 
     public Task sendProposal(int to, long id, long value) {
         attempts.discardSkipped(to);
-        return links.send(to, Topic.PROPOSALS, (int) id, 0, MemorySegment.ofArray(new long[] {value}));
+        return links.send(to, Topic.PROPOSALS, (int) id, value, MemorySegment.NULL);
     }
 
     /**

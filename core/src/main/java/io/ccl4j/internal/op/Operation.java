@@ -60,6 +60,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     // These belong to the thread that polls.
     private int polls;
+    private boolean isTimed;
     private boolean wasQueued;
 
     private boolean released;
@@ -163,12 +164,13 @@ public abstract class Operation<C extends Call> extends WorkHandle {
     public final Work run() {
         sequence = tracker.begin(call);
         polls = 0;
+        isTimed = false;
         wasQueued = false;
-
         released = false;
         shared = call.isAsync() || !canPollHere();
         // The start may show the operation to other threads, which must not poll it yet.
         polling.setPlain(shared);
+        logEntry = tracker.recorder().log.add(tracker.name(), call, sequence);
         try {
             observed = tracker.recorder().isObserved() ? new Observation(describe(), tracker) : null;
             if (observed != null) tracker.recorder().onStart(observed);
@@ -177,12 +179,11 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         } catch (RuntimeException | Error e) {
             thrown = e;
         }
-        // The first message is on its way by now, so this costs the peer nothing.
-        logEntry = tracker.recorder().log.add(tracker.name(), call, sequence);
+
         if (shared) {
-            polls = Wait.SPINS;
+            startTimeout();
             polling.setRelease(false);
-            if (poll() != Progress.DONE) tracker.progressThread().add(this);
+            if (poll() != Progress.DONE) tracker.progressThread().add(this, canPollHere());
             if (call.isAsync()) return this;
         }
         if (Wait.until(this, tracker.clock(), Wait.FOREVER) == Wait.Outcome.INTERRUPTED) {
@@ -314,13 +315,15 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return true;
     }
 
-    /** The timeout runs from the first of these calls, so that a quick operation never reads the clock. */
+    private void startTimeout() {
+        isTimed = true;
+        deadline.start(call.timeout());
+        tracker.slowOperations().add(this);
+    }
+
+    /** A blocking call's timeout runs from the first of these calls, so that a quick one never reads the clock. */
     private void supervise() {
-        if (polls == Wait.SPINS) {
-            polls++;
-            deadline.start(call.timeout());
-            tracker.slowOperations().add(this);
-        }
+        if (!isTimed) startTimeout();
         if (question != null) answerQuestion();
         if (call.isCollective() && tracker.settings().checks())
             tracker.control().requireNoEarlyDeparture(sequence());
@@ -338,7 +341,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     /** Nothing here throws, so that an operation ends exactly once. */
     private Progress end(@Nullable RuntimeException outcome) {
-        if (polls > Wait.SPINS) tracker.slowOperations().remove(this);
+        if (isTimed) tracker.slowOperations().remove(this);
         setOutcome(outcome);
         CclException cause = outcome == null
                 ? null
@@ -377,8 +380,10 @@ public abstract class Operation<C extends Call> extends WorkHandle {
     }
 
     private boolean watchUnmatched() {
-        if (released || thrown != null || polls <= Wait.SPINS || cancellation.isPending() || !maySleep()) return false;
+        if (released || thrown != null || !isTimed || cancellation.isPending() || !maySleep()) return false;
         if (question != null) return false;
+        // Whatever wakes it, its next poll has to look at the deadline.
+        polls = Wait.SPINS;
         List<LinkMessage> messages = unmatched();
         return !messages.isEmpty() && LinkMessage.whenAnyIsDone(messages, this::wake);
     }

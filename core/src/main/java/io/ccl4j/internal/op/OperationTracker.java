@@ -12,7 +12,6 @@ import io.ccl4j.internal.util.Wait;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +20,11 @@ public final class OperationTracker {
     /** How long operations get to wind down once the group has failed. It covers the grace of a commitment. */
     private static final Duration WIND_DOWN = Duration.ofSeconds(4);
 
+    /** After this many calls in a row, a thread is taken to have the group to itself again. */
+    private static final int LONG_RUN = 64;
+
+    private static final int RUNNING_BITS = 24;
+
     private final ControlPlane control;
     private final GroupSettings settings;
     private final ProgressThread progressThread;
@@ -28,13 +32,18 @@ public final class OperationTracker {
     private final Clock clock;
     private final String name;
     private final SlowOperations slowOperations = new SlowOperations();
-    private final AtomicLong transfers = new AtomicLong();
-    private final AtomicInteger running = new AtomicInteger();
+    /** How many transfers there have been and, in the low bits, how many operations are running. */
+    private final AtomicLong counts = new AtomicLong();
+
     private final AtomicBoolean closed = new AtomicBoolean();
     private volatile @Nullable CclException failure;
 
     /** The id of the only thread that has made calls since the group was made, 0 before the first, or -1 for several. */
     private volatile long caller;
+
+    // Threads race for these, which only steer a guess.
+    private long latestCaller;
+    private int callsInARow = LONG_RUN;
 
     public OperationTracker(
             ControlPlane control,
@@ -95,14 +104,14 @@ public final class OperationTracker {
     /** Counts an operation as running, and returns its number. If the group has just closed, it releases the call. */
     long begin(Call call) {
         // The count comes first, so that either close() waits for the operation or the operation sees the close.
-        running.incrementAndGet();
+        boolean isTransfer = !call.isCollective() && call.isNumbered();
+        long transfers = counts.addAndGet(isTransfer ? (1L << RUNNING_BITS) + 1 : 1) >>> RUNNING_BITS;
         if (closed.get()) {
             onEnd();
             Block.freeAll(call.release(true));
             requireNotClosed();
         }
-        long number =
-                call.isCollective() ? control.nextCollective() : call.isNumbered() ? transfers.incrementAndGet() : 0;
+        long number = call.isCollective() ? control.nextCollective() : isTransfer ? transfers : 0;
         if (number > 0) noteCaller();
         return number;
     }
@@ -111,7 +120,11 @@ public final class OperationTracker {
     public void noteCaller() {
         long known = caller;
         long self = Thread.currentThread().threadId();
-        if (known != self && known != -1) noteCaller(self);
+        if (known == self) return;
+        if (known != -1) noteCaller(self);
+        if (caller != -1) return;
+        callsInARow = latestCaller == self ? Math.min(callsInARow + 1, LONG_RUN) : 0;
+        latestCaller = self;
     }
 
     private synchronized void noteCaller(long thread) {
@@ -123,17 +136,26 @@ public final class OperationTracker {
         return caller != -1;
     }
 
+    /** Whether the group's latest calls have come from one thread, so that no other is likely to be using it. */
+    public boolean hasOneCallerLately() {
+        return callsInARow == LONG_RUN;
+    }
+
     /** For a running operation, whether any other of the group is running too. */
     public boolean hasOtherOperations() {
-        return running.get() > 1;
+        return running() > 1;
     }
 
     void onEnd() {
-        running.decrementAndGet();
+        counts.decrementAndGet();
     }
 
     public boolean isIdle() {
-        return running.get() == 0;
+        return running() == 0;
+    }
+
+    private long running() {
+        return counts.get() & ((1L << RUNNING_BITS) - 1);
     }
 
     /** Fails the group, unless it has failed before, and returns the first cause. Links touch no tensor afterwards. */

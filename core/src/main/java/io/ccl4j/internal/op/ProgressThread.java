@@ -32,6 +32,9 @@ public final class ProgressThread implements AutoCloseable {
     /** How long an operation is polled before it is put aside, since most partners come sooner. */
     private static final long PATIENCE_NANOS = 2_000_000;
 
+    /** While more operations than this come between two looks, they no longer wake the thread. */
+    private static final int MOST_WAKE_UPS = 8;
+
     private final Clock clock;
     private final Queue<WorkHandle> added = new ConcurrentLinkedQueue<>();
 
@@ -41,6 +44,9 @@ public final class ProgressThread implements AutoCloseable {
     private final Thread thread;
     private volatile boolean closed;
 
+    /** Whether it looks for new operations by itself, since waking it costs a caller more than a short operation does. */
+    private volatile boolean dozes;
+
     // These belong to the thread.
     private final List<Entry> running = new ArrayList<>();
     private final Map<WorkHandle, Entry> aside = new HashMap<>();
@@ -48,6 +54,8 @@ public final class ProgressThread implements AutoCloseable {
             new TreeSet<>(Comparator.<Entry>comparingLong(entry -> entry.due).thenComparingLong(entry -> entry.number));
     private final long origin;
     private long entries;
+    private long countedSince = System.nanoTime();
+    private int taken;
 
     private static final class Entry {
         final WorkHandle operation;
@@ -70,13 +78,18 @@ public final class ProgressThread implements AutoCloseable {
         thread.start();
     }
 
-    void add(WorkHandle operation) {
+    /** An operation that its own thread {@code mayAwait} can go without a poll for {@link #RECHECK_NANOS}. */
+    void add(WorkHandle operation, boolean mayAwait) {
         added.add(operation);
+        if (!mayAwait || !dozes) wake();
+    }
+
+    void wake() {
         LockSupport.unpark(thread);
     }
 
     void watch(ControlPlane group) {
-        if (watched.merge(group, 1, Integer::sum) == 1) LockSupport.unpark(thread);
+        if (watched.merge(group, 1, Integer::sum) == 1) wake();
     }
 
     void unwatch(ControlPlane group) {
@@ -93,9 +106,18 @@ public final class ProgressThread implements AutoCloseable {
             }
             // An interrupt means nothing to this thread, and would turn its sleep into a spin.
             var _ = Thread.interrupted();
-            if (!running.isEmpty() || !watched.isEmpty()) LockSupport.parkNanos(RECHECK_NANOS);
+            decideOnDozing();
+            if (dozes || !running.isEmpty() || !watched.isEmpty()) LockSupport.parkNanos(RECHECK_NANOS);
             else if (!closed && added.isEmpty()) LockSupport.park();
         }
+    }
+
+    private void decideOnDozing() {
+        long now = System.nanoTime();
+        if (now - countedSince < RECHECK_NANOS) return;
+        dozes = taken > MOST_WAKE_UPS;
+        taken = 0;
+        countedSince = now;
     }
 
     /** It is done when no operation needs this thread at once. */
@@ -114,13 +136,14 @@ public final class ProgressThread implements AutoCloseable {
         int kept = 0;
         for (int i = 0; i < running.size(); i++) {
             Entry entry = running.get(i);
-            if (!entry.operation.isAwaited()) {
+            if (!entry.operation.isAwaited() && !entry.operation.isDone()) {
                 needed = true;
                 moved |= entry.operation.poll() != Progress.IDLE;
             }
             if (!entry.operation.isDone() && (entry.due > now || !tryPutAside(entry, now))) running.set(kept++, entry);
         }
         while (running.size() > kept) running.removeLast();
+
         return moved ? Progress.MOVED : needed ? Progress.IDLE : Progress.DONE;
     }
 
@@ -130,7 +153,8 @@ public final class ProgressThread implements AutoCloseable {
             byDeadline.remove(woken);
             unwatch(operation.tracker.control());
         }
-        return running.add(new Entry(operation, entries++, now + PATIENCE_NANOS));
+        taken++;
+        return !operation.isDone() && running.add(new Entry(operation, entries++, now + PATIENCE_NANOS));
     }
 
     /** Returns true if the operation will come back through {@link #add}. */
@@ -149,6 +173,6 @@ public final class ProgressThread implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        LockSupport.unpark(thread);
+        wake();
     }
 }

@@ -119,6 +119,11 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
     // Sleeping.
 
     @Override
+    public final boolean isPolledElsewhere() {
+        return !canPollHere();
+    }
+
+    @Override
     public final long beginSleep() {
         if (!sleeper.compareAndSet(null, Thread.currentThread())) return 0;
         sleeperWatchesLinks = canPollHere();
@@ -141,7 +146,7 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
     final void wake() {
         LockSupport.unpark(sleeper.get());
         if (putAside.get() && putAside.getAndSet(false))
-            tracker.progressThread().add(this);
+            tracker.progressThread().add(this, false);
     }
 
     // The outcome.
@@ -185,6 +190,7 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
         } else {
             if (futures == null) futures = new ArrayList<>(1);
             futures.add(future);
+            tracker.progressThread().wake();
         }
         return future;
     }

@@ -1,19 +1,33 @@
 package io.ccl4j.internal.util;
 
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps one object for reuse, so that a call which is made again and again allocates nothing. */
+/**
+ * Keeps objects for reuse, so that a call which is made again and again allocates nothing. The first thread to ask has a
+ * slot of its own, which costs it no atomic step. All other threads share a second.
+ */
 public final class Spare<T> {
-    private final AtomicReference<@Nullable T> slot = new AtomicReference<>();
+    private final AtomicLong owner = new AtomicLong();
+    private @Nullable T owned;
+    private final AtomicReference<@Nullable T> shared = new AtomicReference<>();
 
     /** Returns null if there is none, because it has not been made yet or another thread is using it. */
     public @Nullable T take() {
-        return slot.getAndSet(null);
+        long self = Thread.currentThread().threadId();
+        T own = owner.get() == self ? owned : null;
+        if (own != null) {
+            owned = null;
+            return own;
+        }
+        if (owner.get() == 0) owner.compareAndSet(0, self);
+        return shared.getAndSet(null);
     }
 
     /** The caller must not touch the object afterwards. */
     public void put(T reusable) {
-        slot.setRelease(reusable);
+        if (owner.get() == Thread.currentThread().threadId()) owned = reusable;
+        else shared.setRelease(reusable);
     }
 }

@@ -1,15 +1,13 @@
 package io.ccl4j.internal.util;
 
 import io.ccl4j.spi.Task.Progress;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /**
  * The one loop in which ccl4j waits. It polls a condition until that is done, a limit has passed or the thread is
  * interrupted. A condition that belongs to a group also ends the wait when the group fails.
  *
- * <p>Between polls the thread spins, then yields so that ranks may outnumber cores, and then sleeps for an eighth of
- * the time that it has waited. That is a millisecond at most, unless the condition can wake the thread.
+ * <p>Between polls the thread spins at first, and then leaves its core to others: see {@link Backoff}.
  */
 public final class Wait {
     public static final long FOREVER = Long.MAX_VALUE;
@@ -18,8 +16,7 @@ public final class Wait {
     public static final int SPINS = 200;
 
     private static final int POLLS_WITHOUT_PAUSE = 50;
-    private static final long YIELD_NANOS = 500_000;
-    private static final long LONGEST_SLEEP_NANOS = 1_000_000;
+    private static final long UNHURRIED_SLEEP_NANOS = 50_000_000;
 
     /** What is waited for. A poll does whatever work it can, and throws to end the wait with a failure. */
     @FunctionalInterface
@@ -33,6 +30,11 @@ public final class Wait {
         long beginSleep();
 
         void endSleep();
+
+        /** Whether another thread does all the work, which this one would only slow by spinning. */
+        default boolean isPolledElsewhere() {
+            return false;
+        }
     }
 
     public enum Outcome {
@@ -44,46 +46,29 @@ public final class Wait {
     private Wait() {}
 
     /** Polls at least once. An interrupt ends the wait, and the thread stays interrupted. */
-    @SuppressWarnings("ThreadPriorityCheck") // Yielding only helps speed, and nothing relies on it.
     public static Outcome until(Condition condition, Clock clock, long limitNanos) {
         long start = limitNanos == FOREVER ? 0 : clock.nanoTime();
-        long idleSince = 0;
         int polls = 0;
         int idlePolls = 0;
+        Backoff backoff = null;
         for (Progress progress = condition.poll(); progress != Progress.DONE; progress = condition.poll()) {
             // As with a lock that is free, a wait that is over almost at once does not mind an interrupt.
             if (polls < SPINS) polls++;
             else if (Thread.currentThread().isInterrupted()) return Outcome.INTERRUPTED;
-            if (limitNanos != FOREVER && clock.nanoTime() - start >= limitNanos) return Outcome.TIMED_OUT;
+            long nanosLeft = limitNanos == FOREVER ? FOREVER : limitNanos - (clock.nanoTime() - start);
+            if (nanosLeft <= 0) return Outcome.TIMED_OUT;
             if (progress == Progress.MOVED) {
                 idlePolls = 0;
+                backoff = null;
             } else if (idlePolls < SPINS) {
-                if (++idlePolls == SPINS) idleSince = System.nanoTime();
                 // A pause takes longer than a poll, and would delay a reply from the next core.
-                if (idlePolls > POLLS_WITHOUT_PAUSE) Thread.onSpinWait();
+                if (++idlePolls > POLLS_WITHOUT_PAUSE) Thread.onSpinWait();
             } else {
-                long idleNanos = System.nanoTime() - idleSince;
-                if (idleNanos < YIELD_NANOS) Thread.yield();
-                else
-                    sleep(
-                            condition,
-                            idleNanos / 8,
-                            limitNanos == FOREVER ? FOREVER : limitNanos - (clock.nanoTime() - start));
+                if (backoff == null) backoff = new Backoff();
+                backoff.pause(condition, nanosLeft);
             }
         }
         return Outcome.DONE;
-    }
-
-    private static void sleep(Condition condition, long nanos, long nanosLeft) {
-        if (nanos > 2 * LONGEST_SLEEP_NANOS && condition instanceof Wakeable wakeable) {
-            long allowed = wakeable.beginSleep();
-            if (allowed > 0) {
-                LockSupport.parkNanos(Math.min(Math.min(nanos, allowed), nanosLeft));
-                wakeable.endSleep();
-                return;
-            }
-        }
-        LockSupport.parkNanos(Math.min(nanos, LONGEST_SLEEP_NANOS));
     }
 
     /** For a wait that must not be cut short, such as a close. Returns false at the limit, and keeps an interrupt. */
@@ -112,7 +97,7 @@ public final class Wait {
 
             @Override
             public long beginSleep() {
-                return 50 * LONGEST_SLEEP_NANOS;
+                return UNHURRIED_SLEEP_NANOS;
             }
 
             @Override

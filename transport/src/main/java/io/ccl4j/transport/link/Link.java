@@ -27,7 +27,7 @@ final class Link {
 
     final Connector connector;
 
-    private final LinkLock lock = new LinkLock();
+    private final SpinLock lock = new SpinLock();
     private final int peer;
     private final Liveness liveness;
     private final Inbound inbound;

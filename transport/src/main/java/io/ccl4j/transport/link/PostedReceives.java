@@ -9,16 +9,29 @@ import org.jspecify.annotations.Nullable;
  * themselves, oldest first, so it makes no garbage and a match costs the same however many other tags are waiting.
  */
 final class PostedReceives {
+    private static final int KINDS = 16;
     private @Nullable Request[] firsts = new Request[1];
     private @Nullable Request[] lasts = new Request[1];
     private int size;
 
+    /** The latest receive stays out of the table, since it mostly meets its message before another is posted. */
+    private @Nullable Request newest;
+
+    /** How many in the table have each kind of tag. A kind without any needs no look at a table that is out of the caches. */
+    private final int[] sizeOfKind = new int[KINDS];
+
     boolean isEmpty() {
-        return size == 0;
+        return size == 0 && newest == null;
     }
 
     void add(Request receive) {
         if (size > 2 * firsts.length) grow();
+        if (newest != null) insert(newest);
+        newest = receive;
+        receive.isPosted = true;
+    }
+
+    private void insert(Request receive) {
         int bucket = bucket(receive.tag);
         Request last = lasts[bucket];
         if (last == null) {
@@ -28,19 +41,24 @@ final class PostedReceives {
             receive.previous = last;
         }
         lasts[bucket] = receive;
-        receive.isPosted = true;
+        sizeOfKind[kind(receive.tag)]++;
         size++;
     }
 
     /** The oldest receive with this tag, or null. */
     @Nullable
     Request first(long tag) {
-        Request receive = firsts[bucket(tag)];
+        Request receive = sizeOfKind[kind(tag)] == 0 ? null : firsts[bucket(tag)];
         while (receive != null && receive.tag != tag) receive = receive.next;
-        return receive;
+        return receive == null && newest != null && newest.tag == tag ? newest : receive;
     }
 
     void remove(Request receive) {
+        receive.isPosted = false;
+        if (receive.equals(newest)) {
+            newest = null;
+            return;
+        }
         int bucket = bucket(receive.tag);
         Request previous = receive.previous;
         Request next = receive.next;
@@ -50,7 +68,7 @@ final class PostedReceives {
         else next.previous = previous;
         receive.previous = null;
         receive.next = null;
-        receive.isPosted = false;
+        sizeOfKind[kind(receive.tag)]--;
         size--;
     }
 
@@ -66,6 +84,7 @@ final class PostedReceives {
         for (Request first : firsts) {
             for (Request receive = first; receive != null; receive = receive.next) all.add(receive);
         }
+        if (newest != null) all.add(newest);
         return all;
     }
 
@@ -76,6 +95,11 @@ final class PostedReceives {
         firsts = moreFirsts;
         lasts = moreLasts;
         all.forEach(this::add);
+    }
+
+    /** The upper half of a tag says what kind of message it is for. */
+    private static int kind(long tag) {
+        return (int) (tag >>> 32) & (KINDS - 1);
     }
 
     private int bucket(long tag) {

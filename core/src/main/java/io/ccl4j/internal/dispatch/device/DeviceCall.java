@@ -84,6 +84,9 @@ abstract class DeviceCall implements StreamHandle {
         work = new StreamWork(driver, dispatcher.device.memory, this, call.memory());
     }
 
+    /** Completes the fingerprint, which a rank may compare before it has staged the call, or after. */
+    void onSubmitted() {}
+
     /** The other rank, or {@link ControlPlane#ALL}. */
     abstract int partner();
 

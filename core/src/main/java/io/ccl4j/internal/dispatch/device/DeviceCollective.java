@@ -26,6 +26,7 @@ final class DeviceCollective extends GroupCall {
     private List<View> out = List.of();
     private List<View> in = List.of();
     private @Nullable Staging staging;
+    private boolean isDirect;
 
     DeviceCollective(DeviceDispatcher dispatcher, CollectiveCall call) {
         super(dispatcher, call);
@@ -41,7 +42,8 @@ final class DeviceCollective extends GroupCall {
 
     @Override
     void onSubmitted() {
-        if (!call.kind().reduces() || call.isEmpty()) return;
+        isDirect = isDirect();
+        if (isDirect || !call.kind().reduces() || call.isEmpty()) return;
         List<View> inputs = call.in().tensors();
         for (int i = 0; i < inputs.size(); i++) {
             DType type = inputs.get(i).dtype();
@@ -54,7 +56,7 @@ final class DeviceCollective extends GroupCall {
      */
     @Override
     long connectionKey() {
-        return isDirect() ? call.hash() | Long.MIN_VALUE : NOT_DIRECT;
+        return isDirect ? call.hash() | Long.MIN_VALUE : NOT_DIRECT;
     }
 
     /** A reduce needs scratch off the root, and a vendor may wait for its stream inside every all-to-all. */
@@ -76,7 +78,7 @@ final class DeviceCollective extends GroupCall {
     void stage() {
         out = call.out().tensors();
         in = call.in().tensors();
-
+        if (isDirect) return;
         if (Staging.isNeeded(call)) {
             staging = new Staging(call.memory());
             Staging.DenseOperands dense = staging.stage(call, true);
@@ -85,7 +87,7 @@ final class DeviceCollective extends GroupCall {
             work.reserveForCopies(staging.largestBytes());
         }
         if (call.hasSplits() || !DataCollectives.isEven(call.out().counts())) DataCollectives.reserveScratch(work);
-        if (size > 1 && !isDirect()) DataCollectives.reserveForLacking(work, dispatcher.factory, call);
+        if (size > 1) DataCollectives.reserveForLacking(work, dispatcher.factory, call);
         if (!call.kind().reduces()) return;
         for (int i = 0; i < in.size(); i++) reserveForReduction(in.get(i).dtype());
     }
@@ -116,7 +118,7 @@ final class DeviceCollective extends GroupCall {
     /** Reduces the tensors of one type. */
     private void allReduce(Communicator communicator, Buffer values) {
         if (values.count() == 0) return;
-        if (isNativeReduction(values.type())) communicator.allReduce(values, values, call.op(), work);
+        if (isDirect || isNativeReduction(values.type())) communicator.allReduce(values, values, call.op(), work);
         else enqueueLowered(new DataCollectives(communicator, dispatcher.factory, work, rank, size), values, values);
     }
 

@@ -89,6 +89,7 @@ public final class ForeignDeviceDispatcher extends ForeignDispatcher {
         @Override
         protected void start() {
             begin(false);
+            launch.onSubmitted();
             takeTicket();
         }
 

@@ -14,9 +14,6 @@ abstract class GroupCall extends DeviceCall {
     /** False, on all ranks alike, for a call that is over once its messages on the host are, as a barrier is. */
     abstract boolean needsDevice();
 
-    /** Completes the fingerprint, which a rank may compare before it has staged the call, or after. */
-    void onSubmitted() {}
-
     /** Starts those messages. */
     Task startOnHost() {
         CallFingerprint fingerprint = fingerprint();

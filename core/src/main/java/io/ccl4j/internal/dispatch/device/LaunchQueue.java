@@ -10,6 +10,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,9 @@ final class LaunchQueue {
     /** Set by the thread that works on the head of the queue, and cleared by the one that finishes with it. */
     private final AtomicBoolean busy = new AtomicBoolean();
 
+    /** The call whose turn it is. Only the thread that has set {@link #busy} changes it. */
+    private final AtomicReference<@Nullable DeviceCall> head = new AtomicReference<>();
+
     /** Held during calls on communicators. */
     private final ReentrantLock vendor = new ReentrantLock();
 
@@ -42,24 +46,38 @@ final class LaunchQueue {
     /** Whether calls are waiting behind the head. */
     private volatile boolean contended;
 
+    /** Threads race for this count, and a stale one is harmless. */
     private int attemptsToForgo;
-    private volatile @Nullable DeviceCall head;
 
     LaunchQueue(String device) {
         deviceThread = new ThreadPoolExecutor(
                 0, 1, 5, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), PlatformThreads.named("ccl4j-" + device));
     }
 
-    /** Makes the call the head, as an attempt, if the queue is empty. Tells whether it has. */
-    synchronized boolean tryAttempt(DeviceCall call) {
-        if (head != null || contended) return false;
+    /** Gives the call its turn at once, as an attempt, if the queue is empty. Tells whether it has. */
+    boolean tryAttempt(DeviceCall call) {
         if (attemptsToForgo > 0) {
             attemptsToForgo--;
             return false;
         }
+        if (!tryTakeEmptyQueue()) return false;
         call.makeAttempt();
-        head = call;
+        startWith(call);
         return true;
+    }
+
+    private boolean tryTakeEmptyQueue() {
+        if (contended || !busy.compareAndSet(false, true)) return false;
+        if (head.get() == null) return true;
+        busy.setRelease(false);
+        return false;
+    }
+
+    /** A virtual thread makes no vendor call, and leaves the turn to the next thread that polls. */
+    private void startWith(DeviceCall call) {
+        head.setRelease(call);
+        if (Thread.currentThread().isVirtual()) busy.setRelease(false);
+        else takeTurn();
     }
 
     /** Whether an attempt at the head should give way. */
@@ -67,7 +85,7 @@ final class LaunchQueue {
         return contended;
     }
 
-    synchronized void onAttemptGaveWay() {
+    void onAttemptGaveWay() {
         attemptsToForgo = ATTEMPTS_FORGONE;
     }
 
@@ -83,44 +101,52 @@ final class LaunchQueue {
     /** Ends a proposal, after its calls have been scheduled or given up. */
     synchronized void close(long proposal) {
         order.close(proposal);
-        moveUp();
+        if (order.isEmpty()) contended = false;
     }
 
     /** Adds a call whose ranks do not agree on its place. */
-    synchronized void append(DeviceCall call) {
-        if (head == null && !contended) {
-            head = call;
-        } else {
-            order.append(call);
-            moveUp();
-        }
+    void append(DeviceCall call) {
+        if (tryTakeEmptyQueue()) startWith(call);
+        else appendBehindOthers(call);
     }
 
-    private void moveUp() {
-        if (head == null) head = order.poll();
-        if (contended == order.isEmpty()) contended = !order.isEmpty();
+    private synchronized void appendBehindOthers(DeviceCall call) {
+        contended = true;
+        order.append(call);
+    }
+
+    private synchronized @Nullable DeviceCall next() {
+        DeviceCall next = order.poll();
+        if (order.isEmpty()) contended = false;
+        return next;
     }
 
     /** Launches the calls that are ready, and tells whether anything has moved. It never blocks. */
     boolean advance() {
         boolean moved = false;
-        while (head != null && !busy.get() && busy.compareAndSet(false, true)) {
-            Progress progress = Progress.IDLE;
-            try {
-                progress = advanceHead();
-            } finally {
-                // Otherwise the device's thread has the head, and clears the flag itself.
-                if (progress != HANDED_OVER) busy.setRelease(false);
-            }
+        while ((contended || head.get() != null) && !busy.get() && busy.compareAndSet(false, true)) {
+            Progress progress = takeTurn();
             if (progress != Progress.DONE) return moved || progress == HANDED_OVER;
             moved = true;
         }
         return moved;
     }
 
+    /** This thread has set {@link #busy}. Either it clears that again, or the device's thread does. */
+    private Progress takeTurn() {
+        Progress progress = Progress.IDLE;
+        try {
+            progress = advanceHead();
+            return progress;
+        } finally {
+            if (progress != HANDED_OVER) busy.setRelease(false);
+        }
+    }
+
     /** Is done when the head has had its turn, and idle while it waits for its peers. */
     private Progress advanceHead() {
-        DeviceCall call = head;
+        if (head.get() == null) head.setRelease(next());
+        DeviceCall call = head.get();
         if (call == null) return Progress.IDLE;
         if (call.begin()) return handOver(call, false);
         Progress progress = call.prepare();
@@ -168,10 +194,7 @@ final class LaunchQueue {
     private void finishTurn(DeviceCall call) {
         boolean locked = call.isToBeLaunched();
         try {
-            synchronized (this) {
-                head = null;
-                moveUp();
-            }
+            head.setRelease(null);
             call.finishTurn();
         } finally {
             if (locked) vendor.unlock();

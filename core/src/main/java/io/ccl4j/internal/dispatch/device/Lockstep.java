@@ -13,7 +13,7 @@ final class Lockstep {
     /** How many of this rank's sends to the peer have not been matched. An attempt must not overtake them. */
     final AtomicInteger unmatchedSends = new AtomicInteger();
 
-    // Only the group's one calling thread changes these, and a stale value is harmless.
+    // Threads may race for these, and a stale value is harmless.
     private boolean expected;
     private int rest;
     private int restLeft;

@@ -8,10 +8,7 @@ import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
@@ -30,9 +27,17 @@ final class PeerMessages {
     private static final int LOCKSTEP = 8;
     private static final int FLAG_BITS = 4;
 
+    /** The order in which both ends launch the messages of a round. Those with one proposal of the peer's are one call. */
+    private static final Comparator<Matched> LAUNCH_ORDER =
+            Comparator.comparingLong(Matched::theirProposal).thenComparingLong(Matched::id);
+
     private record Announced(Transfer transfer, LinkMessage message) {}
 
-    private record Matched(Transfer transfer, long id, Matching.Proposal theirs) {}
+    private record Matched(Transfer transfer, long id, LinkMessage answer) {
+        long theirProposal() {
+            return answer.signature();
+        }
+    }
 
     private record Round(long own, List<Matched> messages, Task exchange) {}
 
@@ -40,9 +45,9 @@ final class PeerMessages {
     private final DeviceDispatcher dispatcher;
     private final Matching matching;
     private final int flags;
-    private final List<Announced> unmatched = new ArrayList<>();
-    private final List<Round> rounds = new ArrayList<>();
-    private List<Matched> matched = new ArrayList<>();
+    private final List<Announced> unmatched = new ArrayList<>(1);
+    private final List<Round> rounds = new ArrayList<>(1);
+    private final List<Matched> matched = new ArrayList<>(1);
     private boolean expectsMore;
 
     PeerMessages(TransferOperation<?> operation, boolean isBatch, boolean hasManyPeers) {
@@ -73,39 +78,43 @@ final class PeerMessages {
     /** It is done when every message is in the launch queue. */
     Progress advance() {
         // The peer proposes after it has matched, so whatever its proposal covers is found by the next step.
-        boolean peerHasProposed = matched.stream().anyMatch(PeerMessages::hasArrived);
+        boolean peerHasProposed = hasPeerProposed();
         boolean moved = collectMatches();
         boolean isWhole = unmatched.isEmpty() && !expectsMore;
         if (!matched.isEmpty() && (isWhole || peerHasProposed) && operation.mayEnterQueue()) {
             propose();
             moved = true;
         }
-        for (Iterator<Round> open = rounds.iterator(); open.hasNext(); ) {
-            Round round = open.next();
-            if (round.exchange.advance() != Progress.DONE) continue;
-            schedule(round);
-            open.remove();
+        for (int i = rounds.size() - 1; i >= 0; i--) {
+            if (rounds.get(i).exchange.advance() != Progress.DONE) continue;
+            schedule(rounds.get(i));
+            rounds.remove(i);
             moved = true;
         }
         if (isWhole && matched.isEmpty() && rounds.isEmpty()) return Progress.DONE;
         return moved ? Progress.MOVED : Progress.IDLE;
     }
 
-    private static boolean hasArrived(Matched message) {
-        return message.theirs.arrival().advance() == Progress.DONE;
+    private boolean hasPeerProposed() {
+        for (int i = 0; i < matched.size(); i++) {
+            if (matched.get(i).answer.advance() == Progress.DONE) return true;
+        }
+        return false;
     }
 
     private boolean collectMatches() {
-        return unmatched.removeIf(each -> {
-            if (each.message.advance() != Progress.DONE) return false;
-            operation.onMatch();
-            Transfer transfer = each.transfer;
-            if (transfer.isSend())
-                dispatcher.lockstep(transfer.peer()).unmatchedSends.decrementAndGet();
-            else if (transfer.isFromAny()) transfer.resolve(each.message.peer(), each.message.userTag());
-            long id = matching.idOf(each.message, transfer.isSend());
-            return matched.add(new Matched(transfer, id, matching.recvProposal(transfer.peer(), id)));
-        });
+        return !unmatched.isEmpty() && unmatched.removeIf(this::tryMatch);
+    }
+
+    private boolean tryMatch(Announced each) {
+        if (each.message.advance() != Progress.DONE) return false;
+        operation.onMatch();
+        Transfer transfer = each.transfer;
+        if (transfer.isSend())
+            dispatcher.lockstep(transfer.peer()).unmatchedSends.decrementAndGet();
+        else if (transfer.isFromAny()) transfer.resolve(each.message.peer(), each.message.userTag());
+        long id = matching.idOf(each.message, transfer.isSend());
+        return matched.add(new Matched(transfer, id, matching.recvProposal(transfer.peer(), id)));
     }
 
     private void propose() {
@@ -114,35 +123,37 @@ final class PeerMessages {
                 | (dispatcher.couldUseGroupFor(peer) ? COULD_USE_GROUP : 0)
                 | (operation.suitsLockstep() && dispatcher.lockstep(peer).vote() ? LOCKSTEP : 0);
         long own = operation.queue.propose() << FLAG_BITS | ownFlags;
-        List<Task> exchange = new ArrayList<>();
+        List<Task> exchange = new ArrayList<>(2 * matched.size());
         for (Matched message : matched) {
             exchange.add(matching.sendProposal(peer, message.id, own));
-            exchange.add(message.theirs.arrival());
+            exchange.add(message.answer);
         }
-        rounds.add(new Round(own, matched, Task.all(exchange)));
-        matched = new ArrayList<>();
+        rounds.add(new Round(own, new ArrayList<>(matched), Task.all(exchange)));
+        matched.clear();
     }
 
     private void schedule(Round round) {
-        int peer = round.messages.getFirst().transfer.peer();
-        Map<Long, List<Matched>> byTheirProposal = new TreeMap<>();
-        round.messages.stream()
-                .filter(message -> message.transfer.view().numel() > 0)
-                .sorted(Comparator.comparingLong(Matched::id))
-                .forEach(message -> byTheirProposal
-                        .computeIfAbsent(message.theirs.value(), _ -> new ArrayList<>())
-                        .add(message));
-        byTheirProposal.forEach((theirs, messages) -> {
-            long both = round.own & theirs;
-            boolean onGroup = (both & COULD_USE_GROUP) != 0 && ((round.own | theirs) & MANY_PEERS) != 0;
-            dispatcher.lockstep(peer).onVotes((both & LOCKSTEP) != 0);
-            List<Transfer> transfers = messages.stream().map(Matched::transfer).toList();
-            var launch = new DeviceTransfers(dispatcher, operation.call(), transfers, (both & BATCH) != 0);
-            operation.add(launch, onGroup ? dispatcher.whole : dispatcher.streamFor(peer));
-            long time = Math.max(round.own, theirs) >> FLAG_BITS;
-            operation.queue.schedule(launch, time, dispatcher.tieBreak(peer, messages.getFirst().id));
-        });
+        List<Matched> messages = round.messages;
+        messages.removeIf(message -> message.transfer.view().numel() == 0);
+        if (messages.size() > 1) messages.sort(LAUNCH_ORDER);
+        for (int from = 0, to = 0; from < messages.size(); from = to) {
+            Matched first = messages.get(from);
+            List<Transfer> transfers = new ArrayList<>(1);
+            while (to < messages.size() && messages.get(to).theirProposal() == first.theirProposal())
+                transfers.add(messages.get(to++).transfer);
+            schedule(transfers, round.own, first.theirProposal(), first.id);
+        }
         operation.queue.close(round.own >> FLAG_BITS);
+    }
+
+    private void schedule(List<Transfer> transfers, long own, long theirs, long firstId) {
+        int peer = transfers.getFirst().peer();
+        long both = own & theirs;
+        boolean onGroup = (both & COULD_USE_GROUP) != 0 && ((own | theirs) & MANY_PEERS) != 0;
+        dispatcher.lockstep(peer).onVotes((both & LOCKSTEP) != 0);
+        var launch = new DeviceTransfers(dispatcher, operation.call(), transfers, (both & BATCH) != 0);
+        operation.add(launch, onGroup ? dispatcher.whole : dispatcher.streamFor(peer));
+        operation.queue.schedule(launch, Math.max(own, theirs) >> FLAG_BITS, dispatcher.tieBreak(peer, firstId));
     }
 
     /** Gives up what is not in the launch queue yet. */

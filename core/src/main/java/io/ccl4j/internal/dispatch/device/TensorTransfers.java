@@ -4,7 +4,7 @@ import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
 import io.ccl4j.internal.control.Topic;
 import io.ccl4j.spi.Task.Progress;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,7 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
 
     @Override
     boolean suitsLockstep() {
-        if (call.isAsync() || call.transfers().size() != 1 || !tracker.hasOneCaller()) return false;
+        if (call.isAsync() || call.transfers().size() != 1 || !tracker.hasOneCallerLately()) return false;
         Transfer only = call.transfers().get(0);
         return !call.comparesShapes()
                 && !only.isFromAny()
@@ -54,18 +54,35 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
 
     private void announce() {
         List<Transfer> transfers = call.transfers();
-        boolean manyPeers = transfers.stream()
-                .anyMatch(each -> each.peer() != transfers.getFirst().peer());
-        Map<Integer, PeerMessages> byPeer = new LinkedHashMap<>();
-        for (Transfer transfer : transfers) {
-            PeerMessages messages = call.isBatch() ? byPeer.get(transfer.peer()) : null;
-            if (messages == null) {
-                messages = new PeerMessages(this, call.isBatch(), manyPeers);
-                byPeer.put(transfer.peer(), messages);
-                pending.add(messages);
-            }
-            messages.announce(transfer, Topic.TENSORS, transfer.tag());
+        if (call.isBatch()) {
+            announceBatch(transfers);
+            return;
         }
+        for (int i = 0; i < transfers.size(); i++) announce(transfers.get(i), newMessages(false, false));
+    }
+
+    private void announceBatch(List<Transfer> transfers) {
+        boolean manyPeers = hasManyPeers(transfers);
+        Map<Integer, PeerMessages> byPeer = new HashMap<>();
+        for (Transfer transfer : transfers)
+            announce(transfer, byPeer.computeIfAbsent(transfer.peer(), _ -> newMessages(true, manyPeers)));
+    }
+
+    private static void announce(Transfer transfer, PeerMessages among) {
+        among.announce(transfer, Topic.TENSORS, transfer.tag());
+    }
+
+    private PeerMessages newMessages(boolean isBatch, boolean hasManyPeers) {
+        var messages = new PeerMessages(this, isBatch, hasManyPeers);
+        pending.add(messages);
+        return messages;
+    }
+
+    private static boolean hasManyPeers(List<Transfer> transfers) {
+        for (Transfer each : transfers) {
+            if (each.peer() != transfers.getFirst().peer()) return true;
+        }
+        return false;
     }
 
     @Override

@@ -4,6 +4,7 @@ import io.ccl4j.internal.tensor.StreamEvent;
 import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.spi.Driver;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** One device's events, of which a bounded number are kept for reuse. */
 public final class EventPool {
@@ -13,13 +14,17 @@ public final class EventPool {
     private final long[] spare = new long[MOST_SPARE];
     private int spareCount;
 
+    /** The event that was given back last, or 0. Calls that follow one another use only this one, and need no lock. */
+    private final AtomicLong latest = new AtomicLong();
+
     public EventPool(Driver driver) {
         this.driver = driver;
     }
 
     /** Records an event behind the work that is on a stream now. The caller gives the event back. */
     public long record(long stream) {
-        long event = takeSpare();
+        long event = latest.getAndSet(0);
+        if (event == 0) event = takeSpare();
         if (event == 0) event = driver.createEvent();
         try {
             driver.record(event, stream);
@@ -31,7 +36,7 @@ public final class EventPool {
     }
 
     public void giveBack(long event) {
-        if (keep(event)) return;
+        if (latest.compareAndSet(0, event) || keep(event)) return;
         Log.ifFails(
                 "An event was not given back",
                 () -> PlatformThreads.call(() -> {

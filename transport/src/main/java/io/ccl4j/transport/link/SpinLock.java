@@ -10,7 +10,7 @@ import java.util.concurrent.locks.LockSupport;
  * <p>Unlocking is one release store, where the JDK's locks need a full fence to look for sleepers. A small message
  * takes the lock three times, so that fence would be a large part of its cost. In exchange, a waiter has to poll.
  */
-final class LinkLock {
+public final class SpinLock {
     private static final int SPINS = 200;
     private static final long SLEEP_NANOS = 20_000;
 
@@ -20,7 +20,7 @@ final class LinkLock {
     private final AtomicInteger waiters = new AtomicInteger();
     private int reentries;
 
-    void lock() {
+    public void lock() {
         long self = Thread.currentThread().threadId();
         if (!owner.compareAndSet(0, self)) lockContended(self);
     }
@@ -31,7 +31,7 @@ final class LinkLock {
                 && owner.compareAndSet(0, Thread.currentThread().threadId());
     }
 
-    void unlock() {
+    public void unlock() {
         if (reentries > 0) reentries--;
         else owner.setRelease(0);
     }
