@@ -3,6 +3,7 @@ package io.ccl4j.internal.control;
 import io.ccl4j.CclException;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.internal.util.Clock;
+import io.ccl4j.internal.util.Wait;
 import io.ccl4j.transport.link.SpinLock;
 import java.time.Duration;
 import java.util.BitSet;
@@ -74,6 +75,7 @@ final class Commitment implements ControlPlane.Attempt {
     private boolean binding;
     private boolean releaseAsked;
     private boolean ended;
+    private int polls;
     private long lastActive;
 
     /** A group has a commitment for its collectives, which is lane 0, and others for calls with one peer. */
@@ -227,12 +229,16 @@ final class Commitment implements ControlPlane.Attempt {
         }
         toStart = null;
         check.startAttempt(call, peer, current, binding);
+        // The first message is on its way by now, so this costs no time.
+        catchUpAfterPause();
+        polls = 0;
         return true;
     }
 
     private Progress advanceCheck() {
         Progress progress = check.advance();
         if (progress != Progress.DONE) {
+            if (polls < Wait.SPINS) polls++;
             if (releaseAsked && binding && isReleased()) {
                 binding = false;
                 if (peer == ControlPlane.ALL) return Progress.MOVED;
@@ -246,7 +252,7 @@ final class Commitment implements ControlPlane.Attempt {
         if (check.takeDeclined()) binding = false;
         if (!binding) return progress;
         // All have agreed. A partner that has failed since will still launch, unless it has died or given up.
-        catchUpAfterPause();
+        if (mayHaveKeptPartnersWaiting()) catchUpAfterPause();
         int gaveUp = peerThatGaveUp;
         if (gaveUp >= 0) {
             control.requirePresent(gaveUp);
@@ -254,6 +260,12 @@ final class Commitment implements ControlPlane.Attempt {
         }
         if (control.hasDied(peer)) control.requireNotFailed(peer);
         return progress;
+    }
+
+    /** A quick check of two ranks needs nothing of this one but its first message, which it had sent when it last caught up. */
+    private boolean mayHaveKeptPartnersWaiting() {
+        return polls == Wait.SPINS
+                || (peer == ControlPlane.ALL && control.members().size() > 2);
     }
 
     private boolean isReleased() {

@@ -162,8 +162,8 @@ final class FingerprintCheck implements Task {
         if (with != ControlPlane.ALL) {
             step = rounds;
             partner = with;
-            send(0, 0);
             receive(0, 0);
+            send(0, 0);
         } else {
             step = powerOfTwo == size ? 0 : TO_PROXIES;
             postStep();
@@ -202,8 +202,9 @@ final class FingerprintCheck implements Task {
             if (rank >= powerOfTwo) return;
             partner = rank ^ (1 << step);
             long bytes = offsetOf(1, bytesEach) << step;
-            send(offsetOf(rank & -(1 << step), bytesEach), bytes);
+            // The receive comes first, since its lock would otherwise wait for the send to reach the other core.
             receive(offsetOf(partner & -(1 << step), bytesEach), bytes);
+            send(offsetOf(rank & -(1 << step), bytesEach), bytes);
         } else if ((rank ^ powerOfTwo) < size) {
             partner = rank ^ powerOfTwo;
             long start = step == TO_PROXIES ? offsetOf(rank | powerOfTwo, bytesEach) : 0;

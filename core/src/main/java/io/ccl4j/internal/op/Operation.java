@@ -168,9 +168,33 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         wasQueued = false;
         released = false;
         shared = call.isAsync() || !canPollHere();
-        // The start may show the operation to other threads, which must not poll it yet.
-        polling.setPlain(shared);
         logEntry = tracker.recorder().log.add(tracker.name(), call, sequence);
+        return shared ? runShared() : runAlone();
+    }
+
+    private Work runAlone() {
+        startObserved();
+        if (pollExclusively() != Progress.DONE) awaitEnd();
+        requireSuccess();
+        if (reuse != null) reuse.put(this);
+        else publishOutcome();
+        return this;
+    }
+
+    private Work runShared() {
+        // The start may show the operation to other threads, which must not poll it yet.
+        polling.setPlain(true);
+        startObserved();
+        startTimeout();
+        polling.setRelease(false);
+        if (poll() != Progress.DONE) tracker.progressThread().add(this, canPollHere());
+        if (call.isAsync()) return this;
+        awaitEnd();
+        requireSuccess();
+        return this;
+    }
+
+    private void startObserved() {
         try {
             observed = tracker.recorder().isObserved() ? new Observation(describe(), tracker) : null;
             if (observed != null) tracker.recorder().onStart(observed);
@@ -179,22 +203,13 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         } catch (RuntimeException | Error e) {
             thrown = e;
         }
+    }
 
-        if (shared) {
-            startTimeout();
-            polling.setRelease(false);
-            if (poll() != Progress.DONE) tracker.progressThread().add(this, canPollHere());
-            if (call.isAsync()) return this;
-        }
-        if (Wait.until(this, tracker.clock(), Wait.FOREVER) == Wait.Outcome.INTERRUPTED) {
-            // The caller has no handle to wait on again, so an interrupt fails the operation.
-            fail(new CclException("the thread was interrupted", new InterruptedException()));
-            var _ = Wait.uninterruptibly(this, tracker.clock(), Wait.FOREVER);
-        }
-        requireSuccess();
-        if (reuse != null && !shared) reuse.put(this);
-        else publishOutcome();
-        return this;
+    private void awaitEnd() {
+        if (Wait.until(this, tracker.clock(), Wait.FOREVER) != Wait.Outcome.INTERRUPTED) return;
+        // The caller has no handle to wait on again, so an interrupt fails the operation.
+        fail(new CclException("the thread was interrupted", new InterruptedException()));
+        var _ = Wait.uninterruptibly(this, tracker.clock(), Wait.FOREVER);
     }
 
     /** Called when this collective finds an earlier one of its group in its way. */

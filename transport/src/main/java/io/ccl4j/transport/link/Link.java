@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl4j.transport.link.Frame.Kind;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -14,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Both directions between this rank and one peer, shared by all their groups. It holds the one lock that guards its
- * parts, and passes each call and each frame to the part that handles it.
+ * parts, and passes each call to the part that handles it.
  *
  * <p>Anything thrown under the lock ends the whole link and fails its requests, so no part is ever used half-updated.
  */
@@ -38,6 +37,7 @@ final class Link {
     private final Receiver receiver;
     private final MailboxTable mailboxes;
     private final Retractions retractions;
+    private final FrameRouter router;
     private final StallMonitor stalls;
 
     /** The thread that has polled for a request since {@link #pollUnattended} last looked, or 0. Threads race for it. */
@@ -46,9 +46,6 @@ final class Link {
     private long attendedUntilNanos = System.nanoTime();
     private @Nullable RingFile outboundRing;
     private boolean connectStarted;
-
-    /** What the peer gave as its reason for ending the link. */
-    private @Nullable String peerReport;
 
     /** Set when the outgoing connection has ended but the incoming one has not. */
     private @Nullable Failure unreachable;
@@ -63,9 +60,11 @@ final class Link {
         mapping = new LinkMapping(endpoint);
         sender = new Sender(mapping);
         receiver = new Receiver(sender, unexpected);
-        inbound = new Inbound(this::dispatch, receiver);
+
         mailboxes = new MailboxTable(this, sender, receiver, controls, endpoint.closedGroups());
         retractions = new Retractions(sender, receiver, controls);
+        router = new FrameRouter(sender, receiver, mailboxes, retractions, mapping, liveness);
+        inbound = new Inbound(router, receiver);
         stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }
 
@@ -409,34 +408,6 @@ final class Link {
         inbound.pollSocket();
     }
 
-    private void dispatch(Frame frame, MemorySegment payload, long offset) {
-        switch (frame.kind) {
-            case EAGER -> receiver.onEager(mailboxes.findReceiving(frame.group), frame, payload, offset);
-            case OFFER -> receiver.onOffer(mailboxes.findReceiving(frame.group), frame, MappedMemory.NONE);
-            case LOAN ->
-                receiver.onOffer(mailboxes.findReceiving(frame.group), frame, mapping.readLoan(frame, payload, offset));
-            case SHARE -> sender.mappedSends.onShare(frame, payload, offset);
-            case PUSHED -> sender.mappedReceives.onPushed(frame.tag);
-            case TAKEN -> sender.mappedSends.onTaken(frame.tag);
-            case ACCEPT -> sender.onAccept(frame.tag);
-            case BODY -> receiver.onBody(frame, payload, offset);
-            case EAGER_BODY -> receiver.onEagerBody(mailboxes.findReceiving(frame.group), frame, payload, offset);
-            case MORE -> receiver.onMore(frame, payload, offset);
-            case CREDIT -> sender.onCredit(frame.size);
-            case JOIN -> mailboxes.onJoin(frame);
-            case LEAVE -> mailboxes.onLeave(frame, frame.copyPayload(payload, offset));
-            case QUESTION -> mailboxes.onQuestion(frame);
-            case ANSWER -> mailboxes.onAnswer(frame);
-            case DEPARTURE -> mailboxes.onDeparture(frame);
-            case RETRACT ->
-                retractions.onRetract(mailboxes.findReceiving(frame.group), frame, frame.copyPayload(payload, offset));
-            case RETRACTED -> retractions.onRetracted(frame, frame.copyPayload(payload, offset));
-            case DEATH -> liveness.onNews(frame.tag, frame.signature);
-            case WAKE -> {} // Every frame on the socket makes the reader drain the ring first.
-            case ABORT -> peerReport = new String(frame.copyPayload(payload, offset), UTF_8);
-        }
-    }
-
     private void join(Mailbox mailbox) {
         if (mailbox.joinSent || mailbox.left || mailbox.peerGone != null) return;
         mailbox.joinSent = true;
@@ -496,7 +467,8 @@ final class Link {
 
     private void endAfterRing(String reason) {
         inbound.drainRing();
-        end(new Failure.Lost(peerReport == null ? reason : Endpoint.reported(peerReport)), null);
+        String report = router.peerReport();
+        end(new Failure.Lost(report == null ? reason : Endpoint.reported(report)), null);
     }
 
     private void end(Failure.Local why) {

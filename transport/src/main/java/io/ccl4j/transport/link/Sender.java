@@ -267,14 +267,7 @@ final class Sender {
     /** Writes one frame of a send. After {@link Written#ALL} the send may be done, and must not be touched. */
     private Written write(FrameWriter to, Request send, Kind kind) {
         long size = send.size;
-        if (size >= MappedMemory.SMALLEST_LOAN
-                && !send.isBodiless
-                && (kind == Kind.EAGER || kind == Kind.OFFER)
-                && mappedSends.tryOffer(to, send)) {
-            send.offer = ++offers;
-            idle = false;
-            return Written.ALL;
-        }
+        if (size >= MappedMemory.SMALLEST_LOAN && tryLend(to, send, kind)) return Written.ALL;
         int length = kind == Kind.OFFER ? 0 : (int) Math.min(to.chunk(size), size - send.position);
         long tag = send.offer == 0 ? send.tag : send.offer;
         frame.set(kind, length, send.mailbox().group, tag, size, send.signature());
@@ -284,16 +277,26 @@ final class Sender {
             send.fail(new Failure.Fault(e));
             return Written.ALL;
         }
-        if (kind == Kind.OFFER) {
-            send.offer = ++offers;
-            (isSmall(send) ? smallOffers : largeOffers).put(send.offer, send);
-            idle = false;
-            return Written.ALL;
-        }
+        if (kind == Kind.OFFER) return onOffered(send);
         if (kind == Kind.EAGER || kind == Kind.EAGER_BODY) credit -= cost(size);
         send.position += length;
         if (send.position < size) return Written.SOME;
         succeedOnceFlushed(to, send);
+        return Written.ALL;
+    }
+
+    private boolean tryLend(FrameWriter to, Request send, Kind kind) {
+        if (send.isBodiless || (kind != Kind.EAGER && kind != Kind.OFFER) || !mappedSends.tryOffer(to, send))
+            return false;
+        send.offer = ++offers;
+        idle = false;
+        return true;
+    }
+
+    private Written onOffered(Request send) {
+        send.offer = ++offers;
+        (isSmall(send) ? smallOffers : largeOffers).put(send.offer, send);
+        idle = false;
         return Written.ALL;
     }
 
