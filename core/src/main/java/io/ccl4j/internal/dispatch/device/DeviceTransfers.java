@@ -24,7 +24,7 @@ final class DeviceTransfers extends DeviceCall {
     private final TransferFingerprint fingerprint;
 
     /** What the vendor is given for each transfer: the tensor itself, or a dense copy. */
-    private final List<View> dense = new ArrayList<>();
+    private final List<View> dense = new ArrayList<>(1);
 
     private @Nullable Staging staging;
 

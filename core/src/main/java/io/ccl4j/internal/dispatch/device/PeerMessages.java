@@ -102,8 +102,12 @@ final class PeerMessages {
         return false;
     }
 
+    /** A poll that finds no match makes no garbage. */
     private boolean collectMatches() {
-        return !unmatched.isEmpty() && unmatched.removeIf(this::tryMatch);
+        boolean any = false;
+        for (int i = 0; i < unmatched.size() && !any; i++)
+            any = unmatched.get(i).message.advance() == Progress.DONE;
+        return any && unmatched.removeIf(this::tryMatch);
     }
 
     private boolean tryMatch(Announced each) {

@@ -46,6 +46,7 @@ abstract class TransferOperation<C extends Call> extends DeviceOperation<C> {
 
     /** With {@code inOrder}, no message can be matched before those ahead of it, so only the first is looked at. */
     final Progress advancePending(boolean inOrder) {
+        if (pending.size() == 1) return advanceOnly();
         boolean moved = false;
         for (Iterator<PeerMessages> each = pending.iterator(); each.hasNext(); ) {
             PeerMessages messages = each.next();
@@ -55,6 +56,13 @@ abstract class TransferOperation<C extends Call> extends DeviceOperation<C> {
             else if (inOrder && messages.isOnlyWaiting()) break;
         }
         return pending.isEmpty() ? Progress.DONE : moved ? Progress.MOVED : Progress.IDLE;
+    }
+
+    /** Most calls have one peer, and their polls then make no iterator. */
+    private Progress advanceOnly() {
+        Progress progress = pending.getFirst().advance();
+        if (progress == Progress.DONE) pending.clear();
+        return progress;
     }
 
     /** The messages that have not met their partners, if nothing else of the call is under way. Otherwise none. */
