@@ -12,6 +12,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +69,12 @@ public final class Compare implements Callable<Integer> {
             description = "Confine every program to these CPUs, such as 0,8, to check one placement of the ranks.")
     private @Nullable String cpus;
 
+    @Option(
+            names = "--against",
+            paramLabel = "JAR",
+            description = "Compare each row with the same work on another build's ccl4j-all.jar, in every round.")
+    private @Nullable Path against;
+
     @Option(names = "--publish", description = "Write the figures into docs/performance.md, the README and its chart.")
     private boolean publish;
 
@@ -88,12 +95,13 @@ public final class Compare implements Callable<Integer> {
     public Integer call() throws IOException, InterruptedException {
         int gpus = Integer.getInteger("gpus", 0);
         var contenders = new Contenders(prefix("peers"), prefix("gpu.peers"), jvmOptions, cpus != null);
-        List<Row> rows = select(Rows.of(contenders, gpus));
+        List<Row> rows = againstOtherBuild(select(Rows.of(contenders, gpus)));
         int roundCount = rounds != null ? rounds : quick ? 1 : 3;
         int time = millis != null ? millis : quick ? 100 : 200;
         require(roundCount > 0 && time > 0, "--rounds and --millis must be at least 1");
         require(!publish || (!quick && selection.isEmpty()), "--publish needs a full run of all rows");
         require(!publish || cpus == null, "--publish takes no choice of CPUs");
+        require(!publish || against == null, "--publish compares with the peers, and takes no other build");
         var machine = new Machine(Path.of("/"));
         var setup = new Setup(machine, chosenCpus(machine), contenders);
         if (publish) {
@@ -116,7 +124,7 @@ public final class Compare implements Callable<Integer> {
             boolean first = round == 1;
             List<Row> due = rows.stream()
                     .filter(row -> gpus > 0 || !row.section().equals(Rows.GPU))
-                    .filter(row -> first || !Rows.isMeasuredOnce(row))
+                    .filter(row -> first || against != null || !Rows.isMeasuredOnce(row))
                     .toList();
             measured.add(measure(due, round, roundCount, run));
             outcomes = rows.stream().map(row -> Outcome.of(row, measured)).toList();
@@ -148,6 +156,17 @@ public final class Compare implements Callable<Integer> {
                 .filter(row -> selection.isEmpty()
                         ? !Rows.isOptional(row)
                         : selection.stream().anyMatch(each -> matches(each, row)))
+                .toList();
+    }
+
+    private List<Row> againstOtherBuild(List<Row> rows) {
+        Path jar = against;
+        if (jar == null) return rows;
+        require(Files.isRegularFile(jar), "--against needs a JAR, but " + jar + " is not a file");
+        return rows.stream()
+                .map(row -> Rows.againstBuild(row, jar))
+                .flatMap(Optional::stream)
+                .distinct()
                 .toList();
     }
 

@@ -3,11 +3,13 @@ package io.ccl4j.benchmarks.compare;
 import io.ccl4j.benchmarks.compare.Contender.Kind;
 import io.ccl4j.benchmarks.jobs.Barrier;
 import io.ccl4j.benchmarks.jobs.Jobs;
+import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * How each contender is started, from the repository's root.
@@ -110,6 +112,15 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions, boolean is
         Map<String, String> environment = new HashMap<>(python.environment());
         environment.put("JVM_RANK", String.join("\n", ccl4j(2, "tcp").command()));
         return new Contender("ccl4j beside PyTorch", python.command(), environment, 0, Kind.ALL_JOBS);
+    }
+
+    /** The same JVMs with another build's JAR behind the benchmarks' classes, or empty if the contender is no such JVM. */
+    static Optional<Contender> onBuild(Contender ours, Path jar) {
+        List<String> command = new ArrayList<>(ours.command());
+        if (!command.getLast().equals(Jobs.class.getName())) return Optional.empty();
+        command.set(command.indexOf("-cp") + 1, "benchmarks/target/classes" + File.pathSeparator + jar);
+        return Optional.of(
+                new Contender(ours.name() + ", other build", command, ours.environment(), ours.ranks(), ours.kind()));
     }
 
     private Contender java(String name, int ranks, boolean nativeAccess, Map<String, String> settings) {

@@ -8,8 +8,10 @@ import static io.ccl4j.benchmarks.compare.Target.percentBelow;
 import static io.ccl4j.benchmarks.compare.Target.timesTheTime;
 
 import io.ccl4j.benchmarks.compare.Contender.Figure;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** Everything that is compared, with its target. */
@@ -23,14 +25,18 @@ final class Rows {
     /** The rows and peers of less weight. To save time, they are measured in the first round only. */
     private static final Pattern ONCE =
             Pattern.compile("(warm/heap|warm/tcp|torch|ranks.|nccl|binding|scalar|growth|garbage|memory|idle)/.*"
-                    + "|hccl/checks-off.*|tcp/.*(/8B.*|" + MPI + ")|cast/.*(float32.*|PyTorch)");
+                    + "|warm/hccl/send/(async|virtual).*|hccl/checks-off.*|tcp/.*(/8B.*|" + MPI
+                    + ")|cast/.*(float32.*|PyTorch)");
 
     /** Further sizes of work that the table already has. They run only when they are selected. */
-    private static final Pattern OPTIONAL = Pattern.compile("tcp/.*/64KiB|ranks./.*/(8B|1MiB)|memory/.*/640MiB"
-            + "|.*/float16/4096x4096|cast/.*/float32/4096x11008|scalar/(from-nz/.*|.*/(8B|64.iB))");
+    private static final Pattern OPTIONAL = Pattern.compile(
+            "tcp/.*/64KiB|ranks./.*/(8B|1MiB)|memory/.*/640MiB"
+                    + "|warm/hccl/send/second-thread|.*/float16/4096x4096|cast/.*/float32/4096x11008|scalar/(from-nz/.*|.*/(8B|64.iB))");
 
     /** The prefix of a job that warms up for ten seconds, so that the JIT compiler has time even on busy cores. */
     private static final String WARM = "after:10000:";
+
+    private static final Target NO_SLOWER = timesTheTime(1);
 
     private static final long KIB = 1 << 10;
     private static final long MIB = 1 << 20;
@@ -77,6 +83,14 @@ final class Rows {
 
     static boolean isMeasuredOnce(Row row) {
         return ONCE.matcher(row.name() + " " + row.against()).matches();
+    }
+
+    /** The row's work, against the same on another build. It is empty if that build cannot take this one's place. */
+    static Optional<Row> againstBuild(Row row, Path jar) {
+        Figure ours = row.ours();
+        Target target = row.theirs() == null ? row.target() : NO_SLOWER;
+        return Contenders.onBuild(ours.contender(), jar)
+                .map(other -> new Row(row.name(), ours, "other build", other.figure(ours.job()), target));
     }
 
     static boolean isOptional(Row row) {
@@ -130,10 +144,15 @@ final class Rows {
         }
         Figure ours = all.ccl4jOnHollow("hccl", "on").figure(WARM + HOLLOW);
         add("warm/hccl", ours, "C", all.vendorCalls("hccl").figure(HOLLOW), Target.ADDED);
-        Figure send = all.ccl4jOnHollow("hccl", "on").figure(WARM + "hollow-send:8:0");
-        Figure amidReceives = all.ccl4jOnHollow("hccl", "on").figure(WARM + "hollow-send:8:10000");
+        Figure send = hollowSend("blocking", 0);
         add("warm/hccl/send", send, "all-reduce", ours, Target.NONE);
-        add("warm/hccl/send/10000-waiting", amidReceives, "none waiting", send, timesTheTime(1.1));
+        add("warm/hccl/send/10000-waiting", hollowSend("blocking", 10_000), "none waiting", send, timesTheTime(1.1));
+        for (String way : List.of("second-thread", "async", "virtual"))
+            add("warm/hccl/send/" + way, hollowSend(way, 0), "blocking", send, Target.NONE);
+    }
+
+    private Figure hollowSend(String way, int waiting) {
+        return all.ccl4jOnHollow("hccl", "on").figure(WARM + "hollow-send:8:" + way + ":" + waiting);
     }
 
     private void warm(

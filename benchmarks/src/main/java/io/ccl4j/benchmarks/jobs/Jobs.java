@@ -8,7 +8,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.LongUnaryOperator;
-import java.util.stream.IntStream;
 
 /**
  * ccl4j's side of {@code scripts/compare}: one rank, which takes {@code WARM_UP_MILLIS MILLIS JOB}. Rank 0 prints
@@ -49,7 +48,7 @@ public final class Jobs {
             case "first" -> new double[] {firstCalls(Long.parseLong(job.get(1)), job.subList(2, job.size()))};
             case "after" -> new Jobs(world, millis(job.get(1)), passes.time()).measure(job.subList(2, job.size()));
             case "hollow", "complete", "enqueue" -> onDevice(job.getFirst(), Long.parseLong(job.get(1)));
-            case "hollow-send" -> hollowSends(Long.parseLong(job.get(1)), Integer.parseInt(job.get(2)));
+            case "hollow-send" -> new HollowSends(passes, rest).micros();
             case "binding" -> passes.micros(binding(job.get(1)));
             case "idle" -> new double[] {idlePercent()};
             case "garbage" -> new double[] {garbageBytes(rest)};
@@ -91,29 +90,6 @@ public final class Jobs {
                             ? calls -> enqueueInWindows(tensor, calls)
                             : Passes.backToBack(() -> world.allReduce(tensor)));
             if (!kind.equals("hollow")) checkAllReduce(tensor);
-            return micros;
-        }
-    }
-
-    /** Half a round trip on the hollow libraries, while each rank has {@code waiting} receives with other tags posted. */
-    private double[] hollowSends(long bytes, int waiting) {
-        int peer = 1 - world.rank();
-        try (Tensor tensor = world.device().zeros(DType.FLOAT32, bytes / Float.BYTES);
-                Tensor unused = tensor.copy()) {
-            List<Work> receives = IntStream.rangeClosed(1, waiting)
-                    .mapToObj(tag -> world.async().recv(unused, peer, tag))
-                    .toList();
-            LongUnaryOperator roundTrips = Passes.backToBack(() -> {
-                if (peer == 1) world.send(tensor, peer);
-                world.recv(tensor, peer);
-                if (peer == 0) world.send(tensor, peer);
-            });
-            double[] micros = passes.micros(calls -> roundTrips.applyAsLong(calls) / 2);
-            for (Work receive : receives) {
-                if (!receive.cancel()) throw new IllegalStateException(receive + " has not been waiting");
-            }
-            // A rank that left now would fail the receives that its peer has yet to cancel.
-            world.barrier();
             return micros;
         }
     }
