@@ -10,22 +10,19 @@ import io.ccl4j.internal.protocol.Protocol;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /**
  * The control plane of a group whose other ranks are not ccl4j's. They compare no calls and take no messages but tensors,
  * so whatever needs those is refused.
  */
-public final class ForeignControlPlane implements ControlPlane {
-    private final Members members;
+public final class ForeignControlPlane extends UncheckedControlPlane {
+
     private final ForeignGroup peers;
     private final String protocol;
-    private final AtomicLong collectives = new AtomicLong();
-    private volatile boolean hasLeft;
 
     public ForeignControlPlane(Members members, ForeignGroup peers, String protocol) {
-        this.members = members;
+        super(members);
         this.peers = peers;
         this.protocol = protocol;
     }
@@ -38,21 +35,6 @@ public final class ForeignControlPlane implements ControlPlane {
     public CclException refusal(String operation) {
         return new CclException(operation + " is not supported with " + Protocol.SETTING + "=" + protocol
                 + ", since the Python ranks have no counterpart of it");
-    }
-
-    @Override
-    public Members members() {
-        return members;
-    }
-
-    @Override
-    public long nextCollective() {
-        return collectives.getAndIncrement();
-    }
-
-    @Override
-    public Task compare(CallFingerprint call, int peer) {
-        return Task.done();
     }
 
     @Override
@@ -108,17 +90,7 @@ public final class ForeignControlPlane implements ControlPlane {
 
     @Override
     public void leave(CclException cause) {
-        hasLeft = true;
+        super.leave(cause);
         peers.leave(cause);
-    }
-
-    @Override
-    public boolean hasLeft() {
-        return hasLeft;
-    }
-
-    @Override
-    public void close() {
-        leave(new CclException("the group is closed"));
     }
 }

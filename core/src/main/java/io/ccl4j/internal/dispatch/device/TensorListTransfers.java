@@ -2,76 +2,65 @@ package io.ccl4j.internal.dispatch.device;
 
 import io.ccl4j.internal.call.TensorListCall;
 import io.ccl4j.internal.call.Transfer;
-import io.ccl4j.internal.control.ControlPlane;
-import io.ccl4j.internal.control.Failures;
 import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.control.Topic;
+import io.ccl4j.internal.dispatch.OffThread;
+import io.ccl4j.internal.dispatch.TensorListMessages;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A self-describing call on an accelerator. As on the host, its header takes its turn among the tensors with tag 0, and
- * the header's number is the tag of its tensors. Those are a batch.
- */
+/** A self-describing call on an accelerator. Its header travels on the host, and its tensors are a batch. */
 final class TensorListTransfers extends TransferOperation<TensorListCall> {
+    private final TensorListMessages list;
     private final PeerMessages tensors = new PeerMessages(this, true, false);
-    private Task headerSent = Task.done();
-    private ControlPlane.@Nullable Incoming header;
+
+    /** Ends when the headers have crossed and all the tensors are announced. It is null from then on. */
+    private @Nullable Task announcing;
 
     /** The allocation may block, so another thread makes it. */
-    private @Nullable CompletableFuture<?> allocation;
-
-    private List<Transfer> receives = List.of();
-    private int theirNumber;
+    private CompletableFuture<?> allocation = CompletableFuture.completedFuture(null);
 
     TensorListTransfers(DeviceDispatcher dispatcher, TensorListCall call) {
         super(dispatcher, call);
+        list = new TensorListMessages(dispatcher.control, call);
     }
 
     @Override
     protected void start() {
         beginTransfers();
         pending.add(tensors);
-        if (call.direction().sends()) {
-            int number = dispatcher.tensorLists.incrementAndGet();
-            headerSent = dispatcher.control.sendHeader(call.peer(), Topic.TENSORS, call.header(number));
-            for (Transfer send : call.sends()) tensors.announce(send, Topic.TENSOR_LIST_PAYLOADS, number);
-        }
-        if (call.direction().receives()) header = dispatcher.control.recvHeader(call.peer(), Topic.TENSORS);
-        tensors.setExpectsMore(header != null);
+        tensors.setExpectsMore(true);
+        announcing = list.start(dispatcher.tensorLists, this::allocate, this::announce);
+    }
+
+    private Task allocate(Runnable receives) {
+        allocation = PlatformThreads.submit(receives);
+        return new OffThread(allocation);
+    }
+
+    private Task announce(List<Transfer> transfers, int number) {
+        for (Transfer transfer : transfers) tensors.announce(transfer, Topic.TENSOR_LIST_PAYLOADS, number);
+        return Task.done();
     }
 
     @Override
     Progress negotiate() {
-        if (headerSent.advance() == Progress.DONE) headerSent = Task.done();
-        if (header != null && header.advance() == Progress.DONE) {
-            ByteBuffer bytes = ByteBuffer.wrap(header.bytes());
-            header = null;
-            theirNumber = bytes.getInt();
-            allocation = PlatformThreads.submit(() -> receives = call.allocateReceives(bytes));
-        }
-        if (allocation != null && allocation.isDone()) {
-            if (allocation.isCompletedExceptionally()) throw Failures.restate("", allocation.exceptionNow());
-            allocation = null;
-            for (Transfer receive : receives) tensors.announce(receive, Topic.TENSOR_LIST_PAYLOADS, theirNumber);
-            receives = List.of();
+        if (announcing != null && announcing.advance() == Progress.DONE) {
+            announcing = null;
             tensors.setExpectsMore(false);
         }
-        Progress progress = advancePending(false);
-        return progress == Progress.DONE && !headerSent.equals(Task.done()) ? Progress.IDLE : progress;
+        return advancePending(false);
     }
 
     @Override
     protected List<LinkMessage> unmatched() {
-        if (allocation != null || !headerSent.equals(Task.done()) || hasLaunches()) return List.of();
-        if (header == null) return call.direction().receives() ? List.of() : super.unmatched();
-        return header instanceof LinkMessage message && !call.direction().sends() ? List.of(message) : List.of();
+        if (announcing != null) return list.awaitedHeader();
+        return call.direction().receives() ? List.of() : super.unmatched();
     }
 
     @Override
@@ -82,7 +71,7 @@ final class TensorListTransfers extends TransferOperation<TensorListCall> {
     /** An allocation that is still running adds tensors to the call, so the release has to follow it. */
     @Override
     List<Block> releaseCall(boolean failed) {
-        if (allocation == null || allocation.isDone()) return call.release(failed);
+        if (allocation.isDone()) return call.release(failed);
         var _ = allocation.whenComplete((_, _) -> PlatformThreads.execute(() -> Block.freeAll(call.release(true))));
         return List.of();
     }

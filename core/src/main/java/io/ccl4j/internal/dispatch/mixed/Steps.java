@@ -6,7 +6,7 @@ import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.CollectiveCall;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
-import io.ccl4j.internal.control.Failures;
+import io.ccl4j.internal.dispatch.OffThread;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.MemoryScope;
@@ -54,14 +54,7 @@ final class Steps {
         }
         CompletableFuture<?> copy = dispatcher.copy(action);
         copies.add(copy);
-        return new Polled(
-                () -> {
-                    if (!copy.isDone()) return Task.Progress.IDLE;
-                    copies.removeIf(CompletableFuture::isDone);
-                    if (copy.isCompletedExceptionally()) throw Failures.restate("", copy.exceptionNow());
-                    return Task.Progress.DONE;
-                },
-                List.of());
+        return new OffThread(copy).thenRun(() -> copies.removeIf(CompletableFuture::isDone));
     }
 
     /**
