@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.ccl4j.spi.BackendSupport;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -96,6 +97,47 @@ class DeviceMatchingTest {
                     .isInstanceOf(MismatchException.class)
                     .hasMessageContaining(words));
             cluster.onAll(rank -> assertThat(rank.device.callers("join")).isEmpty());
+        }
+    }
+
+    /** Threads take turns at long runs of blocking calls, and a further one comes in between with its own tag. */
+    @Test
+    void messagesKeepTheirOrderWhileThreadsTakeTurnsAndInterfere() {
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> {
+                Cluster.Running aside = Cluster.start(() -> pass(rank, 1, 0, 20, Duration.ofMillis(5)));
+                for (int first : new int[] {0, 300, 600})
+                    Cluster.start(() -> pass(rank, 0, first, 300, Duration.ZERO))
+                            .succeeds();
+                aside.succeeds();
+            });
+        }
+    }
+
+    private static void pass(Cluster.Rank rank, int tag, int first, int count, Duration pause) {
+        int peer = 1 - rank.world.rank();
+        try (Tensor tensor = rank.ints(0)) {
+            for (int value = first; value < first + count; value++) {
+                if (value / 3 % 2 == peer) rank.world.send(tensor.fill(2 * value + tag), peer, tag);
+                else rank.world.recv(tensor, peer, tag);
+                assertThat(tensor.toIntArray()).containsExactly(2 * value + tag);
+                LockSupport.parkNanos(pause.toNanos());
+            }
+        }
+    }
+
+    /** Many calls in a row stop waking the progress thread, which must still find the one that nobody awaits. */
+    @Test
+    void aCallThatNobodyAwaitsFinishesAfterManyThatWereAwaited() {
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> {
+                Tensor tensor = rank.ints(1);
+                for (int round = 0; round < 10; round++) {
+                    for (int i = 0; i < 100; i++) rank.world.async().barrier().await();
+                    Cluster.await(rank.world.async().allReduce(tensor)::isDone);
+                }
+                assertThat(tensor.toIntArray()).containsExactly(1024);
+            });
         }
     }
 

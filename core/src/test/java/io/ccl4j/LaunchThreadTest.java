@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
@@ -23,6 +24,26 @@ class LaunchThreadTest {
                 assertThat(rank.device.callers("allReduce"))
                         .extracting(thread -> thread.equals(Thread.currentThread()))
                         .containsExactly(false, true, false, true);
+            });
+        }
+    }
+
+    @Test
+    void aVirtualThreadNeverCallsTheVendor() {
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> {
+                Tensor tensor = rank.ints(1);
+                Runnable calls = () -> {
+                    for (int round = 0; round < 100; round++) {
+                        rank.world.allReduce(tensor, ReduceOp.SUM);
+                        if (rank.world.rank() == 0) rank.world.send(tensor.fill(round), 1);
+                        else rank.world.recv(tensor, 0);
+                    }
+                };
+                CompletableFuture.runAsync(calls, Thread::startVirtualThread).join();
+                assertThat(tensor.toIntArray()).containsExactly(99);
+                for (String function : List.of("allReduce", rank.world.rank() == 0 ? "send" : "recv"))
+                    assertThat(rank.device.callers(function)).hasSize(100).noneMatch(Thread::isVirtual);
             });
         }
     }

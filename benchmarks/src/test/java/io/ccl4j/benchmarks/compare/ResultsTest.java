@@ -56,6 +56,19 @@ class ResultsTest {
     }
 
     @Test
+    void anotherBuildDoesTheSameJobAndMustBeNoFaster() {
+        Row row = Rows.againstBuild(row(ROWS, "warm/hccl/send/async"), Path.of("other.jar"))
+                .orElseThrow();
+
+        assertThat(row.theirs().job()).isEqualTo(row.ours().job());
+        assertThat(row.theirs().contender().command()).containsSequence("-cp", "benchmarks/target/classes:other.jar");
+        assertThat(outcome(row, round(2, 2)).isMissed()).isFalse();
+        assertThat(outcome(row, round(2.1, 2)).isMissed()).isTrue();
+        assertThat(Rows.againstBuild(row(ROWS, "cold/launch"), Path.of("other.jar")))
+                .isEmpty();
+    }
+
+    @Test
     void eachKindOfTargetIsMetOnItsOwnSide() {
         assertThat(outcome("shm/ping-pong/8B", round(2.3, 2)).isMissed()).isFalse();
         assertThat(outcome("shm/ping-pong/8B", round(2.5, 2)).isMissed()).isTrue();
