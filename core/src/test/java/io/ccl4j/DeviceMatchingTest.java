@@ -134,7 +134,10 @@ class DeviceMatchingTest {
                 Tensor tensor = rank.ints(1);
                 for (int round = 0; round < 10; round++) {
                     for (int i = 0; i < 100; i++) rank.world.async().barrier().await();
-                    Cluster.await(rank.world.async().allReduce(tensor)::isDone);
+                    Work unawaited = rank.world.async().allReduce(tensor);
+                    int launches = round + 1;
+                    Cluster.await(() -> rank.device.callers("allReduce").size() == launches);
+                    unawaited.await();
                 }
                 assertThat(tensor.toIntArray()).containsExactly(1024);
             });

@@ -33,7 +33,9 @@ class LaunchThreadTest {
         try (var cluster = new Cluster(2, false)) {
             cluster.onAll(rank -> {
                 Tensor tensor = rank.ints(1);
+                long engine = rank.device.createStream();
                 Runnable calls = () -> {
+                    rank.world.asyncAfter(engine).barrier().await();
                     for (int round = 0; round < 100; round++) {
                         rank.world.allReduce(tensor, ReduceOp.SUM);
                         if (rank.world.rank() == 0) rank.world.send(tensor.fill(round), 1);
@@ -44,6 +46,7 @@ class LaunchThreadTest {
                 assertThat(tensor.toIntArray()).containsExactly(99);
                 for (String function : List.of("allReduce", rank.world.rank() == 0 ? "send" : "recv"))
                     assertThat(rank.device.callers(function)).hasSize(100).noneMatch(Thread::isVirtual);
+                assertThat(rank.device.askers()).isNotEmpty().noneMatch(Thread::isVirtual);
             });
         }
     }

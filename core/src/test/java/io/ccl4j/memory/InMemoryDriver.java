@@ -50,6 +50,7 @@ public final class InMemoryDriver implements Driver {
     private final Map<Long, Arena> allocations = new ConcurrentHashMap<>();
     private final Map<Long, Queue<BooleanSupplier>> streams = new ConcurrentHashMap<>();
     private final Map<Long, AtomicBoolean> events = new ConcurrentHashMap<>();
+    private final Set<Thread> askers = ConcurrentHashMap.newKeySet();
     private final AtomicLong handles = new AtomicLong();
 
     InMemoryDriver(int index) {
@@ -79,6 +80,11 @@ public final class InMemoryDriver implements Driver {
                 .filter(entry -> entry.function.equals(function))
                 .map(Entry::thread)
                 .toList();
+    }
+
+    /** The threads that have asked about an event. */
+    public Set<Thread> askers() {
+        return askers;
     }
 
     void enter(String function) {
@@ -261,6 +267,7 @@ public final class InMemoryDriver implements Driver {
 
     @Override
     public boolean isReached(long event) {
+        askers.add(Thread.currentThread());
         runTasks();
         return events.get(event).get();
     }

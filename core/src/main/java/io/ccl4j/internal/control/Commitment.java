@@ -76,6 +76,7 @@ final class Commitment implements ControlPlane.Attempt {
     private boolean releaseAsked;
     private boolean ended;
     private int polls;
+    private long startedAt;
     private long lastActive;
 
     /** A group has a commitment for its collectives, which is lane 0, and others for calls with one peer. */
@@ -135,6 +136,11 @@ final class Commitment implements ControlPlane.Attempt {
         if (releaseAsked || toStart != null) return;
         releaseAsked = true;
         askPartners(peer, question(RELEASE));
+    }
+
+    @Override
+    public long startedAt() {
+        return startedAt;
     }
 
     boolean isOpen() {
@@ -207,6 +213,8 @@ final class Commitment implements ControlPlane.Attempt {
     }
 
     private boolean tryEnter(CallFingerprint call) {
+        catchUpAfterPause();
+        startedAt = lastActive;
         control.requireNotFailed(peer);
         int withdrawnPeer;
         lock.lock();
@@ -229,7 +237,8 @@ final class Commitment implements ControlPlane.Attempt {
         }
         toStart = null;
         check.startAttempt(call, peer, current, binding);
-        // The first message is on its way by now, so this costs no time.
+        // A pause may have come just before the first message. This look costs no time, since the reply is still to
+        // come.
         catchUpAfterPause();
         polls = 0;
         return true;
@@ -262,7 +271,7 @@ final class Commitment implements ControlPlane.Attempt {
         return progress;
     }
 
-    /** A quick check of two ranks needs nothing of this one but its first message, which it had sent when it last caught up. */
+    /** Two ranks need only each other's first message. So if their check was quick, a pause since then has harmed neither. */
     private boolean mayHaveKeptPartnersWaiting() {
         return polls == Wait.SPINS
                 || (peer == ControlPlane.ALL && control.members().size() > 2);

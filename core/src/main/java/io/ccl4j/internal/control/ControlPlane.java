@@ -33,6 +33,9 @@ public interface ControlPlane {
 
         /** Asks the partners to let this rank go, which they do unless all of them have entered the attempt. */
         void askForRelease();
+
+        /** Once it has been polled, a time on the group's clock before which this rank had sent nothing for it. */
+        long startedAt();
     }
 
     /** A message on its way to this rank. */

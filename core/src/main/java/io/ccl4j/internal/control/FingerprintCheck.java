@@ -202,7 +202,7 @@ final class FingerprintCheck implements Task {
             if (rank >= powerOfTwo) return;
             partner = rank ^ (1 << step);
             long bytes = offsetOf(1, bytesEach) << step;
-            // The receive comes first, since its lock would otherwise wait for the send to reach the other core.
+            // The receive comes first, since taking a lock right after a write to shared memory stalls the processor.
             receive(offsetOf(partner & -(1 << step), bytesEach), bytes);
             send(offsetOf(rank & -(1 << step), bytesEach), bytes);
         } else if ((rank ^ powerOfTwo) < size) {

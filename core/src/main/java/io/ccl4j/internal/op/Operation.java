@@ -58,7 +58,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
     /** Whether several threads may poll it, which they then do one at a time, by setting {@link #polling}. */
     private boolean shared;
 
-    // These belong to the thread that polls.
+    // These belong to the thread that starts it, and then to the one that polls.
     private int polls;
     private boolean isTimed;
     private boolean wasQueued;
@@ -185,7 +185,6 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         // The start may show the operation to other threads, which must not poll it yet.
         polling.setPlain(true);
         startObserved();
-        startTimeout();
         polling.setRelease(false);
         if (poll() != Progress.DONE) tracker.progressThread().add(this, canPollHere());
         if (call.isAsync()) return this;
@@ -199,6 +198,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
             observed = tracker.recorder().isObserved() ? new Observation(describe(), tracker) : null;
             if (observed != null) tracker.recorder().onStart(observed);
             if (sequence == 0 && call.isCollective()) onTurn();
+            if (shared) startTimeout();
             start();
         } catch (RuntimeException | Error e) {
             thrown = e;
@@ -225,11 +225,11 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     @Override
     public final Progress poll() {
-        if (isDone()) return Progress.DONE;
+        if (hasEnded()) return Progress.DONE;
         if (!shared) return pollExclusively();
         if (!canPollHere() || !polling.compareAndSet(false, true)) return Progress.IDLE;
         try {
-            return isDone() ? Progress.DONE : pollExclusively();
+            return hasEnded() ? Progress.DONE : pollExclusively();
         } finally {
             polling.setRelease(false);
         }
@@ -243,8 +243,9 @@ public abstract class Operation<C extends Call> extends WorkHandle {
                 if (progress == Progress.DONE) return end(cancelled());
                 thrown = tracker.failure();
                 if (thrown == null) {
-                    if (polls < Wait.SPINS) polls++;
-                    else supervise();
+                    if (polls == Wait.SPINS) supervise();
+                    // It may be waiting for what one of this rank's other operations has yet to do.
+                    else if (++polls == Wait.SPINS) tracker.progressThread().stopDozing();
                     return progress;
                 }
             } catch (RuntimeException | Error e) {
@@ -375,7 +376,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     @Override
     public final boolean cancel() {
-        if (isDone() || !isCancellable()) return isCancelled();
+        if (hasEnded() || !isCancellable()) return isCancelled();
         cancellation.askForUser();
         wake();
         Wait.Condition decided = () -> cancellation.isRefused() ? Progress.DONE : poll();

@@ -32,7 +32,7 @@ public final class ProgressThread implements AutoCloseable {
     /** How long an operation is polled before it is put aside, since most partners come sooner. */
     private static final long PATIENCE_NANOS = 2_000_000;
 
-    /** While more operations than this come between two looks, they no longer wake the thread. */
+    /** The thread dozes while more operations than this start within {@link #RECHECK_NANOS}. */
     private static final int MOST_WAKE_UPS = 8;
 
     private final Clock clock;
@@ -44,7 +44,10 @@ public final class ProgressThread implements AutoCloseable {
     private final Thread thread;
     private volatile boolean closed;
 
-    /** Whether it looks for new operations by itself, since waking it costs a caller more than a short operation does. */
+    /**
+     * Whether it wakes by itself every {@link #RECHECK_NANOS}, so that new operations need not wake it. That would cost their
+     * callers more than a short operation does.
+     */
     private volatile boolean dozes;
 
     // These belong to the thread.
@@ -84,7 +87,14 @@ public final class ProgressThread implements AutoCloseable {
         if (!mayAwait || !dozes) wake();
     }
 
-    void wake() {
+    /** Has the thread take the new operations now, since somebody is waiting for one of them. */
+    void stopDozing() {
+        if (!dozes) return;
+        dozes = false;
+        wake();
+    }
+
+    private void wake() {
         LockSupport.unpark(thread);
     }
 
@@ -136,11 +146,12 @@ public final class ProgressThread implements AutoCloseable {
         int kept = 0;
         for (int i = 0; i < running.size(); i++) {
             Entry entry = running.get(i);
-            if (!entry.operation.isAwaited() && !entry.operation.isDone()) {
+            if (!entry.operation.isAwaited() && !entry.operation.hasEnded()) {
                 needed = true;
                 moved |= entry.operation.poll() != Progress.IDLE;
             }
-            if (!entry.operation.isDone() && (entry.due > now || !tryPutAside(entry, now))) running.set(kept++, entry);
+            if (!entry.operation.hasEnded() && (entry.due > now || !tryPutAside(entry, now)))
+                running.set(kept++, entry);
         }
         while (running.size() > kept) running.removeLast();
 
@@ -154,7 +165,7 @@ public final class ProgressThread implements AutoCloseable {
             unwatch(operation.tracker.control());
         }
         taken++;
-        return !operation.isDone() && running.add(new Entry(operation, entries++, now + PATIENCE_NANOS));
+        return !operation.hasEnded() && running.add(new Entry(operation, entries++, now + PATIENCE_NANOS));
     }
 
     /** Returns true if the operation will come back through {@link #add}. */

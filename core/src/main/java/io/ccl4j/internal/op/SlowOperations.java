@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * The unfinished operations of a group, for a thread that reports on them. An operation enters only once it has had to
+ * The unfinished operations of a group, for a thread that reports on them. A blocking call enters only once it has had to
  * wait, so a quick one never comes here.
  */
 public final class SlowOperations {
@@ -29,8 +29,8 @@ public final class SlowOperations {
     private final List<Operation<?>> operations = new ArrayList<>();
 
     synchronized void add(Operation<?> operation) {
-        operation.slot = operations.size();
         operations.add(operation);
+        operation.slot = operations.size() - 1;
     }
 
     synchronized void remove(Operation<?> operation) {

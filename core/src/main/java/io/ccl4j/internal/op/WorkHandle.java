@@ -82,6 +82,7 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
 
     private boolean await(long limitNanos) {
         int polledHere = canPollHere() ? 1 : 0;
+        if (polledHere == 0) tracker.progressThread().stopDozing();
         waiters.addAndGet(polledHere);
         try {
             return await(this, limitNanos);
@@ -151,8 +152,14 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
 
     // The outcome.
 
+    /** A caller that asks may be waiting without polling, and then needs the progress thread. */
     @Override
     public final boolean isDone() {
+        if (!done) tracker.progressThread().stopDozing();
+        return done;
+    }
+
+    final boolean hasEnded() {
         return done;
     }
 
@@ -190,7 +197,7 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
         } else {
             if (futures == null) futures = new ArrayList<>(1);
             futures.add(future);
-            tracker.progressThread().wake();
+            tracker.progressThread().stopDozing();
         }
         return future;
     }

@@ -17,7 +17,7 @@ final class PostedReceives {
     /** The latest receive stays out of the table, since it mostly meets its message before another is posted. */
     private @Nullable Request newest;
 
-    /** How many in the table have each kind of tag. A kind without any needs no look at a table that is out of the caches. */
+    /** How many in the table have each kind of tag. A search for an absent kind skips the table, and so its cache misses. */
     private final int[] sizeOfKind = new int[KINDS];
 
     boolean isEmpty() {

@@ -44,7 +44,8 @@ final class CollectiveOperation<C extends Call> extends DeviceOperation<C> {
         boolean checked = launch.fingerprint() != null;
         begin(checked);
         if (launch.needsDevice() && (call.isAsync() || !mayEnterQueue())) takeTicket();
-        tryBeginTurn();
+        // A call on the host first asks the device about the engine's work, which a virtual thread must not do.
+        if (launch.needsDevice() || canPollHere()) tryBeginTurn();
     }
 
     @Override

@@ -177,10 +177,11 @@ abstract class DeviceCall implements StreamHandle {
             if (agreement == null) {
                 if (dispatcher.tracker.failure() != null) return Progress.DONE;
                 stageOnce();
-                startedAt = dispatcher.tracker.clock().nanoTime();
+                if (!isAttempt) startedAt = dispatcher.tracker.clock().nanoTime();
                 agreement = startAgreement();
             }
             Progress progress = agreement.advance();
+            if (attempt != null) startedAt = attempt.startedAt();
             if (attempt != null && !attempt.isBinding()) {
                 outcome = State.RETURNED;
                 return Progress.DONE;

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * each of them is then free to call the vendor. The exception is an <em>attempt</em>, which takes the head of an empty
  * queue before its peers have arrived, and gives way if other calls come.
  *
- * <p>Whichever thread polls does the launching. Such a thread also enforces timeouts, so a call that may block is
+ * <p>Whichever thread starts or polls a call does the launching. Such a thread also enforces timeouts, so a call that may block is
  * handed to the device's own thread.
  */
 final class LaunchQueue {
