@@ -24,23 +24,30 @@ final class Backoff {
     /** A sleep of this length is worth arranging to be woken from. */
     private static final long WAKEABLE_NANOS = 2 * LONGEST_SLEEP_NANOS;
 
-    private final long since = System.nanoTime();
-    private long yieldNanos = YIELD_ALONE_NANOS;
+    private Backoff() {}
 
-    void pause(Wait.Condition condition, long nanosLeft) {
+    /**
+     * Pauses once. The caller keeps the state, so that a wait makes no garbage.
+     *
+     * @param idleSince the {@link System#nanoTime()} at which the thread stopped spinning
+     * @param isCrowded what the wait's previous pause has returned, and false at its first
+     * @return whether other threads have been found to want the core
+     */
+    @SuppressWarnings("ThreadPriorityCheck") // Yielding only helps speed, and nothing relies on it.
+    static boolean pause(Wait.Condition condition, long idleSince, boolean isCrowded, long nanosLeft) {
         long now = System.nanoTime();
-        long waited = now - since;
+        long waited = now - idleSince;
         if (condition instanceof Wait.Wakeable wakeable
                 && (wakeable.isPolledElsewhere() || waited / 8 > WAKEABLE_NANOS)
-                && trySleep(wakeable, Math.min(Math.max(waited / 8, WAKEABLE_NANOS), nanosLeft))) return;
-        if (waited < yieldNanos) yieldCore(now);
-        else LockSupport.parkNanos(Math.min(waited / 8, LONGEST_SLEEP_NANOS));
-    }
-
-    @SuppressWarnings("ThreadPriorityCheck") // Yielding only helps speed, and nothing relies on it.
-    private void yieldCore(long now) {
+                && trySleep(wakeable, Math.min(Math.max(waited / 8, WAKEABLE_NANOS), nanosLeft))) return isCrowded;
+        if (waited >= (isCrowded ? YIELD_NANOS : YIELD_ALONE_NANOS)) {
+            LockSupport.parkNanos(Math.min(waited / 8, LONGEST_SLEEP_NANOS));
+            return isCrowded;
+        }
         Thread.yield();
-        if (System.nanoTime() - now >= CROWDED_NANOS || Thread.currentThread().isVirtual()) yieldNanos = YIELD_NANOS;
+        return isCrowded
+                || System.nanoTime() - now >= CROWDED_NANOS
+                || Thread.currentThread().isVirtual();
     }
 
     private static boolean trySleep(Wait.Wakeable condition, long nanos) {

@@ -50,7 +50,8 @@ public final class Wait {
         long start = limitNanos == FOREVER ? 0 : clock.nanoTime();
         int polls = 0;
         int idlePolls = 0;
-        Backoff backoff = null;
+        long idleSince = 0;
+        boolean isCrowded = false;
         for (Progress progress = condition.poll(); progress != Progress.DONE; progress = condition.poll()) {
             // As with a lock that is free, a wait that is over almost at once does not mind an interrupt.
             if (polls < SPINS) polls++;
@@ -59,13 +60,13 @@ public final class Wait {
             if (nanosLeft <= 0) return Outcome.TIMED_OUT;
             if (progress == Progress.MOVED) {
                 idlePolls = 0;
-                backoff = null;
+                isCrowded = false;
             } else if (idlePolls < SPINS) {
+                if (++idlePolls == SPINS) idleSince = System.nanoTime();
                 // A pause takes longer than a poll, and would delay a reply from the next core.
-                if (++idlePolls > POLLS_WITHOUT_PAUSE) Thread.onSpinWait();
+                if (idlePolls > POLLS_WITHOUT_PAUSE) Thread.onSpinWait();
             } else {
-                if (backoff == null) backoff = new Backoff();
-                backoff.pause(condition, nanosLeft);
+                isCrowded = Backoff.pause(condition, idleSince, isCrowded, nanosLeft);
             }
         }
         return Outcome.DONE;
