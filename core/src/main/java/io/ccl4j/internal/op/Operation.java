@@ -245,7 +245,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
                 if (thrown == null) {
                     if (polls == Wait.SPINS) supervise();
                     // It may be waiting for what one of this rank's other operations has yet to do.
-                    else if (++polls == Wait.SPINS) tracker.progressThread().stopDozing();
+                    else if (++polls == Wait.SPINS) tracker.progressThread().hurry(this);
                     return progress;
                 }
             } catch (RuntimeException | Error e) {

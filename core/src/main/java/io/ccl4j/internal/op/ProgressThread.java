@@ -1,5 +1,7 @@
 package io.ccl4j.internal.op;
 
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.Log;
@@ -38,6 +40,12 @@ public final class ProgressThread implements AutoCloseable {
     private final Clock clock;
     private final Queue<WorkHandle> added = new ConcurrentLinkedQueue<>();
 
+    /** The newest operation stays out of {@link #added}, since its caller mostly sees it to its end before the next. */
+    private final AtomicReference<@Nullable WorkHandle> newest = new AtomicReference<>();
+
+    /** How many operations have started. Threads race for this count, which only steers the dozing. */
+    private int started;
+
     /** How many operations of each group sleep, and need its links read. */
     private final Map<ControlPlane, Integer> watched = new ConcurrentHashMap<>();
 
@@ -58,7 +66,7 @@ public final class ProgressThread implements AutoCloseable {
     private final long origin;
     private long entries;
     private long countedSince = System.nanoTime();
-    private int taken;
+    private int startedBefore;
 
     private static final class Entry {
         final WorkHandle operation;
@@ -81,17 +89,28 @@ public final class ProgressThread implements AutoCloseable {
         thread.start();
     }
 
-    /** An operation that its own thread {@code mayAwait} can go without a poll for {@link #RECHECK_NANOS}. */
+    /** Takes a new operation. One that its own thread {@code mayAwait} can go without a poll for {@link #RECHECK_NANOS}. */
     void add(WorkHandle operation, boolean mayAwait) {
-        added.add(operation);
+        started++;
+        WorkHandle previous = newest.getAndSet(operation);
+        if (previous != null && !previous.hasEnded()) added.add(previous);
         if (!mayAwait || !dozes) wake();
     }
 
-    /** Has the thread take the new operations now, since somebody is waiting for one of them. */
-    void stopDozing() {
-        if (!dozes) return;
-        dozes = false;
+    /** Takes back an operation that it had put aside. */
+    void resume(WorkHandle operation) {
+        added.add(operation);
         wake();
+    }
+
+    /** Has the thread take the new operations now, since somebody is waiting. The caller polls {@code own} itself. */
+    void hurry(@Nullable WorkHandle own) {
+        if (hasUntaken(own)) wake();
+    }
+
+    private boolean hasUntaken(@Nullable WorkHandle apartFrom) {
+        WorkHandle last = newest.get();
+        return (last != null && last != apartFrom && !last.hasEnded()) || !added.isEmpty();
     }
 
     private void wake() {
@@ -107,7 +126,7 @@ public final class ProgressThread implements AutoCloseable {
     }
 
     private void run() {
-        while (!closed || !running.isEmpty() || !added.isEmpty()) {
+        while (!closed || !running.isEmpty() || hasUntaken(null)) {
             try {
                 var _ = Wait.until(this::pollAll, Clock.SYSTEM, Wait.FOREVER);
             } catch (Throwable e) {
@@ -118,15 +137,15 @@ public final class ProgressThread implements AutoCloseable {
             var _ = Thread.interrupted();
             decideOnDozing();
             if (dozes || !running.isEmpty() || !watched.isEmpty()) LockSupport.parkNanos(RECHECK_NANOS);
-            else if (!closed && added.isEmpty()) LockSupport.park();
+            else if (!closed && !hasUntaken(null)) LockSupport.park();
         }
     }
 
     private void decideOnDozing() {
         long now = System.nanoTime();
         if (now - countedSince < RECHECK_NANOS) return;
-        dozes = taken > MOST_WAKE_UPS;
-        taken = 0;
+        dozes = started - startedBefore > MOST_WAKE_UPS;
+        startedBefore = started;
         countedSince = now;
     }
 
@@ -142,6 +161,8 @@ public final class ProgressThread implements AutoCloseable {
             byDeadline.removeFirst().operation.wake();
         }
         for (WorkHandle next = added.poll(); next != null; next = added.poll()) moved |= take(next, now);
+        WorkHandle last = newest.get() == null ? null : newest.getAndSet(null);
+        if (last != null) moved |= take(last, now);
 
         int kept = 0;
         for (int i = 0; i < running.size(); i++) {
@@ -164,11 +185,11 @@ public final class ProgressThread implements AutoCloseable {
             byDeadline.remove(woken);
             unwatch(operation.tracker.control());
         }
-        taken++;
+        
         return !operation.hasEnded() && running.add(new Entry(operation, entries++, now + PATIENCE_NANOS));
     }
 
-    /** Returns true if the operation will come back through {@link #add}. */
+    /** Returns true if the operation will come back through {@link #resume}. */
     private boolean tryPutAside(Entry entry, long now) {
         WorkHandle operation = entry.operation;
         entry.due = now + PATIENCE_NANOS;

@@ -82,7 +82,7 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
 
     private boolean await(long limitNanos) {
         int polledHere = canPollHere() ? 1 : 0;
-        if (polledHere == 0) tracker.progressThread().stopDozing();
+        if (polledHere == 0) tracker.progressThread().hurry(null);
         waiters.addAndGet(polledHere);
         try {
             return await(this, limitNanos);
@@ -147,7 +147,7 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
     final void wake() {
         LockSupport.unpark(sleeper.get());
         if (putAside.get() && putAside.getAndSet(false))
-            tracker.progressThread().add(this, false);
+            tracker.progressThread().resume(this);
     }
 
     // The outcome.
@@ -155,7 +155,7 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
     /** A caller that asks may be waiting without polling, and then needs the progress thread. */
     @Override
     public final boolean isDone() {
-        if (!done) tracker.progressThread().stopDozing();
+        if (!done) tracker.progressThread().hurry(null);
         return done;
     }
 
@@ -197,7 +197,7 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
         } else {
             if (futures == null) futures = new ArrayList<>(1);
             futures.add(future);
-            tracker.progressThread().stopDozing();
+            tracker.progressThread().hurry(null);
         }
         return future;
     }
