@@ -15,9 +15,9 @@ import java.util.List;
 public abstract class Call {
     final ArgumentChecks checks;
 
-    private final CallMode mode;
-    private final boolean async;
+    
     private final MemoryScope memory = new MemoryScope();
+    private CallMode mode;
     private StreamEvent after = StreamEvent.COMPLETED;
 
     // A subclass sets these when it is filled in.
@@ -30,7 +30,12 @@ public abstract class Call {
     Call(ArgumentChecks checks, CallMode mode) {
         this.checks = checks;
         this.mode = mode;
-        async = mode.async();
+        }
+
+    /** Comes before a call that has been released is filled in again. */
+    @SuppressWarnings("ReferenceEquality") // The test only saves the collector's write barrier.
+    public final void setMode(CallMode next) {
+        if (mode != next) mode = next;
     }
 
     /** The name of the public method. */
@@ -83,7 +88,7 @@ public abstract class Call {
     }
 
     public final boolean isAsync() {
-        return async;
+        return mode.async();
     }
 
     public final MemoryScope memory() {
@@ -123,7 +128,7 @@ public abstract class Call {
             memory.pinAgain(view.storage());
             return;
         }
-        checks.checkTensor(view, written, async);
+        checks.checkTensor(view, written, mode.async());
         memory.pin(view.storage());
     }
 }

@@ -114,7 +114,7 @@ final class FingerprintCheck implements Task {
 
     /** Takes and drops the peer's message for an attempt that this rank has skipped. */
     void discard(int from, long number) {
-        var _ = links.recvSignature(from, topic, (int) number);
+        links.recvSignature(new LinkMessage(links), from, topic, (int) number);
     }
 
     /** The greatest of the ranks' numbers, once {@link #startWithWord} has succeeded. */

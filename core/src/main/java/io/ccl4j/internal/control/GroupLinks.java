@@ -84,14 +84,10 @@ public final class GroupLinks implements HostLinks {
             long signature,
             @Nullable MemorySegment buffer,
             long bytes) {
-        if (peer != ControlPlane.ANY)
-            return post(new LinkMessage(this), isSend, peer, topic.linkTag(tag), signature, buffer, bytes);
-        LinkMessage message = new LinkMessage(this).expecting(true, bytes);
-        linkGroup.receiveAny(message, topic.linkTag(tag), signature, buffer, bytes);
-        return message;
+        return post(new LinkMessage(this), isSend, peer, topic.linkTag(tag), signature, buffer, bytes);
     }
 
-    private LinkMessage post(
+    LinkMessage post(
             LinkMessage message,
             boolean isSend,
             int peer,
@@ -99,8 +95,10 @@ public final class GroupLinks implements HostLinks {
             long signature,
             @Nullable MemorySegment buffer,
             long bytes) {
-        if (isSend) linkGroup.send(message.expecting(false, 0), peer, tag, signature, buffer, 0, bytes);
-        else linkGroup.receive(message.expecting(true, bytes), peer, tag, signature, buffer, 0, bytes);
+        message.expecting(!isSend, bytes);
+        if (isSend) linkGroup.send(message, peer, tag, signature, buffer, 0, bytes);
+        else if (peer == ControlPlane.ANY) linkGroup.receiveAny(message, tag, signature, buffer, bytes);
+        else linkGroup.receive(message, peer, tag, signature, buffer, 0, bytes);
         return message;
     }
 
@@ -144,11 +142,9 @@ public final class GroupLinks implements HostLinks {
     }
 
     /** Receives an empty message with any signature. */
-    LinkMessage recvSignature(int from, Topic topic, int tag) {
-        var message = new LinkMessage(this);
+    void recvSignature(LinkMessage message, int from, Topic topic, int tag) {
         message.ignoreSignatureBits(-1);
         linkGroup.receive(message, from, topic.linkTag(tag), 0, MemorySegment.NULL, 0, 0);
-        return message;
     }
 
     Task sendBytes(int to, Topic topic, int tag, long signature, byte[] bytes) {

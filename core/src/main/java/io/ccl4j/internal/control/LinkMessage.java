@@ -20,10 +20,9 @@ public final class LinkMessage extends Request implements ControlPlane.Incoming 
         this.links = links;
     }
 
-    LinkMessage expecting(boolean tensor, long bytes) {
+    void expecting(boolean tensor, long bytes) {
         wantsTensor = tensor;
         wantedBytes = bytes;
-        return this;
     }
 
     boolean isOn(GroupLinks group) {

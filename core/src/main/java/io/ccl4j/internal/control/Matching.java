@@ -29,9 +29,15 @@ public final class Matching {
         this.question = question;
     }
 
+    /** An idle message, which the methods below can start each time that it is done. */
+    public LinkMessage newMessage() {
+        return new LinkMessage(links);
+    }
+
     /** Posts a send or a receive without its bytes. It succeeds once it has met a partner of its signature and size. */
-    public LinkMessage announce(boolean isSend, int peer, Topic topic, int tag, long signature, long bytes) {
-        return links.post(isSend, peer, topic, tag, signature, null, bytes);
+    public LinkMessage announce(
+            LinkMessage message, boolean isSend, int peer, Topic topic, int tag, long signature, long bytes) {
+        return links.post(message, isSend, peer, topic.linkTag(tag), signature, null, bytes);
     }
 
     /** Whether an earlier receive would take a message from this peer with this tag. */
@@ -44,14 +50,14 @@ public final class Matching {
         return 2 * matched.messageNumber() + (isSend == (links.rank() < matched.peer()) ? 0 : 1);
     }
 
-    /** Receives the other end's proposal for one message, which is then the {@code signature()} of the result. */
-    public LinkMessage recvProposal(int from, long id) {
-        return links.recvSignature(from, Topic.PROPOSALS, (int) id);
+    /** Receives the other end's proposal for one message, which is then the {@code signature()} of {@code into}. */
+    public void recvProposal(LinkMessage into, int from, long id) {
+        links.recvSignature(into, from, Topic.PROPOSALS, (int) id);
     }
 
-    public Task sendProposal(int to, long id, long value) {
+    public void sendProposal(LinkMessage through, int to, long id, long value) {
         attempts.discardSkipped(to);
-        return links.send(to, Topic.PROPOSALS, (int) id, value, MemorySegment.NULL);
+        links.post(through, true, to, Topic.PROPOSALS.linkTag((int) id), value, MemorySegment.NULL, 0);
     }
 
     /**
@@ -71,7 +77,7 @@ public final class Matching {
         links.linkGroup.ask(peer, question);
     }
 
-    /** Another thread has used the group, and may yet post what the blocking call is waiting for. */
+    /** The blocking call has met its partner, or another thread has used the group and may yet post that. */
     public void forgetBlockedCall() {
         blocked = null;
     }
@@ -79,7 +85,8 @@ public final class Matching {
     long answer(int member) {
         Blocked own = blocked;
         if (own == null || own.message.isDone() || own.message.peer() != member) return NOT_BLOCKED;
-        return (long) own.tag << 2 | (own.isSend ? 2 : 0) | 1;
+        // The call may have gone on meanwhile, and be using its message for something else.
+        return own.equals(blocked) ? (long) own.tag << 2 | (own.isSend ? 2 : 0) | 1 : NOT_BLOCKED;
     }
 
     private MismatchException deadlock(Blocked own, boolean peerSends, int peerTag) {

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.dispatch;
 
+import io.ccl4j.internal.op.WorkHandle;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.spi.Task.Progress;
 import java.util.concurrent.atomic.AtomicLong;
@@ -11,7 +12,7 @@ public final class CollectiveSequencer {
     /** The number of the collective whose turn it is. Number 0, the making of the group, is over by now. */
     private final AtomicLong turn = new AtomicLong(1);
 
-    private final AtomicReference<@Nullable Operation<?>> runningAsync = new AtomicReference<>();
+    private final AtomicReference<@Nullable WorkHandle> runningAsync = new AtomicReference<>();
 
     /**
      * Tells whether it is this collective's turn, and if so, lets the collectives behind an asynchronous one poll it.
@@ -22,13 +23,13 @@ public final class CollectiveSequencer {
             return false;
         }
         collective.onTurn();
-        if (collective.call().isAsync()) runningAsync.setRelease(collective);
+        if (collective.call().isAsync()) runningAsync.setRelease(collective.handle());
         return true;
     }
 
     /** Polls the collective that is running, so that a thread which waits behind it does not merely take its core. */
     public Progress helpRunning() {
-        Operation<?> running = runningAsync.getAcquire();
+        WorkHandle running = runningAsync.getAcquire();
         return running == null || running.poll() == Progress.IDLE ? Progress.IDLE : Progress.MOVED;
     }
 

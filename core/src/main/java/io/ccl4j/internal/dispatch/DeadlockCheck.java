@@ -29,6 +29,11 @@ public final class DeadlockCheck {
         started = false;
     }
 
+    /** Called when a message of the call has met its partner, and may be used for something else. */
+    public void onMatch() {
+        if (started) tracker.control().matching().forgetBlockedCall();
+    }
+
     /** Whether the call blocks the group's only thread. It then has to keep being polled. */
     public boolean applies() {
         if (call.isAsync()) return false;

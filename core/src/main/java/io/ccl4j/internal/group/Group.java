@@ -66,7 +66,7 @@ public final class Group {
     private final Set<Group> subgroups = ConcurrentHashMap.newKeySet();
     private final AtomicBoolean shrinking = new AtomicBoolean();
 
-    // The operations that blocking calls use again and again.
+    // The operations that calls use again and again.
     private final Spare<Operation<TransferCall>> spareTransfer = new Spare<>();
     private final Spare<Operation<CollectiveCall>> spareCollective = new Spare<>();
 
@@ -99,19 +99,19 @@ public final class Group {
     /** An operation for a collective. */
     public Operation<CollectiveCall> collective(CallMode mode) {
         tracker.requireUsable();
-        Operation<CollectiveCall> spare = mode.async() ? null : spareCollective.take();
-        return spare != null
-                ? spare
-                : dispatcher.operationFor(new CollectiveCall(checks, mode)).reusedThrough(spareCollective);
+        Operation<CollectiveCall> spare = spareCollective.take();
+        if (spare == null) return dispatcher.operationFor(new CollectiveCall(checks, mode)).reusedThrough(spareCollective);
+        spare.call().setMode(mode);
+        return spare;
     }
 
     /** An operation for the send or the receive of one tensor. */
     public Operation<TransferCall> transfer(CallMode mode) {
         tracker.requireUsable();
-        Operation<TransferCall> spare = mode.async() ? null : spareTransfer.take();
-        return spare != null
-                ? spare
-                : dispatcher.operationFor(new TransferCall(checks, mode)).reusedThrough(spareTransfer);
+        Operation<TransferCall> spare = spareTransfer.take();
+        if (spare == null) return dispatcher.operationFor(new TransferCall(checks, mode)).reusedThrough(spareTransfer);
+        spare.call().setMode(mode);
+        return spare;
     }
 
     /** Like {@link #transfer}, for a call whose result is read after it has ended. */

@@ -29,18 +29,16 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A call in progress, from its start to its one end. A dispatcher's subclass says how the call is carried out. This
- * class applies the timeout, fails the group, releases the memory and tells the recorder.
+ * class fails the group, releases the memory and tells the recorder.
  *
- * <p>An operation moves on by being polled. A blocking call's own thread polls it, and no other thread ever sees it, so
- * the group uses the same object for its next call. An asynchronous one is polled by whoever awaits it, and otherwise
- * by the rank's {@link ProgressThread}.
+ * <p>An operation moves on by being polled. A blocking call's own thread polls it, and no other thread ever sees it. An
+ * asynchronous one is polled through a {@link WorkHandle}, by whoever awaits it and otherwise by the rank's {@link
+ * ProgressThread}. After a success, the group uses the same object for its next call.
  */
-public abstract class Operation<C extends Call> extends WorkHandle {
+public abstract class Operation<C extends Call> extends Awaited {
     protected final C call;
 
-    private final AtomicBoolean polling = new AtomicBoolean();
-    private final Cancellation cancellation = new Cancellation();
-    private final Deadline deadline;
+    private final Supervisor supervisor;
     private @Nullable Spare<Operation<C>> reuse;
 
     private long sequence;
@@ -49,20 +47,12 @@ public abstract class Operation<C extends Call> extends WorkHandle {
     /** What the listeners are told, or null if nobody is listening. */
     private @Nullable Observation observed;
 
-    /** Its place among the group's {@link SlowOperations}, which that class sets under its lock. */
-    int slot = SlowOperations.NO_SLOT;
-
-    /** Another thread's question, whom it is waiting for. The thread that polls answers. */
-    private volatile @Nullable CompletableFuture<List<Integer>> question;
-
-    /** Whether several threads may poll it, which they then do one at a time, by setting {@link #polling}. */
-    private boolean shared;
+    /** Null unless several threads may see it. */
+    private @Nullable WorkHandle handle;
 
     // These belong to the thread that starts it, and then to the one that polls.
     private int polls;
-    private boolean isTimed;
     private boolean wasQueued;
-
     private boolean released;
     private @Nullable CompletableFuture<?> freeing;
     private @Nullable Throwable thrown;
@@ -70,7 +60,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
     protected Operation(OperationTracker tracker, C call) {
         super(tracker);
         this.call = call;
-        deadline = new Deadline(tracker.clock(), tracker.control());
+        supervisor = new Supervisor(this, tracker, call);
     }
 
     /** Begins to carry out the call, without waiting. Like {@link #advance()}, it throws to fail. */
@@ -97,7 +87,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return call.release(failed);
     }
 
-    @Override
+    /** Whether this thread can poll it. If not, the progress thread does. Any thread may ask at any time. */
     protected boolean canPollHere() {
         return true;
     }
@@ -154,7 +144,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return call;
     }
 
-    /** Has the operation go back to {@code spare} each time that it succeeds as a blocking call. */
+    /** Has the operation go back to {@code spare} each time that it succeeds. */
     public final Operation<C> reusedThrough(Spare<Operation<C>> spare) {
         reuse = spare;
         return this;
@@ -162,35 +152,41 @@ public abstract class Operation<C extends Call> extends WorkHandle {
 
     /** Starts the operation. Unless the call is asynchronous, it has succeeded when this returns. */
     public final Work run() {
+        if (call.isAsync()) return runShared();
+        if (canPollHere()) {
+            runAlone();
+        } else {
+            WorkHandle work = runShared();
+            work.awaitEnd();
+            work.requireSuccess();
+        }
+        return Succeeded.INSTANCE;
+    }
+
+    private void runAlone() {
+        begin();
+        startObserved();
+        if (poll() != Progress.DONE) awaitEnd();
+        if (thrown != null) throw Failures.restate("", thrown);
+        if (reuse != null) reuse.put(this);
+    }
+
+    /** Starts the operation. From then on it is polled through the result alone. */
+    public final WorkHandle runShared() {
+        begin();
+        var work = new WorkHandle(this);
+        handle = work;
+        startObserved();
+        work.share();
+        return work;
+    }
+
+    private void begin() {
         sequence = tracker.begin(call);
         polls = 0;
-        isTimed = false;
         wasQueued = false;
         released = false;
-        shared = call.isAsync() || !canPollHere();
         logEntry = tracker.recorder().log.add(tracker.name(), call, sequence);
-        return shared ? runShared() : runAlone();
-    }
-
-    private Work runAlone() {
-        startObserved();
-        if (pollExclusively() != Progress.DONE) awaitEnd();
-        requireSuccess();
-        if (reuse != null) reuse.put(this);
-        else publishOutcome();
-        return this;
-    }
-
-    private Work runShared() {
-        // The start may show the operation to other threads, which must not poll it yet.
-        polling.setPlain(true);
-        startObserved();
-        polling.setRelease(false);
-        if (poll() != Progress.DONE) tracker.progressThread().add(this, canPollHere());
-        if (call.isAsync()) return this;
-        awaitEnd();
-        requireSuccess();
-        return this;
     }
 
     private void startObserved() {
@@ -198,18 +194,11 @@ public abstract class Operation<C extends Call> extends WorkHandle {
             observed = tracker.recorder().isObserved() ? new Observation(describe(), tracker) : null;
             if (observed != null) tracker.recorder().onStart(observed);
             if (sequence == 0 && call.isCollective()) onTurn();
-            if (shared) startTimeout();
+            if (handle != null) supervisor.startTimeout();
             start();
         } catch (RuntimeException | Error e) {
             thrown = e;
         }
-    }
-
-    private void awaitEnd() {
-        if (Wait.until(this, tracker.clock(), Wait.FOREVER) != Wait.Outcome.INTERRUPTED) return;
-        // The caller has no handle to wait on again, so an interrupt fails the operation.
-        fail(new CclException("the thread was interrupted", new InterruptedException()));
-        var _ = Wait.uninterruptibly(this, tracker.clock(), Wait.FOREVER);
     }
 
     /** Called when this collective finds an earlier one of its group in its way. */
@@ -223,29 +212,24 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         if (observed != null) observed.onTurn();
     }
 
-    @Override
-    public final Progress poll() {
-        if (hasEnded()) return Progress.DONE;
-        if (!shared) return pollExclusively();
-        if (!canPollHere() || !polling.compareAndSet(false, true)) return Progress.IDLE;
-        try {
-            return hasEnded() ? Progress.DONE : pollExclusively();
-        } finally {
-            polling.setRelease(false);
-        }
+    /** Through what other threads may poll it, or null if they may not. */
+    public final @Nullable WorkHandle handle() {
+        return handle;
     }
 
-    private Progress pollExclusively() {
+    /** One thread calls at a time, and none after {@code DONE}. */
+    @Override
+    public final Progress poll() {
         if (thrown == null) {
             try {
                 Progress progress = released ? Progress.DONE : observed == null ? step() : stepTimed(observed);
                 if (progress == Progress.DONE) progress = releaseAfterSuccess();
-                if (progress == Progress.DONE) return end(cancelled());
+                if (progress == Progress.DONE) return end(handle == null ? null : handle.cancellation.outcome(this));
                 thrown = tracker.failure();
                 if (thrown == null) {
-                    if (polls == Wait.SPINS) supervise();
+                    if (polls == Wait.SPINS) supervisor.check();
                     // It may be waiting for what one of this rank's other operations has yet to do.
-                    else if (++polls == Wait.SPINS) tracker.progressThread().hurry(this);
+                    else if (++polls == Wait.SPINS) tracker.progressThread().hurry(handle);
                     return progress;
                 }
             } catch (RuntimeException | Error e) {
@@ -254,11 +238,12 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         }
         CclException cause = tracker.failure();
         if (cause == null) cause = fail(thrown);
+        thrown = cause;
         return released || releaseAfterFailure() ? end(cause) : Progress.IDLE;
     }
 
     private Progress step() {
-        return shared && cancellation.isPending() ? advanceCancelling() : advance();
+        return handle != null && handle.cancellation.isPending() ? handle.cancellation.advance(this) : advance();
     }
 
     private Progress stepTimed(Observation times) {
@@ -266,41 +251,6 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         Progress progress = step();
         if (progress == Progress.IDLE && needsPeerToMove()) times.onIdle(call.isCollective() ? List.of() : awaited());
         return progress;
-    }
-
-    /** It is done when the operation has succeeded, or has been cancelled. */
-    private Progress advanceCancelling() {
-        if (tryTakeBack()) {
-            cancellation.succeed();
-            return Progress.DONE;
-        }
-        // A message may succeed at any moment. In this order, one that the list lacks is sure to count as a beginning.
-        List<LinkMessage> messages = unmatched();
-        boolean decided = messages.isEmpty() || hasBegun() || LinkMessage.tryCancel(messages);
-        try {
-            Progress progress = advance();
-            if (decided) cancellation.refuse();
-            else
-                cancellation.requireAnswerInTime(
-                        tracker.clock().nanoTime(),
-                        tracker.settings().timeout(),
-                        messages.getFirst().peer());
-            return progress;
-        } catch (CancellationException e) {
-            cancellation.succeed();
-            return Progress.DONE;
-        }
-    }
-
-    /** What a cancelled operation throws, or null if it was not cancelled. */
-    private @Nullable RuntimeException cancelled() {
-        if (!shared || !cancellation.hasSucceeded()) return null;
-        if (cancellation.isAskedByUser()) return new CancellationException(this + " was cancelled");
-        List<Integer> ranks = call.peer() < 0 ? List.of() : List.of(call.peer());
-        return new CclTimeoutException(
-                this + " met no partner within " + ErrorText.duration(call.timeout()) + ", and was cancelled"
-                        + tracker.control().members().inWorld(ranks),
-                ranks);
     }
 
     /**
@@ -331,123 +281,45 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return true;
     }
 
-    private void startTimeout() {
-        isTimed = true;
-        deadline.start(call.timeout());
-        tracker.slowOperations().add(this);
-    }
-
-    /** A blocking call's timeout runs from the first of these calls, so that a quick one never reads the clock. */
-    private void supervise() {
-        if (!isTimed) startTimeout();
-        if (question != null) answerQuestion();
-        if (call.isCollective() && tracker.settings().checks())
-            tracker.control().requireNoEarlyDeparture(sequence());
-        if (!released) checkPeersAlive();
-
-        if (call.hasOwnLimit() && isCancellable() && !cancellation.hasExpired()) {
-            // This limit only cancels, so the check below must not read the clock again and find it past.
-            if (deadline.nanosLeft() > 0) return;
-            // If it has met its partner after all, it may finish under the group's timeout.
-            cancellation.askForExpiry();
-            deadline.start(tracker.settings().timeout());
-        }
-        if (deadline.hasExpired()) throw deadline.explain(call, sequence, released ? List.of() : awaited(), advice());
-    }
-
     /** Nothing here throws, so that an operation ends exactly once. */
     private Progress end(@Nullable RuntimeException outcome) {
-        if (isTimed) tracker.slowOperations().remove(this);
-        setOutcome(outcome);
+        supervisor.end();
         CclException cause = outcome == null
                 ? null
                 : outcome instanceof CclException failure ? failure : new CclException("it was cancelled", outcome);
         tracker.recorder().log.end(logEntry, cause);
         if (observed != null) tracker.recorder().onEnd(observed, call, cause);
-        if (shared) publishOutcome();
+        WorkHandle work = handle;
+        if (work != null) {
+            handle = null;
+            if (outcome == null && reuse != null) reuse.put(this);
+            work.end(outcome);
+        }
         tracker.onEnd();
         return Progress.DONE;
     }
 
-    /** Fails the group in this operation's name, and returns the group's first cause. Any thread may call. */
-    public final CclException fail(Throwable cause) {
-        return tracker.fail(Failures.restate(this + ": ", cause));
+    /** Whether the subclass is through with the call, or has to give it up. */
+    final boolean isEnding() {
+        return released || thrown != null;
+    }
+
+    final @Nullable Cancellation cancellation() {
+        return handle == null ? null : handle.cancellation;
+    }
+
+    final Awaited awaitedAs() {
+        return handle == null ? this : handle;
     }
 
     @Override
-    public final boolean cancel() {
-        if (hasEnded() || !isCancellable()) return isCancelled();
-        cancellation.askForUser();
-        wake();
-        Wait.Condition decided = () -> cancellation.isRefused() ? Progress.DONE : poll();
-        var _ = Wait.uninterruptibly(decided, tracker.clock(), Wait.FOREVER);
-        return isCancelled();
-    }
-
-    @Override
-    final boolean tryWatch() {
-        if (!shared) return watchUnmatched();
-        if (!polling.compareAndSet(false, true)) return false;
-        try {
-            return watchUnmatched();
-        } finally {
-            polling.setRelease(false);
-        }
-    }
-
-    private boolean watchUnmatched() {
-        if (released || thrown != null || !isTimed || cancellation.isPending() || !maySleep()) return false;
-        if (question != null) return false;
+    final long watch() {
+        if (isEnding() || (handle != null && handle.cancellation.isPending()) || !maySleep()) return 0;
         // Whatever wakes it, its next poll has to look at the deadline.
         polls = Wait.SPINS;
+        long allowed = supervisor.nanosToNextCheck();
         List<LinkMessage> messages = unmatched();
-        return !messages.isEmpty() && LinkMessage.whenAnyIsDone(messages, this::wake);
-    }
-
-    @Override
-    final long nanosToDeadline() {
-        return deadline.nanosLeft();
-    }
-
-    @Override
-    final List<Integer> awaitedNow() {
-        return tryBetweenPolls(this::awaited).orElse(List.of());
-    }
-
-    @Override
-    final boolean tryOrder(long stream) {
-        return tryBetweenPolls(() -> tryMakeWait(stream)).orElse(false);
-    }
-
-    /**
-     * Asks the subclass something while no thread polls. It is empty if the operation is ending, or a poll is stuck.
-     */
-    private <T> Optional<T> tryBetweenPolls(Supplier<T> question) {
-        Wait.Condition turn = Wait.isTrue(() -> polling.compareAndSet(false, true));
-        if (!Wait.uninterruptibly(turn, Clock.SYSTEM, TimeUnit.MILLISECONDS.toNanos(100))) return Optional.empty();
-        try {
-            return released || thrown != null ? Optional.empty() : Optional.of(question.get());
-        } finally {
-            polling.setRelease(false);
-        }
-    }
-
-    /** Any thread may call, as long as the operation is among the slow ones. */
-    final SlowOperations.Unfinished describeUnfinished() {
-        CompletableFuture<List<Integer>> answer = call.peer() < 0 ? question : completedFuture(List.of(call.peer()));
-        if (answer == null) {
-            answer = new CompletableFuture<>();
-            question = answer;
-            wake();
-        }
-        return new SlowOperations.Unfinished(
-                call.name(), sequence, call.bytes(), call.isCollective(), toString(), deadline.age(), answer);
-    }
-
-    private void answerQuestion() {
-        CompletableFuture<List<Integer>> asked = Objects.requireNonNull(question);
-        question = null;
-        asked.complete(released ? List.of() : awaited());
+        return !messages.isEmpty() && LinkMessage.whenAnyIsDone(messages, awaitedAs()::wake) ? allowed : 0;
     }
 
     @Override
@@ -455,7 +327,7 @@ public abstract class Operation<C extends Call> extends WorkHandle {
         return describe().toString();
     }
 
-    private OperationInfo describe() {
+    final OperationInfo describe() {
         return new OperationInfo().set(tracker.name(), call, sequence);
     }
 }

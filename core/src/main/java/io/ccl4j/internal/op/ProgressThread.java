@@ -167,7 +167,7 @@ public final class ProgressThread implements AutoCloseable {
         int kept = 0;
         for (int i = 0; i < running.size(); i++) {
             Entry entry = running.get(i);
-            if (!entry.operation.isAwaited() && !entry.operation.hasEnded()) {
+            if (!entry.operation.isAttended()) {
                 needed = true;
                 moved |= entry.operation.poll() != Progress.IDLE;
             }
@@ -194,8 +194,9 @@ public final class ProgressThread implements AutoCloseable {
         WorkHandle operation = entry.operation;
         entry.due = now + PATIENCE_NANOS;
         operation.putAside.set(true);
-        if (!operation.tryWatch()) return !operation.putAside.getAndSet(false);
-        entry.due = now + Math.max(operation.nanosToDeadline(), PATIENCE_NANOS);
+        long allowed = operation.watch();
+        if (allowed == 0) return !operation.putAside.getAndSet(false);
+        entry.due = now + Math.max(allowed, PATIENCE_NANOS);
         aside.put(operation, entry);
         byDeadline.add(entry);
         watched.merge(operation.tracker.control(), 1, Integer::sum);

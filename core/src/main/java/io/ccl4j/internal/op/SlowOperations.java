@@ -6,12 +6,10 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * The unfinished operations of a group, for a thread that reports on them. A blocking call enters only once it has had to
+ * The unfinished operations of a group, for a thread that reports on them. An operation enters only once it has had to
  * wait, so a quick one never comes here.
  */
 public final class SlowOperations {
-    static final int NO_SLOT = -1;
-
     /**
      * An operation as it was a moment ago.
      *
@@ -26,25 +24,23 @@ public final class SlowOperations {
             Duration age,
             CompletableFuture<List<Integer>> awaited) {}
 
-    private final List<Operation<?>> operations = new ArrayList<>();
+    private final List<Supervisor> operations = new ArrayList<>();
 
-    synchronized void add(Operation<?> operation) {
+    synchronized void add(Supervisor operation) {
         operations.add(operation);
         operation.slot = operations.size() - 1;
     }
 
-    synchronized void remove(Operation<?> operation) {
-        if (operation.slot == NO_SLOT) return;
-        Operation<?> last = operations.removeLast();
+    synchronized void remove(Supervisor operation) {
+        Supervisor last = operations.removeLast();
         if (last.slot != operation.slot) {
             operations.set(operation.slot, last);
             last.slot = operation.slot;
         }
-        operation.slot = NO_SLOT;
     }
 
     /** Under this lock no operation can end, and so none is used again for another call. */
     public synchronized List<Unfinished> list() {
-        return operations.stream().map(Operation::describeUnfinished).toList();
+        return operations.stream().map(Supervisor::describe).toList();
     }
 }

@@ -4,6 +4,7 @@ import io.ccl4j.CclException;
 import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Work;
 import io.ccl4j.internal.control.Failures;
+import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.ErrorText;
 import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.Wait;
@@ -11,95 +12,123 @@ import io.ccl4j.spi.Task.Progress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The side of an {@link Operation} that its user sees: waiting for it, and its outcome.
- *
- * <p>An operation that only waits for its partner is not polled. The thread that awaits it, and the progress thread,
- * both sleep until the link {@linkplain #wake() wakes} them, so thousands of waiting receives cost nothing.
+ * One run of an {@link Operation} that several threads may see. It lets them poll that one at a time, and keeps the
+ * outcome. Once it has ended it leaves the operation alone, which may by then be carrying out another call.
  */
-abstract class WorkHandle implements Work, Wait.Wakeable {
-    /** How long a thread sleeps at most, after which it looks at the operation's deadline. */
-    private static final long LONGEST_SLEEP_NANOS = TimeUnit.SECONDS.toNanos(1);
-
-    protected final OperationTracker tracker;
-
+public final class WorkHandle extends Awaited implements Work {
     /** Whether the progress thread has put it aside. Whoever clears this hands it back. */
     final AtomicBoolean putAside = new AtomicBoolean();
 
+    final Cancellation cancellation = new Cancellation();
+
+    private final Operation<?> operation;
+    private final OperationInfo info;
+    private final boolean cancellable;
+
+    /** Set by the thread that may touch the operation, which is at first the one that starts it. */
+    private final AtomicBoolean polling = new AtomicBoolean(true);
+
     private final AtomicInteger waiters = new AtomicInteger();
-    private final AtomicReference<@Nullable Thread> sleeper = new AtomicReference<>();
-    private boolean sleeperWatchesLinks;
 
     /** A {@link CclException} or a {@link CancellationException}, once it has ended without success. */
     private @Nullable RuntimeException thrown;
 
-    /** It is never set in a blocking operation that is used again, on which no caller has a handle. */
     private volatile boolean done;
+    private volatile @Nullable List<CompletableFuture<@Nullable Void>> futures;
 
-    private @Nullable List<CompletableFuture<@Nullable Void>> futures;
-
-    WorkHandle(OperationTracker tracker) {
-        this.tracker = tracker;
+    WorkHandle(Operation<?> operation) {
+        super(operation.tracker);
+        this.operation = operation;
+        info = operation.describe();
+        cancellable = operation.isCancellable();
     }
 
-    /** Whether this thread can poll it. If not, the progress thread does. */
-    protected abstract boolean canPollHere();
-
-    /** Has {@link #wake()} called when the operation is next worth polling. Returns false if that is now. */
-    abstract boolean tryWatch();
-
-    /** The time until the operation has to be polled again, whether or not it is woken. */
-    abstract long nanosToDeadline();
-
-    /** The ranks that it is waiting for, as far as another thread can find out. */
-    abstract List<Integer> awaitedNow();
-
-    /** Makes an engine's stream wait for the result, if the work is on a stream by now. */
-    abstract boolean tryOrder(long stream);
+    /** Called by the thread that has started the operation. From now on, others poll it too. */
+    void share() {
+        boolean canPoll = operation.canPollHere();
+        try {
+            if (canPoll && operation.poll() == Progress.DONE) return;
+        } finally {
+            polling.setRelease(false);
+        }
+        tracker.progressThread().add(this, canPoll);
+    }
 
     @Override
-    public final void await() {
+    public Progress poll() {
+        if (done) return Progress.DONE;
+        if (isPolledElsewhere() || !polling.compareAndSet(false, true)) return Progress.IDLE;
+        try {
+            return done ? Progress.DONE : operation.poll();
+        } finally {
+            polling.setRelease(false);
+        }
+    }
+
+    @Override
+    public boolean isPolledElsewhere() {
+        return !operation.canPollHere();
+    }
+
+    /** Asks the operation something while no thread polls. It is empty if that is ending, or a poll is stuck. */
+    private <T> Optional<T> betweenPolls(Supplier<T> question) {
+        Wait.Condition turn = Wait.isTrue(() -> polling.compareAndSet(false, true));
+        if (!Wait.uninterruptibly(turn, Clock.SYSTEM, TimeUnit.MILLISECONDS.toNanos(100))) return Optional.empty();
+        try {
+            return done || operation.isEnding() ? Optional.empty() : Optional.of(question.get());
+        } finally {
+            polling.setRelease(false);
+        }
+    }
+
+    // Waiting.
+
+    @Override
+    public void await() {
         await(Wait.FOREVER);
     }
 
     @Override
-    public final void await(Duration limit) {
+    public void await(Duration limit) {
         if (limit.isNegative()) throw new IllegalArgumentException("the limit " + limit + " is negative");
         if (await(TimeUnit.NANOSECONDS.convert(limit))) return;
-        List<Integer> ranks = awaitedNow();
+        List<Integer> ranks = betweenPolls(operation::awaited).orElse(List.of());
         String message = this + " is still running after " + ErrorText.duration(limit);
         throw new CclTimeoutException(message + tracker.control().members().inWorld(ranks), ranks);
     }
 
     private boolean await(long limitNanos) {
-        int polledHere = canPollHere() ? 1 : 0;
-        if (polledHere == 0) tracker.progressThread().hurry(null);
-        waiters.addAndGet(polledHere);
+        if (isPolledElsewhere()) {
+            tracker.progressThread().hurry(null);
+            return await(this, limitNanos);
+        }
+        waiters.incrementAndGet();
         try {
             return await(this, limitNanos);
         } finally {
-            waiters.addAndGet(-polledHere);
+            if (!done) waiters.decrementAndGet();
         }
     }
 
     /** Waits until the call is launched, since a stream can only wait for an event that has been recorded. */
     @Override
-    public final void awaitOn(long stream) {
-        await(
-                () -> {
-                    Progress progress = poll();
-                    return progress != Progress.DONE && tryOrder(stream) ? Progress.DONE : progress;
-                },
-                Wait.FOREVER);
+    public void awaitOn(long stream) {
+        Wait.Condition launched = () -> {
+            Progress progress = poll();
+            if (progress == Progress.DONE) return progress;
+            return betweenPolls(() -> operation.tryMakeWait(stream)).orElse(false) ? Progress.DONE : progress;
+        };
+        await(launched, Wait.FOREVER);
     }
 
     private boolean await(Wait.Condition condition, long limitNanos) {
@@ -112,94 +141,80 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
         return outcome == Wait.Outcome.DONE;
     }
 
-    /** Whether a thread that awaits it is polling it, so that the progress thread need not. */
-    final boolean isAwaited() {
-        return waiters.get() > 0;
-    }
-
-    // Sleeping.
-
     @Override
-    public final boolean isPolledElsewhere() {
-        return !canPollHere();
-    }
-
-    @Override
-    public final long beginSleep() {
-        if (!sleeper.compareAndSet(null, Thread.currentThread())) return 0;
-        sleeperWatchesLinks = canPollHere();
-        if (done || (sleeperWatchesLinks && !tryWatch())) {
-            sleeper.set(null);
-            return 0;
+    public boolean cancel() {
+        if (!done && cancellable) {
+            cancellation.askForUser();
+            wake();
+            Wait.Condition decided = () -> cancellation.isRefused() ? Progress.DONE : poll();
+            var _ = Wait.uninterruptibly(decided, tracker.clock(), Wait.FOREVER);
         }
-        if (!sleeperWatchesLinks) return LONGEST_SLEEP_NANOS;
-        tracker.progressThread().watch(tracker.control());
-        return Math.clamp(nanosToDeadline(), 1, LONGEST_SLEEP_NANOS);
+        return done && thrown instanceof CancellationException;
+    }
+
+    /** Whether it has ended, or a thread that awaits it is polling it. The progress thread then need not. */
+    boolean isAttended() {
+        return done || waiters.get() > 0;
     }
 
     @Override
-    public final void endSleep() {
-        if (sleeperWatchesLinks) tracker.progressThread().unwatch(tracker.control());
-        sleeper.set(null);
+    long watch() {
+        if (isPolledElsewhere()) return done ? 0 : Wait.FOREVER;
+        if (!polling.compareAndSet(false, true)) return 0;
+        try {
+            return done ? 0 : operation.watch();
+        } finally {
+            polling.setRelease(false);
+        }
     }
 
-    /** Has the operation polled again. Any thread may call, and it does not block. */
-    final void wake() {
-        LockSupport.unpark(sleeper.get());
-        if (putAside.get() && putAside.getAndSet(false))
-            tracker.progressThread().resume(this);
+    @Override
+    void wake() {
+        super.wake();
+        if (putAside.get() && putAside.getAndSet(false)) tracker.progressThread().resume(this);
     }
 
     // The outcome.
 
     /** A caller that asks may be waiting without polling, and then needs the progress thread. */
     @Override
-    public final boolean isDone() {
+    public boolean isDone() {
         if (!done) tracker.progressThread().hurry(null);
         return done;
     }
 
-    final boolean hasEnded() {
+    boolean hasEnded() {
         return done;
     }
 
-    final boolean isCancelled() {
-        return done && thrown instanceof CancellationException;
-    }
-
-    final void setOutcome(@Nullable RuntimeException failure) {
-        thrown = failure;
-    }
-
-    /** Shows the outcome to all who wait. Nothing here throws. */
-    final void publishOutcome() {
-        List<CompletableFuture<@Nullable Void>> waiting;
-        synchronized (this) {
-            done = true;
-            waiting = futures;
-            futures = null;
-        }
+    /** Shows the outcome, which is null for a success, to all who wait. Nothing here throws. */
+    void end(@Nullable RuntimeException outcome) {
+        thrown = outcome;
+        done = true;
         wake();
-        // Completing a future runs the user's code, which must not hold up the thread that polls.
-        if (waiting != null) {
-            Log.ifFails("A future was not completed", () -> {
-                for (CompletableFuture<@Nullable Void> future : waiting)
-                    Thread.startVirtualThread(() -> complete(future));
-            });
-        }
+        if (futures != null) Log.ifFails("A future was not completed", this::completeFutures);
     }
 
     @Override
-    public final synchronized CompletableFuture<?> toFuture() {
+    public CompletableFuture<?> toFuture() {
         var future = new WorkFuture<@Nullable Void>(this);
-        if (done) {
-            complete(future);
-        } else {
-            if (futures == null) futures = new ArrayList<>(1);
-            futures.add(future);
-            tracker.progressThread().hurry(null);
-        }
+        if (!done) addFuture(future);
+        if (isDone()) complete(future);
         return future;
+    }
+
+    private synchronized void addFuture(CompletableFuture<@Nullable Void> future) {
+        List<CompletableFuture<@Nullable Void>> waiting = futures;
+        if (waiting == null) waiting = new ArrayList<>(1);
+        waiting.add(future);
+        futures = waiting;
+    }
+
+    /** Completing a future runs the user's code, which must not hold up the thread that polls. */
+    private synchronized void completeFutures() {
+        List<CompletableFuture<@Nullable Void>> waiting = futures;
+        futures = null;
+        if (waiting != null) waiting.forEach(future -> Thread.startVirtualThread(() -> complete(future)));
     }
 
     private void complete(CompletableFuture<@Nullable Void> future) {
@@ -207,8 +222,13 @@ abstract class WorkHandle implements Work, Wait.Wakeable {
         else future.completeExceptionally(thrown);
     }
 
-    final void requireSuccess() {
+    void requireSuccess() {
         if (thrown instanceof CancellationException) throw new CancellationException(thrown.getMessage());
         if (thrown != null) throw Failures.restate("", thrown);
+    }
+
+    @Override
+    public String toString() {
+        return info.toString();
     }
 }

@@ -28,7 +28,7 @@ final class CollectiveOperation<C extends Call> extends DeviceOperation<C> {
     private final GroupCall launch;
     private Stage stage = Stage.AWAITING_TURN;
     private @Nullable Task messages;
-    private long proposal;
+    private final Tickets.Ticket proposal = new Tickets.Ticket();
 
     CollectiveOperation(DeviceDispatcher dispatcher, C call, GroupCall launch) {
         super(dispatcher, call);
@@ -90,8 +90,8 @@ final class CollectiveOperation<C extends Call> extends DeviceOperation<C> {
     private Progress awaitArrival() {
         Progress progress = advanceMessages();
         if (progress != Progress.DONE) return progress;
-        proposal = queue.propose();
-        messages = dispatcher.control.agreeOnMaximum(proposal);
+        queue.propose(proposal);
+        messages = dispatcher.control.agreeOnMaximum(proposal.number());
         return moveTo(Stage.ORDERING);
     }
 
@@ -125,8 +125,7 @@ final class CollectiveOperation<C extends Call> extends DeviceOperation<C> {
 
     @Override
     void closeProposals() {
-        if (proposal != 0) queue.close(proposal);
-        proposal = 0;
+        if (proposal.isOut()) queue.close(proposal);
     }
 
     @Override

@@ -21,7 +21,7 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     final LaunchQueue queue;
     private final List<DeviceCall> parts = new ArrayList<>(1);
     private boolean checked;
-    private long ticket = SubmissionOrder.NO_TICKET;
+    private final Tickets.Ticket ticket = new Tickets.Ticket();
     private boolean negotiated;
     private int finished;
 
@@ -53,12 +53,11 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     }
 
     final void takeTicket() {
-        ticket = dispatcher.device.submissions.takeTicket(checked);
+        dispatcher.device.submissions.handOut(ticket, checked);
     }
 
     final void giveTicketBack() {
-        if (ticket != SubmissionOrder.NO_TICKET) dispatcher.device.submissions.giveBack(ticket);
-        ticket = SubmissionOrder.NO_TICKET;
+        if (ticket.isOut()) dispatcher.device.submissions.takeBack(ticket, checked);
     }
 
     /** See {@link SubmissionOrder}. */

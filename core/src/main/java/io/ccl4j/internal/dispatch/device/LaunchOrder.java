@@ -21,18 +21,18 @@ final class LaunchOrder {
         }
     }
 
-    private final NavigableSet<Long> proposals = new TreeSet<>();
+    private final Tickets proposals = new Tickets();
     private final Queue<Scheduled> scheduled = new PriorityQueue<>();
     private long clock;
 
-    long propose() {
-        proposals.add(++clock);
-        return clock;
+    /** The ticket's number is then the time that this device proposes. */
+    void propose(Tickets.Ticket proposal) {
+        proposals.handOut(proposal, ++clock);
     }
 
     /** The calls for which this time was proposed have all been scheduled, or never will be. */
-    void close(long proposal) {
-        proposals.remove(proposal);
+    void close(Tickets.Ticket proposal) {
+        if (proposal.isOut()) proposals.takeBack(proposal);
     }
 
     /** {@code tieBreak} is equal on all ranks of the call, and differs from call to call. */
@@ -50,11 +50,11 @@ final class LaunchOrder {
     @Nullable
     DeviceCall poll() {
         Scheduled next = scheduled.peek();
-        if (next == null || (!proposals.isEmpty() && proposals.first() <= next.time)) return null;
+        if (next == null || proposals.lowest() <= next.time) return null;
         return scheduled.remove().call;
     }
 
     boolean isEmpty() {
-        return proposals.isEmpty() && scheduled.isEmpty();
+        return proposals.lowest() == Tickets.NONE && scheduled.isEmpty();
     }
 }

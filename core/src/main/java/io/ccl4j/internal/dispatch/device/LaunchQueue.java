@@ -89,9 +89,9 @@ final class LaunchQueue {
         attemptsToForgo = ATTEMPTS_FORGONE;
     }
 
-    synchronized long propose() {
+    synchronized void propose(Tickets.Ticket proposal) {
         contended = true;
-        return order.propose();
+        order.propose(proposal);
     }
 
     synchronized void schedule(DeviceCall call, long time, long tieBreak) {
@@ -99,7 +99,7 @@ final class LaunchQueue {
     }
 
     /** Ends a proposal, after its calls have been scheduled or given up. */
-    synchronized void close(long proposal) {
+    synchronized void close(Tickets.Ticket proposal) {
         order.close(proposal);
         if (order.isEmpty()) contended = false;
     }

@@ -1,7 +1,6 @@
 package io.ccl4j.internal.dispatch.device;
 
-import java.util.NavigableSet;
-import java.util.TreeSet;
+
 
 /**
  * Keeps the place of an <em>unchecked</em> call among one device's others. The ranks of such a call do not talk before
@@ -12,34 +11,28 @@ import java.util.TreeSet;
  * since its thread submits nothing meanwhile.
  */
 final class SubmissionOrder {
-    /** Stands for the ticket of a call that has none, and comes after all that have. */
-    static final long NO_TICKET = Long.MAX_VALUE;
-
-    private final NavigableSet<Long> open = new TreeSet<>();
-    private final NavigableSet<Long> unchecked = new TreeSet<>();
+    private final Tickets checked = new Tickets();
+    private final Tickets unchecked = new Tickets();
     private long tickets;
-    private volatile long firstOpen = NO_TICKET;
-    private volatile long firstUnchecked = NO_TICKET;
+    private volatile long lowest = Tickets.NONE;
+    private volatile long lowestUnchecked = Tickets.NONE;
 
-    synchronized long takeTicket(boolean checked) {
-        open.add(++tickets);
-        if (!checked) unchecked.add(tickets);
-        publish();
-        return tickets;
-    }
-
-    synchronized void giveBack(long ticket) {
-        open.remove(ticket);
-        unchecked.remove(ticket);
+    synchronized void handOut(Tickets.Ticket ticket, boolean isChecked) {
+        (isChecked ? checked : unchecked).handOut(ticket, ++tickets);
         publish();
     }
 
-    boolean mayEnterQueue(long ticket, boolean checked) {
-        return (checked ? firstUnchecked : firstOpen) >= ticket;
+    synchronized void takeBack(Tickets.Ticket ticket, boolean isChecked) {
+        (isChecked ? checked : unchecked).takeBack(ticket);
+        publish();
+    }
+
+    boolean mayEnterQueue(Tickets.Ticket ticket, boolean isChecked) {
+        return (isChecked ? lowestUnchecked : lowest) >= ticket.number();
     }
 
     private void publish() {
-        firstOpen = open.isEmpty() ? NO_TICKET : open.first();
-        firstUnchecked = unchecked.isEmpty() ? NO_TICKET : unchecked.first();
+        if (lowestUnchecked != unchecked.lowest()) lowestUnchecked = unchecked.lowest();
+        lowest = Math.min(checked.lowest(), unchecked.lowest());
     }
 }

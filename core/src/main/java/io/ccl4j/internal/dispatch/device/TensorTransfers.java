@@ -11,8 +11,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A send, a receive, a list of them or a batch, on an accelerator. */
 final class TensorTransfers extends TransferOperation<TransferCall> {
-    /** The call that is attempted in {@link Lockstep}. A blocking operation uses it again and again. */
-    private @Nullable DeviceTransfers direct;
+    // A plain send or receive uses these again and again.
+    private @Nullable PeerMessages onlyMessage;
+    private @Nullable DeviceTransfers onlyLaunch;
 
     private @Nullable Lockstep attempted;
 
@@ -39,11 +40,18 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
     private boolean tryAttempt(Transfer transfer) {
         Lockstep lockstep = dispatcher.lockstep(transfer.peer());
         if (!lockstep.isExpected() || !mayEnterQueue() || mayOvertake(transfer, lockstep)) return false;
-        if (direct == null) direct = new DeviceTransfers(dispatcher, call, call.transfers(), false);
-        add(direct, dispatcher.streamFor(transfer.peer()));
-        if (queue.tryAttempt(direct)) attempted = lockstep;
+        DeviceTransfers launch = launchOf(call.transfers(), false);
+        add(launch, dispatcher.streamFor(transfer.peer()));
+        if (queue.tryAttempt(launch)) attempted = lockstep;
         else removeLaunches();
         return attempted != null;
+    }
+
+    @Override
+    DeviceTransfers launchOf(List<Transfer> transfers, boolean batched) {
+        if (batched || call.transfers().size() > 1) return super.launchOf(transfers, batched);
+        if (onlyLaunch == null) onlyLaunch = super.launchOf(call.transfers(), false);
+        return onlyLaunch;
     }
 
     private boolean mayOvertake(Transfer transfer, Lockstep lockstep) {
@@ -56,9 +64,13 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
         List<Transfer> transfers = call.transfers();
         if (call.isBatch()) {
             announceBatch(transfers);
-            return;
+        } else if (transfers.size() > 1) {
+            transfers.forEach(transfer -> announce(transfer, newMessages(false, false)));
+        } else {
+            if (onlyMessage == null) onlyMessage = new PeerMessages(this, false, false);
+            pending.add(onlyMessage);
+            announce(transfers.get(0), onlyMessage);
         }
-        for (int i = 0; i < transfers.size(); i++) announce(transfers.get(i), newMessages(false, false));
     }
 
     private void announceBatch(List<Transfer> transfers) {
@@ -88,13 +100,13 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
     @Override
     Progress negotiate() {
         Lockstep lockstep = attempted;
-        if (lockstep == null || direct == null) return advancePending(!call.isBatch());
-        if (direct.isOnStream()) {
+        if (lockstep == null || onlyLaunch == null) return advancePending(!call.isBatch());
+        if (onlyLaunch.isOnStream()) {
             attempted = null;
             lockstep.onSuccess();
             return Progress.DONE;
         }
-        if (direct.failedAttempt() == null) return Progress.IDLE;
+        if (onlyLaunch.failedAttempt() == null) return Progress.IDLE;
         attempted = null;
         lockstep.onFailure();
         removeLaunches();

@@ -1,5 +1,6 @@
 package io.ccl4j.internal.dispatch.device;
 
+import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.dispatch.DeadlockCheck;
@@ -27,6 +28,7 @@ abstract class TransferOperation<C extends Call> extends DeviceOperation<C> {
     final void beginTransfers() {
         begin(true);
         deadlock.reset();
+        hasMatched = false;
         if (call.isAsync()) takeTicket();
     }
 
@@ -42,6 +44,12 @@ abstract class TransferOperation<C extends Call> extends DeviceOperation<C> {
 
     final void onMatch() {
         hasMatched = true;
+        deadlock.onMatch();
+    }
+
+    /** The call in the launch queue for matched messages with one peer. */
+    DeviceTransfers launchOf(List<Transfer> transfers, boolean batched) {
+        return new DeviceTransfers(dispatcher, call, transfers, batched);
     }
 
     /** With {@code inOrder}, no message can be matched before those ahead of it, so only the first is looked at. */

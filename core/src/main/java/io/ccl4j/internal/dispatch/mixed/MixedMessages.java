@@ -48,8 +48,7 @@ final class MixedMessages implements Task {
             View view = each.view();
             unmatched.add(new Announced(
                     each,
-                    matching.announce(
-                            each.isSend(), each.peer(), topic, tag, call.signatureOf(view), view.byteSize())));
+                    matching.announce(matching.newMessage(), each.isSend(), each.peer(), topic, tag, call.signatureOf(view), view.byteSize())));
         }
     }
 

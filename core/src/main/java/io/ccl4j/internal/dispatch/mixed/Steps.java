@@ -1,5 +1,6 @@
 package io.ccl4j.internal.dispatch.mixed;
 
+import io.ccl4j.internal.op.WorkHandle;
 import io.ccl4j.CclException;
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.call.CallMode;
@@ -33,7 +34,7 @@ final class Steps {
     private final MixedDispatcher dispatcher;
     private final Call call;
     private final List<CompletableFuture<?>> copies = new ArrayList<>();
-    private final Set<Operation<?>> inIsland = new HashSet<>();
+    private final Set<WorkHandle> inIsland = new HashSet<>();
     private final Set<MemoryScope> scopes = ConcurrentHashMap.newKeySet();
 
     Steps(MixedDispatcher dispatcher, Call call) {
@@ -100,16 +101,16 @@ final class Steps {
     }
 
     private Task start(Operation<?> operation, List<Integer> ranks) {
-        inIsland.add(operation);
-        var _ = operation.run();
+        WorkHandle work = operation.runShared();
+        inIsland.add(work);
         int self = dispatcher.control.members().rank();
         return new Polled(
                 () -> {
-                    Task.Progress progress = operation.poll();
+                    Task.Progress progress = work.poll();
                     if (progress != Task.Progress.DONE) return progress;
-                    inIsland.remove(operation);
+                    inIsland.remove(work);
                     try {
-                        operation.await();
+                        work.await();
                     } catch (CclException e) {
                         throw dispatcher.inWholeGroup(e);
                     }
@@ -120,7 +121,7 @@ final class Steps {
 
     /** Whether nothing is running any more. An operation of the island ends soon after that group has failed. */
     boolean haveEnded() {
-        inIsland.removeIf(operation -> operation.poll() == Task.Progress.DONE);
+        inIsland.removeIf(work -> work.poll() == Task.Progress.DONE);
         copies.removeIf(CompletableFuture::isDone);
         return inIsland.isEmpty() && copies.isEmpty();
     }
