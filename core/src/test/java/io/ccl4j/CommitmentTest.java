@@ -71,6 +71,48 @@ class CommitmentTest {
         }
     }
 
+    /** The receiver has sent its firm proposal, and the sender has yet to send its own. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aRankThatFailsAfterAFirmProposalLaunchesExactlyIfItsPeerDoes(boolean peerAgreesFirst) {
+        try (var cluster = new Cluster(2, false)) {
+            Cluster.Rank sender = cluster.rank(0);
+            Cluster.Rank failing = cluster.rank(1);
+            Work first = sender.world.async().send(sender.ints(0), 1);
+            failing.world.async().recv(failing.ints(0), 0).await();
+            first.await();
+            Tensor sent = sender.ints(7);
+            Cluster.Running send =
+                    Cluster.start(() -> sender.world.send(sent, 1)).waiting();
+            Gate senderStopped = sender.stop(send.thread());
+            Tensor received = failing.ints(0);
+            Cluster.Running recv =
+                    Cluster.start(() -> failing.world.recv(received, 0)).waiting();
+
+            if (peerAgreesFirst) {
+                Gate stopped = failing.stop(recv.thread());
+                var launching = new Gate();
+                sender.device.onNext("send", launching);
+                senderStopped.open();
+                launching.awaitReached();
+                failing.failGroup();
+                launching.open();
+                stopped.open();
+            } else {
+                failing.failGroup();
+                assertThat(recv.fails()).hasMessageContaining("interrupted");
+                senderStopped.open();
+                assertThat(send.fails()).hasMessageContaining("interrupted");
+            }
+
+            Cluster.await(() -> send.result().isDone() && recv.result().isDone());
+            cluster.closeIntact();
+            assertThat(sender.device.callers("send")).hasSize(peerAgreesFirst ? 2 : 1);
+            assertThat(failing.device.callers("recv")).hasSize(peerAgreesFirst ? 2 : 1);
+            assertThat(received.toIntArray()).containsExactly(peerAgreesFirst ? 7 : 0);
+        }
+    }
+
     @Test
     void aRankThatFailsWhileTheIdOfACommunicatorIsBeingMadeKeepsEveryoneFromJoining() {
         try (var cluster = new Cluster(3, false)) {
@@ -169,6 +211,11 @@ class CommitmentTest {
                         .submit()
                         .await();
                 assertThat(passed.toIntArray()).containsExactly(i * size);
+                // Of these two proposals the first is firm, and the peer's may or may not be.
+                Work send = group.async().send(tensor.fill(-i), (group.rank() + 1) % size);
+                group.async().recv(passed, (group.rank() + size - 1) % size).await();
+                send.await();
+                assertThat(passed.toIntArray()).containsExactly(-i);
             }
         }
     }

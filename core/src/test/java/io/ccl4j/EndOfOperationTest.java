@@ -3,6 +3,7 @@ package io.ccl4j;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -25,6 +26,31 @@ class EndOfOperationTest {
         receiver.device.onNext("free", inFree);
         cluster.rank(1).world.send(cluster.rank(1).ints(1), 0);
         return work;
+    }
+
+    @Test
+    void workThatHasEndedLeavesTheNextCallAlone() {
+        try (var cluster = new Cluster(2, false)) {
+            Cluster.Rank receiver = cluster.rank(0);
+            Cluster.Rank sender = cluster.rank(1);
+            Tensor received = receiver.ints(0);
+            for (int tag = 1; tag < 20; tag += 2) {
+                Work send = sender.world.async().send(sender.ints(tag), 0, tag);
+                Work ended = receiver.world.async().recv(received, 1, tag);
+                ended.await();
+                send.await();
+                Work next = receiver.world.async().recv(received, 1, tag + 1);
+
+                assertThat(ended.cancel()).isFalse();
+                ended.await(Duration.ZERO);
+                assertThat(ended.toFuture()).isCompleted();
+                assertThat(ended.toString()).contains("with tag " + tag + " ");
+                assertThat(next.isDone()).isFalse();
+                sender.world.send(sender.ints(-tag), 0, tag + 1);
+                next.await();
+                assertThat(received.toIntArray()).containsExactly(-tag);
+            }
+        }
     }
 
     @Test
@@ -129,7 +155,7 @@ class EndOfOperationTest {
     }
 
     @Test
-    void theOperationThatBlockingCallsReuseKeepsNoTensorAlive() {
+    void theOperationThatCallsReuseKeepsNoTensorAlive() {
         try (var cluster = new Cluster(2, false)) {
             cluster.onAll(rank -> {
                 rank.world.allReduce(rank.ints(1));

@@ -15,7 +15,6 @@ import java.util.List;
 public abstract class Call {
     final ArgumentChecks checks;
 
-    
     private final MemoryScope memory = new MemoryScope();
     private CallMode mode;
     private StreamEvent after = StreamEvent.COMPLETED;
@@ -30,7 +29,7 @@ public abstract class Call {
     Call(ArgumentChecks checks, CallMode mode) {
         this.checks = checks;
         this.mode = mode;
-        }
+    }
 
     /** Comes before a call that has been released is filled in again. */
     @SuppressWarnings("ReferenceEquality") // The test only saves the collector's write barrier.

@@ -7,14 +7,15 @@ import io.ccl4j.internal.util.Wait;
 import io.ccl4j.transport.link.SpinLock;
 import java.time.Duration;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A fingerprint check that binds the ranks to launch. A vendor's call waits for every rank without a limit, so a rank
+ * An {@link Exchange}, mostly a fingerprint check, that binds the ranks to launch. A vendor's call waits for every rank without a limit, so a rank
  * that fails in the middle of the check cannot simply stop: a peer may have had all its messages, and be launching.
  *
  * <p>Each rank counts the checks that it has entered, with the whole group and with each peer. A rank that fails inside
@@ -35,7 +36,7 @@ final class Commitment implements ControlPlane.Attempt {
     private static final int GAVE_UP = 2;
     private static final int RELEASE = 3;
     private static final int KINDS = 4;
-    private static final int LANES = 4;
+    private static final long LANES = Lane.values().length + 1;
 
     private static final long RELEASED = 1;
 
@@ -43,10 +44,13 @@ final class Commitment implements ControlPlane.Attempt {
     private static final long PAUSE_NANOS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final LinkControlPlane control;
-    private final FingerprintCheck check;
-    private final int lane;
+
+    private final Lane lane;
     private final Clock clock;
     private final long graceNanos;
+
+    /** For each peer, an attempt that this rank has skipped, and whose message it has yet to drop. */
+    private final Map<Integer, Long> skipped = new ConcurrentHashMap<>();
 
     private final SpinLock lock = new SpinLock();
 
@@ -56,9 +60,6 @@ final class Commitment implements ControlPlane.Attempt {
 
     /** The attempt of the group that this rank declines. */
     private long declines;
-
-    /** For each peer, an attempt that this rank has skipped, and whose message it has yet to drop. */
-    private final Map<Integer, Long> skipped = new HashMap<>();
 
     private boolean hasLeft;
     private boolean open;
@@ -70,7 +71,8 @@ final class Commitment implements ControlPlane.Attempt {
     private long current;
 
     // These belong to the thread that polls the task.
-    private @Nullable CallFingerprint toStart;
+    private @Nullable Exchange exchange;
+    private boolean hasEntered;
     private int peer;
     private boolean binding;
     private boolean releaseAsked;
@@ -79,14 +81,13 @@ final class Commitment implements ControlPlane.Attempt {
     private long startedAt;
     private long lastActive;
 
-    /** A group has a commitment for its collectives, which is lane 0, and others for calls with one peer. */
-    Commitment(LinkControlPlane control, FingerprintCheck check, int lane, Duration timeout, Clock clock) {
+    Commitment(LinkControlPlane control, Lane lane, Duration timeout, Clock clock) {
         this.control = control;
-        this.check = check;
+
         this.lane = lane;
         this.clock = clock;
         graceNanos = Math.clamp(timeout.toNanos() / 4, TimeUnit.SECONDS.toNanos(1), TimeUnit.SECONDS.toNanos(3));
-        entered = new long[lane == 0 ? 1 : control.members().size()];
+        entered = new long[lane == Lane.GROUP ? 1 : control.members().size()];
         lastActive = clock.nanoTime();
     }
 
@@ -99,8 +100,9 @@ final class Commitment implements ControlPlane.Attempt {
         return COUNT + KINDS * (LANES - 1);
     }
 
-    Commitment start(CallFingerprint call, int with, boolean willing) {
-        toStart = call;
+    Commitment start(Exchange messages, int with, boolean willing) {
+        exchange = messages;
+        hasEntered = false;
         peer = with;
         binding = willing;
         releaseAsked = false;
@@ -113,7 +115,7 @@ final class Commitment implements ControlPlane.Attempt {
         if (ended) return Progress.DONE;
         Progress progress = Progress.DONE;
         try {
-            progress = toStart != null && !tryEnter(toStart) ? Progress.IDLE : advanceCheck();
+            progress = hasEntered || tryEnter() ? advanceCheck() : Progress.IDLE;
             return progress;
         } finally {
             ended = progress == Progress.DONE;
@@ -123,7 +125,7 @@ final class Commitment implements ControlPlane.Attempt {
 
     @Override
     public List<Integer> awaited() {
-        return toStart != null ? control.members().partners(peer) : check.awaited();
+        return hasEntered ? exchange().awaited() : control.members().partners(peer);
     }
 
     @Override
@@ -133,7 +135,7 @@ final class Commitment implements ControlPlane.Attempt {
 
     @Override
     public void askForRelease() {
-        if (releaseAsked || toStart != null) return;
+        if (releaseAsked || !hasEntered) return;
         releaseAsked = true;
         askPartners(peer, question(RELEASE));
     }
@@ -191,7 +193,7 @@ final class Commitment implements ControlPlane.Attempt {
 
     private boolean release(int member, long number) {
         if (entered[slot(member)] >= number) return declines == number;
-        if (lane == 0) {
+        if (lane == Lane.GROUP) {
             declines = number;
         } else {
             entered[member] = number;
@@ -200,19 +202,13 @@ final class Commitment implements ControlPlane.Attempt {
         return true;
     }
 
-    /** Drops the message of an attempt that this rank has skipped, if there is one. */
-    void discardSkipped(int member) {
-        Long number;
-        lock.lock();
-        try {
-            number = skipped.remove(member);
-        } finally {
-            lock.unlock();
-        }
-        if (number != null) check.discard(member, number);
+    /** The number of an attempt that this rank has skipped, if there is one. The caller drops its message. */
+    @Nullable
+    Long takeSkipped(int member) {
+        return skipped.isEmpty() ? null : skipped.remove(member);
     }
 
-    private boolean tryEnter(CallFingerprint call) {
+    private boolean tryEnter() {
         catchUpAfterPause();
         startedAt = lastActive;
         control.requireNotFailed(peer);
@@ -235,30 +231,29 @@ final class Commitment implements ControlPlane.Attempt {
             control.requirePresent(withdrawnPeer);
             return false;
         }
-        toStart = null;
-        check.startAttempt(call, peer, current, binding);
-        // A pause may have come just before the first message. This look costs no time, since the reply is still to
-        // come.
+        hasEntered = true;
+        exchange().open(peer, current, binding);
+        // A pause may have come just before the first message. This look is free, since the reply is still to come.
         catchUpAfterPause();
         polls = 0;
         return true;
     }
 
     private Progress advanceCheck() {
-        Progress progress = check.advance();
+        Progress progress = exchange().advance();
         if (progress != Progress.DONE) {
             if (polls < Wait.SPINS) polls++;
             if (releaseAsked && binding && isReleased()) {
                 binding = false;
                 if (peer == ControlPlane.ALL) return Progress.MOVED;
-                check.abandon();
+                exchange().abandon();
                 return Progress.DONE;
             }
             CclException failure = heldBack;
             if (failure != null && shouldAbandon()) throw failure;
             return progress;
         }
-        if (check.takeDeclined()) binding = false;
+        if (exchange().takeDeclined()) binding = false;
         if (!binding) return progress;
         // All have agreed. A partner that has failed since will still launch, unless it has died or given up.
         if (mayHaveKeptPartnersWaiting()) catchUpAfterPause();
@@ -301,6 +296,7 @@ final class Commitment implements ControlPlane.Attempt {
         lock.lock();
         try {
             open = false;
+            if (lane == Lane.FIRM && !binding) entered[peer]--;
             failure = heldBack;
         } finally {
             lock.unlock();
@@ -320,11 +316,16 @@ final class Commitment implements ControlPlane.Attempt {
     }
 
     /** A question about the latest check, which has one number on all the ranks that have entered it. */
+    @SuppressWarnings("EnumOrdinal") // The order of the lanes is part of the link protocol.
     private long question(int kind) {
-        return kind + KINDS * (lane + (kind == COUNT ? 0 : LANES * current));
+        return kind + KINDS * (lane.ordinal() + (kind == COUNT ? 0 : LANES * current));
+    }
+
+    private Exchange exchange() {
+        return Objects.requireNonNull(exchange);
     }
 
     private int slot(int member) {
-        return lane == 0 ? 0 : member;
+        return lane == Lane.GROUP ? 0 : member;
     }
 }

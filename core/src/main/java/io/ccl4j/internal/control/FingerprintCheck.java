@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * long as its sender has met no other signature, so in the end all ranks know of a mismatch or none does. A rank beyond
  * the largest power of two goes through a proxy below it. The calls are exchanged in words only after a mismatch.
  */
-final class FingerprintCheck implements Task {
+final class FingerprintCheck implements Exchange {
     private static final CallFingerprint NONE = CallFingerprint.of("nothing", Map.of());
 
     /** The bit of a signature which says that its sender, or a rank that it has heard from, declines an attempt. */
@@ -92,29 +92,31 @@ final class FingerprintCheck implements Task {
                 fingerprint, with, fingerprint.splitBalance() << 1 | (fingerprint.hasEvenSplits() ? 1 : 0));
     }
 
-    /** Like {@link #start}, for the attempt with this number. Attempts of a pair may be skipped, so it is their tag. */
-    void startAttempt(CallFingerprint fingerprint, int with, long number, boolean willing) {
-        tag = topic == Topic.PAIR_ATTEMPTS ? (int) number : 0;
-        declined = !willing;
-        var _ = start(fingerprint, with);
+    /** This check, which will compare the call once it is opened. */
+    Exchange of(CallFingerprint fingerprint) {
+        call = fingerprint;
+        return this;
     }
 
-    /** Whether a rank has declined the attempt that has just ended. */
-    boolean takeDeclined() {
+    /** Attempts of a pair may be skipped, so their number is their tag. */
+    @Override
+    public void open(int with, long number, boolean willing) {
+        tag = topic == Topic.PAIR_ATTEMPTS ? (int) number : 0;
+        declined = !willing;
+        var _ = start(call, with);
+    }
+
+    @Override
+    public boolean takeDeclined() {
         boolean was = declined;
         declined = false;
         return was;
     }
 
-    /** Stops waiting for a peer that has skipped the attempt. */
-    void abandon() {
+    @Override
+    public void abandon() {
         var _ = links.linkGroup.cancel(List.of(received));
         call = NONE;
-    }
-
-    /** Takes and drops the peer's message for an attempt that this rank has skipped. */
-    void discard(int from, long number) {
-        links.recvSignature(new LinkMessage(links), from, topic, (int) number);
     }
 
     /** The greatest of the ranks' numbers, once {@link #startWithWord} has succeeded. */

@@ -27,9 +27,14 @@ public final class LinkControlPlane implements ControlPlane {
     private final long uniqueId;
     private final FingerprintCheck check;
     private final FingerprintCheck pairCheck;
+    private final FingerprintCheck attemptCheck;
     private final Clock clock;
     private final AtomicLong collectives = new AtomicLong();
-    /** By lane: for the whole group, for matched messages, and for attempts with one peer. */
+    private final Commitment ofGroup;
+    private final Commitment ordered;
+    private final Commitment attempted;
+
+    /** In the order of their lanes. */
     private final List<Commitment> commitments;
 
     private final Matching matching;
@@ -51,11 +56,13 @@ public final class LinkControlPlane implements ControlPlane {
         shrinkVote = new GroupLinks(endpoint.open(voteId, members.worldRanks(), (_, _) -> 0), members);
         check = new FingerprintCheck(links, Topic.COLLECTIVE_CHECK);
         pairCheck = new FingerprintCheck(links, Topic.PAIR_CHECK);
-        commitments = List.of(
-                new Commitment(this, check, 0, timeout, clock),
-                new Commitment(this, pairCheck, 1, timeout, clock),
-                new Commitment(this, new FingerprintCheck(links, Topic.PAIR_ATTEMPTS), 2, timeout, clock));
-        matching = new Matching(links, commitments.get(2), Commitment.spareQuestion());
+        attemptCheck = new FingerprintCheck(links, Topic.PAIR_ATTEMPTS);
+        ofGroup = new Commitment(this, Lane.GROUP, timeout, clock);
+        ordered = new Commitment(this, Lane.ORDERED, timeout, clock);
+        attempted = new Commitment(this, Lane.ATTEMPTED, timeout, clock);
+        var firm = new Commitment(this, Lane.FIRM, timeout, clock);
+        commitments = List.of(ofGroup, ordered, attempted, firm);
+        matching = new Matching(links, attempted, firm, Commitment.spareQuestion());
         loans = new GroupLoans(this, check, endpoint.mappedMemory());
     }
 
@@ -101,12 +108,14 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public Task commit(CallFingerprint call, int peer) {
-        return commitments.get(peer == ALL ? 0 : 1).start(call, peer, true);
+        return peer == ALL ? ofGroup.start(check.of(call), ALL, true) : ordered.start(pairCheck.of(call), peer, true);
     }
 
     @Override
     public Attempt attempt(CallFingerprint call, int peer, boolean willing) {
-        return commitments.get(peer == ALL ? 0 : 2).start(call, peer, willing);
+        return peer == ALL
+                ? ofGroup.start(check.of(call), ALL, willing)
+                : attempted.start(attemptCheck.of(call), peer, willing);
     }
 
     @Override

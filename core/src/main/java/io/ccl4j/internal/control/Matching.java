@@ -1,7 +1,6 @@
 package io.ccl4j.internal.control;
 
 import io.ccl4j.MismatchException;
-import io.ccl4j.spi.Task;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +15,7 @@ public final class Matching {
 
     private final GroupLinks links;
     private final Commitment attempts;
+    private final Commitment firm;
     private final long question;
 
     /** The message that the group's only thread has long been waiting for, in a blocking call. */
@@ -23,9 +23,10 @@ public final class Matching {
 
     private record Blocked(LinkMessage message, boolean isSend, int tag) {}
 
-    Matching(GroupLinks links, Commitment attempts, long question) {
+    Matching(GroupLinks links, Commitment attempts, Commitment firm, long question) {
         this.links = links;
         this.attempts = attempts;
+        this.firm = firm;
         this.question = question;
     }
 
@@ -56,8 +57,14 @@ public final class Matching {
     }
 
     public void sendProposal(LinkMessage through, int to, long id, long value) {
-        attempts.discardSkipped(to);
+        Long skipped = attempts.takeSkipped(to);
+        if (skipped != null) links.recvSignature(newMessage(), to, Topic.PAIR_ATTEMPTS, skipped.intValue());
         links.post(through, true, to, Topic.PROPOSALS.linkTag((int) id), value, MemorySegment.NULL, 0);
+    }
+
+    /** Like {@link ControlPlane#commit}, with proposals as the messages. The peer declines unless its own is firm too. */
+    public ControlPlane.Attempt commitBy(Exchange proposals, int peer) {
+        return firm.start(proposals, peer, true);
     }
 
     /**

@@ -1,7 +1,7 @@
 package io.ccl4j.internal.dispatch;
 
-import io.ccl4j.internal.op.WorkHandle;
 import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.op.WorkHandle;
 import io.ccl4j.spi.Task.Progress;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;

@@ -100,7 +100,8 @@ public final class Group {
     public Operation<CollectiveCall> collective(CallMode mode) {
         tracker.requireUsable();
         Operation<CollectiveCall> spare = spareCollective.take();
-        if (spare == null) return dispatcher.operationFor(new CollectiveCall(checks, mode)).reusedThrough(spareCollective);
+        if (spare == null)
+            return dispatcher.operationFor(new CollectiveCall(checks, mode)).reusedThrough(spareCollective);
         spare.call().setMode(mode);
         return spare;
     }
@@ -109,7 +110,8 @@ public final class Group {
     public Operation<TransferCall> transfer(CallMode mode) {
         tracker.requireUsable();
         Operation<TransferCall> spare = spareTransfer.take();
-        if (spare == null) return dispatcher.operationFor(new TransferCall(checks, mode)).reusedThrough(spareTransfer);
+        if (spare == null)
+            return dispatcher.operationFor(new TransferCall(checks, mode)).reusedThrough(spareTransfer);
         spare.call().setMode(mode);
         return spare;
     }

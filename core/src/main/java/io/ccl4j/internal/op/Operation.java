@@ -1,16 +1,11 @@
 package io.ccl4j.internal.op;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
-
 import io.ccl4j.CclException;
-import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Work;
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.control.Failures;
 import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.tensor.Block;
-import io.ccl4j.internal.util.Clock;
-import io.ccl4j.internal.util.ErrorText;
 import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.internal.util.Spare;
@@ -18,13 +13,7 @@ import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Task.Progress;
 import java.lang.System.Logger.Level;
 import java.util.List;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**

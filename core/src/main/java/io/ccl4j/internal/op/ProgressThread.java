@@ -1,7 +1,5 @@
 package io.ccl4j.internal.op;
 
-import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.Log;
@@ -19,7 +17,9 @@ import java.util.Queue;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A rank's thread for the operations that nobody is awaiting. It sleeps while there are none.
@@ -185,7 +185,7 @@ public final class ProgressThread implements AutoCloseable {
             byDeadline.remove(woken);
             unwatch(operation.tracker.control());
         }
-        
+
         return !operation.hasEnded() && running.add(new Entry(operation, entries++, now + PATIENCE_NANOS));
     }
 

@@ -171,7 +171,8 @@ public final class WorkHandle extends Awaited implements Work {
     @Override
     void wake() {
         super.wake();
-        if (putAside.get() && putAside.getAndSet(false)) tracker.progressThread().resume(this);
+        if (putAside.get() && putAside.getAndSet(false))
+            tracker.progressThread().resume(this);
     }
 
     // The outcome.

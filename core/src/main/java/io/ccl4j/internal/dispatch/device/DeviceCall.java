@@ -5,6 +5,7 @@ import io.ccl4j.NativeCallException;
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
+import io.ccl4j.internal.control.Exchange;
 import io.ccl4j.internal.dispatch.device.lowering.SingleRankCommunicator;
 import io.ccl4j.internal.dispatch.device.memory.StreamHandle;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
@@ -63,6 +64,7 @@ abstract class DeviceCall implements StreamHandle {
     private boolean mayBlock;
     private boolean staged;
     private boolean isAttempt;
+    private @Nullable Exchange firmProposal;
     private ControlPlane.@Nullable Attempt attempt;
     private @Nullable Task agreement;
     private State outcome = State.DROPPED;
@@ -132,6 +134,7 @@ abstract class DeviceCall implements StreamHandle {
         stream = on;
         staged = false;
         isAttempt = false;
+        firmProposal = null;
         attempt = null;
         agreement = null;
         checksWithoutPeer = 0;
@@ -143,6 +146,7 @@ abstract class DeviceCall implements StreamHandle {
     /** Makes a call whose attempt has failed ready to be scheduled. It keeps its scratch memory. */
     final void requeue() {
         isAttempt = false;
+        firmProposal = null;
         attempt = null;
         agreement = null;
         state.compareAndSet(State.RETURNED, State.QUEUED);
@@ -152,6 +156,11 @@ abstract class DeviceCall implements StreamHandle {
 
     final void makeAttempt() {
         isAttempt = true;
+    }
+
+    /** The call commits by a proposal, and is returned like a failed attempt if the peer declines that. */
+    final void commitBy(Exchange proposal) {
+        firmProposal = proposal;
     }
 
     /** Takes the call's turn. Tells whether what it will do may block the host, and so needs the device's thread. */
@@ -177,7 +186,6 @@ abstract class DeviceCall implements StreamHandle {
             if (agreement == null) {
                 if (dispatcher.tracker.failure() != null) return Progress.DONE;
                 stageOnce();
-                if (!isAttempt) startedAt = dispatcher.tracker.clock().nanoTime();
                 agreement = startAgreement();
             }
             Progress progress = agreement.advance();
@@ -186,7 +194,7 @@ abstract class DeviceCall implements StreamHandle {
                 outcome = State.RETURNED;
                 return Progress.DONE;
             }
-            if (attempt != null && progress == Progress.IDLE && shouldGiveWay()) attempt.askForRelease();
+            if (isAttempt && attempt != null && progress == Progress.IDLE && shouldGiveWay()) attempt.askForRelease();
             if (progress == Progress.IDLE && ++idlePolls % Wait.SPINS == 0) awaited = agreement.awaited();
             if (progress != Progress.DONE) return progress;
             outcome = State.LAUNCHING;
@@ -199,10 +207,10 @@ abstract class DeviceCall implements StreamHandle {
 
     /** The id of a new communicator travels before the commitment, after which nothing may wait for the links. */
     private Task startAgreement() {
-        if (isAttempt) {
-            attempt = control.attempt(Objects.requireNonNull(fingerprint()), peer, true);
-            return attempt;
-        }
+        if (isAttempt) attempt = control.attempt(Objects.requireNonNull(fingerprint()), peer, true);
+        else if (firmProposal != null) attempt = control.matching().commitBy(firmProposal, peer);
+        if (attempt != null) return attempt;
+        startedAt = dispatcher.tracker.clock().nanoTime();
         if (stream.isConnected() || control.members().size() == 1) return agree(true);
         return agree(false).then(stream::exchangeId).then(() -> agree(true));
     }

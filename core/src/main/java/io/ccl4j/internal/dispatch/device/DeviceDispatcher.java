@@ -166,6 +166,13 @@ public final class DeviceDispatcher implements Dispatcher {
         return known != null ? known : newPair(peer);
     }
 
+    /** Like {@link #streamFor}, but null until the communicator is there. */
+    @Nullable
+    CommStream connectedStreamFor(int peer) {
+        CommStream stream = factory.usesPairs() ? pairs.get(peer) : whole;
+        return stream != null && stream.isConnected() ? stream : null;
+    }
+
     private synchronized CommStream newPair(int peer) {
         CommStream pair = pairs.get(peer);
         if (pair == null) {

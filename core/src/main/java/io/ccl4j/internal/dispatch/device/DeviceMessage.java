@@ -5,7 +5,6 @@ import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.control.Matching;
 import io.ccl4j.internal.control.Topic;
 import io.ccl4j.spi.Task.Progress;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -34,7 +33,14 @@ final class DeviceMessage {
     void announce(Transfer next, Topic topic, int tag, long signature) {
         transfer = next;
         countUnmatchedSend(1);
-        matching.announce(own, next.isSend(), next.peer(), topic, tag, signature, next.view().byteSize());
+        matching.announce(
+                own,
+                next.isSend(),
+                next.peer(),
+                topic,
+                tag,
+                signature,
+                next.view().byteSize());
     }
 
     /** Polls the announcement. Once it has met its partner, {@link #onMatch()} follows. */
@@ -83,11 +89,8 @@ final class DeviceMessage {
         return own;
     }
 
-    List<Integer> awaited() {
-        return own.awaited();
-    }
-
     private void countUnmatchedSend(int change) {
-        if (transfer().isSend()) dispatcher.lockstep(transfer().peer()).unmatchedSends.addAndGet(change);
+        if (transfer().isSend())
+            dispatcher.lockstep(transfer().peer()).unmatchedSends.addAndGet(change);
     }
 }

@@ -1,9 +1,7 @@
 package io.ccl4j.internal.dispatch.device;
 
-import java.util.NavigableSet;
 import java.util.PriorityQueue;
 import java.util.Queue;
-import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**

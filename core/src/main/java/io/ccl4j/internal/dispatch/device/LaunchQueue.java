@@ -66,8 +66,19 @@ final class LaunchQueue {
         return true;
     }
 
+    /** Gives the call its turn at once, if no other has. Its proposal is the first in the order. Tells whether it has. */
+    boolean tryStartFirst(DeviceCall call) {
+        if (!tryTakeHead()) return false;
+        startWith(call);
+        return true;
+    }
+
     private boolean tryTakeEmptyQueue() {
-        if (contended || !busy.compareAndSet(false, true)) return false;
+        return !contended && tryTakeHead();
+    }
+
+    private boolean tryTakeHead() {
+        if (!busy.compareAndSet(false, true)) return false;
         if (head.get() == null) return true;
         busy.setRelease(false);
         return false;
@@ -89,9 +100,12 @@ final class LaunchQueue {
         attemptsToForgo = ATTEMPTS_FORGONE;
     }
 
-    synchronized void propose(Tickets.Ticket proposal) {
+    /** Returns true if the order was empty, so that no other call can take the head until the proposal is closed. */
+    synchronized boolean propose(Tickets.Ticket proposal) {
+        boolean isFirst = order.isEmpty();
         contended = true;
         order.propose(proposal);
+        return isFirst;
     }
 
     synchronized void schedule(DeviceCall call, long time, long tieBreak) {

@@ -3,6 +3,7 @@ package io.ccl4j.internal.dispatch.device;
 import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.control.Topic;
+import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
 import java.util.ArrayList;
 import java.util.List;
@@ -121,7 +122,6 @@ final class PeerMessages {
     }
 
     Stream<Integer> awaited() {
-        return Stream.concat(unmatched.stream(), open.stream().map(proposal -> proposal.messages.getFirst()))
-                .flatMap(message -> message.awaited().stream());
+        return Stream.<Task>concat(unmatched(), open.stream()).flatMap(each -> each.awaited().stream());
     }
 }

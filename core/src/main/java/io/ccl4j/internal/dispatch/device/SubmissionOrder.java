@@ -1,7 +1,5 @@
 package io.ccl4j.internal.dispatch.device;
 
-
-
 /**
  * Keeps the place of an <em>unchecked</em> call among one device's others. The ranks of such a call do not talk before
  * they launch it, so all that orders it is that they submit their calls in one order. It therefore enters the launch

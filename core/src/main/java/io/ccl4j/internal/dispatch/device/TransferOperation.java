@@ -1,7 +1,7 @@
 package io.ccl4j.internal.dispatch.device;
 
-import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.Call;
+import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.control.LinkMessage;
 import io.ccl4j.internal.dispatch.DeadlockCheck;
 import io.ccl4j.spi.Task.Progress;

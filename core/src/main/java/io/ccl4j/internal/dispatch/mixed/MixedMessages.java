@@ -48,7 +48,14 @@ final class MixedMessages implements Task {
             View view = each.view();
             unmatched.add(new Announced(
                     each,
-                    matching.announce(matching.newMessage(), each.isSend(), each.peer(), topic, tag, call.signatureOf(view), view.byteSize())));
+                    matching.announce(
+                            matching.newMessage(),
+                            each.isSend(),
+                            each.peer(),
+                            topic,
+                            tag,
+                            call.signatureOf(view),
+                            view.byteSize())));
         }
     }
 

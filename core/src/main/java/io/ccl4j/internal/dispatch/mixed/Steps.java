@@ -1,6 +1,5 @@
 package io.ccl4j.internal.dispatch.mixed;
 
-import io.ccl4j.internal.op.WorkHandle;
 import io.ccl4j.CclException;
 import io.ccl4j.internal.call.Call;
 import io.ccl4j.internal.call.CallMode;
@@ -9,6 +8,7 @@ import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
 import io.ccl4j.internal.dispatch.OffThread;
 import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.op.WorkHandle;
 import io.ccl4j.internal.tensor.Block;
 import io.ccl4j.internal.tensor.MemoryScope;
 import io.ccl4j.internal.util.PlatformThreads;
