@@ -1,5 +1,6 @@
 package io.ccl4j.internal.control;
 
+import io.ccl4j.transport.link.LinkGroup;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl4j.kernels.BulkCopy;
@@ -46,6 +47,9 @@ final class FingerprintCheck implements Exchange {
     private final int powerOfTwo;
     private final int rounds;
 
+    /** Whether its messages are a series in turns. A pair's plain checks have no common count, and words can be too many. */
+    private final boolean inTurns;
+
     /** The bytes of all ranks, with those of a proxy and of the rank behind it side by side. */
     private MemorySegment gathered = MemorySegment.NULL;
 
@@ -78,6 +82,8 @@ final class FingerprintCheck implements Exchange {
         size = links.size();
         powerOfTwo = Integer.highestOneBit(size);
         rounds = Integer.numberOfTrailingZeros(powerOfTwo);
+        inTurns = topic == Topic.PAIR_ATTEMPTS
+                || (topic == Topic.COLLECTIVE_CHECK && gatheredBytes(Long.BYTES) <= LinkGroup.MOST_IN_TURN);
     }
 
     /** How many bytes the check carries if each rank brings {@code bytes}. */
@@ -101,7 +107,7 @@ final class FingerprintCheck implements Exchange {
     /** Attempts of a pair may be skipped, so their number is their tag. */
     @Override
     public void open(int with, long number, boolean willing) {
-        tag = topic == Topic.PAIR_ATTEMPTS ? (int) number : 0;
+        if (topic == Topic.PAIR_ATTEMPTS) tag = (int) number;
         declined = !willing;
         var _ = start(call, with);
     }
@@ -167,6 +173,7 @@ final class FingerprintCheck implements Exchange {
             receive(0, 0);
             send(0, 0);
         } else {
+            tag++;
             step = powerOfTwo == size ? 0 : TO_PROXIES;
             postStep();
         }
@@ -242,13 +249,15 @@ final class FingerprintCheck implements Exchange {
     private void send(long offset, long bytes) {
         // After a mismatch the last send may still be under way, and its request cannot be used again.
         LinkMessage message = agreed ? sent : new LinkMessage(links);
-        long signature = hash | lastArrival.bits() | (declined ? DECLINED : 0);
-        links.linkGroup.send(message, partner, linkTag(), agreed ? signature : 0, gathered, offset, bytes);
+        long signature = agreed ? hash | lastArrival.bits() | (declined ? DECLINED : 0) : 0;
+        if (inTurns) links.linkGroup.sendInTurn(message, partner, linkTag(), signature, gathered, offset, bytes);
+        else links.linkGroup.send(message, partner, linkTag(), signature, gathered, offset, bytes);
     }
 
     private void receive(long offset, long bytes) {
         heard = true;
-        links.linkGroup.receive(received, partner, linkTag(), hash, gathered, offset, bytes);
+        if (inTurns) links.linkGroup.receiveInTurn(received, partner, linkTag(), hash, gathered, offset, bytes);
+        else links.linkGroup.receive(received, partner, linkTag(), hash, gathered, offset, bytes);
     }
 
     private long linkTag() {

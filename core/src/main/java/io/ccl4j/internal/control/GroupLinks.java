@@ -147,6 +147,13 @@ public final class GroupLinks implements HostLinks {
         linkGroup.receive(message, from, topic.linkTag(tag), 0, MemorySegment.NULL, 0, 0);
     }
 
+    /** Takes and forgets an empty message of a series. One that lies in a fastbox needs no poll for that. */
+    void dropInTurn(int from, Topic topic, int turn) {
+        var message = new LinkMessage(this);
+        message.ignoreSignatureBits(-1);
+        linkGroup.receiveInTurn(message, from, topic.linkTag(turn), 0, MemorySegment.NULL, 0, 0);
+    }
+
     Task sendBytes(int to, Topic topic, int tag, long signature, byte[] bytes) {
         return send(to, topic, tag, signature, MemorySegment.ofArray(bytes));
     }

@@ -19,7 +19,7 @@ import java.util.function.IntConsumer;
 /** The control plane of a group whose ranks all run ccl4j, and talk over its links. */
 public final class LinkControlPlane implements ControlPlane {
     /** The most bytes that a fingerprint check gathers from all ranks together. */
-    static final int MOST_GATHERED = 1 << 10;
+    static final int MOST_GATHERED = LinkGroup.MOST_IN_TURN;
 
     private static final CallFingerprint MAXIMUM = CallFingerprint.of("agreeing on an order", Map.of());
 

@@ -58,7 +58,7 @@ public final class Matching {
 
     public void sendProposal(LinkMessage through, int to, long id, long value) {
         Long skipped = attempts.takeSkipped(to);
-        if (skipped != null) links.recvSignature(newMessage(), to, Topic.PAIR_ATTEMPTS, skipped.intValue());
+        if (skipped != null) links.dropInTurn(to, Topic.PAIR_ATTEMPTS, skipped.intValue());
         links.post(through, true, to, Topic.PROPOSALS.linkTag((int) id), value, MemorySegment.NULL, 0);
     }
 

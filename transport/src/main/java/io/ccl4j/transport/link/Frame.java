@@ -47,6 +47,8 @@ final class Frame {
         CREDIT,
         /** The writer has begun to use {@code group}. {@code size} is 1 if the group is established. */
         JOIN,
+        /** After the message with {@code tag}, its series goes on in the fastbox with the number {@code size}. */
+        FASTBOX,
 
         // These kinds are control frames, which always go through the socket.
 

@@ -12,6 +12,7 @@ final class FrameRouter implements FrameHandler {
     private final MailboxTable mailboxes;
     private final Retractions retractions;
     private final LinkMapping mapping;
+    private final Fastboxes fastboxes;
     private final Liveness liveness;
     private @Nullable String peerReport;
 
@@ -21,12 +22,14 @@ final class FrameRouter implements FrameHandler {
             MailboxTable mailboxes,
             Retractions retractions,
             LinkMapping mapping,
+            Fastboxes fastboxes,
             Liveness liveness) {
         this.sender = sender;
         this.receiver = receiver;
         this.mailboxes = mailboxes;
         this.retractions = retractions;
         this.mapping = mapping;
+        this.fastboxes = fastboxes;
         this.liveness = liveness;
     }
 
@@ -59,6 +62,7 @@ final class FrameRouter implements FrameHandler {
             case MORE -> receiver.onMore(frame, payload, offset);
             case CREDIT -> sender.onCredit(frame.size);
             case JOIN -> mailboxes.onJoin(frame);
+            case FASTBOX -> fastboxes.onOpened(mailboxes.findReceiving(frame.group), frame);
             case LEAVE -> mailboxes.onLeave(frame, frame.copyPayload(payload, offset));
             case QUESTION -> mailboxes.onQuestion(frame);
             case ANSWER -> mailboxes.onAnswer(frame);

@@ -48,6 +48,12 @@ final class Inbound {
         return ring != null && ring.poll(handler);
     }
 
+    /** Whether the ring has handed over this many frames. Any thread may ask, and a no may be stale. */
+    boolean hasRead(long frames) {
+        Ring.Reader reader = ring;
+        return reader == null || reader.read() >= frames;
+    }
+
     /** Handles every frame that is in the ring now. It stops there even if the peer goes on writing. */
     void drainRing() {
         int frames = 0;
@@ -73,8 +79,11 @@ final class Inbound {
         ring = null;
         socket = null;
         if (reader != null) reader.close();
-        if (file != null) file.close();
         hangUp.accept(report);
+    }
+
+    void unmap() {
+        if (file != null) file.close();
     }
 
     /** A frame on the socket comes after all the frames that the peer had put in the ring before it. */

@@ -1,5 +1,6 @@
 package io.ccl4j.transport.link;
 
+import java.lang.foreign.MemorySegment;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl4j.transport.link.Frame.Kind;
@@ -37,6 +38,7 @@ final class Link {
     private final Receiver receiver;
     private final MailboxTable mailboxes;
     private final Retractions retractions;
+    private final Fastboxes fastboxes;
     private final FrameRouter router;
     private final StallMonitor stalls;
 
@@ -63,7 +65,8 @@ final class Link {
 
         mailboxes = new MailboxTable(this, sender, receiver, controls, endpoint.closedGroups());
         retractions = new Retractions(sender, receiver, controls);
-        router = new FrameRouter(sender, receiver, mailboxes, retractions, mapping, liveness);
+        fastboxes = new Fastboxes(sender);
+        router = new FrameRouter(sender, receiver, mailboxes, retractions, mapping, fastboxes, liveness);
         inbound = new Inbound(router, receiver);
         stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }
@@ -113,9 +116,28 @@ final class Link {
     }
 
     /** Stops reading once {@code request} is done, so that the next message can meet its receive and skip a copy. */
-    boolean poll(Request request) {
+    boolean poll(@Nullable Request request) {
         polledBy = Thread.currentThread().threadId();
         return pollFor(request);
+    }
+
+    /** Sends a message to a fastbox, which takes no lock. Tells whether it has. */
+    boolean trySend(Fastbox box, int turn, long signature, MemorySegment memory, long offset, long length) {
+        return box.tryWrite(turn, signature, memory, offset, length, sender.written());
+    }
+
+    void readRingUpTo(long frames) {
+        if (inbound.hasRead(frames)) return;
+        lock.lock();
+        try {
+            boolean moved = true;
+            while (moved && !inbound.hasRead(frames)) moved = inbound.readRing();
+            flush();
+        } catch (Throwable e) {
+            end(e);
+        } finally {
+            lock.unlock();
+        }
     }
 
     /** Polls for the requests whose owners sleep, unless another thread is reading the link anyway. */
@@ -192,6 +214,10 @@ final class Link {
         return query(true, () -> retractions.cancel(mailbox, requests));
     }
 
+    void tryOpenFastbox(Mailbox mailbox, long tag) {
+        if (fastboxes.mayBeFree()) locked(() -> fastboxes.tryOpen(mailbox, tag));
+    }
+
     void probe(Mailbox mailbox) {
         if (!mailbox.joinSent) locked(() -> join(mailbox));
     }
@@ -244,6 +270,7 @@ final class Link {
                 return;
             }
             outboundRing = ring;
+            if (ring != null) fastboxes.useOutbound(ring.memory());
             controls.use(socket);
             sender.use(ring == null ? socket : new Ring.Writer(ring.memory()));
         });
@@ -260,6 +287,7 @@ final class Link {
             boolean wanted = ended == null && !inbound.wasAccepted();
             if (wanted) inbound.accept(ring, hangUp);
             else if (ring != null) ring.close();
+            if (wanted && ring != null) fastboxes.useInbound(ring.memory());
             return wanted;
         } finally {
             lock.unlock();
@@ -363,6 +391,7 @@ final class Link {
             end(new Failure.Closed(), null);
             mailboxes.discardMessages();
             unexpected.free();
+            inbound.unmap();
         });
     }
 
@@ -491,6 +520,7 @@ final class Link {
                 sender.use(null);
                 controls.close();
                 inbound.close(report);
+                if (!fastboxes.areRead()) inbound.unmap();
                 mapping.close();
                 if (outboundRing != null) outboundRing.close();
                 var _ = connector.close();

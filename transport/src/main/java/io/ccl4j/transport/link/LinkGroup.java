@@ -1,5 +1,6 @@
 package io.ccl4j.transport.link;
 
+import java.util.Objects;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -20,6 +21,9 @@ public final class LinkGroup {
 
     /** As the lower half of a tag, it stands for every tag with the same upper half. */
     public static final long ANY_TAG = 0xffff_ffffL;
+
+    /** The most bytes in a message that is sent {@linkplain #sendInTurn in turn}. */
+    public static final int MOST_IN_TURN = 1 << 10;
 
     private final @Nullable Mailbox[] mailboxes;
     private final Membership membership;
@@ -67,6 +71,34 @@ public final class LinkGroup {
     }
 
     /**
+     * Like {@link #send}, and faster, for a series of small messages that two ranks exchange in turns. The upper half of
+     * the tag names the series, and the lower half is the turn, which rises. One thread at a time runs a series, and
+     * sends the message of a turn only when the peer needs none but the one before it any more.
+     */
+    public void sendInTurn(
+            Request request, int to, long tag, long signature, MemorySegment memory, long offset, long length) {
+        Objects.checkIndex(length, MOST_IN_TURN + 1L);
+        Mailbox mailbox = mailbox(to);
+        Fastbox box = mailbox.outboxes[Mailbox.kindOf(tag)];
+        if (box == null) {
+            if ((int) tag % Fastboxes.TURNS_PER_TRY == 0) mailbox.link.tryOpenFastbox(mailbox, tag);
+        } else if (mailbox.isOpen() && mailbox.link.trySend(box, (int) tag, signature, memory, offset, length)) {
+            return;
+        }
+        send(request, to, tag, signature, memory, offset, length);
+    }
+
+    /** Like {@link #receive}, for a message that is {@linkplain #sendInTurn sent in turn}. The caller keeps polling it. */
+    public void receiveInTurn(
+            Request request, int from, long tag, long signature, MemorySegment memory, long offset, long length) {
+        Mailbox mailbox = mailbox(from);
+        Fastbox box = mailbox.inboxes[Mailbox.kindOf(tag)];
+        request.start(mailbox, tag, signature, memory, offset, length);
+        if (box != null && box.takes((int) tag)) request.fastbox = box;
+        else mailbox.link.receive(mailbox, request);
+    }
+
+    /**
      * Like {@link #receive}, from whichever member has such a message, and the members take turns. The tag may end in
      * {@link #ANY_TAG}. Messages with a negative signature are passed over. It fails only when all other members have left.
      */
@@ -105,8 +137,13 @@ public final class LinkGroup {
      */
     public boolean cancel(List<? extends Request> requests) {
         Request first = requests.getFirst();
-        if (!first.isFromAny()) return first.mailbox().link.cancel(first.mailbox(), requests);
-        var _ = membership.anySource.failIfWaiting(first, new Failure.Cancelled());
+        if (first.isFromAny()) {
+            var _ = membership.anySource.failIfWaiting(first, new Failure.Cancelled());
+        } else if (first.fastbox == null) {
+            return first.mailbox().link.cancel(first.mailbox(), requests);
+        } else if (!first.isDone()) {
+            first.fail(new Failure.Cancelled());
+        }
         return true;
     }
 

@@ -5,10 +5,16 @@ import org.jspecify.annotations.Nullable;
 
 /** The state of one group on one link. Messages with equal tags match in order. Guarded by the link's lock. */
 final class Mailbox {
+    static final int KINDS = 16;
+
     final Link link;
     final long group;
     final Questions questions = new Questions();
     final PostedReceives posted = new PostedReceives();
+
+    // For each kind of tag, the fastbox of its series, if there is one. The thread that runs the series reads these.
+    final @Nullable Fastbox[] outboxes = new Fastbox[KINDS];
+    final @Nullable Fastbox[] inboxes = new Fastbox[KINDS];
 
     // The ends of this mailbox's chain in the link's UnexpectedMessages.
     long firstUnexpected = UnexpectedMessages.NONE;
@@ -18,7 +24,7 @@ final class Mailbox {
     boolean hasBuffered;
 
     /** Whether this rank has left the group. */
-    boolean left;
+    volatile boolean left;
 
     /** Whether this rank has written or queued its JOIN frame. Read without the lock, a stale false is harmless. */
     boolean joinSent;
@@ -42,6 +48,16 @@ final class Mailbox {
     Mailbox(Link link, long group) {
         this.link = link;
         this.group = group;
+    }
+
+    /** The upper half of a tag says what kind of message it is for. */
+    static int kindOf(long tag) {
+        return (int) (tag >>> 32) & (KINDS - 1);
+    }
+
+    /** Whether both ranks are still in the group, as far as this one knows. */
+    boolean isOpen() {
+        return !left && peerGone == null;
     }
 
     Membership membership() {

@@ -9,7 +9,6 @@ import org.jspecify.annotations.Nullable;
  * themselves, oldest first, so it makes no garbage and a match costs the same however many other tags are waiting.
  */
 final class PostedReceives {
-    private static final int KINDS = 16;
     private @Nullable Request[] firsts = new Request[1];
     private @Nullable Request[] lasts = new Request[1];
     private int size;
@@ -18,7 +17,7 @@ final class PostedReceives {
     private @Nullable Request newest;
 
     /** How many in the table have each kind of tag. A search for an absent kind skips the table, and so its cache misses. */
-    private final int[] sizeOfKind = new int[KINDS];
+    private final int[] sizeOfKind = new int[Mailbox.KINDS];
 
     boolean isEmpty() {
         return size == 0 && newest == null;
@@ -41,14 +40,14 @@ final class PostedReceives {
             receive.previous = last;
         }
         lasts[bucket] = receive;
-        sizeOfKind[kind(receive.tag)]++;
+        sizeOfKind[Mailbox.kindOf(receive.tag)]++;
         size++;
     }
 
     /** The oldest receive with this tag, or null. */
     @Nullable
     Request first(long tag) {
-        Request receive = sizeOfKind[kind(tag)] == 0 ? null : firsts[bucket(tag)];
+        Request receive = sizeOfKind[Mailbox.kindOf(tag)] == 0 ? null : firsts[bucket(tag)];
         while (receive != null && receive.tag != tag) receive = receive.next;
         return receive == null && newest != null && newest.tag == tag ? newest : receive;
     }
@@ -68,7 +67,7 @@ final class PostedReceives {
         else next.previous = previous;
         receive.previous = null;
         receive.next = null;
-        sizeOfKind[kind(receive.tag)]--;
+        sizeOfKind[Mailbox.kindOf(receive.tag)]--;
         size--;
     }
 
@@ -95,11 +94,6 @@ final class PostedReceives {
         firsts = moreFirsts;
         lasts = moreLasts;
         all.forEach(this::add);
-    }
-
-    /** The upper half of a tag says what kind of message it is for. */
-    private static int kind(long tag) {
-        return (int) (tag >>> 32) & (KINDS - 1);
     }
 
     private int bucket(long tag) {

@@ -60,6 +60,10 @@ public class Request {
     /** For a receive from any member, its group. */
     private @Nullable LinkGroup anyOf;
 
+    /** Where a receive finds its message, if not in the link's frames. Only the thread that polls touches such a one. */
+    @Nullable
+    Fastbox fastbox;
+
     private @Nullable Mailbox mailbox;
     private @Nullable MemorySegment memory;
     private long offset;
@@ -90,9 +94,29 @@ public class Request {
     public final boolean poll() {
         if (isDone()) return false;
         Mailbox known = mailbox;
-        return known != null
-                ? known.link.poll(this)
-                : Objects.requireNonNull(anyOf).pollAny(this);
+        if (known == null) return Objects.requireNonNull(anyOf).pollAny(this);
+        return fastbox == null ? known.link.poll(this) : pollFastbox(known, fastbox);
+    }
+
+    /** A message that the peer wrote before it left still arrives, and so do its earlier frames, which come first. */
+    private boolean pollFastbox(Mailbox from, Fastbox box) {
+        int turn = (int) tag;
+        Failure gone = from.peerGone;
+        try {
+            if (from.left) {
+                fail(new Failure.Closed());
+            } else if (box.holds(turn)) {
+                from.link.readRingUpTo(box.framesBefore(turn));
+                box.deliver(turn, this);
+            } else if (gone != null) {
+                fail(gone);
+            } else {
+                return from.link.poll(null);
+            }
+        } catch (IllegalStateException unmapped) {
+            fail(new Failure.Closed());
+        }
+        return true;
     }
 
     /**
@@ -181,6 +205,7 @@ public class Request {
         if (this.mailbox != mailbox) this.mailbox = mailbox;
         if (failure != null) failure = null;
         if (anyOf != null) anyOf = null;
+        if (fastbox != null) fastbox = null;
         this.tag = tag;
         this.signature = signature;
         this.limit = limit;

@@ -10,11 +10,11 @@ import java.nio.ByteBuffer;
  * A lock-free queue of frames in shared memory, with one writer and one reader.
  *
  * <pre>
- * | reader's counters | slots, a cache line each: stamp, header, small payload | larger payloads |
+ * | reader's counters | slots, a cache line each: stamp, header, small payload | larger payloads | fastboxes |
  * </pre>
  *
  * The writer publishes a slot by stamping it with its sequence number, so a small message costs one cache line. Larger
- * payloads follow one another in the last part, and both ends work out the same place for each. The writer looks at the
+ * payloads follow one another in the third part, and both ends work out the same place for each. The writer looks at the
  * reader's counters only when the ring seems full. Stamps and counters are aligned, so each is read and written whole.
  */
 final class Ring {
@@ -44,7 +44,8 @@ final class Ring {
      */
     private static final long STREAMED = 512 << 10;
 
-    static final long BYTES = PAYLOADS + CAPACITY;
+    static final int FASTBOXES = (int) PAYLOADS + CAPACITY;
+    static final long BYTES = FASTBOXES + Fastboxes.PER_RING * Fastbox.BYTES;
 
     private Ring() {}
 
@@ -145,6 +146,11 @@ final class Ring {
         Reader(MemorySegment memory) {
             this.memory = memory;
             view = Frame.viewOf(memory);
+        }
+
+        /** How many frames it has handed over. Without the link's lock, the count may be too low. */
+        long read() {
+            return slots;
         }
 
         /** Any thread may ask, even after the memory is unmapped. The answer may be stale. */

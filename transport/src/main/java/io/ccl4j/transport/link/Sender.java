@@ -83,6 +83,11 @@ final class Sender {
         idle = false;
     }
 
+    /** Writes a frame without payload now, unless others are waiting. Tells whether it has. */
+    boolean tryWriteHeader(Kind kind, long group, long tag, long size) {
+        return idle && writer != null && writeHeader(writer, kind, group, tag, size);
+    }
+
     /** Writes a JOIN frame for a mailbox, ahead of any of its messages. */
     void join(Mailbox mailbox) {
         joins.add(mailbox);

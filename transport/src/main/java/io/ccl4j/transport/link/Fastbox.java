@@ -1,0 +1,87 @@
+package io.ccl4j.transport.link;
+
+import io.ccl4j.kernels.BulkCopy;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+
+/**
+ * One end of a place beside a ring for one series of small messages, which two ranks send each other in turns. It needs
+ * neither the link's lock nor matching, since each end has one thread at a time and knows which turn comes next.
+ *
+ * <pre>
+ * | turn | size | signature | frames in the ring before it | payload |
+ * </pre>
+ *
+ * The writer is at most one turn ahead of the reader, so two such slots are enough. It publishes one by storing its turn.
+ */
+final class Fastbox {
+    private static final int TURN = 0;
+    private static final int SIZE = 4;
+    private static final int SIGNATURE = 8;
+    private static final int FRAMES_BEFORE = 16;
+    private static final int PAYLOAD = 24;
+
+    /** Processors fetch cache lines in pairs, and no such pair lies in two slots. */
+    private static final int SLOT = LinkGroup.MOST_IN_TURN + 128;
+
+    static final int BYTES = 2 * SLOT;
+
+    private final MemorySegment memory;
+    private final ByteBuffer view;
+    private final int start;
+    private final int firstTurn;
+    private boolean inUse;
+
+    Fastbox(MemorySegment ring, int index, int firstTurn) {
+        memory = ring;
+        view = Frame.viewOf(ring);
+        start = Ring.FASTBOXES + index * BYTES;
+        this.firstTurn = firstTurn;
+    }
+
+    /** Whether the message of this turn comes here, and not through the ring. Turns may wrap around. */
+    boolean takes(int turn) {
+        if (!inUse && turn - firstTurn >= 0) inUse = true;
+        return inUse;
+    }
+
+    /** Returns false if the ring, or the source, is no longer there. */
+    boolean tryWrite(int turn, long signature, MemorySegment source, long offset, long size, long framesBefore) {
+        int slot = slot(turn);
+        try {
+            if (size > 0) BulkCopy.copy(source, offset, memory, slot + PAYLOAD, size);
+            view.putInt(slot + SIZE, (int) size);
+            view.putLong(slot + SIGNATURE, signature);
+            view.putLong(slot + FRAMES_BEFORE, framesBefore);
+            VarHandle.releaseFence();
+            view.putInt(slot + TURN, turn);
+            return true;
+        } catch (IllegalStateException unmapped) {
+            return false;
+        }
+    }
+
+    boolean holds(int turn) {
+        int written = view.getInt(slot(turn) + TURN);
+        VarHandle.acquireFence();
+        return written == turn;
+    }
+
+    /** How many frames the writer had put in the ring before the message that it holds. */
+    long framesBefore(int turn) {
+        return view.getLong(slot(turn) + FRAMES_BEFORE);
+    }
+
+    /** Ends a receive with the message that it holds. */
+    void deliver(int turn, Request receive) {
+        int slot = slot(turn);
+        if (receive.prepareFor(view.getInt(slot + SIZE), view.getLong(slot + SIGNATURE))) {
+            var _ = receive.fill(memory, slot + PAYLOAD, receive.size);
+        }
+    }
+
+    private int slot(int turn) {
+        return start + (turn & 1) * SLOT;
+    }
+}
