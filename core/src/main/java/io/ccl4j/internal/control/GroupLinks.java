@@ -50,14 +50,10 @@ public final class GroupLinks implements HostLinks {
 
     @Override
     public Task send(MemorySegment buffer, DType type, int to, int tag) {
-        return post(
-                reusedMessage(),
-                true,
-                to,
-                Topic.TENSORS.linkTag(tag),
-                TensorSignature.of(type),
-                buffer,
-                buffer.byteSize());
+        long linkTag = Topic.TENSORS.linkTag(tag);
+        long signature = TensorSignature.of(type);
+        if (linkGroup.trySendNow(to, linkTag, signature, buffer)) return Task.done();
+        return post(reusedMessage(), true, to, linkTag, signature, buffer, buffer.byteSize());
     }
 
     @Override

@@ -96,6 +96,21 @@ final class Link {
         }
     }
 
+    boolean trySendNow(Mailbox mailbox, long tag, long signature, MemorySegment message, int size) {
+        lock.lock();
+        try {
+            return mailbox.joinSent
+                    && mailbox.isOpen()
+                    && unreachable == null
+                    && sender.trySendNow(mailbox.group, tag, signature, message, size);
+        } catch (Throwable e) {
+            end(e);
+            return false;
+        } finally {
+            lock.unlock();
+        }
+    }
+
     void receive(Mailbox mailbox, Request request) {
         lock.lock();
         try {

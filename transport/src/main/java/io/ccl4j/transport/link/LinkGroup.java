@@ -56,6 +56,14 @@ public final class LinkGroup {
         mailbox.link.send(mailbox, request);
     }
 
+    /** Sends a small message without a request, if that can succeed at once. If not, it has sent nothing. */
+    public boolean trySendNow(int to, long tag, long signature, MemorySegment message) {
+        long size = message.byteSize();
+        if (size > MOST_IN_TURN) return false;
+        Mailbox mailbox = mailbox(to);
+        return mailbox.link.trySendNow(mailbox, tag, signature, message, (int) size);
+    }
+
     /** Starts to receive exactly {@code length} bytes at {@code offset}. The request must be new or done. */
     public void receive(
             Request request,

@@ -83,6 +83,19 @@ final class Sender {
         idle = false;
     }
 
+    /** Writes a message of one frame now, if nothing is ahead of it and it needs no flush. Tells whether it has. */
+    boolean trySendNow(long group, long tag, long signature, MemorySegment message, int size) {
+        if (!(writer instanceof Ring.Writer ring) || !idle || cost(size) > credit) return false;
+        try {
+            if (!ring.tryWrite(frame.set(Kind.EAGER, size, group, tag, size, signature), message, 0)) return false;
+        } catch (RuntimeException unusableMemory) {
+            // A request will meet the same fault, and can report it.
+            return false;
+        }
+        credit -= cost(size);
+        return true;
+    }
+
     /** Writes a frame without payload now, unless others are waiting. Tells whether it has. */
     boolean tryWriteHeader(Kind kind, long group, long tag, long size) {
         return idle && writer != null && writeHeader(writer, kind, group, tag, size);

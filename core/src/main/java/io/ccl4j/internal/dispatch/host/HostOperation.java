@@ -64,8 +64,10 @@ abstract class HostOperation<C extends Call> extends Operation<C> {
     @Override
     protected List<LinkMessage> unmatched() {
         List<Task> tasks = messages instanceof LinkMessage ? List.of(messages) : posted;
-        if (call.isCollective() || !tasks.stream().allMatch(LinkMessage.class::isInstance)) return List.of();
+        boolean allOnLinks = tasks.stream().allMatch(task -> task instanceof LinkMessage || task.equals(Task.done()));
+        if (call.isCollective() || !allOnLinks) return List.of();
         return tasks.stream()
+                .filter(LinkMessage.class::isInstance)
                 .map(LinkMessage.class::cast)
                 .filter(LinkMessage::hasNotSucceeded)
                 .toList();
