@@ -13,7 +13,8 @@ import java.nio.ByteBuffer;
  * | turn | size | signature | frames in the ring before it | payload |
  * </pre>
  *
- * The writer is at most one turn ahead of the reader, so two such slots are enough. It publishes one by storing its turn.
+ * The writer publishes such a slot by storing its turn. It is at most one turn ahead of the reader, so it is free to touch
+ * the slot after that one too.
  */
 final class Fastbox {
     private static final int TURN = 0;
@@ -25,7 +26,8 @@ final class Fastbox {
     /** Processors fetch cache lines in pairs, and no such pair lies in two slots. */
     private static final int SLOT = LinkGroup.MOST_IN_TURN + 128;
 
-    static final int BYTES = 2 * SLOT;
+    private static final int SLOTS = 4;
+    static final int BYTES = SLOTS * SLOT;
 
     private final MemorySegment memory;
     private final ByteBuffer view;
@@ -56,6 +58,8 @@ final class Fastbox {
             view.putLong(slot + FRAMES_BEFORE, framesBefore);
             VarHandle.releaseFence();
             view.putInt(slot + TURN, turn);
+            // This takes the next slot's cache line back from the reader, while this rank has to wait anyway.
+            view.putInt(slot(turn + 1) + SIZE, 0);
             return true;
         } catch (IllegalStateException unmapped) {
             return false;
@@ -82,6 +86,6 @@ final class Fastbox {
     }
 
     private int slot(int turn) {
-        return start + (turn & 1) * SLOT;
+        return start + (turn & (SLOTS - 1)) * SLOT;
     }
 }

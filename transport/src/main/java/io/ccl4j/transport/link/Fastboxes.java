@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * reader may take as long as it likes. Once all are given out, further series stay in the ring. Guarded by the link's lock.
  */
 final class Fastboxes {
-    static final int PER_RING = 16;
+    static final int PER_RING = 12;
 
     /** A series asks for a box once in so many turns, so that a short-lived group takes none. */
     static final int TURNS_PER_TRY = 16;
