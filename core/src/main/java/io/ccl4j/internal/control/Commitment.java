@@ -36,7 +36,7 @@ final class Commitment implements ControlPlane.Attempt {
     private static final int GAVE_UP = 2;
     private static final int RELEASE = 3;
     private static final int KINDS = 4;
-    private static final long LANES = Lane.values().length + 1;
+    private static final long LANES = Lane.values().length + 1L;
 
     private static final long RELEASED = 1;
 

@@ -1,11 +1,11 @@
 package io.ccl4j.internal.control;
 
-import io.ccl4j.transport.link.LinkGroup;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl4j.kernels.BulkCopy;
 import io.ccl4j.spi.Task;
 import io.ccl4j.transport.link.Failure;
+import io.ccl4j.transport.link.LinkGroup;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;

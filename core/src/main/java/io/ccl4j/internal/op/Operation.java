@@ -46,6 +46,7 @@ public abstract class Operation<C extends Call> extends Awaited {
     private @Nullable CompletableFuture<?> freeing;
     private @Nullable Throwable thrown;
 
+    @SuppressWarnings("this-escape") // The supervisor only keeps the reference.
     protected Operation(OperationTracker tracker, C call) {
         super(tracker);
         this.call = call;

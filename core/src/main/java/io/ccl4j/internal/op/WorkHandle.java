@@ -215,7 +215,8 @@ public final class WorkHandle extends Awaited implements Work {
     private synchronized void completeFutures() {
         List<CompletableFuture<@Nullable Void>> waiting = futures;
         futures = null;
-        if (waiting != null) waiting.forEach(future -> Thread.startVirtualThread(() -> complete(future)));
+        if (waiting == null) return;
+        for (CompletableFuture<@Nullable Void> future : waiting) Thread.startVirtualThread(() -> complete(future));
     }
 
     private void complete(CompletableFuture<@Nullable Void> future) {

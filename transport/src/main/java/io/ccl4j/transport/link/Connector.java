@@ -99,7 +99,7 @@ final class Connector {
     void onAuthenticated(LinkChannel channel, @Nullable RingFile ring) {
         connected = channel;
         if (ring == null) channel.carryData();
-        link.onConnected(new SocketWriter(channel, this::onWritable, this::abort), ring);
+        link.events.onConnected(new SocketWriter(channel, this::onWritable, this::abort), ring);
         closeIfFlushed();
     }
 
@@ -117,20 +117,20 @@ final class Connector {
     }
 
     void onClosed(String reason) {
-        if (!closing && link.onOutboundClosed(reason)) {
-            EventLoops.schedule(endpoint.loop(), GRACE, () -> link.onUnreachable(reason));
+        if (!closing && link.events.onOutboundClosed(reason)) {
+            EventLoops.schedule(endpoint.loop(), GRACE, () -> link.events.onUnreachable(reason));
         }
         closed.complete(null);
     }
 
     /** The connection has failed because of this process, not the peer. */
     void abort(Throwable cause) {
-        link.abort(cause);
+        link.events.abort(cause);
         closed.complete(null);
     }
 
     private void onWritable() {
-        link.onWritable();
+        link.events.onWritable();
         closeIfFlushed();
     }
 

@@ -203,7 +203,7 @@ public final class Endpoint implements AutoCloseable {
 
     /** This process cannot accept a connection, and does not know which peer is waiting. */
     void onAcceptFailure(Throwable cause) {
-        links.values().forEach(link -> link.onAcceptFailure(cause));
+        links.values().forEach(link -> link.events.onAcceptFailure(cause));
     }
 
     ClosedGroups closedGroups() {

@@ -66,20 +66,29 @@ final class Fastbox {
         }
     }
 
-    boolean holds(int turn) {
+    /** See {@link Request#poll()}. What the peer wrote before it left still arrives, after its earlier frames in the ring. */
+    boolean poll(Request receive, Mailbox from) {
+        int turn = (int) receive.tag;
+        Failure gone = from.peerGone;
+        try {
+            if (from.left) receive.fail(new Failure.Closed());
+            else if (holds(turn)) deliver(slot(turn), receive, from.link);
+            else if (gone != null) receive.fail(gone);
+            else return from.link.poll(null);
+        } catch (IllegalStateException unmapped) {
+            receive.fail(new Failure.Closed());
+        }
+        return true;
+    }
+
+    private boolean holds(int turn) {
         int written = view.getInt(slot(turn) + TURN);
         VarHandle.acquireFence();
         return written == turn;
     }
 
-    /** How many frames the writer had put in the ring before the message that it holds. */
-    long framesBefore(int turn) {
-        return view.getLong(slot(turn) + FRAMES_BEFORE);
-    }
-
-    /** Ends a receive with the message that it holds. */
-    void deliver(int turn, Request receive) {
-        int slot = slot(turn);
+    private void deliver(int slot, Request receive, Link link) {
+        link.readRingUpTo(view.getLong(slot + FRAMES_BEFORE));
         if (receive.prepareFor(view.getInt(slot + SIZE), view.getLong(slot + SIGNATURE))) {
             var _ = receive.fill(memory, slot + PAYLOAD, receive.size);
         }

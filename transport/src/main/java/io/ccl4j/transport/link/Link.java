@@ -1,15 +1,14 @@
 package io.ccl4j.transport.link;
 
-import java.lang.foreign.MemorySegment;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ccl4j.transport.link.Frame.Kind;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,12 +19,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class Link {
     /** How many frames or reads one turn takes, so that a busy link does not hold up the others. */
-    private static final int TURN = 8;
+    static final int TURN = 8;
 
     /** For how long after a thread's poll the link is left to that thread. */
     private static final long ATTENDED_NANOS = 1_000_000;
 
     final Connector connector;
+    final LinkEvents events;
 
     private final SpinLock lock = new SpinLock();
     private final int peer;
@@ -46,11 +46,8 @@ final class Link {
     private long polledBy;
 
     private long attendedUntilNanos = System.nanoTime();
-    private @Nullable RingFile outboundRing;
-    private boolean connectStarted;
 
-    /** Set when the outgoing connection has ended but the incoming one has not. */
-    private @Nullable Failure unreachable;
+    private boolean connectStarted;
 
     /** Set when the link has ended. */
     private volatile @Nullable Failure ended;
@@ -68,6 +65,7 @@ final class Link {
         fastboxes = new Fastboxes(sender);
         router = new FrameRouter(sender, receiver, mailboxes, retractions, mapping, fastboxes, liveness);
         inbound = new Inbound(router, receiver);
+        events = new LinkEvents(this, inbound, sender, controls, fastboxes);
         stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }
 
@@ -78,7 +76,7 @@ final class Link {
         try {
             // Credit may be waiting in the ring, which a rank that only sends has no other reason to read.
             if (sender.lacksCreditFor(request)) inbound.drainRing();
-            Failure gone = mailbox.peerGone != null ? mailbox.peerGone : unreachable;
+            Failure gone = mailbox.peerGone != null ? mailbox.peerGone : events.unreachable();
             if (mailbox.left) {
                 request.fail(new Failure.Closed());
             } else if (gone != null) {
@@ -101,7 +99,7 @@ final class Link {
         try {
             return mailbox.joinSent
                     && mailbox.isOpen()
-                    && unreachable == null
+                    && events.unreachable() == null
                     && sender.trySendNow(mailbox.group, tag, signature, message, size);
         } catch (Throwable e) {
             end(e);
@@ -275,115 +273,7 @@ final class Link {
         });
     }
 
-    // What the endpoint and its event loop call.
-
-    /** The outgoing connection has finished its handshake. With a {@code ring}, messages go through that. */
-    void onConnected(SocketWriter socket, @Nullable RingFile ring) {
-        locked(() -> {
-            if (ended != null) {
-                if (ring != null) ring.close();
-                return;
-            }
-            outboundRing = ring;
-            if (ring != null) fastboxes.useOutbound(ring.memory());
-            controls.use(socket);
-            sender.use(ring == null ? socket : new Ring.Writer(ring.memory()));
-        });
-    }
-
-    /**
-     * The peer has connected and proved itself. Returns false if it has connected before, or the link has ended.
-     *
-     * @param hangUp closes the incoming connection, after sending the peer a report if there is one
-     */
-    boolean onAccepted(@Nullable RingFile ring, Consumer<@Nullable String> hangUp) {
-        lock.lock();
-        try {
-            boolean wanted = ended == null && !inbound.wasAccepted();
-            if (wanted) inbound.accept(ring, hangUp);
-            else if (ring != null) ring.close();
-            if (wanted && ring != null) fastboxes.useInbound(ring.memory());
-            return wanted;
-        } finally {
-            lock.unlock();
-        }
-    }
-
-    /** Takes over the reading of the connection that has just been accepted. */
-    void readFrom(SocketReader reader) {
-        locked(() -> {
-            if (ended == null) inbound.use(reader);
-            else reader.close();
-            inbound.readSocket(1);
-        });
-    }
-
-    void onReadable() {
-        locked(() -> inbound.readSocket(TURN));
-    }
-
-    /** The outgoing socket has room again. */
-    void onWritable() {
-        locked(() -> {});
-    }
-
-    /** The incoming connection has ended, and with it the link. What the peer had written still arrives. */
-    void onInboundClosed(String reason) {
-        locked(() -> endAfterRing(reason));
-    }
-
-    /** The outgoing connection has ended. Returns true if the incoming one is open, and may have more to deliver. */
-    boolean onOutboundClosed(String reason) {
-        locked(() -> {
-            if (!inbound.wasAccepted()) end(new Failure.Lost(reason), null);
-        });
-        return ended == null;
-    }
-
-    /** The outgoing connection ended some time ago, and the incoming one has not followed. */
-    void onUnreachable(String reason) {
-        locked(() -> {
-            unreachable = new Failure.Lost(reason);
-            sender.fail(null, unreachable);
-        });
-    }
-
-    /** The peer has gone, though its connections may be open. What it had written still arrives. */
-    void onLost(String reason) {
-        locked(() -> {
-            inbound.readSocket(Integer.MAX_VALUE);
-            endAfterRing(reason);
-        });
-    }
-
-    boolean wasAccepted() {
-        return query(false, inbound::wasAccepted);
-    }
-
-    void connectIfAccepted() {
-        locked(() -> {
-            if (ended == null && inbound.wasAccepted()) connect();
-        });
-    }
-
-    /** Passes on the news to a peer that either rank has connected to. */
-    void tellOfDeath(int rank, long process) {
-        locked(() -> {
-            if (connectStarted || inbound.wasAccepted()) controls.offer(Frame.of(Kind.DEATH, 0, rank, 0, process));
-        });
-    }
-
-    /** Ends the link because of a failure in this process. */
-    void abort(Throwable cause) {
-        locked(() -> end(cause));
-    }
-
-    /** This process cannot accept connections. That ends a link that is in use and still waits for the peer's. */
-    void onAcceptFailure(Throwable cause) {
-        locked(() -> {
-            if (connectStarted && !inbound.wasAccepted()) end(LocalFailures.of(cause));
-        });
-    }
+    // What the endpoint calls.
 
     /** Why this process has had to end the link, or null if it has not. */
     @Nullable
@@ -419,12 +309,14 @@ final class Link {
         }
     }
 
-    private interface Action {
+    // What its events call too.
+
+    interface Action {
         void run() throws Exception;
     }
 
     /** Runs an action under the lock, and then writes whatever frames are waiting. */
-    private void locked(Action action) {
+    void locked(Action action) {
         lock.lock();
         try {
             action.run();
@@ -437,13 +329,21 @@ final class Link {
     }
 
     /** Like {@link #locked}, with a result. If the link ends in the middle, the result is {@code otherwise}. */
-    private <T> T query(T otherwise, Callable<T> question) {
+    <T> T query(T otherwise, Callable<T> question) {
         var result = new AtomicReference<>(otherwise);
         locked(() -> result.setPlain(question.call()));
         return result.getPlain();
     }
 
+    boolean hasEnded() {
+        return ended != null;
+    }
+
     // The rest runs under the lock.
+
+    boolean hasBegunToConnect() {
+        return connectStarted;
+    }
 
     /** Joins the group, so that the peer's leaving will show, and reads what the peer has written. */
     private void catchUp(Mailbox mailbox) throws IOException {
@@ -468,7 +368,7 @@ final class Link {
         return wrote;
     }
 
-    private void connect() {
+    void connect() {
         if (connectStarted) return;
         connectStarted = true;
         connector.start();
@@ -494,7 +394,7 @@ final class Link {
         return true;
     }
 
-    private void end(Throwable cause) {
+    void end(Throwable cause) {
         try {
             switch (cause) {
                 case ProtocolViolation violation -> end(new Failure.Lost(violation.reason()), null);
@@ -509,13 +409,13 @@ final class Link {
         }
     }
 
-    private void endAfterRing(String reason) {
+    void endAfterRing(String reason) {
         inbound.drainRing();
         String report = router.peerReport();
         end(new Failure.Lost(report == null ? reason : Endpoint.reported(report)), null);
     }
 
-    private void end(Failure.Local why) {
+    void end(Failure.Local why) {
         end(why, why.reason());
     }
 
@@ -524,7 +424,7 @@ final class Link {
      *
      * @param report what to tell the peer about a failure in this process, or null
      */
-    private void end(Failure why, @Nullable String report) {
+    void end(Failure why, @Nullable String report) {
         if (ended != null) return;
         ended = why;
         try {
@@ -537,7 +437,7 @@ final class Link {
                 inbound.close(report);
                 if (!fastboxes.areRead()) inbound.unmap();
                 mapping.close();
-                if (outboundRing != null) outboundRing.close();
+                events.unmapOutbound();
                 var _ = connector.close();
             }
         } catch (Throwable e) {

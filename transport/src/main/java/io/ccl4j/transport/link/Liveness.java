@@ -65,7 +65,7 @@ final class Liveness {
     /** Connects to a peer on another host, if it has connected to this rank. */
     void callBack(int rank) {
         if (rank < endpoint.peers().size() && isRemote(rank))
-            endpoint.link(rank).connectIfAccepted();
+            endpoint.link(rank).events.connectIfAccepted();
     }
 
     /** Why a link has ended whose peer's host no longer answers. Any thread may call. */
@@ -78,7 +78,7 @@ final class Liveness {
             // Nothing should wait a second time for another rank of that host.
             for (int other = 0; other < endpoint.peers().size(); other++) {
                 if (isRemote(other) && hostOf(other).equals(host))
-                    endpoint.link(other).onLost(reason);
+                    endpoint.link(other).events.onLost(reason);
             }
         });
         return reason;
@@ -104,7 +104,8 @@ final class Liveness {
     /** A peer that has closed its groups and its sockets in good order is no news. */
     private void onSeenDead(int rank) {
         if (stillListens(rank)) onDead(rank);
-        else if (endpoint.link(rank).wasAccepted()) endpoint.link(rank).onLost(DIED);
+        else if (endpoint.link(rank).events.wasAccepted())
+            endpoint.link(rank).events.onLost(DIED);
     }
 
     private boolean stillListens(int rank) {
@@ -126,8 +127,8 @@ final class Liveness {
 
     private void onDead(int rank) {
         if (!dead.add(rank)) return;
-        endpoint.link(rank).onLost(DIED);
+        endpoint.link(rank).events.onLost(DIED);
         long process = endpoint.peer(rank).process().hashCode();
-        endpoint.links().values().forEach(link -> link.tellOfDeath(rank, process));
+        endpoint.links().values().forEach(link -> link.events.tellOfDeath(rank, process));
     }
 }

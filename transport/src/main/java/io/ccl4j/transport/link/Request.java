@@ -95,28 +95,7 @@ public class Request {
         if (isDone()) return false;
         Mailbox known = mailbox;
         if (known == null) return Objects.requireNonNull(anyOf).pollAny(this);
-        return fastbox == null ? known.link.poll(this) : pollFastbox(known, fastbox);
-    }
-
-    /** A message that the peer wrote before it left still arrives, and so do its earlier frames, which come first. */
-    private boolean pollFastbox(Mailbox from, Fastbox box) {
-        int turn = (int) tag;
-        Failure gone = from.peerGone;
-        try {
-            if (from.left) {
-                fail(new Failure.Closed());
-            } else if (box.holds(turn)) {
-                from.link.readRingUpTo(box.framesBefore(turn));
-                box.deliver(turn, this);
-            } else if (gone != null) {
-                fail(gone);
-            } else {
-                return from.link.poll(null);
-            }
-        } catch (IllegalStateException unmapped) {
-            fail(new Failure.Closed());
-        }
-        return true;
+        return fastbox == null ? known.link.poll(this) : fastbox.poll(this, known);
     }
 
     /**

@@ -71,7 +71,7 @@ final class ServerHandshake extends ByteToMessageDecoder {
         }
         Path folder = endpoint.ringFolder();
         RingFile file = folder == null || proposed != Hello.USE_RING ? null : RingFile.open(folder, client.nonce());
-        if (!theirs.onAccepted(file, report -> hangUp(context, report)))
+        if (!theirs.events.onAccepted(file, report -> hangUp(context, report)))
             throw refuse(context, Hello.UNEXPECTED, "a second handshake");
         link = theirs;
         endpoint.handshakes().remove(context.channel());
@@ -81,10 +81,10 @@ final class ServerHandshake extends ByteToMessageDecoder {
         if (file == null) channel.carryData();
         var reader = new SocketReader(channel, in);
         channel.delegateReading(() -> {
-            theirs.onReadable();
+            theirs.events.onReadable();
             reader.watchUnlessPolled();
         });
-        theirs.readFrom(reader);
+        theirs.events.readFrom(reader);
         endpoint.liveness.callBack(client.from());
     }
 
@@ -110,7 +110,8 @@ final class ServerHandshake extends ByteToMessageDecoder {
         ProtocolViolation violation = ProtocolViolation.in(cause);
         fault = violation == null ? Endpoint.HUNG_UP : violation.reason();
         boolean shortage = LocalFailures.isShortage(cause);
-        if (link != null && (shortage || (violation == null && !(cause instanceof IOException)))) link.abort(cause);
+        if (link != null && (shortage || (violation == null && !(cause instanceof IOException))))
+            link.events.abort(cause);
         else if (shortage) endpoint.onAcceptFailure(cause);
         Log.log(Level.DEBUG, "Dropped {0}: {1}", context.channel().remoteAddress(), cause);
         context.close();
@@ -120,7 +121,7 @@ final class ServerHandshake extends ByteToMessageDecoder {
     public void channelInactive(ChannelHandlerContext context) throws Exception {
         super.channelInactive(context);
         Path folder = endpoint.ringFolder();
-        if (link != null) link.onInboundClosed(fault == null ? Endpoint.HUNG_UP : fault);
+        if (link != null) link.events.onInboundClosed(fault == null ? Endpoint.HUNG_UP : fault);
         else if (folder != null && hello != null && endpoint.expects(hello)) RingFile.remove(folder, hello.nonce());
     }
 }

@@ -23,6 +23,11 @@
  * request may be cancelled until it is matched ({@code Retractions}). A message without a body is an offer and nothing
  * more, which is how tensors that travel between accelerators are matched.
  *
+ * <h2>Fastboxes</h2>
+ *
+ * Two ranks that exchange a series of small messages in strict turns need no matching. After some turns such a series
+ * moves from the ring to a {@code Fastbox} beside it, if one is free.
+ *
  * <h2>Mapped memory</h2>
  *
  * A message in {@link io.ccl4j.transport.link.MappedMemory} is offered together with a loan of that memory, and is then

@@ -76,7 +76,7 @@ class FrameFuzzTest {
             if (overRing) fuzzRing(link, receives.getLast(), random);
             else fuzzSocket(peer, group, random);
             if (group.absence(1) instanceof Failure.Lost lost && lost.reason().startsWith("it sent")) dropped++;
-            link.onInboundClosed("the end");
+            link.events.onInboundClosed("the end");
             assertThat(receives).allMatch(Request::isDone);
             assertThat(Arrays.copyOfRange(guarded, 0, 8)).containsOnly(7);
             assertThat(Arrays.copyOfRange(guarded, 16, 24)).containsOnly(7);
@@ -89,7 +89,7 @@ class FrameFuzzTest {
         var writer = new Ring.Writer(file.memory());
         for (int i = 0; i < 20; i++) writer.tryWrite(frame(random), PAYLOAD, 0);
         for (int i = 0; i < 3; i++) file.memory().set(JAVA_BYTE, random.nextInt(1400), (byte) random.nextInt());
-        link.onAccepted(file, _ -> {});
+        link.events.onAccepted(file, _ -> {});
         for (int i = 0; i < 20; i++) waiting.poll();
     }
 
@@ -228,7 +228,7 @@ class FrameFuzzTest {
     private LinkGroup connectByRing() {
         RingFile file = RingFile.create(folder, UUID.randomUUID());
         ring = new Ring.Writer(file.memory());
-        endpoint.link(1).onAccepted(file, _ -> {});
+        endpoint.link(1).events.onAccepted(file, _ -> {});
         return endpoint.open(0, new int[] {0, 1}, (_, _) -> 0);
     }
 
