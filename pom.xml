@@ -38,7 +38,8 @@
     <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
     <errorprone.args>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated/.*</errorprone.args>
     <nullaway.packages>io.ccl4j</nullaway.packages>
-    <test.jvm.args>--enable-native-access=ALL-UNNAMED</test.jvm.args>
+    <!-- The quick tests end before the optimising compiler would pay. The other tiers run on a default JVM. -->
+    <test.jvm.args>--enable-native-access=ALL-UNNAMED -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</test.jvm.args>
     <excludedGroups>slow,exhaustive</excludedGroups>
   </properties>
 
@@ -255,6 +256,7 @@
       </activation>
       <properties>
         <excludedGroups>exhaustive</excludedGroups>
+        <test.jvm.args>--enable-native-access=ALL-UNNAMED</test.jvm.args>
       </properties>
     </profile>
     <profile>
@@ -295,6 +297,7 @@
       </activation>
       <properties>
         <excludedGroups/>
+        <test.jvm.args>--enable-native-access=ALL-UNNAMED</test.jvm.args>
       </properties>
     </profile>
 

@@ -13,6 +13,7 @@ import io.ccl4j.format.Format;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Allocating on a device is slow, and freeing waits for all its streams. A loop that is warm must do neither. */
 @Execution(CONCURRENT)
+@Tag("slow")
 class SteadyLoopTest {
     private static final int WARM_UP = 3;
     private static final int STEPS = 10;
