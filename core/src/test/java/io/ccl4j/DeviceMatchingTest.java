@@ -3,6 +3,7 @@ package io.ccl4j;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ccl4j.memory.InMemoryBackend;
 import io.ccl4j.spi.BackendSupport;
 import java.time.Duration;
 import java.util.List;
@@ -49,6 +50,45 @@ class DeviceMatchingTest {
                 else rank.world.recv(rank.ints(0), peer);
                 assertThat(rank.world.reservedBytes(peer)).isPositive();
             });
+        }
+    }
+
+    /** The second message meets a batch with many peers, which would rather take the group's communicator. */
+    @Test
+    void bothEndsChooseOneCommunicatorWhileTheirPairIsBeingConnected() {
+        try (var cluster = new Cluster(3, false)) {
+            cluster.onAll(rank -> rank.world.allReduce(rank.ints(0)));
+            Cluster.Rank sender = cluster.rank(0);
+            Cluster.Rank receiver = cluster.rank(1);
+            Tensor second = sender.ints(2);
+            Tensor received = receiver.ints(0, 0, 0);
+            List<Gate> joins = List.of(new Gate(), new Gate());
+            sender.device.onNext("join", joins.get(0));
+            receiver.device.onNext("join", joins.get(1));
+            Work sent = sender.world.async().send(sender.ints(1), 1, 1);
+            Work first = receiver.world.async().recv(received.narrow(0, 0, 1), 0, 1);
+            joins.forEach(Gate::awaitReached);
+            Work batch = receiver.world
+                    .batch()
+                    .recv(received.narrow(0, 1, 1), 0, 2)
+                    .recv(received.narrow(0, 2, 1), 2, 3)
+                    .submit();
+
+            Cluster.start(() -> {
+                        InMemoryBackend.ON_NEXT_CHOICE_OF_STREAM.set(() -> {
+                            // The receiver has matched the message, and proposes in a moment. Nothing shows when.
+                            BackendSupport.await(() -> false, Duration.ofMillis(200));
+                            joins.forEach(Gate::open);
+                            Cluster.await(sent::isDone);
+                        });
+                        sender.world.send(second, 1, 2);
+                    })
+                    .succeeds();
+
+            cluster.rank(2).world.send(cluster.rank(2).ints(3), 1, 3);
+            first.await();
+            batch.await();
+            assertThat(received.toIntArray()).containsExactly(1, 2, 3);
         }
     }
 

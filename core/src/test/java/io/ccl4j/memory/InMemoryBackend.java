@@ -22,6 +22,9 @@ public final class InMemoryBackend implements DeviceBackend {
     /** The option that makes communicators abort queued work as NCCL's do. Otherwise they are like HCCL's. */
     public static final String ABORTS = "IN_MEMORY_ABORTS";
 
+    /** Runs once, when this thread is next about to look for the communicator of a pair. */
+    public static final ThreadLocal<Runnable> ON_NEXT_CHOICE_OF_STREAM = new ThreadLocal<>();
+
     private static final AtomicInteger NEXT_DEVICE = new AtomicInteger();
     private static final Map<Integer, InMemoryDriver> DEVICES = new ConcurrentHashMap<>();
 
@@ -66,6 +69,9 @@ public final class InMemoryBackend implements DeviceBackend {
 
             @Override
             public boolean usesPairs() {
+                Runnable hook = ON_NEXT_CHOICE_OF_STREAM.get();
+                ON_NEXT_CHOICE_OF_STREAM.remove();
+                if (hook != null) hook.run();
                 return true;
             }
 

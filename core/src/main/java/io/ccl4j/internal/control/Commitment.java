@@ -296,6 +296,8 @@ final class Commitment implements ControlPlane.Attempt {
         lock.lock();
         try {
             open = false;
+            // The peer may never have entered this one, or have entered one for another message, which is declined too.
+            // Counting neither keeps the two counts equal. Until then, a count can only be too high, which is safe.
             if (lane == Lane.FIRM && !binding) entered[peer]--;
             failure = heldBack;
         } finally {

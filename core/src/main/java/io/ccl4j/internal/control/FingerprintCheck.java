@@ -47,7 +47,10 @@ final class FingerprintCheck implements Exchange {
     private final int powerOfTwo;
     private final int rounds;
 
-    /** Whether its messages are a series in turns. A pair's plain checks have no common count, and words can be too many. */
+    /**
+     * Whether its messages are a series in turns. A pair's plain checks have no numbers that both ranks know, and a large
+     * group gathers too many bytes.
+     */
     private final boolean inTurns;
 
     /** The bytes of all ranks, with those of a proxy and of the rank behind it side by side. */

@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>An operation moves on by being polled. A blocking call's own thread polls it, and no other thread ever sees it. An
  * asynchronous one is polled through a {@link WorkHandle}, by whoever awaits it and otherwise by the rank's {@link
- * ProgressThread}. After a success, the group uses the same object for its next call.
+ * ProgressThread}. After a success, the group uses the same object for its next call, so nothing may keep a
+ * reference to it beyond its end.
  */
 public abstract class Operation<C extends Call> extends Awaited {
     protected final C call;

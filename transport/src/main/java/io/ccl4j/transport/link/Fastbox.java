@@ -33,7 +33,7 @@ final class Fastbox {
     private final ByteBuffer view;
     private final int start;
     private final int firstTurn;
-    private boolean inUse;
+    private boolean isOld;
 
     Fastbox(MemorySegment ring, int index, int firstTurn) {
         memory = ring;
@@ -44,8 +44,8 @@ final class Fastbox {
 
     /** Whether the message of this turn comes here, and not through the ring. Turns may wrap around. */
     boolean takes(int turn) {
-        if (!inUse && turn - firstTurn >= 0) inUse = true;
-        return inUse;
+        if (turn - firstTurn > Integer.MAX_VALUE / 2) isOld = true;
+        return isOld || turn - firstTurn >= 0;
     }
 
     /** Returns false if the ring, or the source, is no longer there. */

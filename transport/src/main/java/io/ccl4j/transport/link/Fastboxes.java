@@ -18,7 +18,7 @@ final class Fastboxes {
     private @Nullable MemorySegment outbound;
     private @Nullable MemorySegment inbound;
     private int givenOut;
-    private boolean areRead;
+    private boolean hasInboxes;
 
     Fastboxes(Sender sender) {
         this.sender = sender;
@@ -33,8 +33,8 @@ final class Fastboxes {
     }
 
     /** Whether the peer writes to any box. Its last message has to stay readable after it has gone. */
-    boolean areRead() {
-        return areRead;
+    boolean hasInboxes() {
+        return hasInboxes;
     }
 
     /** Any thread may ask, and the answer may be stale. */
@@ -53,6 +53,6 @@ final class Fastboxes {
         if (inbound == null || frame.size >= PER_RING) throw new ProtocolViolation("a fastbox that does not exist");
         if (mailbox == null) return;
         mailbox.inboxes[Mailbox.kindOf(frame.tag)] = new Fastbox(inbound, (int) frame.size, (int) frame.tag + 1);
-        areRead = true;
+        hasInboxes = true;
     }
 }

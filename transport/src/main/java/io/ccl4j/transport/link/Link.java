@@ -435,7 +435,7 @@ final class Link {
                 sender.use(null);
                 controls.close();
                 inbound.close(report);
-                if (!fastboxes.areRead()) inbound.unmap();
+                if (!fastboxes.hasInboxes()) inbound.unmap();
                 mapping.close();
                 events.unmapOutbound();
                 var _ = connector.close();

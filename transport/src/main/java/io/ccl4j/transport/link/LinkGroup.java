@@ -25,6 +25,9 @@ public final class LinkGroup {
     /** The most bytes in a message that is sent {@linkplain #sendInTurn in turn}. */
     public static final int MOST_IN_TURN = 1 << 10;
 
+    /** Above this size, the copy costs more than a request does. */
+    private static final int MOST_SENT_NOW = 1 << 10;
+
     private final @Nullable Mailbox[] mailboxes;
     private final Membership membership;
     private final ClosedGroups closedGroups;
@@ -59,7 +62,7 @@ public final class LinkGroup {
     /** Sends a small message without a request, if that can succeed at once. If not, it has sent nothing. */
     public boolean trySendNow(int to, long tag, long signature, MemorySegment message) {
         long size = message.byteSize();
-        if (size > MOST_IN_TURN) return false;
+        if (size > MOST_SENT_NOW) return false;
         Mailbox mailbox = mailbox(to);
         return mailbox.link.trySendNow(mailbox, tag, signature, message, (int) size);
     }
@@ -81,7 +84,8 @@ public final class LinkGroup {
     /**
      * Like {@link #send}, and faster, for a series of small messages that two ranks exchange in turns. The upper half of
      * the tag names the series, and the lower half is the turn, which rises. One thread at a time runs a series, and
-     * sends the message of a turn only when the peer needs none but the one before it any more.
+     * never leaves the peer more than two messages to read. A message that succeeds at once may leave the request as it
+     * was, so that must be new or have succeeded.
      */
     public void sendInTurn(
             Request request, int to, long tag, long signature, MemorySegment memory, long offset, long length) {

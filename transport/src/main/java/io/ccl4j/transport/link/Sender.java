@@ -186,9 +186,10 @@ final class Sender {
         return writer != null && !(idle && largeOffers.isEmpty() && mappedSends.isEmpty());
     }
 
-    /** How many frames have been written. */
+    /** How many frames have been written. Without the lock, the count covers at least this thread's own. */
     long written() {
-        return writer == null ? 0 : writer.written();
+        FrameWriter to = writer;
+        return to == null ? 0 : to.written();
     }
 
     /** How many frames have been written and chunks copied. */

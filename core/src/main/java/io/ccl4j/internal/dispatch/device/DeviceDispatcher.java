@@ -153,10 +153,9 @@ public final class DeviceDispatcher implements Dispatcher {
         return CallFingerprint.mix(CallFingerprint.mix(control.uniqueId(), ranks), id);
     }
 
-    /** Whether messages with this peer could spare the making of a communicator, by taking the group's. */
-    boolean couldUseGroupFor(int peer) {
-        CommStream pair = pairs.get(peer);
-        return factory.groupCarriesMessages() && whole.isConnected() && (pair == null || !pair.isConnected());
+    /** Whether messages could spare the making of a pair's communicator, by taking the group's. */
+    boolean groupCanCarryMessages() {
+        return factory.groupCarriesMessages() && whole.isConnected();
     }
 
     /** The communicator and stream for calls with one peer, or with {@link ControlPlane#ALL}. */

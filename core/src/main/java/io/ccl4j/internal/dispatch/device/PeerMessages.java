@@ -106,7 +106,7 @@ final class PeerMessages {
 
     /** Gives up what is not in the launch queue yet. */
     void abandon() {
-        open.forEach(Proposal::close);
+        open.forEach(Proposal::giveTimeBack);
         open.clear();
         unmatched.forEach(DeviceMessage::onAbandoned);
         unmatched.clear();

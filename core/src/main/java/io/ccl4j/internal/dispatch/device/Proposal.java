@@ -52,18 +52,20 @@ final class Proposal implements Exchange {
         answered = 0;
         firm = null;
         boolean isFirst = operation.queue.propose(time);
+        // The device's thread may be connecting the pair just now, so this one look settles both the flag and the
+        // stream.
+        CommStream connected = dispatcher.connectedStreamFor(peer);
         own = time.number() << FLAG_BITS
                 | flags
-                | (dispatcher.couldUseGroupFor(peer) ? COULD_USE_GROUP : 0)
+                | (connected == null && dispatcher.groupCanCarryMessages() ? COULD_USE_GROUP : 0)
                 | (operation.suitsLockstep() && dispatcher.lockstep(peer).vote() ? LOCKSTEP : 0);
-        if (isFirst && (flags & BATCH) == 0 && first.view().numel() > 0 && trySendFirm(first)) return;
+        boolean isPlain = (flags & BATCH) == 0 && first.view().numel() > 0;
+        // A new communicator's id has to cross before the commitment, so its first message is never firm.
+        if (isFirst && isPlain && connected != null && trySendFirm(first, connected)) return;
         for (int i = 0; i < messages.size(); i++) messages.get(i).propose(own);
     }
 
-    /** A new communicator's id has to cross before the commitment. */
-    private boolean trySendFirm(Transfer transfer) {
-        CommStream stream = dispatcher.connectedStreamFor(peer);
-        if (stream == null) return false;
+    private boolean trySendFirm(Transfer transfer, CommStream stream) {
         firm = operation.launchOf(List.of(transfer), false);
         operation.add(firm, stream);
         firm.commitBy(this);
@@ -81,7 +83,7 @@ final class Proposal implements Exchange {
         }
         if (firm != null) settle(firm);
         else scheduleAll();
-        close();
+        giveTimeBack();
         messages.clear();
         return true;
     }
@@ -126,7 +128,7 @@ final class Proposal implements Exchange {
     }
 
     /** Lets later calls be launched, since all of these are in the queue or never will be. */
-    void close() {
+    void giveTimeBack() {
         operation.queue.close(time);
     }
 
