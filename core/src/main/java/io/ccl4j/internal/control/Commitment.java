@@ -307,7 +307,7 @@ final class Commitment implements ControlPlane.Attempt {
     }
 
     private void catchUpAfterPause() {
-        long now = clock.nanoTime();
+        long now = clock.coarseNanoTime();
         if (now - lastActive >= PAUSE_NANOS) control.links().refresh(peer);
         lastActive = now;
     }

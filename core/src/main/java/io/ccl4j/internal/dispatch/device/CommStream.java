@@ -251,7 +251,7 @@ final class CommStream {
         NativeCallException failure = vendorFailure;
         if (failure != null) throw explain(failure);
         if (aborted) throw new CclException("the communicator was aborted");
-        if (clock.nanoTime() - startedAt < Teardown.QUICK_CALL_NANOS) return true;
+        if (clock.coarseNanoTime() - startedAt < Teardown.QUICK_CALL_NANOS) return true;
         if (dispatcher.tracker.failure() != null) throw new CclException("the group has failed");
         // With several partners, the death of one may have made another abort. A sole partner that has died aborted
         // nothing.

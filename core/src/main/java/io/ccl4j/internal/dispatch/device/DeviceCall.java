@@ -69,6 +69,7 @@ abstract class DeviceCall implements StreamHandle {
     private @Nullable Task agreement;
     private State outcome = State.DROPPED;
     private long startedAt;
+    private long waitingSince;
     private long event;
     private long abortMark;
     private int checksWithoutPeer;
@@ -231,9 +232,10 @@ abstract class DeviceCall implements StreamHandle {
             queue.onAttemptGaveWay();
             return true;
         }
-        return peer != ControlPlane.ALL
-                && idlePolls > Wait.SPINS
-                && dispatcher.tracker.clock().nanoTime() - startedAt > ATTEMPT_NANOS;
+        if (peer == ControlPlane.ALL || idlePolls < Wait.SPINS) return false;
+        long now = dispatcher.tracker.clock().nanoTime();
+        if (idlePolls == Wait.SPINS) waitingSince = now;
+        return now - waitingSince > ATTEMPT_NANOS;
     }
 
     /** Gives the call up before it has reached the vendor, and fails the group. */
