@@ -114,7 +114,7 @@ class CommitmentTest {
     }
 
     @Test
-    void aRankThatFailsWhileTheIdOfACommunicatorIsBeingMadeKeepsEveryoneFromJoining() {
+    void aRankThatFailsWhileTheIdOfACommunicatorIsBeingMadeLeavesItsMakerToJoinAlone() {
         try (var cluster = new Cluster(3, false)) {
             var slow = new Gate();
             cluster.rank(0).device.onNext("newId", slow);
@@ -125,7 +125,30 @@ class CommitmentTest {
             slow.open();
             works.forEach(work -> assertThatThrownBy(work::await).hasMessageContaining("interrupted"));
             cluster.closeIntact();
-            cluster.onAll(rank -> assertThat(rank.device.callers("join")).isEmpty());
+            for (String call : List.of("joinAlone", "join", "destroy")) {
+                assertThat(cluster.rank(0).device.callers(call)).as(call).hasSize(1);
+                assertThat(cluster.rank(1).device.callers(call)).as(call).isEmpty();
+                assertThat(cluster.rank(2).device.callers(call)).as(call).isEmpty();
+            }
+        }
+    }
+
+    @Test
+    void anIdThatTheRanksHaveAgreedOnIsNotUsedAgainWhenItsMakerFailsToJoin() {
+        try (var cluster = new Cluster(2, true)) {
+            Cluster.Rank maker = cluster.rank(0);
+            var joining = new Gate();
+            cluster.rank(1).device.onNext("join", joining);
+            maker.device.onNext("join", () -> {
+                joining.awaitReached();
+                throw new NativeCallException("join", 7, "injected");
+            });
+            Work peer = cluster.rank(1).world.async().allReduce(cluster.rank(1).ints(1));
+            assertThatThrownBy(() -> maker.world.allReduce(maker.ints(1))).hasMessageContaining("injected");
+            joining.open();
+            assertThatThrownBy(peer::await).isInstanceOf(PeerLostException.class);
+            cluster.closeIntact();
+            assertThat(maker.device.callers("joinAlone")).isEmpty();
         }
     }
 

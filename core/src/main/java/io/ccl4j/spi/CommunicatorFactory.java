@@ -78,6 +78,15 @@ public interface CommunicatorFactory {
     /** Joins the communicator of a pair as its rank 0 or 1, likewise. */
     Communicator joinPair(byte[] id, int rank);
 
+    /**
+     * Joins a communicator of this rank alone, with an id that it has made and that no other rank will use. The caller
+     * destroys it at once. That is the only way to end the thread and the socket that a vendor keeps for an id. Empty if
+     * the id holds nothing.
+     */
+    default Optional<Communicator> joinAlone(byte[] id, boolean forPair) {
+        return Optional.empty();
+    }
+
     /** How long the vendor waits for a peer inside a call that nothing can abort, such as a join. Zero if it has none. */
     default Duration connectLimit() {
         return Duration.ZERO;

@@ -10,6 +10,7 @@ import io.ccl4j.spi.Probe;
 import io.ccl4j.spi.Settings;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
@@ -89,6 +90,12 @@ public final class InMemoryBackend implements DeviceBackend {
             @Override
             public Communicator joinPair(byte[] id, int rank) {
                 return joinGroup(id, 2, rank);
+            }
+
+            @Override
+            public Optional<Communicator> joinAlone(byte[] id, boolean forPair) {
+                InMemoryDriver.bound().enter("joinAlone");
+                return Optional.of(joinGroup(id, 1, 0));
             }
         };
     }

@@ -177,6 +177,12 @@ final class HcclCommunicators implements CommunicatorFactory {
         return join(id, 2, true, config -> joinByRoot(id, 2, rank, config));
     }
 
+    @Override
+    public Optional<Communicator> joinAlone(byte[] id, boolean forPair) {
+        if (id.length == 0) return Optional.empty();
+        return Optional.of(join(id, 1, forPair, config -> joinByRoot(id, 1, 0, config)));
+    }
+
     private Communicator join(byte[] id, int size, boolean forPair, ToLongFunction<Optional<MemorySegment>> init) {
         HcclVariables.apply();
         long start = System.nanoTime();

@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
@@ -84,6 +85,11 @@ record NcclCommunicators(NcclVersion version, NcclOptions options, Duration time
     @Override
     public Communicator joinPair(byte[] id, int rank) {
         return join(new CommConfig(options.blocking(), options.pairMaxCtas(), nameOf(id)), id, 2, rank);
+    }
+
+    @Override
+    public Optional<Communicator> joinAlone(byte[] id, boolean forPair) {
+        return Optional.of(joinGroup(id, 1, 0));
     }
 
     private Communicator join(CommConfig config, byte[] id, int size, int rank) {

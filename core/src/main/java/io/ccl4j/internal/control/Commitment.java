@@ -77,6 +77,7 @@ final class Commitment implements ControlPlane.Attempt {
     private boolean binding;
     private boolean releaseAsked;
     private boolean ended;
+    private volatile boolean hasGivenUp;
     private int polls;
     private long startedAt;
     private long lastActive;
@@ -152,6 +153,11 @@ final class Commitment implements ControlPlane.Attempt {
         } finally {
             lock.unlock();
         }
+    }
+
+    /** Whether a rank has left a check without finding out if the others launch. */
+    boolean wasGivenUp() {
+        return hasGivenUp || peerThatGaveUp >= 0;
     }
 
     /** Called when this rank fails. Returns true if it is inside a check, and will leave the group when that ends. */
@@ -287,6 +293,7 @@ final class Commitment implements ControlPlane.Attempt {
             if (count >= 0 && count < current) return true;
         }
         if (clock.nanoTime() - giveUpAt < 0) return false;
+        hasGivenUp = true;
         askPartners(peer, question(GAVE_UP));
         return true;
     }

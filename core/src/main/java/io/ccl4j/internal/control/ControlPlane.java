@@ -87,6 +87,14 @@ public interface ControlPlane {
     }
 
     /**
+     * Whether a partner may launch although this rank's {@link #commit} has failed. That takes a rank that has died, or
+     * has been given up as frozen.
+     */
+    default boolean isInDoubt(int peer) {
+        return true;
+    }
+
+    /**
      * Starts an attempt, which this rank declines unless it is {@code willing} to launch at once. With all ranks, the
      * task succeeds once all have arrived, and fails if their calls differ. With a peer, other calls or a release just
      * end it.

@@ -112,6 +112,11 @@ public final class LinkControlPlane implements ControlPlane {
     }
 
     @Override
+    public boolean isInDoubt(int peer) {
+        return hasDied(peer) || (peer == ALL ? ofGroup : ordered).wasGivenUp();
+    }
+
+    @Override
     public Attempt attempt(CallFingerprint call, int peer, boolean willing) {
         return peer == ALL
                 ? ofGroup.start(check.of(call), ALL, willing)

@@ -44,6 +44,7 @@ final class CommStream {
     // Calls write these at the head of the launch queue, one at a time.
     private long[] connectionKeys = {};
     private byte[] id = {};
+    private volatile boolean hasUnusedId;
     private volatile boolean wasUsed;
     private volatile long handle;
     private volatile @Nullable Communicator communicator;
@@ -118,8 +119,12 @@ final class CommStream {
         return Optional.ofNullable(holdsMemory ? communicator : null);
     }
 
-    /** Does all that may fail on one rank before a communicator is made, and brings its id from its first rank. */
-    Task exchangeId() {
+    /**
+     * Does all that may fail on one rank before a communicator is made, and brings its id from its first rank.
+     *
+     * @param needsCommitment whether the ranks join only after {@link #onCommitted()}
+     */
+    Task exchangeId(boolean needsCommitment) {
         // The vendor takes its buffers from the same memory, and a failure there cannot be tried again by one rank
         // alone.
         dispatcher.device.memory.pool().emptyCache();
@@ -131,12 +136,17 @@ final class CommStream {
         dispatcher.factory.requireCanConnect(ranks, peer != ControlPlane.ALL);
         if (ranks.getFirst() == control.members().rank()) {
             id = dispatcher.factory.newId(peer != ControlPlane.ALL);
+            hasUnusedId = needsCommitment;
             return control.sendId(peer, id);
         }
         return control.recvId(peer, received -> id = received);
     }
 
-    /** The first call, which follows {@link #exchangeId()}, waits for the other members. */
+    void onCommitted() {
+        hasUnusedId = false;
+    }
+
+    /** The first call, which follows {@link #exchangeId}, waits for the other members. */
     Communicator connect() {
         Communicator made = communicator;
         return made != null ? made : dispatcher.device.recovery.outsideAborts(this::join);
@@ -295,6 +305,22 @@ final class CommStream {
     /** No call counts as a success from now on, whatever its event says. */
     void markAborted() {
         aborted = true;
+    }
+
+    /** Whether this rank has made an id with which nobody will ever join. */
+    boolean hasAbandonedId() {
+        return hasUnusedId && !control.isInDoubt(peer);
+    }
+
+    /** Has the vendor stop waiting for the ranks of such an id. */
+    void spendId() {
+        dispatcher.factory.joinAlone(id, peer != ControlPlane.ALL).ifPresent(alone -> {
+            try {
+                alone.awaitReady();
+            } finally {
+                alone.destroyAfterFailure();
+            }
+        });
     }
 
     /** Gives the communicator and the stream back. They are quiet. */

@@ -213,7 +213,10 @@ abstract class DeviceCall implements StreamHandle {
         if (attempt != null) return attempt;
         startedAt = dispatcher.tracker.clock().nanoTime();
         if (stream.isConnected() || control.members().size() == 1) return agree(true);
-        return agree(false).then(stream::exchangeId).then(() -> agree(true));
+        return agree(false)
+                .then(() -> stream.exchangeId(fingerprint() != null))
+                .then(() -> agree(true))
+                .thenRun(stream::onCommitted);
     }
 
     private void stageOnce() {

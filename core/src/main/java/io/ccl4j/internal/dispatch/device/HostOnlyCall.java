@@ -47,7 +47,7 @@ final class HostOnlyCall extends GroupCall {
     @Override
     void enqueue(Communicator communicator) {
         if (dispatcher.whole.isConnected()) return;
-        var _ = dispatcher.whole.exchangeId();
+        var _ = dispatcher.whole.exchangeId(false);
         dispatcher.whole.connect();
     }
 }

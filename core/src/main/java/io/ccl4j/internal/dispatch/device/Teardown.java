@@ -13,7 +13,6 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 
 /**
  * Gives back a group's communicators and streams once it has failed or closed, and a {@link Drain} has found them
@@ -169,7 +168,7 @@ final class Teardown {
             Log.ifFails("Memory on " + device.driver.name() + " was not given back", release);
         }
         for (CommStream stream : streams) {
-            Supplier<Boolean> close = () -> watched(() -> {
+            Runnable close = () -> watched(() -> {
                 try {
                     stream.close();
                     return true;
@@ -177,9 +176,19 @@ final class Teardown {
                     progressAt = clock.nanoTime();
                 }
             });
-            Log.ifFails(
-                    "A communicator on " + device.driver.name() + " was not given back",
-                    () -> device.queue.betweenLaunches(() -> device.recovery.outsideAborts(close)));
+            callVendor("A communicator", close);
+            // This is an init, which may take longer than the watch allows a destroy.
+            if (stream.hasAbandonedId()) callVendor("The id of a communicator", stream::spendId);
         }
+    }
+
+    private void callVendor(String givenBack, Runnable calls) {
+        Accelerator device = dispatcher.device;
+        Log.ifFails(
+                givenBack + " on " + device.driver.name() + " was not given back",
+                () -> device.queue.betweenLaunches(() -> device.recovery.outsideAborts(() -> {
+                    calls.run();
+                    return true;
+                })));
     }
 }
