@@ -3,6 +3,7 @@ package io.ccl4j;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ccl4j.memory.InMemoryBackend;
 import io.ccl4j.spi.BackendSupport;
 import java.time.Duration;
 import java.util.Arrays;
@@ -124,6 +125,7 @@ class CommitmentTest {
             cluster.rank(1).failGroup();
             slow.open();
             works.forEach(work -> assertThatThrownBy(work::await).hasMessageContaining("interrupted"));
+            Cluster.await(() -> !cluster.rank(0).device.callers("destroy").isEmpty());
             cluster.closeIntact();
             for (String call : List.of("joinAlone", "join", "destroy")) {
                 assertThat(cluster.rank(0).device.callers(call)).as(call).hasSize(1);
@@ -131,6 +133,72 @@ class CommitmentTest {
                 assertThat(cluster.rank(2).device.callers(call)).as(call).isEmpty();
             }
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"joinAlone", "destroy"})
+    void aCallThatSticksWhileAnUnusedIdIsEndedLosesTheDevice(String call) {
+        try (var cluster = new Cluster(2, false)) {
+            Cluster.Rank maker = cluster.rank(0);
+            var stuck = new Gate();
+            maker.device.onNext(call, stuck);
+            failWhileTheIdIsMade(cluster, Map.of(), Duration.ZERO);
+            stuck.awaitReached();
+            cluster.skip(Cluster.TIMEOUT.multipliedBy(2));
+            Cluster.await(maker.world.device()::isLost);
+            stuck.open();
+        }
+    }
+
+    @Test
+    void anIdThatMayHaveExpiredIsLeftAlone() {
+        try (var cluster = new Cluster(2, false)) {
+            failWhileTheIdIsMade(cluster, Map.of(InMemoryBackend.CONNECT_LIMIT, "PT2M"), Duration.ofSeconds(61));
+            cluster.closeIntact();
+            assertThat(cluster.rank(0).device.callers("newId")).hasSize(1);
+            assertThat(cluster.rank(0).device.callers("joinAlone")).isEmpty();
+        }
+    }
+
+    /** HCCL takes one call at a time on a device. */
+    @Test
+    void noIdIsMadeWhileAnotherGroupsTeardownIsInsideTheVendor() {
+        try (var cluster = new Cluster(2, false)) {
+            Cluster.Rank maker = cluster.rank(0);
+            var destroying = new Gate();
+            maker.device.onNext("destroy", destroying);
+            failWhileTheIdIsMade(cluster, Map.of(), Duration.ZERO);
+            destroying.awaitReached();
+            String deviceThread = maker.device.callers("newId").getFirst().getName();
+            List<Work> works = new CopyOnWriteArrayList<>();
+            cluster.onAll(rank -> works.add(rank.world.async().allReduce(rank.ints(1))));
+            // An idle thread of the device waits with a limit, and one at the vendor's lock without.
+            Cluster.await(() -> Thread.getAllStackTraces().keySet().stream()
+                    .anyMatch(thread ->
+                            thread.getName().equals(deviceThread) && thread.getState() == Thread.State.WAITING));
+
+            int made = maker.device.callers("newId").size();
+            destroying.open();
+            works.forEach(Work::await);
+            assertThat(made).isOne();
+            cluster.closeIntact();
+        }
+    }
+
+    /** Rank 1 fails in the first call of a subgroup, whose id then takes rank 0 so long to make. */
+    private static void failWhileTheIdIsMade(Cluster cluster, Map<String, String> options, Duration making) {
+        var slow = new Gate();
+        cluster.rank(0).device.onNext("newId", slow);
+        List<Cluster.Running> calls = IntStream.range(0, 2)
+                .mapToObj(cluster::rank)
+                .map(rank -> Cluster.start(() -> rank.world.newGroup(options).allReduce(rank.ints(1))))
+                .toList();
+        slow.awaitReached();
+        calls.getLast().thread().interrupt();
+        assertThat(calls.getLast().fails()).hasMessageContaining("interrupted");
+        cluster.skip(making);
+        slow.open();
+        assertThat(calls.getFirst().fails()).hasMessageContaining("interrupted");
     }
 
     @Test

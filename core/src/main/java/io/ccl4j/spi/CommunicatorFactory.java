@@ -83,7 +83,7 @@ public interface CommunicatorFactory {
      * destroys it at once. That is the only way to end the thread and the socket that a vendor keeps for an id. Empty if
      * the id holds nothing.
      */
-    default Optional<Communicator> joinAlone(byte[] id, boolean forPair) {
+    default Optional<Communicator> joinAlone(byte[] id) {
         return Optional.empty();
     }
 

@@ -8,6 +8,7 @@ import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.Driver;
 import io.ccl4j.spi.Probe;
 import io.ccl4j.spi.Settings;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,6 +23,9 @@ public final class InMemoryBackend implements DeviceBackend {
 
     /** The option that makes communicators abort queued work as NCCL's do. Otherwise they are like HCCL's. */
     public static final String ABORTS = "IN_MEMORY_ABORTS";
+
+    /** The option for how long the vendor waits for the ranks of an id, in ISO 8601. */
+    public static final String CONNECT_LIMIT = "IN_MEMORY_CONNECT_LIMIT";
 
     /** Runs once, when this thread is next about to look for the communicator of a pair. */
     public static final ThreadLocal<Runnable> ON_NEXT_CHOICE_OF_STREAM = new ThreadLocal<>();
@@ -51,7 +55,7 @@ public final class InMemoryBackend implements DeviceBackend {
 
     @Override
     public Set<String> options() {
-        return Set.of(ABORTS);
+        return Set.of(ABORTS, CONNECT_LIMIT);
     }
 
     @Override
@@ -93,7 +97,12 @@ public final class InMemoryBackend implements DeviceBackend {
             }
 
             @Override
-            public Optional<Communicator> joinAlone(byte[] id, boolean forPair) {
+            public Duration connectLimit() {
+                return Duration.parse(settings.get(CONNECT_LIMIT).orElse("PT0S"));
+            }
+
+            @Override
+            public Optional<Communicator> joinAlone(byte[] id) {
                 InMemoryDriver.bound().enter("joinAlone");
                 return Optional.of(joinGroup(id, 1, 0));
             }

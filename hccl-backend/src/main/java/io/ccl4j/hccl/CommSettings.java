@@ -87,6 +87,15 @@ final class CommSettings {
 
     /** The config of a communicator, or nothing if the environment says it all. */
     Optional<MemorySegment> config(Arena arena, boolean forPair, Duration timeout) {
+        return config(arena, forPair, forPair ? pairSize() : groupSize(), timeout);
+    }
+
+    /** A pair's config with the least buffer that HCCL takes. */
+    Optional<MemorySegment> smallestConfig(Arena arena, Duration timeout) {
+        return config(arena, true, 1, timeout);
+    }
+
+    private Optional<MemorySegment> config(Arena arena, boolean forPair, int bufferSize, Duration timeout) {
         Map<CommOption, String> fields = new EnumMap<>(CommOption.class);
         if (release.isAtLeast85()
                 && environment.get(CommOption.HCCL_EXEC_TIMEOUT.name()).isEmpty()) {
@@ -101,7 +110,7 @@ final class CommSettings {
                 && ofEnvironment(CommOption.HCCL_DETERMINISTIC).equals("TRUE")) {
             fields.putIfAbsent(CommOption.HCCL_DETERMINISTIC, "TRUE");
         }
-        return Optional.of(CommConfig.create(arena, release, forPair ? pairSize() : groupSize(), fields));
+        return Optional.of(CommConfig.create(arena, release, bufferSize, fields));
     }
 
     private String inEffect(CommOption option) {

@@ -177,10 +177,11 @@ final class HcclCommunicators implements CommunicatorFactory {
         return join(id, 2, true, config -> joinByRoot(id, 2, rank, config));
     }
 
+    /** It has a pair's options, which leave out the group's name, since a later group may have taken that. */
     @Override
-    public Optional<Communicator> joinAlone(byte[] id, boolean forPair) {
+    public Optional<Communicator> joinAlone(byte[] id) {
         if (id.length == 0) return Optional.empty();
-        return Optional.of(join(id, 1, forPair, config -> joinByRoot(id, 1, 0, config)));
+        return Optional.of(join(id, 1, true, config -> joinByRoot(id, 1, 0, config)));
     }
 
     private Communicator join(byte[] id, int size, boolean forPair, ToLongFunction<Optional<MemorySegment>> init) {
@@ -189,7 +190,10 @@ final class HcclCommunicators implements CommunicatorFactory {
         try (var _ = CannGate.enter();
                 Arena arena = Arena.ofConfined()) {
             long context = Acl.getCurrentContext();
-            long comm = init.applyAsLong(settings.config(arena, forPair, timeout));
+            long comm = init.applyAsLong(
+                    size == 1 && forPair
+                            ? settings.smallestConfig(arena, timeout)
+                            : settings.config(arena, forPair, timeout));
             CannShutdown.WAITING_ROOTS.remove(ByteBuffer.wrap(id));
             long millis = Duration.ofNanos(System.nanoTime() - start).toMillis();
             System.getLogger("io.ccl4j")

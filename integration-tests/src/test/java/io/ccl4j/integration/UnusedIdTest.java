@@ -6,11 +6,16 @@ import static org.junit.jupiter.api.parallel.ExecutionMode.CONCURRENT;
 
 import io.ccl4j.DType;
 import io.ccl4j.LocalRanks;
+import io.ccl4j.PeerLostException;
 import io.ccl4j.ProcessGroup;
 import io.ccl4j.Tensor;
 import io.ccl4j.emulator.CallLog;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -60,26 +65,56 @@ class UnusedIdTest {
         "CUDA, ncclGetUniqueId, true"
     })
     void theMakerJoinsAloneAndDestroysThatCommunicator(Setup setup, String makesId, boolean isPair) {
-        new Ccl4j(folder)
-                .on(setup)
-                .set("CCL4J_EMULATOR_LOG", folder.resolve(LOG))
-                .set("CCL4J_EMULATOR_FAULTS", makesId + ":stall:ms=3000")
+        stalling(setup, makesId)
                 .set("IS_PAIR", isPair)
                 .start(InterruptedWhileTheIdIsMade.class)
                 .await()
                 .succeeded();
 
+        var _ = assertJoinedAlone(makesId);
+    }
+
+    @Test
+    void aDeathWhileTheIdIsMadeLeavesAJoinWithoutTheGroupsNameOrBuffer() {
+        try (var crew = Crew.joined(stalling(Setup.CANN_9, "HcclGetRootInfo"), 2, Duration.ofSeconds(60))) {
+            var replies = crew.start(
+                    crew.ranks(),
+                    worker -> worker.expectFailure(desk -> {
+                        try (ProcessGroup named = desk.group.newGroup(Map.of("HCCL_COMM_NAME", "tp"));
+                                Tensor tensor = named.device().zeros(DType.INT32, 1)) {
+                            named.allReduce(tensor);
+                        }
+                    }));
+            Worker.await(() -> !CallLog.read(folder.resolve(LOG)).injections().isEmpty());
+            crew.kill(1);
+            assertThat(replies.getFirst().get().thrown()).isInstanceOf(PeerLostException.class);
+            crew.finish(List.of(0));
+        }
+
+        assertThat(assertJoinedAlone("HcclGetRootInfo").arguments())
+                .containsEntry("bufferSize", "1")
+                .doesNotContainValue("tp");
+    }
+
+    private Ccl4j stalling(Setup setup, String makesId) {
+        return new Ccl4j(folder)
+                .on(setup)
+                .set("CCL4J_EMULATOR_LOG", folder.resolve(LOG))
+                .set("CCL4J_EMULATOR_FAULTS", makesId + ":stall:ms=3000");
+    }
+
+    /** Returns the init. */
+    private CallLog.Call assertJoinedAlone(String makesId) {
         CallLog log = CallLog.read(folder.resolve(LOG));
         assertThat(log.violations()).isEmpty();
         assertThat(log.calls(makesId)).hasSize(1);
-        assertThat(log.calls())
-                .filteredOn(call -> call.function().contains("CommInit"))
-                .singleElement()
-                .satisfies(init -> assertThat(init.arguments())
-                        .containsEntry("nRanks", "1")
-                        .containsEntry(
-                                "comm",
-                                log.calls(makesId).getFirst().arguments().get("comm")));
         assertThat(log.alive()).noneMatch(resource -> resource.kind() == CallLog.Resource.Kind.COMMUNICATOR);
+        List<CallLog.Call> inits = log.calls().stream()
+                .filter(call -> call.function().contains("CommInit"))
+                .toList();
+        assertThat(inits).hasSize(1);
+        String id = log.calls(makesId).getFirst().arguments().get("comm");
+        assertThat(inits.getFirst().arguments()).containsEntry("nRanks", "1").containsEntry("comm", id);
+        return inits.getFirst();
     }
 }

@@ -88,7 +88,7 @@ record NcclCommunicators(NcclVersion version, NcclOptions options, Duration time
     }
 
     @Override
-    public Optional<Communicator> joinAlone(byte[] id, boolean forPair) {
+    public Optional<Communicator> joinAlone(byte[] id) {
         return Optional.of(joinGroup(id, 1, 0));
     }
 

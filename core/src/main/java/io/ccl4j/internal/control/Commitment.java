@@ -78,6 +78,7 @@ final class Commitment implements ControlPlane.Attempt {
     private boolean releaseAsked;
     private boolean ended;
     private volatile boolean hasGivenUp;
+    private volatile boolean hasFailedInside;
     private int polls;
     private long startedAt;
     private long lastActive;
@@ -118,6 +119,9 @@ final class Commitment implements ControlPlane.Attempt {
         try {
             progress = hasEntered || tryEnter() ? advanceCheck() : Progress.IDLE;
             return progress;
+        } catch (RuntimeException | Error e) {
+            hasFailedInside = hasEntered;
+            throw e;
         } finally {
             ended = progress == Progress.DONE;
             if ((ended || !binding) && open) close();
@@ -155,9 +159,9 @@ final class Commitment implements ControlPlane.Attempt {
         }
     }
 
-    /** Whether a rank has left a check without finding out if the others launch. */
-    boolean wasGivenUp() {
-        return hasGivenUp || peerThatGaveUp >= 0;
+    /** See {@link ControlPlane#isInDoubt}. No check follows one that has failed. */
+    boolean isInDoubt() {
+        return hasFailedInside && (hasGivenUp || peerThatGaveUp >= 0 || control.hasDied(peer));
     }
 
     /** Called when this rank fails. Returns true if it is inside a check, and will leave the group when that ends. */

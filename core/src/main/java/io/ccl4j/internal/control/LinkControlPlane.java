@@ -113,7 +113,7 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public boolean isInDoubt(int peer) {
-        return hasDied(peer) || (peer == ALL ? ofGroup : ordered).wasGivenUp();
+        return (peer == ALL ? ofGroup : ordered).isInDoubt();
     }
 
     @Override

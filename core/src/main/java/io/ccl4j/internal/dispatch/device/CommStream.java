@@ -44,6 +44,7 @@ final class CommStream {
     // Calls write these at the head of the launch queue, one at a time.
     private long[] connectionKeys = {};
     private byte[] id = {};
+    private long idMadeAt;
     private volatile boolean hasUnusedId;
     private volatile boolean wasUsed;
     private volatile long handle;
@@ -135,7 +136,10 @@ final class CommStream {
                 .toList();
         dispatcher.factory.requireCanConnect(ranks, peer != ControlPlane.ALL);
         if (ranks.getFirst() == control.members().rank()) {
-            id = dispatcher.factory.newId(peer != ControlPlane.ALL);
+            dispatcher.device.queue.betweenLaunches(() -> {
+                idMadeAt = clock.nanoTime();
+                id = dispatcher.factory.newId(peer != ControlPlane.ALL);
+            });
             hasUnusedId = needsCommitment;
             return control.sendId(peer, id);
         }
@@ -307,20 +311,18 @@ final class CommStream {
         aborted = true;
     }
 
-    /** Whether this rank has made an id with which nobody will ever join. */
-    boolean hasAbandonedId() {
-        return hasUnusedId && !control.isInDoubt(peer);
+    boolean hasUnusedId() {
+        return hasUnusedId;
     }
 
-    /** Has the vendor stop waiting for the ranks of such an id. */
-    void spendId() {
-        dispatcher.factory.joinAlone(id, peer != ControlPlane.ALL).ifPresent(alone -> {
-            try {
-                alone.awaitReady();
-            } finally {
-                alone.destroyAfterFailure();
-            }
-        });
+    /**
+     * Joins with an id that this rank has made, and with which no other will ever join. An id that the vendor may have
+     * stopped waiting for is left alone, since the init would wait in turn.
+     */
+    Optional<Communicator> joinAlone() {
+        Duration limit = dispatcher.factory.connectLimit();
+        boolean isOld = limit.isPositive() && clock.nanoTime() - idMadeAt > limit.toNanos() / 2;
+        return isOld || control.isInDoubt(peer) ? Optional.empty() : dispatcher.factory.joinAlone(id);
     }
 
     /** Gives the communicator and the stream back. They are quiet. */

@@ -352,6 +352,11 @@ abstract class DeviceCall implements StreamHandle {
         return now == State.LAUNCHING || now == State.RUNNING;
     }
 
+    /** Whether the vendor may be holding something for this call that only the teardown ends. */
+    final boolean needsTeardown() {
+        return isLaunched() || stream.hasUnusedId();
+    }
+
     /** Whether the device, or the thread that launches, may still touch the call's memory. */
     final boolean isUnderWay() {
         return state.get() == State.PREPARING || isLaunched();

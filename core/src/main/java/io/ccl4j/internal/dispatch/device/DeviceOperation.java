@@ -131,7 +131,7 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
         queue.advance();
         if (dispatcher.control.isCommitted()) return false;
         // The teardown is not left until close, since a stuck launch holds up every group on the device.
-        if (parts.stream().anyMatch(DeviceCall::isLaunched)) dispatcher.teardown.start();
+        if (parts.stream().anyMatch(DeviceCall::needsTeardown)) dispatcher.teardown.start();
         long now = tracker.clock().nanoTime();
         if (abandonedAt == 0) abandonedAt = now;
         return now - abandonedAt >= Teardown.INPUT_HOLD_NANOS || parts.stream().noneMatch(DeviceCall::mayReachPeer);

@@ -7,12 +7,16 @@ import io.ccl4j.internal.util.ErrorText;
 import io.ccl4j.internal.util.Log;
 import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.internal.util.Wait;
+import io.ccl4j.spi.Communicator;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /**
  * Gives back a group's communicators and streams once it has failed or closed, and a {@link Drain} has found them
@@ -51,6 +55,8 @@ final class Teardown {
 
     /** When it began its current call into the vendor, or 0. */
     private volatile long callingSince;
+
+    private volatile Duration callLimit = Duration.ZERO;
 
     Teardown(DeviceDispatcher dispatcher, Collection<CommStream> streams) {
         this.dispatcher = dispatcher;
@@ -124,6 +130,11 @@ final class Teardown {
 
     /** Makes a vendor call that waits for no peer, under the watch. */
     boolean watched(BooleanSupplier call) {
+        return watched(limits().localCall(), call);
+    }
+
+    private boolean watched(Duration limit, BooleanSupplier call) {
+        callLimit = limit;
         callingSince = clock.nanoTime();
         try {
             return call.getAsBoolean();
@@ -147,11 +158,11 @@ final class Teardown {
     }
 
     private void watch() {
-        Duration limit = limits().localCall();
         Wait.Condition overOrStuck = Wait.isTrueLater(() -> {
             long now = clock.nanoTime();
             long since = callingSince;
-            if (since != 0 && now - since > limit.toNanos()) lose("a vendor call", limit, "");
+            Duration limit = callLimit;
+            if (since != 0 && since == callingSince && now - since > limit.toNanos()) lose("a vendor call", limit, "");
             return isOver();
         });
         Wait.uninterruptibly(overOrStuck, clock, Wait.FOREVER);
@@ -168,27 +179,34 @@ final class Teardown {
             Log.ifFails("Memory on " + device.driver.name() + " was not given back", release);
         }
         for (CommStream stream : streams) {
-            Runnable close = () -> watched(() -> {
-                try {
-                    stream.close();
-                    return true;
-                } finally {
-                    progressAt = clock.nanoTime();
-                }
-            });
-            callVendor("A communicator", close);
-            // This is an init, which may take longer than the watch allows a destroy.
-            if (stream.hasAbandonedId()) callVendor("The id of a communicator", stream::spendId);
+            callVendor("A communicator", limits().localCall(), stream::close);
+            if (stream.hasUnusedId()) endUnusedId(stream);
         }
     }
 
-    private void callVendor(String givenBack, Runnable calls) {
+    /** The vendor waits for the ranks of an id until a communicator has been made with it. */
+    private void endUnusedId(CommStream stream) {
+        List<Communicator> alone = new ArrayList<>(1);
+        callVendor("The id of a communicator", limits().call(), () -> {
+            stream.joinAlone().ifPresent(alone::add);
+            alone.forEach(Communicator::awaitReady);
+        });
+        if (health.isLost()) return;
+        alone.forEach(each -> callVendor("A communicator", limits().localCall(), each::destroyAfterFailure));
+    }
+
+    private void callVendor(String givenBack, Duration limit, Runnable calls) {
         Accelerator device = dispatcher.device;
+        Supplier<Boolean> underWatch = () -> watched(limit, () -> {
+            try {
+                calls.run();
+                return true;
+            } finally {
+                progressAt = clock.nanoTime();
+            }
+        });
         Log.ifFails(
                 givenBack + " on " + device.driver.name() + " was not given back",
-                () -> device.queue.betweenLaunches(() -> device.recovery.outsideAborts(() -> {
-                    calls.run();
-                    return true;
-                })));
+                () -> device.queue.betweenLaunches(() -> device.recovery.outsideAborts(underWatch)));
     }
 }
