@@ -363,12 +363,13 @@ class CommitmentTest {
     @Test
     void aStreamThatStaysStuckLosesTheDeviceButNotTheCaller() {
         try (var cluster = new Cluster(2, false)) {
-            cluster.onAll(rank -> rank.world.allReduce(rank.ints(0)));
+            Cluster.Rank stuck = cluster.rank(0);
+            // This is the rank's only tensor, so the collector has no other to put into the cache.
+            Tensor touched = stuck.ints(1);
+            cluster.onAll(rank -> rank.world.allReduce(rank.equals(stuck) ? touched : rank.ints(0)));
             cluster.rank(1).device.onNext("allReduce", () -> {
                 throw new NativeCallException("allReduce", 7, "injected");
             });
-            Cluster.Rank stuck = cluster.rank(0);
-            Tensor touched = stuck.ints(1);
             Work work = stuck.world.async().allReduce(touched);
             assertThatThrownBy(() ->
                             cluster.rank(1).world.allReduce(cluster.rank(1).ints(1)))
