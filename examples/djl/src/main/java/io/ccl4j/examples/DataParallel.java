@@ -106,8 +106,11 @@ public final class DataParallel {
         NDArray features = scope.create(values, new Shape(BATCH, FEATURES)).get("{}:{}", from, to);
         NDArray labels = features.sin().mean(new int[] {1}, true);
         try (GradientCollector collector = trainer.newGradientCollector()) {
-            NDArray loss = trainer.getLoss().evaluate(new NDList(labels), trainer.forward(new NDList(features)));
-            collector.backward(loss.mul((float) (to - from) / BATCH));
+            NDArray predictions = trainer.forward(new NDList(features)).singletonOrThrow();
+            // The factors are arrays of the scope. DJL 0.36 lets go of a plain number's memory before the backward
+            // pass reads it, in Loss.l2Loss too, so a garbage collection in between would spoil the gradients.
+            NDArray loss = predictions.sub(labels).square().mean().mul(scope.create(0.5f));
+            collector.backward(loss.mul(scope.create((float) (to - from) / BATCH)));
             return loss.getFloat();
         }
     }

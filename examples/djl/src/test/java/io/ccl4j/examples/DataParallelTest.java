@@ -4,9 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import ai.djl.Model;
+import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDArrays;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
+import ai.djl.nn.Parameter;
+import ai.djl.training.DefaultTrainingConfig;
+import ai.djl.training.GradientCollector;
 import ai.djl.training.Trainer;
 import io.ccl4j.Store;
 import java.io.IOException;
@@ -16,6 +20,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -36,6 +42,45 @@ class DataParallelTest {
         for (int rank = 1; rank < RANKS; rank++) assertThat(saved(rank)).isEqualTo(first);
     }
 
+    @Test
+    void aGarbageCollectionBeforeTheBackwardPassChangesNoGradient() {
+        assertThat(firstGradients(System::gc)).isEqualTo(firstGradients(() -> {}));
+    }
+
+    private static float[] firstGradients(Runnable beforeBackward) {
+        try (Model model = DataParallel.newModel();
+                Trainer initialized = DataParallel.newTrainer(model, 0);
+                Trainer trainer = new Trainer(model, new DefaultTrainingConfig(initialized.getLoss())) {
+                    @Override
+                    public GradientCollector newGradientCollector() {
+                        return new Interposed(super.newGradientCollector(), beforeBackward);
+                    }
+                }) {
+            DataParallel.backward(trainer, trainer.getManager(), 0, 0, DataParallel.BATCH);
+            return joined(model, parameter -> parameter.getArray().getGradient());
+        }
+    }
+
+    private record Interposed(GradientCollector collector, Runnable beforeBackward) implements GradientCollector {
+        @Override
+        public void backward(NDArray target) {
+            beforeBackward.run();
+            // Another thread frees the direct buffers that a collection finds.
+            LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+            collector.backward(target);
+        }
+
+        @Override
+        public void zeroGradients() {
+            collector.zeroGradients();
+        }
+
+        @Override
+        public void close() {
+            collector.close();
+        }
+    }
+
     private static float[] trainWithoutRanks() {
         try (Model model = DataParallel.newModel();
                 Trainer trainer = DataParallel.newTrainer(model, 0)) {
@@ -47,7 +92,7 @@ class DataParallelTest {
                 }
             }
             assertThat(losses.getLast()).isLessThan(losses.getFirst() / 10);
-            return weights(model);
+            return joined(model, Parameter::getArray);
         }
     }
 
@@ -97,16 +142,16 @@ class DataParallelTest {
     private float[] saved(int rank) throws Exception {
         try (Model model = DataParallel.newModel()) {
             model.load(folder, "rank" + rank);
-            return weights(model);
+            return joined(model, Parameter::getArray);
         }
     }
 
-    private static float[] weights(Model model) {
+    private static float[] joined(Model model, Function<Parameter, NDArray> part) {
         NDList all = new NDList();
         model.getBlock()
                 .getParameters()
                 .values()
-                .forEach(parameter -> all.add(parameter.getArray().flatten()));
+                .forEach(parameter -> all.add(part.apply(parameter).flatten()));
         return NDArrays.concat(all).toFloatArray();
     }
 }
