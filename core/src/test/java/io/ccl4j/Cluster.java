@@ -46,12 +46,14 @@ final class Cluster implements AutoCloseable {
         final InMemoryDriver device = InMemoryBackend.newDevice();
         final AtomicLong clockReads = new AtomicLong();
         ProcessGroup world;
+        volatile Runnable onClockRead = () -> {};
         private volatile Thread toStop;
         private volatile Gate gate;
 
         @Override
         public long nanoTime() {
             clockReads.incrementAndGet();
+            onClockRead.run();
             if (Thread.currentThread().equals(toStop)) gate.run();
             return System.nanoTime() + skipped.get();
         }

@@ -13,6 +13,7 @@ import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -157,6 +158,53 @@ class CommitmentTest {
             cluster.closeIntact();
             assertThat(cluster.rank(0).device.callers("newId")).hasSize(1);
             assertThat(cluster.rank(0).device.callers("joinAlone")).isEmpty();
+        }
+    }
+
+    /** A rank reads its clock just before and just after it sends its first message of the agreement. */
+    @Test
+    void anIdIsLeftToAPeerThatJoinsAfterItsMakerHasRunOutOfMemory() {
+        try (var cluster = new Cluster(2, true)) {
+            Cluster.Rank maker = cluster.rank(0);
+            Cluster.Rank peer = cluster.rank(1);
+            var joining = new Gate();
+            peer.device.onNext("join", joining);
+            var reads = new AtomicInteger();
+            maker.onClockRead = () -> {
+                if (maker.device.callers("newId").isEmpty() || !isEnteringAgreement()) return;
+                if (reads.incrementAndGet() != 2) return;
+                joining.awaitReached();
+                throw new OutOfMemoryError("injected");
+            };
+            Work joined = peer.world.async().allReduce(peer.ints(1));
+            Work made = maker.world.async().allReduce(maker.ints(1));
+            assertThatThrownBy(made::await).hasMessageContaining("out of memory");
+            joining.open();
+            assertThatThrownBy(joined::await).isInstanceOf(PeerLostException.class);
+            cluster.closeIntact();
+            assertThat(maker.device.callers("joinAlone")).isEmpty();
+        }
+    }
+
+    private static boolean isEnteringAgreement() {
+        return StackWalker.getInstance()
+                .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("tryEnter")));
+    }
+
+    @Test
+    void noIdIsEndedOnADeviceThatHasBeenLostMeanwhile() {
+        try (var cluster = new Cluster(2, false)) {
+            Cluster.Rank maker = cluster.rank(0);
+            var stuck = new Gate();
+            maker.device.onNext("destroyStream", stuck);
+            failWhileTheIdIsMade(cluster, Map.of(), Duration.ZERO);
+            stuck.awaitReached();
+            Thread teardown = maker.device.callers("destroyStream").getFirst();
+            cluster.skip(Cluster.TIMEOUT.multipliedBy(2));
+            Cluster.await(maker.world.device()::isLost);
+            stuck.open();
+            Cluster.await(() -> !teardown.isAlive());
+            assertThat(maker.device.callers("joinAlone")).isEmpty();
         }
     }
 

@@ -234,6 +234,7 @@ public final class InMemoryDriver implements Driver {
 
     @Override
     public void destroyStream(long stream) {
+        enter("destroyStream");
         assertThat(streams.remove(stream))
                 .as("work on a stream that is destroyed")
                 .isEmpty();

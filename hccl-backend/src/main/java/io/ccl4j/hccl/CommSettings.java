@@ -90,9 +90,9 @@ final class CommSettings {
         return config(arena, forPair, forPair ? pairSize() : groupSize(), timeout);
     }
 
-    /** A pair's config with the least buffer that HCCL takes. */
+    /** A pair's config with the least buffer that HCCL takes, or nothing if this CANN takes no config. */
     Optional<MemorySegment> smallestConfig(Arena arena, Duration timeout) {
-        return config(arena, true, 1, timeout);
+        return configurable ? config(arena, true, 1, timeout) : Optional.empty();
     }
 
     private Optional<MemorySegment> config(Arena arena, boolean forPair, int bufferSize, Duration timeout) {

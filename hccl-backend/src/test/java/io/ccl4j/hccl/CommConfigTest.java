@@ -36,6 +36,12 @@ class CommConfigTest {
         return new CommSettings(release, both, settings(environment), true).config(Arena.ofAuto(), forPair, timeout);
     }
 
+    @Test
+    void aCannThatTakesNoConfigGetsNoneForALoneRank() {
+        var settings = new CommSettings(NEWEST, settings(Map.of()), settings(Map.of()), false);
+        assertThat(settings.smallestConfig(Arena.ofAuto(), TIMEOUT)).isEmpty();
+    }
+
     @ParameterizedTest
     @CsvSource({"0, 32, 1, 0", "2, 32, 1, 0", "3, 300, 5, 0", "5, 300, 5, -1", "12, 300, 5, -1"})
     void eachReleaseGetsAConfigThatItCanRead(int capability, long size, int version, int deterministic) {

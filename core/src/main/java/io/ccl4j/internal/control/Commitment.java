@@ -1,6 +1,8 @@
 package io.ccl4j.internal.control;
 
 import io.ccl4j.CclException;
+import io.ccl4j.CclTimeoutException;
+import io.ccl4j.MismatchException;
 import io.ccl4j.PeerLostException;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.Wait;
@@ -79,6 +81,7 @@ final class Commitment implements ControlPlane.Attempt {
     private boolean ended;
     private volatile boolean hasGivenUp;
     private volatile boolean hasFailedInside;
+    private volatile boolean hasFailedAlone;
     private int polls;
     private long startedAt;
     private long lastActive;
@@ -120,6 +123,7 @@ final class Commitment implements ControlPlane.Attempt {
             progress = hasEntered || tryEnter() ? advanceCheck() : Progress.IDLE;
             return progress;
         } catch (RuntimeException | Error e) {
+            hasFailedAlone = !isKnownToPartners(e);
             hasFailedInside = hasEntered;
             throw e;
         } finally {
@@ -161,7 +165,18 @@ final class Commitment implements ControlPlane.Attempt {
 
     /** See {@link ControlPlane#isInDoubt}. No check follows one that has failed. */
     boolean isInDoubt() {
-        return hasFailedInside && (hasGivenUp || peerThatGaveUp >= 0 || control.hasDied(peer));
+        if (!hasFailedInside) return false;
+        if (hasFailedAlone || hasGivenUp || peerThatGaveUp >= 0) return true;
+        return control.members().partners(peer).stream().anyMatch(control::hasDied);
+    }
+
+    /** A shortage or a bug on this rank ends its check without a word to the partners. */
+    @SuppressWarnings("ReferenceEquality")
+    private boolean isKnownToPartners(Throwable failure) {
+        return failure == heldBack
+                || failure instanceof MismatchException
+                || failure instanceof PeerLostException
+                || failure instanceof CclTimeoutException;
     }
 
     /** Called when this rank fails. Returns true if it is inside a check, and will leave the group when that ends. */

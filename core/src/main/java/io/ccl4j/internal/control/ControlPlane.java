@@ -87,8 +87,8 @@ public interface ControlPlane {
     }
 
     /**
-     * Whether a partner may launch although this rank's {@link #commit} has failed. This rank must have entered it, and
-     * a rank must then have died or been given up as frozen.
+     * Whether a partner may launch although this rank's {@link #commit} has failed. This rank must have entered it.
+     * Then it must have failed by itself, or a rank must have died or been given up as frozen.
      */
     default boolean isInDoubt(int peer) {
         return true;

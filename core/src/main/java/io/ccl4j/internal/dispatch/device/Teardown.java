@@ -188,6 +188,7 @@ final class Teardown {
     private void endUnusedId(CommStream stream) {
         List<Communicator> alone = new ArrayList<>(1);
         callVendor("The id of a communicator", limits().call(), () -> {
+            if (health.isLost()) return;
             stream.joinAlone().ifPresent(alone::add);
             alone.forEach(Communicator::awaitReady);
         });
