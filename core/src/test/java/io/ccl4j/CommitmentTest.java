@@ -141,10 +141,7 @@ class CommitmentTest {
     void aCallThatSticksWhileAnUnusedIdIsEndedLosesTheDevice(String call) {
         try (var cluster = new Cluster(2, false)) {
             Cluster.Rank maker = cluster.rank(0);
-            var stuck = new Gate();
-            maker.device.onNext(call, stuck);
-            failWhileTheIdIsMade(cluster, Map.of(), Duration.ZERO);
-            stuck.awaitReached();
+            Gate stuck = stopTeardownOfUnusedId(cluster, call);
             cluster.skip(Cluster.TIMEOUT.multipliedBy(2));
             Cluster.await(maker.world.device()::isLost);
             stuck.open();
@@ -195,10 +192,7 @@ class CommitmentTest {
     void noIdIsEndedOnADeviceThatHasBeenLostMeanwhile() {
         try (var cluster = new Cluster(2, false)) {
             Cluster.Rank maker = cluster.rank(0);
-            var stuck = new Gate();
-            maker.device.onNext("destroyStream", stuck);
-            failWhileTheIdIsMade(cluster, Map.of(), Duration.ZERO);
-            stuck.awaitReached();
+            Gate stuck = stopTeardownOfUnusedId(cluster, "destroyStream");
             Thread teardown = maker.device.callers("destroyStream").getFirst();
             cluster.skip(Cluster.TIMEOUT.multipliedBy(2));
             Cluster.await(maker.world.device()::isLost);
@@ -213,10 +207,7 @@ class CommitmentTest {
     void noIdIsMadeWhileAnotherGroupsTeardownIsInsideTheVendor() {
         try (var cluster = new Cluster(2, false)) {
             Cluster.Rank maker = cluster.rank(0);
-            var destroying = new Gate();
-            maker.device.onNext("destroy", destroying);
-            failWhileTheIdIsMade(cluster, Map.of(), Duration.ZERO);
-            destroying.awaitReached();
+            Gate destroying = stopTeardownOfUnusedId(cluster, "destroy");
             String deviceThread = maker.device.callers("newId").getFirst().getName();
             List<Work> works = new CopyOnWriteArrayList<>();
             cluster.onAll(rank -> works.add(rank.world.async().allReduce(rank.ints(1))));
@@ -247,6 +238,15 @@ class CommitmentTest {
         cluster.skip(making);
         slow.open();
         assertThat(calls.getFirst().fails()).hasMessageContaining("interrupted");
+    }
+
+    /** Leaves rank 0 with an unused id, and returns once its teardown has stopped in this vendor call. */
+    private static Gate stopTeardownOfUnusedId(Cluster cluster, String call) {
+        var gate = new Gate();
+        cluster.rank(0).device.onNext(call, gate);
+        failWhileTheIdIsMade(cluster, Map.of(), Duration.ZERO);
+        gate.awaitReached();
+        return gate;
     }
 
     @Test

@@ -81,7 +81,7 @@ final class Commitment implements ControlPlane.Attempt {
     private boolean ended;
     private volatile boolean hasGivenUp;
     private volatile boolean hasFailedInside;
-    private volatile boolean hasFailedAlone;
+    private volatile boolean hasFailedLocally;
     private int polls;
     private long startedAt;
     private long lastActive;
@@ -123,7 +123,7 @@ final class Commitment implements ControlPlane.Attempt {
             progress = hasEntered || tryEnter() ? advanceCheck() : Progress.IDLE;
             return progress;
         } catch (RuntimeException | Error e) {
-            hasFailedAlone = !isKnownToPartners(e);
+            hasFailedLocally = !isKnownToPartners(e);
             hasFailedInside = hasEntered;
             throw e;
         } finally {
@@ -166,11 +166,11 @@ final class Commitment implements ControlPlane.Attempt {
     /** See {@link ControlPlane#isInDoubt}. No check follows one that has failed. */
     boolean isInDoubt() {
         if (!hasFailedInside) return false;
-        if (hasFailedAlone || hasGivenUp || peerThatGaveUp >= 0) return true;
+        if (hasFailedLocally || hasGivenUp || peerThatGaveUp >= 0) return true;
         return control.members().partners(peer).stream().anyMatch(control::hasDied);
     }
 
-    /** A shortage or a bug on this rank ends its check without a word to the partners. */
+    /** Any other failure, such as a lack of heap, is local: the partners have not heard of it, and may launch. */
     @SuppressWarnings("ReferenceEquality")
     private boolean isKnownToPartners(Throwable failure) {
         return failure == heldBack
