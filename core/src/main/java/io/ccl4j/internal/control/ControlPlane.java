@@ -177,6 +177,11 @@ public interface ControlPlane {
         return false;
     }
 
+    /** Returns true if {@link #pollUnattended()} need not be called until {@code wakeUp}, which must not block, has run. */
+    default boolean wakeOnTraffic(Runnable wakeUp) {
+        return true;
+    }
+
     /** Throws if this group has no real peers, since the operation would have to make up its result. */
     default void requirePeers(String operation) {}
 

@@ -170,6 +170,11 @@ public final class LinkControlPlane implements ControlPlane {
     }
 
     @Override
+    public boolean wakeOnTraffic(Runnable wakeUp) {
+        return links.linkGroup.wakeOnTraffic(wakeUp);
+    }
+
+    @Override
     public boolean isCommitted() {
 
         return commitments.stream().anyMatch(Commitment::isOpen);

@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
  * A rank's thread for the operations that nobody is awaiting. It sleeps while there are none.
  *
  * <p>It puts aside an operation that is only waiting for its partner, until a link wakes it or its deadline comes. It
- * then polls the group's links instead, once for all such operations.
+ * then polls the group's links instead, once for all such operations. While the links are quiet too, it sleeps until they
+ * wake it.
  */
 public final class ProgressThread implements AutoCloseable {
     /** How often it looks whether an operation is still being awaited. */
@@ -33,6 +34,9 @@ public final class ProgressThread implements AutoCloseable {
 
     /** How long an operation is polled before it is put aside, since most partners come sooner. */
     private static final long PATIENCE_NANOS = 2_000_000;
+
+    /** How long it sleeps at most while operations are put aside, after which it looks at their deadlines. */
+    private static final long LONGEST_SLEEP_NANOS = 1_000_000_000;
 
     /** The thread dozes while more operations than this start within {@link #RECHECK_NANOS}. */
     private static final int MOST_WAKE_UPS = 8;
@@ -50,6 +54,7 @@ public final class ProgressThread implements AutoCloseable {
     private final Map<ControlPlane, Integer> watched = new ConcurrentHashMap<>();
 
     private final Thread thread;
+    private final Runnable wakeUp = this::wake;
     private volatile boolean closed;
 
     /**
@@ -57,6 +62,9 @@ public final class ProgressThread implements AutoCloseable {
      * callers more than a short operation does.
      */
     private volatile boolean dozes;
+
+    /** Set before it asks the links to wake it, since a wait for a link's lock may use up an unpark. */
+    private volatile boolean maySleep;
 
     // These belong to the thread.
     private final List<Entry> running = new ArrayList<>();
@@ -114,6 +122,7 @@ public final class ProgressThread implements AutoCloseable {
     }
 
     private void wake() {
+        if (maySleep) maySleep = false;
         LockSupport.unpark(thread);
     }
 
@@ -129,16 +138,27 @@ public final class ProgressThread implements AutoCloseable {
         while (!closed || !running.isEmpty() || hasUntaken(null)) {
             try {
                 var _ = Wait.until(this::pollAll, Clock.SYSTEM, Wait.FOREVER);
+                // An interrupt means nothing to this thread, and would turn its sleep into a spin.
+                var _ = Thread.interrupted();
+                decideOnDozing();
+                if (!dozes && running.isEmpty() && trySleep()) continue;
             } catch (Throwable e) {
                 // An operation catches its own failures, so this is a lack of heap, and the next poll may do better.
                 Log.log(Level.WARNING, "A poll has failed, and is tried again", e);
             }
-            // An interrupt means nothing to this thread, and would turn its sleep into a spin.
-            var _ = Thread.interrupted();
-            decideOnDozing();
-            if (dozes || !running.isEmpty() || !watched.isEmpty()) LockSupport.parkNanos(RECHECK_NANOS);
-            else if (!closed && !hasUntaken(null)) LockSupport.park();
+            LockSupport.parkNanos(RECHECK_NANOS);
         }
+    }
+
+    /** Sleeps until it is woken or a deadline comes. Returns false if a link needs polls. */
+    private boolean trySleep() {
+        maySleep = true;
+        boolean quiet = true;
+        for (ControlPlane group : watched.keySet()) quiet &= group.wakeOnTraffic(wakeUp);
+        if (!quiet || !maySleep || closed || hasUntaken(null)) return quiet;
+        if (byDeadline.isEmpty()) LockSupport.park();
+        else LockSupport.parkNanos(Math.min(byDeadline.first().due - (clock.nanoTime() - origin), LONGEST_SLEEP_NANOS));
+        return true;
     }
 
     private void decideOnDozing() {

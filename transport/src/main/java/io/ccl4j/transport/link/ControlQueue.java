@@ -43,6 +43,14 @@ final class ControlQueue {
         return offer(frame, NO_PAYLOAD);
     }
 
+    /**
+     * Has the peer's event loop drain the ring. Returns false if the queue is full. Any frame that is waiting in it will
+     * do the same.
+     */
+    boolean wakePeer() {
+        return offer(Frame.of(Frame.Kind.WAKE, 0, 0, 0, 0));
+    }
+
     void flush() {
         while (socket != null && !waiting.isEmpty()) {
             Entry next = waiting.getFirst();

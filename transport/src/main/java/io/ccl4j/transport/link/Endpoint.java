@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** One rank's end of a job's links: the socket that it listens on, its event loop, and a link for each peer. */
 public final class Endpoint implements AutoCloseable {
     /** The version of the protocol between ranks, both at init and on links. */
-    public static final int VERSION = 7;
+    public static final int VERSION = 8;
 
     static final String HUNG_UP = "it has closed its group, exited or been killed";
 

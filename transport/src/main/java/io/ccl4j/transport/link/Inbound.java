@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 final class Inbound {
     private final FrameHandler handler;
     private final Receiver receiver;
+    private final Doorbell doorbell;
     private final FrameHandler socketHandler = this::onSocketFrame;
     private boolean accepted;
     private @Nullable RingFile file;
@@ -16,9 +17,10 @@ final class Inbound {
     private @Nullable SocketReader socket;
     private Consumer<@Nullable String> hangUp = _ -> {};
 
-    Inbound(FrameHandler handler, Receiver receiver) {
+    Inbound(FrameHandler handler, Receiver receiver, Doorbell doorbell) {
         this.handler = handler;
         this.receiver = receiver;
+        this.doorbell = doorbell;
     }
 
     /** Whether the peer has ever connected. */
@@ -31,6 +33,7 @@ final class Inbound {
         hangUp = closeConnection;
         file = ringFile;
         if (ringFile != null) ring = new Ring.Reader(ringFile.memory());
+        doorbell.onTraffic();
     }
 
     void use(SocketReader reader) {
@@ -45,7 +48,16 @@ final class Inbound {
 
     /** Handles the ring's next frame, and tells whether there was one. */
     boolean readRing() {
-        return ring != null && ring.poll(handler);
+        if (ring == null || !ring.poll(handler)) return false;
+        doorbell.onTraffic();
+        return true;
+    }
+
+    /** Leaves the next frame to the event loop. Returns false if one is waiting in the ring already. */
+    boolean leaveToEventLoop() {
+        if (ring != null) return ring.askToBeWoken();
+        if (socket != null) socket.watchForNextBytes();
+        return true;
     }
 
     /** Whether the ring has handed over this many frames. Any thread may ask, and a no may be stale. */
@@ -64,13 +76,19 @@ final class Inbound {
     boolean pollSocket() throws IOException {
         if (ring != null || socket == null) return false;
         socket.onPoll();
-        return socket.read(socketHandler, receiver);
+        return readSocketOnce();
     }
 
     /** Reads until the socket is empty, but at most {@code limit} times. */
     void readSocket(int limit) throws IOException {
         int reads = 0;
-        while (reads < limit && socket != null && socket.read(socketHandler, receiver)) reads++;
+        while (reads < limit && readSocketOnce()) reads++;
+    }
+
+    private boolean readSocketOnce() throws IOException {
+        if (socket == null || !socket.read(socketHandler, receiver)) return false;
+        doorbell.onTraffic();
+        return true;
     }
 
     /** Stops reading and closes the connection, after sending the peer the report if there is one. */

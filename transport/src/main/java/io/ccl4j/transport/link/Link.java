@@ -30,6 +30,7 @@ final class Link {
     private final SpinLock lock = new SpinLock();
     private final int peer;
     private final Liveness liveness;
+    private final Doorbell doorbell = new Doorbell();
     private final Inbound inbound;
     private final ControlQueue controls = new ControlQueue();
     private final LinkMapping mapping;
@@ -64,7 +65,7 @@ final class Link {
         retractions = new Retractions(sender, receiver, controls);
         fastboxes = new Fastboxes(sender);
         router = new FrameRouter(sender, receiver, mailboxes, retractions, mapping, fastboxes, liveness);
-        inbound = new Inbound(router, receiver);
+        inbound = new Inbound(router, receiver, doorbell);
         events = new LinkEvents(this, inbound, sender, controls, fastboxes);
         stalls = new StallMonitor(endpoint.loop(), sender, controls, () -> locked(this::onStallTimer));
     }
@@ -161,6 +162,17 @@ final class Link {
         return now - attendedUntilNanos >= 0 && pollFor(null);
     }
 
+    /** See {@link LinkGroup#wakeOnTraffic}. */
+    boolean wakeOnTraffic(Runnable wakeUp) {
+        if (doorbell.isSet() || ended != null) return true;
+        return doorbell.hasLongBeenQuiet()
+                && query(false, () -> {
+                    if (!sender.isIdle() || !inbound.leaveToEventLoop()) return false;
+                    doorbell.set(wakeUp);
+                    return true;
+                });
+    }
+
     private boolean pollFor(@Nullable Request request) {
         // This test runs without the lock. A stale answer only delays the work until the next poll.
         if (sender.isIdle() && inbound.looksEmpty() && ended == null) return false;
@@ -208,9 +220,10 @@ final class Link {
     }
 
     boolean hasPosted(Mailbox mailbox, long tag) {
+        if (mailbox.posted.isKnownAbsent(tag)) return false;
         lock.lock();
         try {
-            return mailbox.posted.first(tag) != null;
+            return mailbox.posted.contains(tag);
         } finally {
             lock.unlock();
         }
@@ -356,6 +369,7 @@ final class Link {
         if (mailbox.joinSent || mailbox.left || mailbox.peerGone != null) return;
         mailbox.joinSent = true;
         sender.join(mailbox);
+        mailbox.membership().onJoin();
     }
 
     /** Writes what there is room for, connecting if need be, and tells whether any message frame was written. */
@@ -365,6 +379,7 @@ final class Link {
         controls.flush();
         boolean wrote = sender.flush();
         stalls.afterFlush();
+        if (!sender.isIdle()) doorbell.onTraffic();
         return wrote;
     }
 

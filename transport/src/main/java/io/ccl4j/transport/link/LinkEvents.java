@@ -34,7 +34,7 @@ final class LinkEvents {
             outboundRing = ring;
             if (ring != null) fastboxes.useOutbound(ring.memory());
             controls.use(socket);
-            sender.use(ring == null ? socket : new Ring.Writer(ring.memory()));
+            sender.use(ring == null ? socket : new Ring.Writer(ring.memory(), controls::wakePeer));
         });
     }
 

@@ -168,6 +168,19 @@ public final class LinkGroup {
         return moved;
     }
 
+    /**
+     * Lets the thread that calls {@link #pollUnattended()} stop, if the links have been quiet for a while. It then returns
+     * true, and {@code wakeUp} runs when they need polls again. That happens under a link's lock, so it must not block.
+     */
+    public boolean wakeOnTraffic(Runnable wakeUp) {
+        membership.poller = wakeUp;
+        boolean quiet = true;
+        for (Mailbox mailbox : mailboxes) {
+            if (mailbox != null && mailbox.joinSent) quiet &= mailbox.link.wakeOnTraffic(wakeUp);
+        }
+        return quiet;
+    }
+
     /** Why nobody can send to this rank any more, or null while somebody can. */
     public @Nullable Failure whyDeserted() {
         if (left) return new Failure.Closed();

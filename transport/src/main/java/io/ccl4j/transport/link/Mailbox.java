@@ -26,8 +26,8 @@ final class Mailbox {
     /** Whether this rank has left the group. */
     volatile boolean left;
 
-    /** Whether this rank has written or queued its JOIN frame. Read without the lock, a stale false is harmless. */
-    boolean joinSent;
+    /** Whether this rank has written or queued its JOIN frame. */
+    volatile boolean joinSent;
 
     /** Whether the peer's JOIN frame has arrived. */
     boolean peerJoined;

@@ -24,6 +24,9 @@ final class Membership {
     /** Whether every member is known to have opened the group. */
     volatile boolean established;
 
+    /** What wakes the thread that polls for the group's sleeping requests, once that thread has tried to sleep. */
+    volatile @Nullable Runnable poller;
+
     private final Responder responder;
     private final EventLoop loop;
     private final @Nullable Runnable watcher;
@@ -46,6 +49,12 @@ final class Membership {
     /** Whether the group was opened by {@link Endpoint#watch}. */
     boolean isWatched() {
         return watcher != null;
+    }
+
+    /** The group has begun to use another link, whose {@link Doorbell} the poller has not set. */
+    void onJoin() {
+        Runnable wakeUp = poller;
+        if (wakeUp != null) wakeUp.run();
     }
 
     /** What this rank tells its peers once it has left. */

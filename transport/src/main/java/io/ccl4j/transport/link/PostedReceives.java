@@ -9,6 +9,9 @@ import org.jspecify.annotations.Nullable;
  * themselves, oldest first, so it makes no garbage and a match costs the same however many other tags are waiting.
  */
 final class PostedReceives {
+    /** No message has this tag. */
+    private static final long NO_TAG = -1;
+
     private @Nullable Request[] firsts = new Request[1];
     private @Nullable Request[] lasts = new Request[1];
     private int size;
@@ -19,11 +22,15 @@ final class PostedReceives {
     /** How many in the table have each kind of tag. A search for an absent kind skips the table, and so its cache misses. */
     private final int[] sizeOfKind = new int[Mailbox.KINDS];
 
+    /** A tag that {@link #contains} has not found, and that has not been added since. */
+    private volatile long absentTag = NO_TAG;
+
     boolean isEmpty() {
         return size == 0 && newest == null;
     }
 
     void add(Request receive) {
+        if (receive.tag == absentTag) absentTag = NO_TAG;
         if (size > 2 * firsts.length) grow();
         if (newest != null) insert(newest);
         newest = receive;
@@ -50,6 +57,17 @@ final class PostedReceives {
         Request receive = sizeOfKind[Mailbox.kindOf(tag)] == 0 ? null : firsts[bucket(tag)];
         while (receive != null && receive.tag != tag) receive = receive.next;
         return receive == null && newest != null && newest.tag == tag ? newest : receive;
+    }
+
+    boolean contains(long tag) {
+        if (first(tag) != null) return true;
+        absentTag = tag;
+        return false;
+    }
+
+    /** Any thread may ask, without the lock. It spares a loop of blocking receives all but its first search. */
+    boolean isKnownAbsent(long tag) {
+        return tag == absentTag;
     }
 
     void remove(Request receive) {

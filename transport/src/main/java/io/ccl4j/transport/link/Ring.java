@@ -10,12 +10,15 @@ import java.nio.ByteBuffer;
  * A lock-free queue of frames in shared memory, with one writer and one reader.
  *
  * <pre>
- * | reader's counters | slots, a cache line each: stamp, header, small payload | larger payloads | fastboxes |
+ * | reader's counters | wake at | slots, a cache line each: stamp, header, small payload | larger payloads | fastboxes |
  * </pre>
  *
  * The writer publishes a slot by stamping it with its sequence number, so a small message costs one cache line. Larger
  * payloads follow one another in the third part, and both ends work out the same place for each. The writer looks at the
  * reader's counters only when the ring seems full. Stamps and counters are aligned, so each is read and written whole.
+ *
+ * <p>A reader that stops polling stores the number of the next frame as <em>wake at</em>, and the writer of that frame
+ * wakes it. Each makes its store, then a full fence, and then reads the other's, so at least one of them sees both.
  */
 final class Ring {
     static final int SLOTS = 512;
@@ -23,7 +26,10 @@ final class Ring {
     private static final int CACHE_LINE = 64;
     private static final int SLOTS_READ = 0;
     private static final int BYTES_READ = 8;
-    private static final int FIRST_SLOT = 2 * CACHE_LINE;
+    /** Processors fetch cache lines in pairs. This has a pair to itself, which so stays in the writer's cache. */
+    private static final int WAKE_AT = 2 * CACHE_LINE;
+
+    private static final int FIRST_SLOT = 4 * CACHE_LINE;
     private static final int HEADER = Integer.BYTES;
     private static final int INLINE = HEADER + Frame.BYTES;
     private static final long PAYLOADS = FIRST_SLOT + SLOTS * CACHE_LINE;
@@ -83,13 +89,15 @@ final class Ring {
     static final class Writer implements FrameWriter {
         private final MemorySegment memory;
         private final ByteBuffer view;
+        private final Runnable wakeReader;
         private long slots;
         private long bytes;
         private long slotLimit = SLOTS;
         private long byteLimit = CAPACITY;
 
-        Writer(MemorySegment memory) {
+        Writer(MemorySegment memory, Runnable wakeReader) {
             this.memory = memory;
+            this.wakeReader = wakeReader;
             view = Frame.viewOf(memory);
         }
 
@@ -117,6 +125,8 @@ final class Ring {
             bytes = end;
             VarHandle.releaseFence();
             view.putInt(slot, (int) ++slots);
+            VarHandle.fullFence();
+            if (view.getLong(WAKE_AT) == slots) wakeReader.run();
             return true;
         }
 
@@ -160,6 +170,13 @@ final class Ring {
             } catch (IllegalStateException closed) {
                 return true;
             }
+        }
+
+        /** Asks to be woken for the next frame. Returns false if that frame has come already. */
+        boolean askToBeWoken() {
+            view.putLong(WAKE_AT, slots + 1);
+            VarHandle.fullFence();
+            return !isStamped(view, slots);
         }
 
         /** Hands over the next frame, if there is one. Its payload is readable until the handler returns. */

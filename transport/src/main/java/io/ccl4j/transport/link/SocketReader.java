@@ -26,6 +26,9 @@ final class SocketReader {
     private final ByteBuf buffer;
     private volatile boolean polled;
 
+    /** Whether a sleeping thread relies on the event loop for the next bytes. */
+    private volatile boolean mustWatch;
+
     // Two views of the buffer, which spare each read the cost of making them.
     private ByteBuffer view;
     private MemorySegment memory;
@@ -63,6 +66,7 @@ final class SocketReader {
             wasInPlace = true;
         }
         if (bytes < 0) throw new EOFException();
+        if (bytes > 0 && mustWatch) mustWatch = false;
         return bytes > 0;
     }
 
@@ -107,9 +111,15 @@ final class SocketReader {
         if (!polled) polled = true;
     }
 
+    /** Has the event loop watch the connection until bytes come, even if a thread polls it now and then. */
+    void watchForNextBytes() {
+        mustWatch = true;
+        EventLoops.execute(channel.eventLoop(), this::watchUnlessPolled);
+    }
+
     /** On the event loop: watches the connection unless a rank's thread has read since the last call of this method. */
     void watchUnlessPolled() {
-        boolean busy = polled && channel.isOpen();
+        boolean busy = polled && !mustWatch && channel.isOpen();
         polled = false;
         try {
             if (busy) EventLoops.schedule(channel.eventLoop(), UNWATCHED, this::watchUnlessPolled);

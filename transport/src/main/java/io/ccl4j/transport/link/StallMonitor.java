@@ -76,7 +76,7 @@ final class StallMonitor {
     void wakePeer() {
         long written = sender.written();
         if (written == writtenAtWake) return;
-        if (!sender.hasUnreadFrames() || controls.offer(Frame.of(Frame.Kind.WAKE, 0, 0, 0, 0))) writtenAtWake = written;
+        if (!sender.hasUnreadFrames() || controls.wakePeer()) writtenAtWake = written;
     }
 
     /** Schedules the next tick, if one is needed. The ticks slow down while they achieve nothing. */

@@ -7,7 +7,8 @@
  * is two one-way TCP connections, each opened by its writer, so two ranks that connect at once have no race to settle.
  * Where both ends can map one file, a direction's messages go through a shared-memory {@code Ring}, and its connection
  * carries only control frames. A thread that waits for a request polls the ring or the socket itself. The endpoint's
- * event loop reads the sockets that no thread polls.
+ * event loop reads the sockets that no thread polls. One thread polls for all the requests whose owners sleep, and
+ * while a link is quiet it leaves the next frame to the event loop too: see {@code Doorbell}.
  *
  * <h2>Flow control</h2>
  *

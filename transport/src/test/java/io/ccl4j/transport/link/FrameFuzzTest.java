@@ -86,9 +86,9 @@ class FrameFuzzTest {
 
     private void fuzzRing(Link link, Request waiting, Random random) {
         RingFile file = RingFile.create(folder, UUID.randomUUID());
-        var writer = new Ring.Writer(file.memory());
+        var writer = new Ring.Writer(file.memory(), () -> {});
         for (int i = 0; i < 20; i++) writer.tryWrite(frame(random), PAYLOAD, 0);
-        for (int i = 0; i < 3; i++) file.memory().set(JAVA_BYTE, random.nextInt(1400), (byte) random.nextInt());
+        for (int i = 0; i < 3; i++) file.memory().set(JAVA_BYTE, random.nextInt(1536), (byte) random.nextInt());
         link.events.onAccepted(file, _ -> {});
         for (int i = 0; i < 20; i++) waiting.poll();
     }
@@ -227,7 +227,7 @@ class FrameFuzzTest {
 
     private LinkGroup connectByRing() {
         RingFile file = RingFile.create(folder, UUID.randomUUID());
-        ring = new Ring.Writer(file.memory());
+        ring = new Ring.Writer(file.memory(), () -> {});
         endpoint.link(1).events.onAccepted(file, _ -> {});
         return endpoint.open(0, new int[] {0, 1}, (_, _) -> 0);
     }

@@ -23,6 +23,8 @@ class PostedReceivesTest {
                             .filter(each -> each.tag == tag)
                             .findFirst()
                             .orElse(null));
+            if (random.nextBoolean()) assertThat(posted.contains(tag)).isEqualTo(posted.first(tag) != null);
+            assertThat(waiting).noneMatch(each -> posted.isKnownAbsent(each.tag));
             if (random.nextInt(mostWaiting) >= waiting.size()) {
                 var receive = new Request();
                 receive.tag = tag;

@@ -1,0 +1,51 @@
+package io.ccl4j.transport.link;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Wakes the thread that polls a link for sleeping requests, so that it can sleep too while the link is quiet. Guarded by
+ * the link's lock.
+ *
+ * <p>The event loop reads the first frame after a silence, and rings the bell. It watches a socket anyway, and the writer
+ * of a ring tells it of that frame with a WAKE frame.
+ */
+final class Doorbell {
+    /** The writer of a ring pays a system call to ring the bell, so a link is polled until it has been quiet this long. */
+    private static final long QUIET_NANOS = 10_000_000;
+
+    private volatile @Nullable Runnable sleeper;
+
+    /** The thread that would sleep clears this without the lock. A lost update only sets the bell early. */
+    private boolean hadTraffic;
+
+    private long quietSinceNanos = System.nanoTime();
+
+    /** Any thread may ask. */
+    boolean isSet() {
+        return sleeper != null;
+    }
+
+    /** The thread that would sleep asks, without the lock. */
+    boolean hasLongBeenQuiet() {
+        long now = System.nanoTime();
+        if (hadTraffic) {
+            hadTraffic = false;
+            quietSinceNanos = now;
+        }
+        return now - quietSinceNanos >= QUIET_NANOS;
+    }
+
+    /** Has {@code wakeUp} run once, at the next traffic. */
+    void set(Runnable wakeUp) {
+        sleeper = wakeUp;
+    }
+
+    /** Something has arrived, or there is something to write that needs polls. */
+    void onTraffic() {
+        hadTraffic = true;
+        Runnable wakeUp = sleeper;
+        if (wakeUp == null) return;
+        sleeper = null;
+        wakeUp.run();
+    }
+}
