@@ -63,8 +63,8 @@ public final class ProgressThread implements AutoCloseable {
      */
     private volatile boolean dozes;
 
-    /** Set before it asks the links to wake it, since a wait for a link's lock may use up an unpark. */
-    private volatile boolean maySleep;
+    /** Set before a sleep and cleared by a wake-up, since a wait for a link's lock in between may use up the unpark. */
+    private volatile boolean awaitsWakeUp;
 
     // These belong to the thread.
     private final List<Entry> running = new ArrayList<>();
@@ -122,7 +122,7 @@ public final class ProgressThread implements AutoCloseable {
     }
 
     private void wake() {
-        if (maySleep) maySleep = false;
+        if (awaitsWakeUp) awaitsWakeUp = false;
         LockSupport.unpark(thread);
     }
 
@@ -141,7 +141,7 @@ public final class ProgressThread implements AutoCloseable {
                 // An interrupt means nothing to this thread, and would turn its sleep into a spin.
                 var _ = Thread.interrupted();
                 decideOnDozing();
-                if (!dozes && running.isEmpty() && trySleep()) continue;
+                if (!dozes && running.isEmpty() && sleepIfQuiet()) continue;
             } catch (Throwable e) {
                 // An operation catches its own failures, so this is a lack of heap, and the next poll may do better.
                 Log.log(Level.WARNING, "A poll has failed, and is tried again", e);
@@ -150,12 +150,12 @@ public final class ProgressThread implements AutoCloseable {
         }
     }
 
-    /** Sleeps until it is woken or a deadline comes. Returns false if a link needs polls. */
-    private boolean trySleep() {
-        maySleep = true;
+    /** Returns false if a link needs polls. Otherwise it returns once there is work, or a deadline has come. */
+    private boolean sleepIfQuiet() {
+        awaitsWakeUp = true;
         boolean quiet = true;
         for (ControlPlane group : watched.keySet()) quiet &= group.wakeOnTraffic(wakeUp);
-        if (!quiet || !maySleep || closed || hasUntaken(null)) return quiet;
+        if (!quiet || !awaitsWakeUp || closed || hasUntaken(null)) return quiet;
         if (byDeadline.isEmpty()) LockSupport.park();
         else LockSupport.parkNanos(Math.min(byDeadline.first().due - (clock.nanoTime() - origin), LONGEST_SLEEP_NANOS));
         return true;

@@ -17,10 +17,10 @@ final class ControlQueue {
     private record Entry(Frame frame, MemorySegment payload) {}
 
     private final ArrayDeque<Entry> waiting = new ArrayDeque<>();
-    private @Nullable FrameWriter socket;
+    private @Nullable SocketWriter socket;
     private boolean closed;
 
-    void use(FrameWriter writer) {
+    void use(SocketWriter writer) {
         socket = writer;
     }
 
@@ -43,12 +43,10 @@ final class ControlQueue {
         return offer(frame, NO_PAYLOAD);
     }
 
-    /**
-     * Has the peer's event loop drain the ring. Returns false if the queue is full. Any frame that is waiting in it will
-     * do the same.
-     */
-    boolean wakePeer() {
-        return offer(Frame.of(Frame.Kind.WAKE, 0, 0, 0, 0));
+    /** Has the peer's event loop drain the ring. Any frame on the socket does that, so one that is waiting is enough. */
+    void wakePeer() {
+        if (!waiting.isEmpty() || (socket != null && socket.tryWriteWake())) return;
+        send(Frame.of(Frame.Kind.WAKE, 0, 0, 0, 0), NO_PAYLOAD);
     }
 
     void flush() {

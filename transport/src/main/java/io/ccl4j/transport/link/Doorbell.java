@@ -3,8 +3,8 @@ package io.ccl4j.transport.link;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Wakes the thread that polls a link for sleeping requests, so that it can sleep too while the link is quiet. Guarded by
- * the link's lock.
+ * Wakes the thread that polls a link for sleeping requests, so that it can sleep too while the link is quiet. It is set
+ * and rung under the link's lock.
  *
  * <p>The event loop reads the first frame after a silence, and rings the bell. It watches a socket anyway, and the writer
  * of a ring tells it of that frame with a WAKE frame.
@@ -25,8 +25,8 @@ final class Doorbell {
         return sleeper != null;
     }
 
-    /** The thread that would sleep asks, without the lock. */
-    boolean hasLongBeenQuiet() {
+    /** Notes any traffic since the last call, and tells whether the silence is long enough. Only the sleeper calls. */
+    boolean checkQuiet() {
         long now = System.nanoTime();
         if (hadTraffic) {
             hadTraffic = false;

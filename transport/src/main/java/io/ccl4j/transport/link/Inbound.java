@@ -53,11 +53,10 @@ final class Inbound {
         return true;
     }
 
-    /** Leaves the next frame to the event loop. Returns false if one is waiting in the ring already. */
+    /** Leaves the next frame to the event loop. Returns false if the link has to be polled for it after all. */
     boolean leaveToEventLoop() {
         if (ring != null) return ring.askToBeWoken();
-        if (socket != null) socket.watchForNextBytes();
-        return true;
+        return socket == null || socket.watchForNextBytes();
     }
 
     /** Whether the ring has handed over this many frames. Any thread may ask, and a no may be stale. */

@@ -165,7 +165,7 @@ final class Link {
     /** See {@link LinkGroup#wakeOnTraffic}. */
     boolean wakeOnTraffic(Runnable wakeUp) {
         if (doorbell.isSet() || ended != null) return true;
-        return doorbell.hasLongBeenQuiet()
+        return doorbell.checkQuiet()
                 && query(false, () -> {
                     if (!sender.isIdle() || !inbound.leaveToEventLoop()) return false;
                     doorbell.set(wakeUp);

@@ -111,10 +111,17 @@ final class SocketReader {
         if (!polled) polled = true;
     }
 
-    /** Has the event loop watch the connection until bytes come, even if a thread polls it now and then. */
-    void watchForNextBytes() {
+    /**
+     * Has the event loop watch the connection until bytes come, even if a thread polls it now and then. Returns false if
+     * the loop cannot be asked.
+     */
+    boolean watchForNextBytes() {
         mustWatch = true;
-        EventLoops.execute(channel.eventLoop(), this::watchUnlessPolled);
+        try {
+            return EventLoops.execute(channel.eventLoop(), this::watchUnlessPolled);
+        } catch (OutOfMemoryError noTask) {
+            return false;
+        }
     }
 
     /** On the event loop: watches the connection unless a rank's thread has read since the last call of this method. */

@@ -4,6 +4,7 @@ import io.ccl4j.kernels.BulkCopy;
 import io.ccl4j.transport.EventLoops;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.function.Consumer;
@@ -14,6 +15,9 @@ final class SocketWriter implements FrameWriter {
     /** Below this size, copying a payload behind its header costs less than a second buffer. */
     private static final int COPY_LIMIT = 4 << 10;
 
+    private static final MemorySegment WAKE = wakeFrame();
+
+    private final ByteBuffer[] wake = {WAKE.asByteBuffer()};
     private final LinkChannel channel;
     private final Runnable onWritable;
     private final Consumer<Throwable> onShortage;
@@ -27,6 +31,21 @@ final class SocketWriter implements FrameWriter {
         this.channel = channel;
         this.onWritable = onWritable;
         this.onShortage = onShortage;
+    }
+
+    private static MemorySegment wakeFrame() {
+        MemorySegment memory = Arena.global().allocate(Frame.BYTES);
+        Frame.of(Frame.Kind.WAKE, 0, 0, 0, 0).write(Frame.viewOf(memory), 0);
+        return memory;
+    }
+
+    /** Like {@link #tryWrite} of a WAKE frame. It needs no heap, since it follows a message that has been sent already. */
+    boolean tryWriteWake() {
+        if (deferring) return false;
+        wake[0].clear();
+        write(wake);
+        written++;
+        return true;
     }
 
     @Override
@@ -71,7 +90,8 @@ final class SocketWriter implements FrameWriter {
 
     private void write(ByteBuffer... parts) {
         try {
-            channel.socket().write(parts);
+            if (parts.length == 1) channel.socket().write(parts[0]);
+            else channel.socket().write(parts);
         } catch (IOException broken) {
             // The event loop fails on the same bytes, and closes the connection.
         }

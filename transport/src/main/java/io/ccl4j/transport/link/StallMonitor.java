@@ -76,7 +76,8 @@ final class StallMonitor {
     void wakePeer() {
         long written = sender.written();
         if (written == writtenAtWake) return;
-        if (!sender.hasUnreadFrames() || controls.wakePeer()) writtenAtWake = written;
+        if (sender.hasUnreadFrames()) controls.wakePeer();
+        writtenAtWake = written;
     }
 
     /** Schedules the next tick, if one is needed. The ticks slow down while they achieve nothing. */

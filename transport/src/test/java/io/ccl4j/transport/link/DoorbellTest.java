@@ -6,8 +6,10 @@ import static io.ccl4j.transport.link.Requests.receive;
 import static io.ccl4j.transport.link.Requests.send;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.management.ThreadMXBean;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -60,18 +62,27 @@ class DoorbellTest {
         }
     }
 
+    /** A send that has reached the ring must not fail afterwards, even if the heap is full. */
     @Test
-    void aMessageThatNeedsNoRequestRingsToo() {
+    void aMessageThatNeedsNoRequestRingsTooAndMakesNoGarbage() {
         exchange();
-        byte[] into = new byte[1];
-        Request waiting = receive(world.get(0), 1, 5, 0, MemorySegment.ofArray(into));
-        fallAsleep();
+        var threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         MemorySegment message = MemorySegment.ofArray(new byte[] {9});
-        assertThat(world.get(1).trySendNow(0, 5, 0, message)).isEqualTo(overRings);
-        if (!overRings) finish(send(world.get(1), 0, 5, 0, message));
+        long leastGarbage = Long.MAX_VALUE;
+        for (int i = 0; i < 3; i++) {
+            byte[] into = new byte[1];
+            Request waiting = receive(world.get(0), 1, 5, 0, MemorySegment.ofArray(into));
+            fallAsleep();
+            long before = threads.getCurrentThreadAllocatedBytes();
+            boolean sent = world.get(1).trySendNow(0, 5, 0, message);
+            leastGarbage = Math.min(leastGarbage, threads.getCurrentThreadAllocatedBytes() - before);
+            assertThat(sent).isEqualTo(overRings);
+            if (!sent) finish(send(world.get(1), 0, 5, 0, message));
 
-        await(waiting::isDone);
-        assertThat(into).containsExactly(9);
+            await(waiting::isDone);
+            assertThat(into).containsExactly(9);
+        }
+        assertThat(leastGarbage).isZero();
     }
 
     @Test
