@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
  * A lock-free queue of frames in shared memory, with one writer and one reader.
  *
  * <pre>
- * | reader's counters | wake at | slots, a cache line each: stamp, header, small payload | larger payloads | fastboxes |
+ * | reader's counters | wake at | slots, a cache line each: small payload, stamp, header | larger payloads | fastboxes |
  * </pre>
  *
  * The writer publishes a slot by stamping it with its sequence number, so a small message costs one cache line. Larger
@@ -30,8 +30,12 @@ final class Ring {
     private static final int WAKE_AT = 2 * CACHE_LINE;
 
     private static final int FIRST_SLOT = 4 * CACHE_LINE;
-    private static final int HEADER = Integer.BYTES;
-    private static final int INLINE = HEADER + Frame.BYTES;
+
+    // The payload comes first in a slot. The JVM copies it with a masked vector, which fetches each cache line that
+    // the whole vector covers. From any later place, that would take the next slot from the other core.
+    private static final int HEADER = CACHE_LINE - Frame.BYTES;
+    private static final int STAMP = HEADER - Integer.BYTES;
+
     private static final long PAYLOADS = FIRST_SLOT + SLOTS * CACHE_LINE;
 
     /**
@@ -60,7 +64,7 @@ final class Ring {
     }
 
     private static boolean isStamped(ByteBuffer view, long sequence) {
-        int stamp = view.getInt(slot(sequence));
+        int stamp = view.getInt(slot(sequence) + STAMP);
         VarHandle.acquireFence();
         return stamp == (int) (sequence + 1);
     }
@@ -72,7 +76,7 @@ final class Ring {
     }
 
     private static boolean isInline(int length) {
-        return length <= CACHE_LINE - INLINE;
+        return length <= STAMP;
     }
 
     /** Where a payload starts, given where the one before ended: on a cache line, and never across the wrap. */
@@ -117,14 +121,14 @@ final class Ring {
                 if (slots == slotLimit || end > byteLimit) return false;
             }
             int slot = slot(slots);
-            long to = inline ? slot + INLINE : payload(end - length);
+            long to = inline ? slot : payload(end - length);
             if (!inline && frame.size >= STREAMED && !MappedFiles.contain(source))
                 BulkCopy.stream(source, offset, memory, to, length);
             else if (length > 0) BulkCopy.copy(source, offset, memory, to, length);
             frame.write(view, slot + HEADER);
             bytes = end;
             VarHandle.releaseFence();
-            view.putInt(slot, (int) ++slots);
+            view.putInt(slot + STAMP, (int) ++slots);
             VarHandle.fullFence();
             if (view.getLong(WAKE_AT) == slots) wakeReader.run();
             return true;
@@ -185,7 +189,7 @@ final class Ring {
             if (!isStamped(view, slots)) return false;
             frame.read(view, slot + HEADER);
             if (isInline(frame.length)) {
-                handler.onFrame(frame, memory, slot + INLINE);
+                handler.onFrame(frame, memory, slot);
             } else {
                 long start = place(bytes, frame.length);
                 handler.onFrame(frame, memory, payload(start));
