@@ -1,6 +1,7 @@
 package io.ccl4j.spi;
 
-import java.util.Arrays;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.LongFunction;
@@ -10,7 +11,10 @@ import org.jspecify.annotations.Nullable;
 final class Pipeline implements Task {
     private final long count;
     private final LongFunction<Task> start;
-    private final @Nullable Task[] slots;
+
+    /** A store into an array of an interface type makes the JIT compiler throw its code away several times. */
+    private final List<@Nullable Task> slots;
+
     private long started;
     private long finished;
 
@@ -18,19 +22,19 @@ final class Pipeline implements Task {
         if (depth < 1) throw new IllegalArgumentException("the depth must be at least 1, but is " + depth);
         this.count = count;
         this.start = start;
-        this.slots = new Task[depth];
+        this.slots = new ArrayList<@Nullable Task>(Collections.<@Nullable Task>nCopies(depth, null));
         refill();
     }
 
     @Override
     public Progress advance() {
         boolean moved = false;
-        for (int slot = 0; slot < slots.length; slot++) {
-            Task task = slots[slot];
+        for (int slot = 0; slot < slots.size(); slot++) {
+            Task task = slots.get(slot);
             Progress progress = task == null ? Progress.IDLE : task.advance();
             moved |= progress != Progress.IDLE;
             if (progress == Progress.DONE) {
-                slots[slot] = null;
+                slots.set(slot, null);
                 finished++;
             }
         }
@@ -40,7 +44,7 @@ final class Pipeline implements Task {
 
     @Override
     public List<Integer> awaited() {
-        return new AllOf(Arrays.stream(slots)
+        return new AllOf(slots.stream()
                         .filter(Objects::nonNull)
                         .map(Objects::requireNonNull)
                         .toList())
@@ -48,8 +52,8 @@ final class Pipeline implements Task {
     }
 
     private void refill() {
-        while (started < count && slots[(int) (started % slots.length)] == null) {
-            slots[(int) (started % slots.length)] = start.apply(started);
+        while (started < count && slots.get((int) (started % slots.size())) == null) {
+            slots.set((int) (started % slots.size()), start.apply(started));
             started++;
         }
     }

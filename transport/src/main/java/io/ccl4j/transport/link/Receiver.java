@@ -32,6 +32,12 @@ final class Receiver {
     private int waitingOffers;
     private long owedCredit;
 
+    /**
+     * How much credit is returned at once. It starts small, so that the JIT compiler has seen a grant before it compiles
+     * the path of a message. Otherwise the first grant would make it compile all of that path again.
+     */
+    private long grantBytes = 16 << 10;
+
     /** The cost of the eager messages that wait for their receives. */
     private long buffered;
 
@@ -237,8 +243,9 @@ final class Receiver {
 
     private void returnCredit(long size) {
         owedCredit += Sender.cost(size);
-        if (owedCredit >= Sender.WINDOW / 4) {
+        if (owedCredit >= grantBytes) {
             sender.grant(owedCredit);
+            grantBytes = Math.min(grantBytes + grantBytes / 4, Sender.WINDOW / 4);
             owedCredit = 0;
         }
     }
