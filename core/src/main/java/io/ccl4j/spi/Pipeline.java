@@ -12,7 +12,7 @@ final class Pipeline implements Task {
     private final long count;
     private final LongFunction<Task> start;
 
-    /** A store into an array of an interface type makes the JIT compiler throw its code away several times. */
+    /** This is a list, since stores into an array of an interface type make the JIT compiler discard its code. */
     private final List<@Nullable Task> slots;
 
     private long started;

@@ -43,7 +43,7 @@ record Headline(List<Outcome> outcomes) {
                         .formatted(
                                 range("cold/all-reduce/.*", MPI, Outcome::result, "x"),
                                 range("cold/launch", MPI, Outcome::result, "x")),
-                "On hccl, an operation adds %s to the vendor's calls after one second of warm-up, and %s after ten."
+                "On hccl, a blocking call adds %s to the vendor's calls after one second of warm-up, and %s after ten."
                         .formatted(added("hccl/checks-on"), added("warm/hccl")),
                 "Of the %d targets that were measured, %d are met.".formatted(targets, met));
         return String.join("\n", lines) + "\n";

@@ -100,9 +100,8 @@ public class Request {
 
     /**
      * Has {@code wakeUp} run when the request is next worth polling, at the latest when it is done. That happens under a
-     * link's lock, so it must not block. Meanwhile the links need {@link LinkGroup#pollUnattended()}, or {@link
-     * LinkGroup#wakeOnTraffic}. Returns false if
-     * the request is worth polling now.
+     * link's lock, so it must not block. Meanwhile the links need {@link LinkGroup#pollUnattended()}, or else
+     * {@link LinkGroup#wakeOnTraffic}. Returns false if the request is worth polling now.
      */
     public final boolean whenDone(Runnable wakeUp) {
         if (anyOf != null && anyOf.watchAny(this, wakeUp)) return true;

@@ -26,7 +26,7 @@ final class Ring {
     private static final int CACHE_LINE = 64;
     private static final int SLOTS_READ = 0;
     private static final int BYTES_READ = 8;
-    /** Processors fetch cache lines in pairs. This has a pair to itself, which so stays in the writer's cache. */
+    /** Processors fetch cache lines in pairs. This word has its own pair, so the writer keeps it cached. */
     private static final int WAKE_AT = 2 * CACHE_LINE;
 
     private static final int FIRST_SLOT = 4 * CACHE_LINE;

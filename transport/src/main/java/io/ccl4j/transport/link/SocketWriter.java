@@ -39,7 +39,10 @@ final class SocketWriter implements FrameWriter {
         return memory;
     }
 
-    /** Like {@link #tryWrite} of a WAKE frame. It needs no heap, since it follows a message that has been sent already. */
+    /**
+     * Like {@link #tryWrite} of a WAKE frame. That follows a message which has been sent already and should not fail, so
+     * it takes no heap unless the socket is full.
+     */
     boolean tryWriteWake() {
         if (deferring) return false;
         wake[0].clear();

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
@@ -19,6 +20,26 @@ class RingTest {
     private final Ring.Writer writer = new Ring.Writer(memory, wakeUps::incrementAndGet);
     private final Ring.Reader reader = new Ring.Reader(memory);
     private final Frame frame = Frame.of(Frame.Kind.EAGER, 0, 0, 0, 0);
+
+    /** The sizes cross the most that a slot holds, where the payload touches the stamp. */
+    @Test
+    void framesOfEverySmallSizeArriveWholeLapAfterLap() {
+        var random = new Random(1);
+        for (int i = 0; i < 3 * Ring.SLOTS; i++) {
+            byte[] sent = new byte[i % 71];
+            random.nextBytes(sent);
+            long tag = random.nextLong();
+            frame.set(Frame.Kind.EAGER, sent.length, ~tag, tag, sent.length, -tag);
+            assertThat(reader.looksEmpty()).isTrue();
+            assertThat(writer.tryWrite(frame, MemorySegment.ofArray(sent), 0)).isTrue();
+
+            assertThat(reader.poll((read, payload, offset) -> {
+                        assertThat(read).usingRecursiveComparison().isEqualTo(frame);
+                        assertThat(read.copyPayload(payload, offset)).isEqualTo(sent);
+                    }))
+                    .isTrue();
+        }
+    }
 
     @Test
     void onlyTheFirstFrameAfterTheAskingWakesTheReader() {
