@@ -3,11 +3,11 @@ package io.ccl4j.transport.link;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Wakes the thread that polls a link for sleeping requests, so that it can sleep too while the link is quiet. It is set
- * and rung under the link's lock.
+ * Lets the progress thread sleep while a link is quiet, and wakes it at the next frame. It is set and rung under the
+ * link's lock.
  *
- * <p>The event loop reads the first frame after a silence, and rings the bell. It watches a socket anyway, and the writer
- * of a ring tells it of that frame with a WAKE frame.
+ * <p>The event loop reads that frame, and rings the bell. It cannot watch shared memory, so a peer that writes the frame
+ * there also sends a WAKE frame on the socket.
  */
 final class Doorbell {
     /** The writer of a ring pays a system call to ring the bell, so a link is polled until it has been quiet this long. */

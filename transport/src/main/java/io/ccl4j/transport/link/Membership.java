@@ -24,7 +24,7 @@ final class Membership {
     /** Whether every member is known to have opened the group. */
     volatile boolean established;
 
-    /** What wakes the thread that polls for the group's sleeping requests, once that thread has tried to sleep. */
+    /** Wakes the progress thread. It is null until that thread first tries to sleep. */
     volatile @Nullable Runnable poller;
 
     private final Responder responder;

@@ -93,6 +93,7 @@ final class SocketWriter implements FrameWriter {
 
     private void write(ByteBuffer... parts) {
         try {
+            // A gathering write takes heap the first time that a thread makes one.
             if (parts.length == 1) channel.socket().write(parts[0]);
             else channel.socket().write(parts);
         } catch (IOException broken) {
