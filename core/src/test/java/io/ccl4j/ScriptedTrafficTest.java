@@ -23,6 +23,13 @@ class ScriptedTrafficTest {
         play(3, 0, 80);
     }
 
+    /** With an odd seed the vendor is like NCCL, so a group's first batch races with its first collective. */
+    @Test
+    @Tag("slow")
+    void everyMessageAndSumArrivesInYoungGroups() {
+        for (int seed = 1; seed < 20; seed += 2) play(4, seed, 12);
+    }
+
     @ParameterizedTest
     @ValueSource(ints = {2, 3, 4})
     @Tag("exhaustive")
@@ -31,7 +38,7 @@ class ScriptedTrafficTest {
     }
 
     private static void play(int size, int seed, int steps) {
-        try (var cluster = new Cluster(size, false)) {
+        try (var cluster = new Cluster(size, seed % 2 == 1)) {
             cluster.onAll(rank -> {
                 List<Script> scripts = IntStream.range(0, 1 + (seed + 1) % 3)
                         .mapToObj(index -> new Script(rank.world.newGroup(), 10L * seed + index))

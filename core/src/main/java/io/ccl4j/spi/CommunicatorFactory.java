@@ -41,6 +41,14 @@ public interface CommunicatorFactory {
         return true;
     }
 
+    /**
+     * Whether a batch with several peers has the group's communicator made, where it would otherwise make those of
+     * several pairs. Ranks outside the batch then join in the background. The answer is the same on all ranks.
+     */
+    default boolean connectsForBatches() {
+        return false;
+    }
+
     /** Whether it has an uneven reduce-scatter for a reduction that the driver {@linkplain Driver#reduces does}. */
     default boolean reducesUneven(DType type, ReduceOp op) {
         return false;

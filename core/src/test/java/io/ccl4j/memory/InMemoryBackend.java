@@ -21,7 +21,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public final class InMemoryBackend implements DeviceBackend {
     public static final String NAME = "in-memory";
 
-    /** The option that makes communicators abort queued work as NCCL's do. Otherwise they are like HCCL's. */
+    /** The option that makes communicators like NCCL's, which abort queued work. Otherwise they are like HCCL's. */
     public static final String ABORTS = "IN_MEMORY_ABORTS";
 
     /** The option for how long the vendor waits for the ranks of an id, in ISO 8601. */
@@ -78,6 +78,11 @@ public final class InMemoryBackend implements DeviceBackend {
                 ON_NEXT_CHOICE_OF_STREAM.remove();
                 if (hook != null) hook.run();
                 return true;
+            }
+
+            @Override
+            public boolean connectsForBatches() {
+                return aborts;
             }
 
             @Override

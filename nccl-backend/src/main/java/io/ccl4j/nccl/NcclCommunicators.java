@@ -50,6 +50,12 @@ record NcclCommunicators(NcclVersion version, NcclOptions options, Duration time
         return options.usesPairs();
     }
 
+    /** A pair's communicator costs about as much time and memory as the group's. */
+    @Override
+    public boolean connectsForBatches() {
+        return usesPairs();
+    }
+
     @Override
     public boolean has(Primitive primitive) {
         return primitive == Primitive.UNEVEN_ALL_GATHER || CommunicatorFactory.super.has(primitive);

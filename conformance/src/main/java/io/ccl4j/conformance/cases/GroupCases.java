@@ -27,6 +27,7 @@ final class GroupCases {
                 Case.on(2, TOPIC, "bad members are refused", GroupCases::badMembers),
                 Case.on(3, TOPIC, "memory is reserved from first use until close", GroupCases::reserved)
                         .withSmallBuffers(),
+                Case.on(4, TOPIC, "on nccl, a first batch with many peers connects no pair", GroupCases::firstBatch),
                 Case.on(4, TOPIC, "of twelve groups, the ten unused ones reserve nothing", GroupCases::twelve)
                         .withSmallBuffers());
     }
@@ -103,6 +104,17 @@ final class GroupCases {
             if (!used.contains(group)) equal("reservedBytes() of an unused group", group.reservedBytes(), 0L);
             group.close();
             equal("reservedBytes() after close", group.reservedBytes(), 0L);
+        }
+    }
+
+    /** The values must be right on every backend. */
+    private static void firstBatch(RankContext rank) {
+        try (ProcessGroup group = rank.group().newGroup()) {
+            Fixtures.shift(rank, group);
+            if (!IntStream.range(0, group.size()).mapToObj(group::backendOf).allMatch("nccl"::equals)) return;
+            check(group.reservedBytes() > 0, "the batch has reserved nothing");
+            int next = (rank.id() + 1) % group.size();
+            equal("reservedBytes(" + next + ")", group.reservedBytes(next), 0L);
         }
     }
 

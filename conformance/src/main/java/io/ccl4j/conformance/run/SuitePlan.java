@@ -16,7 +16,7 @@ import java.util.regex.PatternSyntaxException;
  * @param timeout the limit for each operation
  */
 public record SuitePlan(int ranks, boolean full, String filter, String exclude, Duration timeout) {
-    /** A first batch with many peers makes a communicator for each, which takes a vendor seconds. */
+    /** On hccl, a first batch with many peers makes a communicator for each, which takes a vendor seconds. */
     public static final int DEFAULT_TIMEOUT_SECONDS = 60;
 
     /** @throws IllegalArgumentException if a value is out of range or unreadable, or no case is left to run */

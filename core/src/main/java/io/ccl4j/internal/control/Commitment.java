@@ -92,7 +92,7 @@ final class Commitment implements ControlPlane.Attempt {
         this.lane = lane;
         this.clock = clock;
         graceNanos = Math.clamp(timeout.toNanos() / 4, TimeUnit.SECONDS.toNanos(1), TimeUnit.SECONDS.toNanos(3));
-        entered = new long[lane == Lane.GROUP ? 1 : control.members().size()];
+        entered = new long[lane.isOfAllRanks() ? 1 : control.members().size()];
         lastActive = clock.nanoTime();
     }
 
@@ -100,9 +100,9 @@ final class Commitment implements ControlPlane.Attempt {
         return (int) (question / KINDS % LANES);
     }
 
-    /** A question that belongs to no commitment. */
-    static long spareQuestion() {
-        return COUNT + KINDS * (LANES - 1);
+    /** One of the questions that belong to no commitment, and whose lane is past the last. */
+    static long spareQuestion(int number) {
+        return COUNT + KINDS * (LANES - 1 + LANES * number);
     }
 
     Commitment start(Exchange messages, int with, boolean willing) {
@@ -218,7 +218,7 @@ final class Commitment implements ControlPlane.Attempt {
 
     private boolean release(int member, long number) {
         if (entered[slot(member)] >= number) return declines == number;
-        if (lane == Lane.GROUP) {
+        if (lane.isOfAllRanks()) {
             declines = number;
         } else {
             entered[member] = number;
@@ -354,6 +354,6 @@ final class Commitment implements ControlPlane.Attempt {
     }
 
     private int slot(int member) {
-        return lane == Lane.GROUP ? 0 : member;
+        return lane.isOfAllRanks() ? 0 : member;
     }
 }

@@ -112,6 +112,10 @@ public interface ControlPlane {
         throw unsupported("agreeing on an order");
     }
 
+    default BackgroundAgreement background() {
+        throw unsupported("calls in the background");
+    }
+
     /** Notes that this rank has only now made the call that it will compare next, and so may be the last to come. */
     default void markArrival() {}
 

@@ -9,5 +9,11 @@ enum Lane {
     /** Messages that two ranks attempt without matching them. */
     ATTEMPTED,
     /** Matched messages with a firm proposal. One that the peer's proposal declines does not count. */
-    FIRM
+    FIRM,
+    /** The calls of a {@link BackgroundAgreement}. */
+    BACKGROUND;
+
+    boolean isOfAllRanks() {
+        return this == GROUP || this == BACKGROUND;
+    }
 }

@@ -21,7 +21,7 @@ public final class LinkControlPlane implements ControlPlane {
     /** The most bytes that a fingerprint check gathers from all ranks together. */
     static final int MOST_GATHERED = LinkGroup.MOST_IN_TURN;
 
-    private static final CallFingerprint MAXIMUM = CallFingerprint.of("agreeing on an order", Map.of());
+    static final CallFingerprint MAXIMUM = CallFingerprint.of("agreeing on an order", Map.of());
 
     private final Members members;
     private final long uniqueId;
@@ -33,11 +33,13 @@ public final class LinkControlPlane implements ControlPlane {
     private final Commitment ofGroup;
     private final Commitment ordered;
     private final Commitment attempted;
+    private final Commitment inBackground;
 
     /** In the order of their lanes. */
     private final List<Commitment> commitments;
 
     private final Matching matching;
+    private final BackgroundAgreement background;
     private final GroupLinks links;
     private final GroupLoans loans;
 
@@ -61,8 +63,11 @@ public final class LinkControlPlane implements ControlPlane {
         ordered = new Commitment(this, Lane.ORDERED, timeout, clock);
         attempted = new Commitment(this, Lane.ATTEMPTED, timeout, clock);
         var firm = new Commitment(this, Lane.FIRM, timeout, clock);
-        commitments = List.of(ofGroup, ordered, attempted, firm);
-        matching = new Matching(links, attempted, firm, Commitment.spareQuestion());
+        inBackground = new Commitment(this, Lane.BACKGROUND, timeout, clock);
+        commitments = List.of(ofGroup, ordered, attempted, firm, inBackground);
+        background = new BackgroundAgreement(
+                new Vote(links, clock), new FingerprintCheck(links, Topic.BACKGROUND_CHECK), inBackground);
+        matching = new Matching(links, attempted, firm);
         loans = new GroupLoans(this, check, endpoint.mappedMemory());
     }
 
@@ -113,7 +118,7 @@ public final class LinkControlPlane implements ControlPlane {
 
     @Override
     public boolean isInDoubt(int peer) {
-        return (peer == ALL ? ofGroup : ordered).isInDoubt();
+        return peer == ALL ? ofGroup.isInDoubt() || inBackground.isInDoubt() : ordered.isInDoubt();
     }
 
     @Override
@@ -151,6 +156,11 @@ public final class LinkControlPlane implements ControlPlane {
     @Override
     public Matching matching() {
         return matching;
+    }
+
+    @Override
+    public BackgroundAgreement background() {
+        return background;
     }
 
     @Override
@@ -287,7 +297,10 @@ public final class LinkControlPlane implements ControlPlane {
     /** Only the first kind of question can come before the group has been made, and so before this object has. */
     private long answer(int member, long question) {
         if (question == LinkGroup.PROGRESS) return collectives.get();
-        if (question == Commitment.spareQuestion()) return matching.answer(member);
-        return commitments.get(Commitment.laneOf(question)).answer(member, question);
+        if (question == Matching.QUESTION) return matching.answer(member);
+        int lane = Commitment.laneOf(question);
+        if (lane < commitments.size()) return commitments.get(lane).answer(member, question);
+        background.vote().onMessage(question);
+        return 0;
     }
 }

@@ -13,21 +13,21 @@ public final class Matching {
     /** What {@link #answer} says of a rank that is not in a blocking call with the one that asks. */
     private static final long NOT_BLOCKED = 0;
 
+    static final long QUESTION = Commitment.spareQuestion(0);
+
     private final GroupLinks links;
     private final Commitment attempts;
     private final Commitment firm;
-    private final long question;
 
     /** The message that the group's only thread has long been waiting for, in a blocking call. */
     private volatile @Nullable Blocked blocked;
 
     private record Blocked(LinkMessage message, boolean isSend, int tag) {}
 
-    Matching(GroupLinks links, Commitment attempts, Commitment firm, long question) {
+    Matching(GroupLinks links, Commitment attempts, Commitment firm) {
         this.links = links;
         this.attempts = attempts;
         this.firm = firm;
-        this.question = question;
     }
 
     /** An idle message, which the methods below can start each time that it is done. */
@@ -75,13 +75,13 @@ public final class Matching {
         int peer = unmatched.peer();
         Blocked own = blocked;
         if (own != null && own.message.equals(unmatched)) {
-            long theirs = links.linkGroup.answer(peer, question);
+            long theirs = links.linkGroup.answer(peer, QUESTION);
             if (theirs < 0) return;
             if (theirs != NOT_BLOCKED && !unmatched.isDone())
                 throw deadlock(own, (theirs & 2) != 0, (int) (theirs >> 2));
         }
         blocked = new Blocked(unmatched, isSend, tag);
-        links.linkGroup.ask(peer, question);
+        links.linkGroup.ask(peer, QUESTION);
     }
 
     /** The blocking call has met its partner, or another thread has used the group and may yet post that. */

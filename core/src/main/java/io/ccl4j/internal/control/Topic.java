@@ -14,6 +14,7 @@ public enum Topic {
     PAIR_CHECK,
     /** The fingerprints of messages that two devices attempt to launch without matching. */
     PAIR_ATTEMPTS,
+    BACKGROUND_CHECK,
     /** When the two ends of a matched message propose to launch it. */
     PROPOSALS,
     /** The chunks of messages between ranks of different backends. */

@@ -121,6 +121,11 @@ public abstract class Operation<C extends Call> extends Awaited {
         return false;
     }
 
+    /** Whether listeners hear of it. They do not of an operation that no call of the program has started. */
+    protected boolean isReported() {
+        return true;
+    }
+
     /** What to add to the message of a timeout. */
     protected String advice() {
         return "";
@@ -182,7 +187,7 @@ public abstract class Operation<C extends Call> extends Awaited {
 
     private void startObserved() {
         try {
-            observed = tracker.recorder().isObserved() ? new Observation(describe(), tracker) : null;
+            observed = tracker.recorder().isObserved() && isReported() ? new Observation(describe(), tracker) : null;
             if (observed != null) tracker.recorder().onStart(observed);
             if (sequence == 0 && call.isCollective()) onTurn();
             if (handle != null) supervisor.startTimeout();

@@ -42,7 +42,7 @@ final class CollectiveOperation<C extends Call> extends DeviceOperation<C> {
         launch.onSubmitted();
         if (launch.needsDevice()) dispatcher.onCollectiveSubmitted();
         boolean checked = launch.fingerprint() != null;
-        begin(checked);
+        begin(checked || !launch.needsDevice());
         if (launch.needsDevice() && (call.isAsync() || !mayEnterQueue())) takeTicket();
         // A call on the host first asks the device about the engine's work, which a virtual thread must not do.
         if (launch.needsDevice() || canPollHere()) tryBeginTurn();

@@ -115,7 +115,7 @@ abstract class DeviceCall implements StreamHandle {
     void forgetTensors() {}
 
     /** A {@code binding} check commits the ranks to launch. Without a fingerprint, only a known failure stops the call. */
-    private Task agree(boolean binding) {
+    Task agree(boolean binding) {
         CallFingerprint fingerprint = fingerprint();
         if (fingerprint != null)
             return binding ? control.commit(fingerprint, peer) : control.compare(fingerprint, peer);

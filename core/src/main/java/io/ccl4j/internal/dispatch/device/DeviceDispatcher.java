@@ -15,6 +15,7 @@ import io.ccl4j.internal.dispatch.ControlOperation;
 import io.ccl4j.internal.dispatch.Dispatcher;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
+import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.Task;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -30,6 +32,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Carries out a group's calls on an accelerator, by turning each into calls in the device's {@link LaunchQueue}. */
 public final class DeviceDispatcher implements Dispatcher {
+    static final String CONNECTING = "making the communicator";
+
     final Accelerator device;
     final CommunicatorFactory factory;
     final OperationTracker tracker;
@@ -49,6 +53,9 @@ public final class DeviceDispatcher implements Dispatcher {
 
     /** Whether a collective has been submitted that makes the communicator of the whole group, if it is not there. */
     private volatile boolean willConnect;
+
+    /** Whether a {@link BackgroundConnect} has its place in the launch queue, ahead of whatever is proposed from now on. */
+    private volatile boolean isConnectScheduled;
 
     /** Throws if the device is lost. Otherwise the group fails from now on when the device is lost. */
     public DeviceDispatcher(OperationTracker tracker, Accelerator device, CommunicatorFactory factory) {
@@ -97,24 +104,20 @@ public final class DeviceDispatcher implements Dispatcher {
         if (!willConnect && members.size() > 1) willConnect = true;
     }
 
-    /** The ranks submit their collectives in one order, so either all of them make the communicator here, or none does. */
+    /**
+     * The ranks submit their collectives in one order, so either all of them make a collective here, or none does. That a
+     * batch has had the communicator made changes nothing, since the ranks learn of that at different times.
+     */
     @Override
     public Communicator communicator(ArgumentChecks checks, String method) {
         tracker.requireUsable();
         device.health.noteEngine();
-        if (whole.joined().isEmpty()) {
-            if (willConnect) {
-
-                new ControlOperation(
-                                tracker,
-                                new ControlCall(
-                                        checks, CallMode.BLOCKING, method, ControlPlane.ALL, 0, 0, Joining::new))
-                        .run();
-            } else {
-                var call = new ControlCall(
-                        checks, CallMode.BLOCKING, method, checks.settings().timeout(), Task::done);
-                new CollectiveOperation<>(this, call, new HostOnlyCall(this, call, true)).run();
-            }
+        if (!willConnect && (members.size() > 1 || whole.joined().isEmpty())) {
+            var call = new ControlCall(
+                    checks, CallMode.BLOCKING, method, checks.settings().timeout(), Task::done);
+            new CollectiveOperation<>(this, call, new HostOnlyCall(this, call, true)).run();
+        } else if (whole.joined().isEmpty()) {
+            new ControlOperation(tracker, ControlCall.setUp(checks, method, Joining::new)).run();
         }
         return whole.joined().orElseThrow(() -> new IllegalStateException("the group is closed"));
     }
@@ -135,9 +138,41 @@ public final class DeviceDispatcher implements Dispatcher {
     /** Without pair communicators a first send would need every rank of the group, so the group's is made now. */
     @Override
     public void open(ArgumentChecks checks) {
+        if (factory.connectsForBatches()) control.background().vote().whenStarted(() -> connectInBackground(checks));
         if (!factory.connectsAtOnce() || members.size() == 1) return;
-        var call = ControlCall.setUp(checks, "making the communicator");
+        var call = ControlCall.setUp(checks, CONNECTING);
         new CollectiveOperation<>(this, call, new HostOnlyCall(this, call, true)).run();
+    }
+
+    /** If the operation cannot start, as in a group that is closing, this rank does not vote, and the vote is lost. */
+    private void connectInBackground(ArgumentChecks checks) {
+        var _ = PlatformThreads.submit(() -> {
+            var call = new ControlCall(checks, CallMode.ASYNC, CONNECTING, ControlPlane.ALL, 0, 0, Task::done);
+            var _ = new BackgroundConnect(this, call).runShared();
+        });
+    }
+
+    /** Asks for a {@link BackgroundConnect} if a batch with these peers would make several communicators. Tells whether it has. */
+    boolean tryConnectFor(Set<Integer> peers) {
+        if (!factory.connectsForBatches()
+                || whole.isConnected()
+                || peers.stream()
+                                .filter(peer -> connectedStreamFor(peer) == null)
+                                .count()
+                        < 2) return false;
+        control.background().vote().request();
+        return true;
+    }
+
+    void onConnectScheduled() {
+        isConnectScheduled = true;
+    }
+
+    /** Whether it is known what will come of {@link #tryConnectFor}. */
+    boolean isConnectDecided() {
+        return isConnectScheduled
+                || whole.isConnected()
+                || control.background().vote().isLost();
     }
 
     Lockstep lockstep(int peer) {
@@ -153,9 +188,11 @@ public final class DeviceDispatcher implements Dispatcher {
         return CallFingerprint.mix(CallFingerprint.mix(control.uniqueId(), ranks), id);
     }
 
-    /** Whether messages could spare the making of a pair's communicator, by taking the group's. */
+    /** Whether messages that are proposed from now on could take the group's communicator, in place of a new pair's. */
     boolean groupCanCarryMessages() {
-        return factory.groupCarriesMessages() && whole.isConnected();
+        return factory.groupCarriesMessages()
+                && (isConnectScheduled || whole.isConnected())
+                && !control.hasDied(ControlPlane.ALL);
     }
 
     /** The communicator and stream for calls with one peer, or with {@link ControlPlane#ALL}. */

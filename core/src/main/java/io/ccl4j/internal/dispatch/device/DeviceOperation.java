@@ -20,7 +20,7 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     final DeviceDispatcher dispatcher;
     final LaunchQueue queue;
     private final List<DeviceCall> parts = new ArrayList<>(1);
-    private boolean checked;
+    private boolean checked = true;
     private final Tickets.Ticket ticket = new Tickets.Ticket();
     private boolean negotiated;
     private int finished;
@@ -46,6 +46,7 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     /** The first step of {@link #start()}. Unless the call is {@code checked}, its ranks launch it without a word. */
     final void begin(boolean isChecked) {
         checked = isChecked;
+        if (!isChecked) dispatcher.device.submissions.uncheckedCalls.incrementAndGet();
         negotiated = false;
         finished = 0;
         checkedAt = 0;
@@ -148,6 +149,8 @@ abstract class DeviceOperation<C extends Call> extends Operation<C> {
     }
 
     private List<Block> releaseNow(boolean failed) {
+        if (!checked) dispatcher.device.submissions.uncheckedCalls.decrementAndGet();
+        checked = true;
         for (int i = 0; i < parts.size(); i++) parts.get(i).release();
         return releaseCall(failed);
     }

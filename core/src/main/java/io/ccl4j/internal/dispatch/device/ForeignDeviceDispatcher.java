@@ -59,7 +59,7 @@ public final class ForeignDeviceDispatcher extends ForeignDispatcher {
     }
 
     private void connect(ArgumentChecks checks) {
-        var call = ControlCall.setUp(checks, "making the communicator");
+        var call = ControlCall.setUp(checks, DeviceDispatcher.CONNECTING);
         new InOrder<>(call, new ForeignCall.WarmUp(own, peers, call)).run();
     }
 

@@ -7,7 +7,7 @@ import io.ccl4j.spi.Task;
 import java.util.Map;
 
 /** A control call that takes its turn among the device's collectives, though all its messages travel on the host. */
-final class HostOnlyCall extends GroupCall {
+class HostOnlyCall extends GroupCall {
     private static final CallFingerprint CONNECT = CallFingerprint.of("connect", Map.of());
 
     private final ControlCall call;

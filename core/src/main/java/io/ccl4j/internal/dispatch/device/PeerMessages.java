@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class PeerMessages {
     private final TransferOperation<?> operation;
-    private final int flags;
+    private final boolean isBatch;
+    private final boolean hasManyPeers;
     private final List<DeviceMessage> unmatched = new ArrayList<>(1);
 
     /** The proposals that the peer has not answered in full. */
@@ -34,7 +35,8 @@ final class PeerMessages {
 
     PeerMessages(TransferOperation<?> operation, boolean isBatch, boolean hasManyPeers) {
         this.operation = operation;
-        flags = (isBatch ? Proposal.BATCH : 0) | (hasManyPeers ? Proposal.MANY_PEERS : 0);
+        this.isBatch = isBatch;
+        this.hasManyPeers = hasManyPeers;
     }
 
     void announce(Transfer transfer, Topic topic, int tag) {
@@ -55,10 +57,11 @@ final class PeerMessages {
         boolean peerHasProposed = next != null && hasPeerProposed(next.messages);
         boolean moved = collectMatches();
         boolean isWhole = unmatched.isEmpty() && !expectsMore;
-        if (next != null && (isWhole || peerHasProposed) && operation.mayEnterQueue()) {
+        if (next != null && (isWhole || peerHasProposed) && operation.mayPropose()) {
             open.add(next);
             next = null;
-            open.getLast().send(flags);
+            boolean prefersGroup = hasManyPeers && operation.dispatcher.groupCanCarryMessages();
+            open.getLast().send((isBatch ? Proposal.BATCH : 0) | (prefersGroup ? Proposal.PREFERS_GROUP : 0));
             moved = true;
         }
         for (int i = open.size() - 1; i >= 0; i--) {

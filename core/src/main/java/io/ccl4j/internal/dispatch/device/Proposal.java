@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 final class Proposal implements Exchange {
     // On the link, a proposal is a time, and below it these flags.
     static final int BATCH = 1;
-    static final int MANY_PEERS = 2;
-    private static final int COULD_USE_GROUP = 4;
+    static final int PREFERS_GROUP = 2;
+    private static final int HAS_NO_PAIR = 4;
     private static final int LOCKSTEP = 8;
     private static final int FIRM = 16;
     private static final int FLAG_BITS = 5;
@@ -57,7 +57,7 @@ final class Proposal implements Exchange {
         CommStream connected = dispatcher.connectedStreamFor(peer);
         own = time.number() << FLAG_BITS
                 | flags
-                | (connected == null && dispatcher.groupCanCarryMessages() ? COULD_USE_GROUP : 0)
+                | (connected == null ? HAS_NO_PAIR : 0)
                 | (operation.suitsLockstep() && dispatcher.lockstep(peer).vote() ? LOCKSTEP : 0);
         boolean isPlain = (flags & BATCH) == 0 && first.view().numel() > 0;
         // A new communicator's id has to cross before the commitment, so its first message is never firm.
@@ -111,7 +111,7 @@ final class Proposal implements Exchange {
 
     private void schedule(List<Transfer> transfers, DeviceMessage first) {
         long both = own & first.theirProposal();
-        boolean onGroup = (both & COULD_USE_GROUP) != 0 && ((own | first.theirProposal()) & MANY_PEERS) != 0;
+        boolean onGroup = (both & HAS_NO_PAIR) != 0 && ((own | first.theirProposal()) & PREFERS_GROUP) != 0;
         noteVotes(first);
         DeviceTransfers launch = operation.launchOf(transfers, (both & BATCH) != 0);
         operation.add(launch, onGroup ? dispatcher.whole : dispatcher.streamFor(peer));

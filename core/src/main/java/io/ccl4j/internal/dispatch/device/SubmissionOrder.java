@@ -1,5 +1,7 @@
 package io.ccl4j.internal.dispatch.device;
 
+import java.util.concurrent.atomic.AtomicInteger;
+
 /**
  * Keeps the place of an <em>unchecked</em> call among one device's others. The ranks of such a call do not talk before
  * they launch it, so all that orders it is that they submit their calls in one order. It therefore enters the launch
@@ -9,9 +11,13 @@ package io.ccl4j.internal.dispatch.device;
  * since its thread submits nothing meanwhile.
  */
 final class SubmissionOrder {
+    /** The unchecked calls that have not ended. Each counts itself in before it looks at the tickets. */
+    final AtomicInteger uncheckedCalls = new AtomicInteger();
+
     private final Tickets checked = new Tickets();
     private final Tickets unchecked = new Tickets();
     private long tickets;
+
     private volatile long lowest = Tickets.NONE;
     private volatile long lowestUnchecked = Tickets.NONE;
 
