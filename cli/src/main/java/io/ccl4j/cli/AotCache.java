@@ -1,11 +1,11 @@
 package io.ccl4j.cli;
 
+import io.ccl4j.spi.BackendSupport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -20,11 +20,10 @@ record AotCache(Path folder, Path jar) {
 
     static boolean isOn() {
         String value = System.getenv().getOrDefault(SETTING, "");
-        return switch (value.strip().toLowerCase(Locale.ROOT)) {
-            case "", "on", "true", "1", "yes" -> true;
-            case "off", "false", "0", "no" -> false;
-            default -> throw new UsageException(SETTING + " must be on or off, but is \"" + value + "\"");
-        };
+        return value.isBlank()
+                || BackendSupport.onOrOff(value)
+                        .orElseThrow(
+                                () -> new UsageException(SETTING + " must be on or off, but is \"" + value + "\""));
     }
 
     /** Like {@link #locate}, but null where there can be no cache. */

@@ -6,6 +6,7 @@ import io.ccl4j.CclException;
 import io.ccl4j.cli.HostMeeting.Entry;
 import io.ccl4j.internal.config.Options;
 import io.ccl4j.spi.Backend;
+import io.ccl4j.spi.BackendSupport;
 import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.Probe;
 import java.util.ArrayList;
@@ -42,9 +43,12 @@ final class HostFacts {
                 JobSecret.VARIABLE,
                 JobSecret.given().isEmpty() ? "none" : "one with the fingerprint " + fingerprint.substring(0, 6));
         String checks = settings.get(Options.CHECKS).orElse("on").toLowerCase(Locale.ROOT);
-        facts.put(Options.CHECKS, checks.replaceFirst("^(true|yes|1)$", "on").replaceFirst("^(false|no|0)$", "off"));
+        facts.put(
+                Options.CHECKS,
+                BackendSupport.onOrOff(checks).map(on -> on ? "on" : "off").orElse(checks));
         // In a mixed job, the backend and all that depends on it may differ.
-        String ofBackend = settings.get("CCL4J_MIXED").orElse("").matches("(?i)on|true|yes|1") ? OPTIONAL : "";
+        String ofBackend =
+                settings.get("CCL4J_MIXED").flatMap(BackendSupport::onOrOff).orElse(false) ? OPTIONAL : "";
         facts.put(ofBackend + "the backend", "none");
         for (Backend backend : backends) {
             Probe probe = probes.get(backend.name());

@@ -5,6 +5,7 @@ import io.ccl4j.NativeCallException;
 import io.ccl4j.bindings.Cann;
 import io.ccl4j.bindings.LibraryException;
 import io.ccl4j.bindings.internal.SignalHandlers;
+import io.ccl4j.spi.BackendSupport;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.Driver;
@@ -39,9 +40,7 @@ public final class HcclBackend implements DeviceBackend {
     }
 
     private static boolean finalises() {
-        String text = HcclVariables.ENVIRONMENT.get(FINALIZE).orElse("on");
-        if (text.matches("(?i)on|true|1|off|false|0")) return text.matches("(?i)on|true|1");
-        throw new IllegalArgumentException(FINALIZE + " must be on or off, but is \"" + text + "\"");
+        return BackendSupport.isOn(HcclVariables.ENVIRONMENT, FINALIZE, true);
     }
 
     private static synchronized Release release() {

@@ -4,6 +4,7 @@ import io.ccl4j.CclException;
 import io.ccl4j.NativeCallException;
 import io.ccl4j.bindings.LibraryException;
 import io.ccl4j.bindings.Nvidia;
+import io.ccl4j.spi.BackendSupport;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.DeviceBackend;
 import io.ccl4j.spi.Driver;
@@ -114,7 +115,7 @@ public final class NcclBackend implements DeviceBackend {
 
     /** Only the checks make all ranks launch the calls that they share in the same order. */
     private static boolean launchesInOneOrder(Settings settings) {
-        return !settings.get("CCL4J_CHECKS").orElse("on").matches("(?i)off|false|0|no")
+        return settings.get("CCL4J_CHECKS").flatMap(BackendSupport::onOrOff).orElse(true)
                 && settings.get("CCL4J_PROTOCOL").orElse("ccl4j").equalsIgnoreCase("ccl4j");
     }
 }

@@ -1,7 +1,7 @@
 package io.ccl4j.nccl;
 
+import io.ccl4j.spi.BackendSupport;
 import io.ccl4j.spi.Settings;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -42,24 +42,15 @@ record NcclOptions(
     }
 
     private static NcclOptions parse(Settings settings, boolean blocksByDefault) {
-        boolean blocking = isOn(settings, BLOCKING, blocksByDefault);
+        boolean blocking = BackendSupport.isOn(settings, BLOCKING, blocksByDefault);
         return new NcclOptions(
-                isOn(settings, PAIRS, true),
+                BackendSupport.isOn(settings, PAIRS, true),
                 settings.get("NCCL_COMM_BLOCKING")
                         .map(value -> !value.equals("0"))
                         .orElse(blocking),
-                isOn(settings, HIGH_PRIORITY, false),
+                BackendSupport.isOn(settings, HIGH_PRIORITY, false),
                 settings.get(PAIR_MAX_CTAS).stream().mapToInt(NcclOptions::ctas).findFirst(),
                 settings.get(COMM_NAME));
-    }
-
-    private static boolean isOn(Settings settings, String name, boolean byDefault) {
-        String value = settings.get(name).orElse(byDefault ? "on" : "off");
-        return switch (value.toLowerCase(Locale.ROOT)) {
-            case "on", "true", "1", "yes" -> true;
-            case "off", "false", "0", "no" -> false;
-            default -> throw new IllegalArgumentException(name + " must be on or off, but is \"" + value + "\"");
-        };
     }
 
     private static int ctas(String value) {
