@@ -4,6 +4,7 @@ import io.ccl4j.internal.bootstrap.WaitingList;
 import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.config.Options;
 import io.ccl4j.internal.group.Group;
+import io.ccl4j.internal.group.Groups;
 import io.ccl4j.internal.group.ObjectCollectives;
 import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.ErrorText;
@@ -132,7 +133,7 @@ public final class ProcessGroup implements AutoCloseable {
 
     /** Like {@link #newGroup(int...)}, with {@linkplain Builder#option options} that replace the inherited ones. */
     public ProcessGroup newGroup(Map<String, String> options, int... ranks) {
-        return new ProcessGroup(group.subgroup(ranks, options));
+        return new ProcessGroup(Groups.subgroup(group, ranks, options));
     }
 
     /**
@@ -140,7 +141,7 @@ public final class ProcessGroup implements AutoCloseable {
      * here. Every rank calls this.
      */
     public ProcessGroup split(int color, int key) {
-        return new ProcessGroup(group.split(color, key));
+        return new ProcessGroup(Groups.split(group, color, key));
     }
 
     /**
@@ -151,7 +152,7 @@ public final class ProcessGroup implements AutoCloseable {
      * @throws CclException if this rank's device is {@linkplain Device#isLost() lost}, or the others went on without it
      */
     public ProcessGroup shrink() {
-        return new ProcessGroup(group.shrink());
+        return new ProcessGroup(Groups.shrink(group));
     }
 
     /**
@@ -164,7 +165,7 @@ public final class ProcessGroup implements AutoCloseable {
      * @throws CclTimeoutException if too few come within the timeout; those that did come go on waiting
      */
     public ProcessGroup grow(Store store, int count) {
-        return new ProcessGroup(group.grow(store.client(), count));
+        return new ProcessGroup(Groups.grow(group, store.client(), count));
     }
 
     /**
@@ -576,12 +577,12 @@ public final class ProcessGroup implements AutoCloseable {
                 throw new IllegalArgumentException(
                         "join() needs the store that the group gives to grow(); call store(..) first");
             }
-            return new ProcessGroup(Group.joining(Options.ofWorld(options, System.getenv()), store.client(), clock));
+            return new ProcessGroup(Groups.joining(Options.ofWorld(options, System.getenv()), store.client(), clock));
         }
 
         /** Joins the job, and returns its world once all ranks have arrived. */
         public ProcessGroup init() {
-            return new ProcessGroup(Group.world(
+            return new ProcessGroup(Groups.world(
                     Options.ofWorld(options, System.getenv()), store == null ? null : store.client(), clock));
         }
     }

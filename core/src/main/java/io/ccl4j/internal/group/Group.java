@@ -1,10 +1,7 @@
 package io.ccl4j.internal.group;
 
 import io.ccl4j.CclException;
-import io.ccl4j.CclTimeoutException;
 import io.ccl4j.Envelope;
-import io.ccl4j.PeerLostException;
-import io.ccl4j.internal.bootstrap.Invitation;
 import io.ccl4j.internal.call.ArgumentChecks;
 import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.CollectiveCall;
@@ -14,7 +11,6 @@ import io.ccl4j.internal.call.Transfer;
 import io.ccl4j.internal.call.TransferCall;
 import io.ccl4j.internal.config.GroupSettings;
 import io.ccl4j.internal.config.Options;
-import io.ccl4j.internal.config.Protocols;
 import io.ccl4j.internal.control.CallFingerprint;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.ForeignControlPlane;
@@ -25,19 +21,14 @@ import io.ccl4j.internal.dispatch.mixed.IslandGroup;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
 import io.ccl4j.internal.op.Recorder;
-import io.ccl4j.internal.protocol.Protocol;
 import io.ccl4j.internal.status.ProcessStatus;
 import io.ccl4j.internal.tensor.Memory;
 import io.ccl4j.internal.tensor.View;
-import io.ccl4j.internal.util.Clock;
 import io.ccl4j.internal.util.Spare;
 import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Task;
-import io.ccl4j.transport.store.StoreClient;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -48,30 +39,29 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's side of a group: its making, the operations for its calls, and its end. */
+/** One rank's side of a group: its opening, the operations for its calls, and its end. {@link Groups} makes it. */
 public final class Group {
     private static final Duration LONGEST_CLOSE = Duration.ofSeconds(10);
 
-    private final Job job;
+    final Job job;
     private final @Nullable Group parent;
-    private final Options options;
-    private final ConfiguredBackend backend;
+    final Options options;
+    final ConfiguredBackend backend;
     private final MixedBackend mixed;
     private final OperationTracker tracker;
     private final Dispatcher dispatcher;
     private final ArgumentChecks checks;
     private final Set<Group> subgroups = ConcurrentHashMap.newKeySet();
-    private final AtomicBoolean shrinking = new AtomicBoolean();
+    final AtomicBoolean shrinking = new AtomicBoolean();
 
     // The operations that calls use again and again.
     private final Spare<Operation<TransferCall>> spareTransfer = new Spare<>();
     private final Spare<Operation<CollectiveCall>> spareCollective = new Spare<>();
 
     /** A group without a parent closes the job when it is closed. */
-    private Group(
+    Group(
             Job job,
             @Nullable Group parent,
             Members members,
@@ -169,7 +159,7 @@ public final class Group {
         return new TensorSharing(this, job);
     }
 
-    private void requireOwnPeers(String operation) {
+    void requireOwnPeers(String operation) {
         if (tracker.control() instanceof ForeignControlPlane foreign) throw foreign.refusal(operation);
     }
 
@@ -202,48 +192,17 @@ public final class Group {
         return checks.settings().timeout();
     }
 
-    // Making groups.
+    // Opening.
 
-    public static Group world(Options options, @Nullable StoreClient store, Clock clock) {
-        var backend = ConfiguredBackend.ofWorld(options);
-        var _ = GroupSettings.of(options);
-        try (var _ = ProcessStatus.meeting("In init, meeting the other ranks")) {
-            Job job = backend.join(options.forBackend(backend.name()), store, clock);
-            Members everyone = job.world();
-            return withoutParent(job, everyone, options, backend, new Recorder(everyone.rank()))
-                    .open("init");
-        }
-    }
-
-    /** Takes over one reference to the job. */
-    private static Group withoutParent(
-            Job job, Members members, Options options, ConfiguredBackend backend, Recorder recorder) {
-        try {
-            return new Group(job, null, members, options, backend, recorder);
-        } catch (RuntimeException | Error e) {
-            job.close();
-            throw e;
-        }
-    }
-
-    /** A refusal comes before the subgroup takes its id, so that a rank may call again with better arguments. */
-    public Group subgroup(int[] ranks, Map<String, String> ownOptions) {
-        tracker.requireUsable();
-        Options merged = options.ofSubgroup(ownOptions);
-        var _ = GroupSettings.of(merged);
-        return subgroup(ranks, merged, backend.with(merged));
-    }
-
-    private Group subgroup(int[] ranks, Options merged, ConfiguredBackend configured) {
-        Group subgroup;
-        // Under this lock the subgroup is either refused, or made in time for this group's close to find it.
+    /** Under this lock a subgroup is either refused, or made in time for this group's close to find it. */
+    Group addSubgroup(int[] ranks, Options merged, ConfiguredBackend configured) {
         synchronized (subgroups) {
             tracker.requireUsable();
-            subgroup = new Group(
+            var subgroup = new Group(
                     job, this, members().subgroup(ranks), merged, configured, new Recorder(tracker.recorder()));
             subgroups.add(subgroup);
+            return subgroup;
         }
-        return subgroup.open("newGroup");
     }
 
     /** It is not among the subgroups, since this group's running operations need it while this group closes. */
@@ -255,117 +214,8 @@ public final class Group {
         return new IslandGroup(island.dispatcher, island.tracker, island.checks, island::close);
     }
 
-    /**
-     * Whatever this rank may refuse comes before the first message, so that it strands no other between the two steps.
-     */
-    public Group split(int color, int key) {
-        if (color < 0) throw new IllegalArgumentException("color " + color + " is negative");
-        tracker.requireUsable();
-        Options inherited = options.ofSubgroup(Map.of());
-        ConfiguredBackend configured = backend.with(inherited);
-        byte[] own =
-                ByteBuffer.allocate(2 * Integer.BYTES).putInt(color).putInt(key).array();
-        List<ByteBuffer> all = new ObjectCollectives(this)
-                .allGather("split", own).stream().map(ByteBuffer::wrap).toList();
-        int[] ranks = IntStream.range(0, all.size())
-                .filter(rank -> all.get(rank).getInt(0) == color)
-                .boxed()
-                .sorted(Comparator.comparingInt(rank -> all.get(rank).getInt(Integer.BYTES)))
-                .mapToInt(Integer::intValue)
-                .toArray();
-        return subgroup(ranks, inherited, configured);
-    }
-
-    /** A group of the members that call this too. It has no parent, so that closing this one leaves it open. */
-    public Group shrink() {
-        try (var _ = ProcessStatus.meeting("In shrink, looking for the survivors")) {
-            return shrink(false);
-        }
-    }
-
-    private Group shrink(boolean isRetry) {
-        ControlPlane control = tracker.control();
-        control.requirePeers("shrink");
-        tracker.requireNotClosed();
-        if (shrinking.getAndSet(true)) throw new IllegalStateException("a group can be shrunk only once");
-        tracker.fail(new CclException("rank " + members().rank() + " has called shrink()"));
-        job.retain();
-        try {
-            tracker.finishOperations(closingDeadline());
-            // The ranks' devices need very different times to recover, so the survivors are found first.
-            Task recovery = dispatcher.recover();
-            checks.memory().requireNotLost();
-            ConfiguredBackend configured = backend.with(options);
-            Members survivors = members().survivors(control.findSurvivors(timeout()));
-            job.retain();
-            return withoutParent(job, survivors, options, configured, new Recorder(tracker.recorder()))
-                    .openOrShrink(
-                            recovery, !isRetry || survivors.size() < members().size());
-        } finally {
-            control.declineShrink();
-            job.close();
-        }
-    }
-
-    /** A new world of the members and some newcomers. It has no parent, and leaves this group as it is. */
-    public Group grow(StoreClient store, int count) {
-        requireOwnPeers("grow");
-        tracker.requireUsable();
-        ConfiguredBackend configured = backend.with(options);
-        try (var _ = ProcessStatus.meeting("In grow, meeting the newcomers")) {
-            Invitation place = new Growth(this, job, options, store).invite(count);
-            return grown(place, options, configured, store, tracker.clock(), new Recorder(tracker.recorder()));
-        }
-    }
-
-    /** A newcomer's side of {@link #grow}. */
-    public static Group joining(Options options, StoreClient store, Clock clock) {
-        if (Protocols.choose(options).isPresent()) {
-            throw new IllegalArgumentException("join is not supported with " + options.quote(Protocol.SETTING));
-        }
-        var ofWorld = ConfiguredBackend.ofWorld(options);
-        ConfiguredBackend configured = ofWorld.with(options);
-        var _ = GroupSettings.of(options);
-        try (var _ = ProcessStatus.meeting("In join, waiting for a group to grow")) {
-            Invitation place = Growth.awaitInvitation(ofWorld, options, store);
-            // A trace knows a rank by the number that its launcher has given it.
-            int jobRank = options.number(Options.RANK, 0, Integer.MAX_VALUE).orElse(place.rank());
-            return grown(place, options, configured, store, clock, new Recorder(jobRank));
-        }
-    }
-
-    private static Group grown(
-            Invitation place,
-            Options options,
-            ConfiguredBackend backend,
-            StoreClient store,
-            Clock clock,
-            Recorder recorder) {
-        Job job = backend.join(place.applyTo(options).forBackend(backend.name()), store, clock);
-        Members all = job.world().grownFrom(place.oldSize(), place.generation());
-        return withoutParent(job, all, options, backend, recorder).open("grow");
-    }
-
-    /**
-     * A survivor may be lost before the new group is open. Some ranks may have returned that group by then, and will
-     * shrink it themselves, so the others shrink it too.
-     */
-    private Group openOrShrink(Task recovery, boolean mayShrink) {
-        try {
-            return meetMembers("shrink", recovery, timeout().plus(dispatcher.recoveryLimit()));
-        } catch (RuntimeException | Error e) {
-            try {
-                if (!mayShrink || !(e instanceof PeerLostException || e instanceof CclTimeoutException)) throw e;
-                Group rest = shrink(true);
-                rest.members().passOver(members());
-                return rest;
-            } finally {
-                close();
-            }
-        }
-    }
-
-    private Group open(String method) {
+    /** A group that cannot be opened is closed. */
+    Group open(String method) {
         try {
             return meetMembers(method, Task.done(), timeout());
         } catch (RuntimeException | Error e) {
@@ -375,7 +225,7 @@ public final class Group {
     }
 
     /** Returns once all members have arrived with the same settings. */
-    private Group meetMembers(String method, Task preparation, Duration limit) {
+    Group meetMembers(String method, Task preparation, Duration limit) {
         Map<String, String> terms = mixed.terms();
         terms.put("the order of the ranks", Arrays.toString(members().parentRanks()));
         terms.put(Options.CHECKS, checks.settings().checkLevel());
@@ -401,7 +251,7 @@ public final class Group {
         close(closingDeadline());
     }
 
-    private long closingDeadline() {
+    long closingDeadline() {
         return tracker.clock().nanoTime() + Math.min(timeout().toNanos(), LONGEST_CLOSE.toNanos());
     }
 
