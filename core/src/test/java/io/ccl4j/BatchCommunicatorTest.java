@@ -12,6 +12,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** With a vendor like NCCL, a group's first batch with many peers has the group's communicator made, and no pair's. */
@@ -29,6 +30,14 @@ class BatchCommunicatorTest {
             batch.submit().await();
             receives.forEach(Cluster.Running::succeeds);
         });
+    }
+
+    private static void succeedsByPairs(Cluster cluster, int hub, int... leaves) {
+        Cluster.Running star = star(cluster, hub, leaves);
+        cluster.hurry(PAST_THE_VOTE, star.result()::isDone);
+        star.succeeds();
+        for (int leaf : leaves)
+            assertThat(cluster.rank(hub).world.reservedBytes(leaf)).isPositive();
     }
 
     private static void receive(Cluster.Rank leaf, int hub) {
@@ -74,33 +83,113 @@ class BatchCommunicatorTest {
 
     @ParameterizedTest
     @ValueSource(ints = {0, 3})
-    void aRankThatIsInNoCallJoinsAndItsListenersHearNothing(int idle) {
+    void leavesThatMakePlainCallsJoinAndListenersHearOnlyOfThose(int hub) {
         List<OperationRecord> heard = new CopyOnWriteArrayList<>();
         try (var cluster = new Cluster(4, true)) {
-            cluster.rank(idle).world.addListener(heard::add);
+            cluster.rank(1).world.addListener(heard::add);
 
-            star(cluster, 1, 2, 3 - idle).succeeds();
+            star(cluster, hub, 1, 2, 3 - hub).succeeds();
 
             cluster.onAll(BatchCommunicatorTest::hasOnlyTheGroupsCommunicator);
         }
-        assertThat(heard).isEmpty();
+        assertThat(heard).hasSize(1);
     }
 
     @Test
-    void aRankThatWaitsInACollectiveJoins() {
+    void aHubThatReceivesFromPlainSendsAndAnswersPlainReceivesMakesNoPair() {
         try (var cluster = new Cluster(4, true)) {
-            Tensor sum = cluster.rank(3).ints(1);
-            Cluster.Running early =
-                    Cluster.start(() -> cluster.rank(3).world.allReduce(sum)).waiting();
-
-            star(cluster, 0, 1, 2).succeeds();
-
             cluster.onAll(rank -> {
-                if (rank.world.rank() < 3) rank.world.allReduce(rank.ints(1));
-                else early.succeeds();
+                Tensor received = rank.ints(0, 0, 0, 0);
+                if (rank.world.rank() == 2) {
+                    Batch batch = rank.world.batch();
+                    for (int leaf : List.of(0, 1, 3))
+                        batch.recv(received.narrow(0, leaf, 1), leaf).send(rank.ints(10 + leaf), leaf);
+                    batch.submit().await();
+                    assertThat(received.toIntArray()).containsExactly(20, 21, 0, 23);
+                } else {
+                    rank.world.send(rank.ints(20 + rank.world.rank()), 2);
+                    receive(rank, 2);
+                }
                 hasOnlyTheGroupsCommunicator(rank);
             });
-            assertThat(sum.toIntArray()).containsExactly(4);
+        }
+    }
+
+    @Test
+    void theVoteDoesNotRunOutWhileNoMessageHasMetItsPartner() {
+        try (var cluster = new Cluster(3, true)) {
+            Cluster.Rank hub = cluster.rank(0);
+            Work batch = hub.world
+                    .batch()
+                    .send(hub.ints(11), 1)
+                    .send(hub.ints(12), 2)
+                    .submit();
+            Cluster.Running waiting = Cluster.start(batch::await).waiting();
+            cluster.skip(PAST_THE_VOTE);
+
+            cluster.onAll(rank -> {
+                if (rank.equals(hub)) waiting.succeeds();
+                else receive(rank, 0);
+                hasOnlyTheGroupsCommunicator(rank);
+            });
+        }
+    }
+
+    /** Such a rank may be about to exit or be short of memory, or its device may be waiting for the batch. */
+    @ParameterizedTest
+    @CsvSource({"0, idle", "3, idle", "0, receiving", "3, receiving", "0, reducing", "3, reducing"})
+    void aRankOutsideTheBatchNeverJoinsForIt(int outside, String state) {
+        try (var cluster = new Cluster(4, true)) {
+            Cluster.Rank bystander = cluster.rank(outside);
+            AsyncGroup async = bystander.world.async();
+            Work receive = state.equals("receiving") ? async.recv(bystander.ints(0), 1, 77) : null;
+            Work sum = state.equals("reducing") ? async.allReduce(bystander.ints(1)) : null;
+
+            succeedsByPairs(cluster, 1, 2, 3 - outside);
+
+            assertThat(bystander.device.callers("join")).isEmpty();
+            if (receive != null) assertThat(receive.cancel()).isTrue();
+            cluster.onAll(rank -> {
+                if (rank.equals(bystander) && sum != null) sum.await();
+                else rank.world.allReduce(rank.ints(1));
+            });
+        }
+    }
+
+    @Test
+    void aLateLeafHoldsUpTheOthersOnlyForTheVote() {
+        try (var cluster = new Cluster(3, true)) {
+            Cluster.Rank hub = cluster.rank(0);
+            Work batch = hub.world
+                    .batch()
+                    .send(hub.ints(11), 1)
+                    .send(hub.ints(12), 2)
+                    .submit();
+            Cluster.Running early = Cluster.start(() -> receive(cluster.rank(1), 0));
+
+            cluster.hurry(PAST_THE_VOTE, early.result()::isDone);
+
+            early.succeeds();
+            receive(cluster.rank(2), 0);
+            batch.await();
+        }
+    }
+
+    @Test
+    void heldMessagesHoldUpNoOtherGroup() {
+        try (var cluster = new Cluster(4, true)) {
+            var other = new ProcessGroup[4];
+            cluster.onAll(rank -> other[rank.world.rank()] = rank.world.newGroup());
+            cluster.stopClock();
+            Cluster.Running star = star(cluster, 0, 1, 2);
+
+            cluster.onAll(rank -> {
+                for (int i = 0; i < 50; i++) other[rank.world.rank()].allReduce(rank.ints(1));
+            });
+
+            assertThat(star.result()).isNotDone();
+            cluster.hurry(PAST_THE_VOTE, star.result()::isDone);
+            star.succeeds();
         }
     }
 
@@ -122,61 +211,42 @@ class BatchCommunicatorTest {
         try (var cluster = new Cluster(4, true)) {
             cluster.rank(gone).world.close();
 
-            star(cluster, 1, 2, 3 - gone).succeeds();
-
-            assertThat(cluster.rank(1).world.reservedBytes(2)).isPositive();
+            succeedsByPairs(cluster, 1, 2, 3 - gone);
         }
     }
 
     @ParameterizedTest
     @ValueSource(ints = {0, 3})
-    void aRankThatDoesNotVoteOnlyDelaysTheBatch(int frozen) {
+    void aFrozenRankOutsideTheBatchOnlyDelaysIt(int frozen) {
         try (var cluster = new Cluster(4, true)) {
             var gate = new Gate();
             cluster.rank(frozen).onClockRead = gate;
 
-            Cluster.Running star = star(cluster, 1, 2, 3 - frozen);
-            cluster.hurry(PAST_THE_VOTE, star.result()::isDone);
-
-            star.succeeds();
-            assertThat(cluster.rank(1).world.reservedBytes(2)).isPositive();
+            succeedsByPairs(cluster, 1, 2, 3 - frozen);
             gate.open();
             cluster.onAll(rank -> rank.world.allReduce(rank.ints(1)));
         }
     }
 
-    @Test
-    void aRankWithAnEngineJoinsOnlyWhileItsProgramUsesTheGroup() {
-        try (var cluster = new Cluster(4, true)) {
-            cluster.onAll(rank -> assertThat(rank.ints(0).address()).isNotZero());
-
-            Cluster.Running star = star(cluster, 0, 1, 2);
-            cluster.hurry(PAST_THE_VOTE, star.result()::isDone);
-            star.succeeds();
-            assertThat(cluster.rank(3).device.callers("join")).isEmpty();
-
-            cluster.onAll(rank -> {
-                int joins = rank.device.callers("join").size();
-                shift(rank, rank.world.newGroup());
-                assertThat(rank.device.callers("join")).hasSize(joins + 1);
-            });
-        }
-    }
-
-    /** The unchecked call holds the device of rank 3 until the others make it, which they do only after the batch. */
+    /** The unchecked call holds the device of rank 3 until rank 2 makes it, which it does only after the first star. */
     @Test
     void aRankInAnUncheckedCollectiveRefusesButNotAfterIt() {
-        try (var cluster = new Cluster(4, true)) {
-            var unchecked = new ProcessGroup[4];
-            cluster.onAll(rank -> unchecked[rank.world.rank()] = rank.world.newGroup(Map.of("CCL4J_CHECKS", "off")));
-            Work early = unchecked[3].async().allReduce(cluster.rank(3).ints(1));
-
-            star(cluster, 0, 1, 2).succeeds();
-
-            assertThat(cluster.rank(0).world.reservedBytes(1)).isPositive();
+        try (var cluster = new Cluster(6, true)) {
+            var unchecked = new ProcessGroup[6];
             cluster.onAll(rank -> {
-                if (rank.world.rank() < 3) unchecked[rank.world.rank()].allReduce(rank.ints(1));
-                else early.await();
+                int own = rank.world.rank();
+                if (own / 2 == 1) unchecked[own] = rank.world.newGroup(Map.of("CCL4J_CHECKS", "off"), 2, 3);
+                if (own / 2 == 1) unchecked[own].allReduce(rank.ints(1));
+            });
+            Work early = unchecked[3].async().allReduce(cluster.rank(3).ints(1));
+            Cluster.Running second = star(cluster, 3, 4, 5);
+
+            succeedsByPairs(cluster, 0, 1, 2);
+
+            unchecked[2].allReduce(cluster.rank(2).ints(1));
+            early.await();
+            second.succeeds();
+            cluster.onAll(rank -> {
                 int joins = rank.device.callers("join").size();
                 shift(rank, rank.world.newGroup());
                 assertThat(rank.device.callers("join")).hasSize(joins + 1);
@@ -188,7 +258,7 @@ class BatchCommunicatorTest {
     @Test
     void theNativeHandleIsACollectiveOnAllRanksOrOnNone() {
         try (var cluster = new Cluster(4, true)) {
-            star(cluster, 0, 1, 2).succeeds();
+            star(cluster, 0, 1, 2, 3).succeeds();
 
             Cluster.Running first =
                     Cluster.start(cluster.rank(0).world::nativeHandle).waiting();
@@ -205,13 +275,13 @@ class BatchCommunicatorTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"newId", "join"})
-    void aVendorsFailureOnAnIdleRankFailsTheBatchAndLosesNoDevice(String function) {
+    void aVendorsFailureOnOneRankFailsTheBatchAndLosesNoDevice(String function) {
         var cluster = new Cluster(4, true);
         cluster.rank(0).device.onNext(function, () -> {
             throw new CclException("the vendor has no memory");
         });
 
-        Cluster.Running star = star(cluster, 1, 2, 3);
+        Cluster.Running star = star(cluster, 1, 0, 2, 3);
         cluster.hurry(PAST_THE_VOTE, star.result()::isDone);
 
         assertThat(star.fails()).isInstanceOf(CclException.class).hasMessageContaining("the vendor has no memory");
@@ -220,31 +290,30 @@ class BatchCommunicatorTest {
     }
 
     @Test
-    void anIdleRankMayCloseTheGroupAtAnyMoment() {
+    void aRankMayCloseTheGroupAtAnyMomentOfItsBatch() {
         var random = new Random(1);
         try (var cluster = new Cluster(4, true)) {
-            for (int round = 0; round < 60; round++) {
-                int idle = round % 2 * 3;
-                long pause = random.nextInt(4_000_000);
+            for (int round = 0; round < 40; round++) {
+                long[] pauses = random.longs(4, 0, 4_000_000).toArray();
                 cluster.onAll(rank -> {
-                    try (ProcessGroup group = rank.world.newGroup()) {
-                        if (group.rank() == idle) LockSupport.parkNanos(pause);
-                        else exchangeWithAllBut(idle, rank, group);
-                    }
+                    ProcessGroup group = rank.world.newGroup();
+                    Tensor received = rank.ints(0, 1, 2, 3);
+                    Work batch = exchangeWithAll(rank, group, received);
+                    LockSupport.parkNanos(pauses[group.rank()]);
+                    group.close();
+                    batch.await();
+                    assertThat(received.toIntArray()).containsExactly(0, 1, 2, 3);
                 });
             }
         }
     }
 
-    private static void exchangeWithAllBut(int idle, Cluster.Rank rank, ProcessGroup group) {
+    private static Work exchangeWithAll(Cluster.Rank rank, ProcessGroup group, Tensor received) {
         Batch batch = group.batch();
-        Tensor received = rank.ints(0, 1, 2, 3);
         for (int peer = 0; peer < group.size(); peer++) {
-            if (peer == idle) continue;
             batch.send(rank.ints(group.rank()), peer)
                     .recv(received.narrow(0, peer, 1).fill(-1), peer);
         }
-        batch.submit().await();
-        assertThat(received.toIntArray()).containsExactly(0, 1, 2, 3);
+        return batch.submit();
     }
 }

@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 
 /** Ranks on in-memory devices, whose threads, vendor calls and clocks a test steers one step at a time. */
 final class Cluster implements AutoCloseable {
@@ -20,6 +21,7 @@ final class Cluster implements AutoCloseable {
 
     private final List<Rank> ranks = new ArrayList<>();
     private final AtomicLong skipped = new AtomicLong();
+    private volatile LongSupplier realTime = System::nanoTime;
 
     /** One call or more on a thread of their own. */
     record Running(Thread thread, CompletableFuture<Boolean> result) {
@@ -55,7 +57,7 @@ final class Cluster implements AutoCloseable {
             clockReads.incrementAndGet();
             onClockRead.run();
             if (Thread.currentThread().equals(toStop)) gate.run();
-            return System.nanoTime() + skipped.get();
+            return realTime.getAsLong() + skipped.get();
         }
 
         /** Stops a thread of this rank the next time that it reads the clock, as a waiting one does all the time. */
@@ -120,6 +122,12 @@ final class Cluster implements AutoCloseable {
 
     void onAll(Consumer<Rank> calls) {
         ranks.stream().map(rank -> start(() -> calls.accept(rank))).toList().forEach(Running::succeeds);
+    }
+
+    /** From now on, time passes only when it is skipped. */
+    void stopClock() {
+        long now = System.nanoTime();
+        realTime = () -> now;
     }
 
     void skip(Duration time) {

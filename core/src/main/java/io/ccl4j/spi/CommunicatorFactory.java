@@ -43,7 +43,7 @@ public interface CommunicatorFactory {
 
     /**
      * Whether a batch with several peers has the group's communicator made, where it would otherwise make those of
-     * several pairs. Ranks outside the batch then join in the background. The answer is the same on all ranks.
+     * several pairs. That succeeds if all ranks of the group take part in such batches at about the same time. The answer is the same on all ranks.
      */
     default boolean connectsForBatches() {
         return false;

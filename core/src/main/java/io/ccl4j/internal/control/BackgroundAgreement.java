@@ -3,7 +3,7 @@ package io.ccl4j.internal.control;
 import io.ccl4j.spi.Task;
 
 /**
- * How all ranks agree on a call that not all of their programs have made. Its steps are those of a collective, which
+ * How all ranks agree on a call that none of their programs has made. Its steps are those of a collective, which
  * {@link ControlPlane} describes, but they run beside the group's collectives and take no number among them.
  */
 public final class BackgroundAgreement {

@@ -15,6 +15,8 @@ public enum Topic {
     /** The fingerprints of messages that two devices attempt to launch without matching. */
     PAIR_ATTEMPTS,
     BACKGROUND_CHECK,
+    /** Invitations to a group's {@link Vote}. */
+    INVITATIONS,
     /** When the two ends of a matched message propose to launch it. */
     PROPOSALS,
     /** The chunks of messages between ranks of different backends. */

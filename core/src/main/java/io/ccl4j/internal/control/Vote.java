@@ -1,17 +1,19 @@
 package io.ccl4j.internal.control;
 
 import io.ccl4j.internal.util.Clock;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Finds out, once in a group's life, whether all its ranks will take part in something that one of them wants. It is a
- * two-phase commit with rank 0 as the coordinator. A rank that has left, or that does not vote in time, counts as a no.
+ * Finds out, once in a group's life, whether all its ranks enter something at about the same time. Each tells rank 0 when
+ * it has entered. Once all have, rank 0 coordinates a two-phase commit. Until then any rank may withdraw on its own, so
+ * nobody depends on a rank that has not entered, not even on rank 0.
  *
- * <p>Its messages are questions on the links, whose answers nobody reads. So they reach a rank that is in no call.
+ * <p>Its messages are questions on the links, whose answers nobody reads.
  */
 public final class Vote {
     public enum Outcome {
@@ -22,68 +24,74 @@ public final class Vote {
 
     private static final int COORDINATOR = 0;
 
-    // The coordinator sends these to all the others, and each of those sends them to the coordinator.
-    private static final long START = Commitment.spareQuestion(1);
+    // Each of the other ranks sends these to the coordinator, which sends them back when it has heard from all.
+    private static final long ENTERED = Commitment.spareQuestion(1);
     private static final long YES = Commitment.spareQuestion(2);
+
     private static final long NO = Commitment.spareQuestion(3);
 
     private final GroupLinks links;
     private final Clock clock;
-    private final AtomicBoolean requested = new AtomicBoolean();
-    private final CompletableFuture<Boolean> started = new CompletableFuture<>();
+    private final Set<Integer> invited = ConcurrentHashMap.newKeySet();
+    private final AtomicInteger enteredHeard = new AtomicInteger();
     private final AtomicInteger yesHeard = new AtomicInteger();
     private volatile boolean isLost;
 
-    // These belong to the thread that polls.
+    // These are guarded by this object's lock.
     private long deadline;
-    private boolean hasVoted;
+    private boolean haveAllEntered;
+    private boolean hasSaidYes;
+    private boolean hasSaidNo;
 
     Vote(GroupLinks links, Clock clock) {
         this.links = links;
         this.clock = clock;
     }
 
-    /** Has the vote start on all ranks, unless it has. Any thread may call. */
-    public void request() {
-        if (requested.getAndSet(true)) return;
-        if (isCoordinator()) started.complete(true);
-        else tell(START);
-    }
-
-    /** The action, which must neither block nor call the links, has this rank {@link #open} the vote and poll it. */
-    public void whenStarted(Runnable action) {
-        var _ = started.thenRun(action);
-    }
-
-    public void open(Duration limit) {
-        deadline = clock.nanoTime() + limit.toNanos();
-        if (isCoordinator()) tell(START);
-    }
-
-    /** Votes yes as soon as this rank is {@code willing}. It is then bound until the coordinator has decided. */
-    public Outcome poll(boolean willing) {
-        if (willing && !hasVoted) {
-            hasVoted = true;
-            if (!isCoordinator()) tell(YES);
+    /** The invitation is an empty message that is never received. It reaches the peer before any later message. */
+    public void invite(int peer) {
+        if (invited.add(peer)) {
+            var _ = links.send(peer, Topic.INVITATIONS, 0, 0, MemorySegment.NULL);
         }
-        if (hasVoted && yesHeard.get() == partners().size()) {
-            if (isCoordinator()) tell(YES);
+    }
+
+    /** Whether this rank has invited the peer, or the peer this rank. */
+    public boolean isInvitedWith(int peer) {
+        return invited.contains(peer) || links.linkGroup.hasArrived(peer, Topic.INVITATIONS.linkTag(0));
+    }
+
+    /** This rank then {@linkplain #poll polls} until the outcome, and withdraws if that takes longer than the limit. */
+    public synchronized void enter(Duration limit) {
+        deadline = clock.nanoTime() + limit.toNanos();
+        if (!isCoordinator() && !isLost) tell(ENTERED);
+    }
+
+    public synchronized Outcome poll() {
+        List<Integer> partners = partners();
+        if (!isLost && !haveAllEntered && enteredHeard.get() == partners.size()) {
+            haveAllEntered = true;
+            if (isCoordinator()) tell(ENTERED);
+            else sayYes();
+        }
+        if (!isLost && yesHeard.get() == partners.size()) {
+            if (isCoordinator()) sayYes();
             return Outcome.WON;
         }
-        boolean mayGiveUp = isCoordinator() || !hasVoted;
-        return isLost() || (mayGiveUp && clock.nanoTime() - deadline > 0) ? refuse() : Outcome.OPEN;
+        if (partners.stream().anyMatch(peer -> links.linkGroup.absence(peer) != null)) isLost = true;
+        if (isLost || clock.nanoTime() - deadline > 0) withdraw();
+        return isLost ? Outcome.LOST : Outcome.OPEN;
     }
 
-    /** Votes no, in place of a {@link #poll} that could vote yes. */
-    public Outcome refuse() {
+    /** Loses the vote, unless this rank has said yes, which binds it. */
+    public synchronized void withdraw() {
+        if (hasSaidYes || hasSaidNo) return;
+        hasSaidNo = true;
         isLost = true;
         tell(NO);
-        return Outcome.LOST;
     }
 
-    /** Any thread may ask, also before the vote has started. */
     public boolean isLost() {
-        return isLost || partners().stream().anyMatch(peer -> links.linkGroup.absence(peer) != null);
+        return isLost;
     }
 
     /** The ranks that this one talks to. */
@@ -91,10 +99,16 @@ public final class Vote {
         return links.members.partners(isCoordinator() ? ControlPlane.ALL : COORDINATOR);
     }
 
+    /** A link calls this under its own lock, so it must not take this object's. */
     void onMessage(long question) {
-        if (question == START) started.complete(true);
+        if (question == ENTERED) enteredHeard.incrementAndGet();
         else if (question == YES) yesHeard.incrementAndGet();
         else if (question == NO) isLost = true;
+    }
+
+    private void sayYes() {
+        hasSaidYes = true;
+        tell(YES);
     }
 
     private void tell(long message) {

@@ -135,6 +135,12 @@ public final class LinkGroup {
         return oldest;
     }
 
+    /** Whether a message from this peer with this tag is waiting for its receive. */
+    public boolean hasArrived(int from, long tag) {
+        Mailbox mailbox = mailbox(from);
+        return mailbox.link.peek(mailbox, tag).isPresent();
+    }
+
     /** Whether a receive is waiting that would take a message from this peer with this tag. */
     public boolean isWaitingFor(int from, long tag) {
         Mailbox mailbox = mailbox(from);

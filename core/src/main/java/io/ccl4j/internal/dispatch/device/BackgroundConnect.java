@@ -7,14 +7,14 @@ import io.ccl4j.internal.control.Vote;
 import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes the group's communicator for a batch with many peers, which would otherwise make one for each. That needs every
- * rank, so this runs on all of them, whatever their programs are doing. The ranks first {@link Vote}. If the vote is lost,
- * nothing has happened, and the batch takes pairs. If it is won, they go on as in a collective.
+ * Makes the group's communicator beside the program's own calls, for the {@link BatchConnector}. The ranks first {@link Vote}.
+ * If the vote is lost, nothing has happened, and the batch takes pairs. If it is won, they go on as in a collective.
  */
 final class BackgroundConnect extends DeviceOperation<ControlCall> {
     private static final Duration LONGEST_VOTE = Duration.ofSeconds(3);
@@ -28,7 +28,7 @@ final class BackgroundConnect extends DeviceOperation<ControlCall> {
     private final BackgroundAgreement agreement;
     private final Tickets.Ticket proposal = new Tickets.Ticket();
     private Stage stage = Stage.VOTING;
-    private boolean followsUnchecked;
+
     private @Nullable Task ordering;
 
     BackgroundConnect(DeviceDispatcher dispatcher, ControlCall call) {
@@ -36,19 +36,17 @@ final class BackgroundConnect extends DeviceOperation<ControlCall> {
         agreement = dispatcher.control.background();
     }
 
-    /** A lost vote has to leave a batch most of its timeout. */
-    static Duration voteLimit(Duration timeout) {
-        Duration share = timeout.dividedBy(8);
-        return share.compareTo(LONGEST_VOTE) < 0 ? share : LONGEST_VOTE;
-    }
-
     @Override
     protected void start() {
         begin(true);
         takeTicket();
-        // A later unchecked call waits for the ticket.
-        followsUnchecked = dispatcher.device.submissions.uncheckedCalls.get() > 0;
-        agreement.vote().open(voteLimit(call.timeout()));
+        // A join waits for the device, where an unchecked call may be waiting for a rank that first ends its batch. A
+        // later
+        // unchecked call waits for the ticket.
+        if (dispatcher.device.submissions.uncheckedCalls.get() > 0)
+            agreement.vote().withdraw();
+        // A lost vote has to leave the messages most of their timeout.
+        agreement.vote().enter(Collections.min(List.of(call.timeout().dividedBy(8), LONGEST_VOTE)));
     }
 
     @Override
@@ -56,15 +54,8 @@ final class BackgroundConnect extends DeviceOperation<ControlCall> {
         return stage == Stage.VOTING ? awaitVote() : awaitTime();
     }
 
-    /**
-     * A join waits for the device. So a rank must not join behind work that may be waiting for the rank with the batch,
-     * as an unchecked call or an engine's own kernel may. With an engine, it waits for its program to use the group.
-     */
     private Progress awaitVote() {
-        Vote vote = agreement.vote();
-        Vote.Outcome outcome = followsUnchecked
-                ? vote.refuse()
-                : vote.poll(!dispatcher.device.health.hasEngine() || tracker.hasOtherOperations());
+        Vote.Outcome outcome = agreement.vote().poll();
         if (outcome != Vote.Outcome.WON) return outcome == Vote.Outcome.LOST ? Progress.DONE : Progress.IDLE;
         queue.propose(proposal);
         ordering = agreement.agreeOnMaximum(proposal.number());
@@ -85,7 +76,7 @@ final class BackgroundConnect extends DeviceOperation<ControlCall> {
         queue.schedule(launch, agreement.agreedMaximum(), dispatcher.tieBreak(ControlPlane.ALL, 0));
         closeProposals();
         stage = Stage.QUEUED;
-        dispatcher.onConnectScheduled();
+        dispatcher.connector.onScheduled();
         return Progress.DONE;
     }
 

@@ -15,7 +15,6 @@ import io.ccl4j.internal.dispatch.ControlOperation;
 import io.ccl4j.internal.dispatch.Dispatcher;
 import io.ccl4j.internal.op.Operation;
 import io.ccl4j.internal.op.OperationTracker;
-import io.ccl4j.internal.util.PlatformThreads;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.CommunicatorFactory;
 import io.ccl4j.spi.Task;
@@ -24,7 +23,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -43,6 +41,7 @@ public final class DeviceDispatcher implements Dispatcher {
 
     final CommStream whole;
     final CollectiveSequencer sequencer = new CollectiveSequencer();
+    final BatchConnector connector = new BatchConnector(this);
 
     /** Numbers this rank's tensor lists. */
     final AtomicInteger tensorLists = new AtomicInteger();
@@ -53,9 +52,6 @@ public final class DeviceDispatcher implements Dispatcher {
 
     /** Whether a collective has been submitted that makes the communicator of the whole group, if it is not there. */
     private volatile boolean willConnect;
-
-    /** Whether a {@link BackgroundConnect} has its place in the launch queue, ahead of whatever is proposed from now on. */
-    private volatile boolean isConnectScheduled;
 
     /** Throws if the device is lost. Otherwise the group fails from now on when the device is lost. */
     public DeviceDispatcher(OperationTracker tracker, Accelerator device, CommunicatorFactory factory) {
@@ -138,41 +134,10 @@ public final class DeviceDispatcher implements Dispatcher {
     /** Without pair communicators a first send would need every rank of the group, so the group's is made now. */
     @Override
     public void open(ArgumentChecks checks) {
-        if (factory.connectsForBatches()) control.background().vote().whenStarted(() -> connectInBackground(checks));
+
         if (!factory.connectsAtOnce() || members.size() == 1) return;
         var call = ControlCall.setUp(checks, CONNECTING);
         new CollectiveOperation<>(this, call, new HostOnlyCall(this, call, true)).run();
-    }
-
-    /** If the operation cannot start, as in a group that is closing, this rank does not vote, and the vote is lost. */
-    private void connectInBackground(ArgumentChecks checks) {
-        var _ = PlatformThreads.submit(() -> {
-            var call = new ControlCall(checks, CallMode.ASYNC, CONNECTING, ControlPlane.ALL, 0, 0, Task::done);
-            var _ = new BackgroundConnect(this, call).runShared();
-        });
-    }
-
-    /** Asks for a {@link BackgroundConnect} if a batch with these peers would make several communicators. Tells whether it has. */
-    boolean tryConnectFor(Set<Integer> peers) {
-        if (!factory.connectsForBatches()
-                || whole.isConnected()
-                || peers.stream()
-                                .filter(peer -> connectedStreamFor(peer) == null)
-                                .count()
-                        < 2) return false;
-        control.background().vote().request();
-        return true;
-    }
-
-    void onConnectScheduled() {
-        isConnectScheduled = true;
-    }
-
-    /** Whether it is known what will come of {@link #tryConnectFor}. */
-    boolean isConnectDecided() {
-        return isConnectScheduled
-                || whole.isConnected()
-                || control.background().vote().isLost();
     }
 
     Lockstep lockstep(int peer) {
@@ -191,7 +156,7 @@ public final class DeviceDispatcher implements Dispatcher {
     /** Whether messages that are proposed from now on could take the group's communicator, in place of a new pair's. */
     boolean groupCanCarryMessages() {
         return factory.groupCarriesMessages()
-                && (isConnectScheduled || whole.isConnected())
+                && (connector.isScheduled() || whole.isConnected())
                 && !control.hasDied(ControlPlane.ALL);
     }
 

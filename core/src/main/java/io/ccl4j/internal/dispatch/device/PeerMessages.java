@@ -57,7 +57,10 @@ final class PeerMessages {
         boolean peerHasProposed = next != null && hasPeerProposed(next.messages);
         boolean moved = collectMatches();
         boolean isWhole = unmatched.isEmpty() && !expectsMore;
-        if (next != null && (isWhole || peerHasProposed) && operation.mayPropose()) {
+        if (next != null
+                && !isHeld(next, peerHasProposed)
+                && (isWhole || peerHasProposed)
+                && operation.mayEnterQueue()) {
             open.add(next);
             next = null;
             boolean prefersGroup = hasManyPeers && operation.dispatcher.groupCanCarryMessages();
@@ -73,6 +76,11 @@ final class PeerMessages {
         }
         if (isWhole && isOnlyWaiting()) return Progress.DONE;
         return moved ? Progress.MOVED : Progress.IDLE;
+    }
+
+    private boolean isHeld(Proposal matched, boolean peerHasProposed) {
+        int peer = matched.messages.getFirst().transfer().peer();
+        return operation.dispatcher.connector.holds(peer, peerHasProposed, operation.call().checks);
     }
 
     private static boolean hasPeerProposed(List<DeviceMessage> matched) {

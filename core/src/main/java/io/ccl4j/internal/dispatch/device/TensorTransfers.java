@@ -17,10 +17,6 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
 
     private @Nullable Lockstep attempted;
 
-    // A batch that has asked for the group's communicator waits for the decision, though not for a frozen coordinator.
-    private boolean awaitsConnect;
-    private long awaitsConnectUntil;
-
     TensorTransfers(DeviceDispatcher dispatcher, TransferCall call) {
         super(dispatcher, call);
     }
@@ -79,20 +75,10 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
 
     private void announceBatch(List<Transfer> transfers) {
         boolean manyPeers = hasManyPeers(transfers);
+        if (manyPeers) dispatcher.connector.invitePeers(transfers);
         Map<Integer, PeerMessages> byPeer = new HashMap<>();
         for (Transfer transfer : transfers)
             announce(transfer, byPeer.computeIfAbsent(transfer.peer(), _ -> newMessages(true, manyPeers)));
-        awaitsConnect = manyPeers && dispatcher.tryConnectFor(byPeer.keySet());
-        if (awaitsConnect)
-            awaitsConnectUntil = tracker.clock().nanoTime()
-                    + 2 * BackgroundConnect.voteLimit(call.timeout()).toNanos();
-    }
-
-    @Override
-    boolean mayPropose() {
-        if (awaitsConnect)
-            awaitsConnect = !dispatcher.isConnectDecided() && tracker.clock().nanoTime() - awaitsConnectUntil < 0;
-        return !awaitsConnect && mayEnterQueue();
     }
 
     private static void announce(Transfer transfer, PeerMessages among) {

@@ -37,11 +37,6 @@ abstract class TransferOperation<C extends Call> extends DeviceOperation<C> {
         return false;
     }
 
-    /** Whether messages that have been matched may go on to the launch queue. */
-    boolean mayPropose() {
-        return mayEnterQueue();
-    }
-
     @Override
     protected final boolean hasBegun() {
         return hasMatched;
