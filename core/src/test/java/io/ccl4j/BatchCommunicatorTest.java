@@ -3,6 +3,7 @@ package io.ccl4j;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ccl4j.spi.BackendSupport;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -22,14 +23,22 @@ class BatchCommunicatorTest {
     /** The hub sends to its leaves in a batch, and each leaf receives with a plain call. */
     private static Cluster.Running star(Cluster cluster, int hub, int... leaves) {
         return Cluster.start(() -> {
-            List<Cluster.Running> receives = IntStream.of(leaves)
-                    .mapToObj(leaf -> Cluster.start(() -> receive(cluster.rank(leaf), hub)))
-                    .toList();
+            List<Cluster.Running> receives = receives(cluster, hub, leaves);
             Batch batch = cluster.rank(hub).world.batch();
             for (int leaf : leaves) batch.send(cluster.rank(hub).ints(10 + leaf), leaf);
             batch.submit().await();
             receives.forEach(Cluster.Running::succeeds);
         });
+    }
+
+    private static List<Cluster.Running> receives(Cluster cluster, int hub, int... leaves) {
+        return IntStream.of(leaves)
+                .mapToObj(leaf -> Cluster.start(() -> receive(cluster.rank(leaf), hub)))
+                .toList();
+    }
+
+    private static Work toTwoLeaves(Cluster.Rank hub, Batch batch) {
+        return batch.send(hub.ints(11), 1).send(hub.ints(12), 2).submit();
     }
 
     private static void succeedsByPairs(Cluster cluster, int hub, int... leaves) {
@@ -119,11 +128,7 @@ class BatchCommunicatorTest {
     void theVoteDoesNotRunOutWhileNoMessageHasMetItsPartner() {
         try (var cluster = new Cluster(3, true)) {
             Cluster.Rank hub = cluster.rank(0);
-            Work batch = hub.world
-                    .batch()
-                    .send(hub.ints(11), 1)
-                    .send(hub.ints(12), 2)
-                    .submit();
+            Work batch = toTwoLeaves(hub, hub.world.batch());
             Cluster.Running waiting = Cluster.start(batch::await).waiting();
             cluster.skip(PAST_THE_VOTE);
 
@@ -157,14 +162,92 @@ class BatchCommunicatorTest {
     }
 
     @Test
+    void aRankThatGetsOnlyAnEmptyMessageNeverJoins() {
+        try (var cluster = new Cluster(4, true)) {
+            Cluster.Rank hub = cluster.rank(0);
+            Work batch = toTwoLeaves(hub, hub.world.batch().send(hub.ints(), 3));
+            List<Cluster.Running> leaves = receives(cluster, 0, 1, 2);
+
+            cluster.rank(3).world.recv(cluster.rank(3).ints(), 0);
+
+            cluster.hurry(PAST_THE_VOTE, batch::isDone);
+            leaves.forEach(Cluster.Running::succeeds);
+            assertThat(hub.world.reservedBytes(1)).isPositive();
+            assertThat(cluster.rank(3).device.callers("join")).isEmpty();
+        }
+    }
+
+    @Test
+    void aVoteLeavesABatchMostOfItsOwnLimit() {
+        try (var cluster = new Cluster(4, true)) {
+            cluster.stopClock();
+            Cluster.Rank hub = cluster.rank(0);
+            Work batch = toTwoLeaves(
+                    hub, hub.world.async().withTimeout(Duration.ofMillis(2900)).batch());
+            List<Cluster.Running> leaves = receives(cluster, 0, 1, 2);
+
+            for (int tenths = 0; tenths < 28 && !BackendSupport.await(batch::isDone, Duration.ofMillis(100)); tenths++)
+                cluster.skip(Duration.ofMillis(100));
+
+            leaves.forEach(Cluster.Running::succeeds);
+            batch.await();
+        }
+    }
+
+    @Test
+    void aSlowJoinHasTheLimitOfTheCallsThatWaitForIt() {
+        try (var cluster = new Cluster(3, true)) {
+            var gate = new Gate();
+            cluster.rank(1).device.onNext("join", gate);
+            List<Work> batches = IntStream.range(0, 3)
+                    .mapToObj(cluster::rank)
+                    .map(rank -> exchangeWithAll(
+                            rank,
+                            rank.world
+                                    .async()
+                                    .withTimeout(Cluster.TIMEOUT.multipliedBy(3))
+                                    .batch(),
+                            rank.ints(0, 0, 0)))
+                    .toList();
+            gate.awaitReached();
+
+            cluster.skip(Cluster.TIMEOUT.multipliedBy(2));
+            assertThat(BackendSupport.await(batches.getFirst()::isDone, Duration.ofMillis(300)))
+                    .isFalse();
+            gate.open();
+
+            batches.forEach(Work::await);
+            cluster.onAll(BatchCommunicatorTest::hasOnlyTheGroupsCommunicator);
+        }
+    }
+
+    @Test
+    void plainMessagesThatHaveWaitedForTheCommunicatorUseIt() {
+        try (var cluster = new Cluster(3, true)) {
+            Cluster.Rank hub = cluster.rank(0);
+            Work standing =
+                    hub.world.batch().recv(hub.ints(0), 1).recv(hub.ints(0), 2).submit();
+
+            cluster.onAll(rank -> {
+                if (rank.equals(hub)) {
+                    Work first = hub.world.async().send(hub.ints(11), 1);
+                    hub.world.send(hub.ints(12), 2);
+                    first.await();
+                    standing.await();
+                } else {
+                    receive(rank, 0);
+                    rank.world.send(rank.ints(1), 0);
+                }
+                hasOnlyTheGroupsCommunicator(rank);
+            });
+        }
+    }
+
+    @Test
     void aLateLeafHoldsUpTheOthersOnlyForTheVote() {
         try (var cluster = new Cluster(3, true)) {
             Cluster.Rank hub = cluster.rank(0);
-            Work batch = hub.world
-                    .batch()
-                    .send(hub.ints(11), 1)
-                    .send(hub.ints(12), 2)
-                    .submit();
+            Work batch = toTwoLeaves(hub, hub.world.batch());
             Cluster.Running early = Cluster.start(() -> receive(cluster.rank(1), 0));
 
             cluster.hurry(PAST_THE_VOTE, early.result()::isDone);
@@ -298,7 +381,7 @@ class BatchCommunicatorTest {
                 cluster.onAll(rank -> {
                     ProcessGroup group = rank.world.newGroup();
                     Tensor received = rank.ints(0, 1, 2, 3);
-                    Work batch = exchangeWithAll(rank, group, received);
+                    Work batch = exchangeWithAll(rank, group.batch(), received);
                     LockSupport.parkNanos(pauses[group.rank()]);
                     group.close();
                     batch.await();
@@ -308,12 +391,10 @@ class BatchCommunicatorTest {
         }
     }
 
-    private static Work exchangeWithAll(Cluster.Rank rank, ProcessGroup group, Tensor received) {
-        Batch batch = group.batch();
-        for (int peer = 0; peer < group.size(); peer++) {
-            batch.send(rank.ints(group.rank()), peer)
+    private static Work exchangeWithAll(Cluster.Rank rank, Batch batch, Tensor received) {
+        for (int peer = 0; peer < received.numel(); peer++)
+            batch.send(rank.ints(rank.world.rank()), peer)
                     .recv(received.narrow(0, peer, 1).fill(-1), peer);
-        }
         return batch.submit();
     }
 }

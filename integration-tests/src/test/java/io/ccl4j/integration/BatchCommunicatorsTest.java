@@ -11,6 +11,7 @@ import io.ccl4j.emulator.CallLog;
 import java.nio.file.Path;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,6 +45,33 @@ class BatchCommunicatorsTest {
                 world.barrier();
             }
         }
+    }
+
+    /** Rank 0 sends to ranks 3 and 4, and rank 1 to ranks 2 and 4. Rank 3 closes nothing. */
+    static final class TwoHubs {
+        public static void main(String[] arguments) {
+            ProcessGroup world = ProcessGroup.init();
+            int rank = world.rank();
+            Tensor value = world.device().tensor(new int[] {rank});
+            world.barrier();
+            if (rank < 2) {
+                world.batch().send(value, 3 - rank).send(value, 4).submit().await();
+            } else {
+                if (rank == 4) world.recv(value, 0);
+                world.recv(value, rank == 3 ? 0 : 1);
+                assertThat(value.toIntArray()).containsExactly(rank == 3 ? 0 : 1);
+            }
+            if (rank != 3) world.close();
+        }
+    }
+
+    @Test
+    void aRankThatExitsAfterItsMessageDoesNotFailOneThatIsSlowAfterTheJoin() {
+        new Ccl4j(folder)
+                .on(Setup.CUDA)
+                .set("CCL4J_EMULATOR_FAULTS", "cuEventRecord:stall:ms=1500:device=2")
+                .run(5, TwoHubs.class)
+                .succeeded();
     }
 
     @ParameterizedTest

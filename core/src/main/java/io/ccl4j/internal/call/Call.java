@@ -13,7 +13,7 @@ import java.util.List;
  * until it is released, and owns the scratch memory that is taken for it.
  */
 public abstract class Call {
-    public final ArgumentChecks checks;
+    final ArgumentChecks checks;
 
     private final MemoryScope memory = new MemoryScope();
     private CallMode mode;

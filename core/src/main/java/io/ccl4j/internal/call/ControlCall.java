@@ -3,6 +3,8 @@ package io.ccl4j.internal.call;
 import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.spi.Task;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.function.Supplier;
 
 /** A call whose messages all travel over the control plane, whatever the backend: objects, shares and new groups. */
@@ -38,6 +40,16 @@ public final class ControlCall extends Call {
     /** Such a step with messages. */
     public static ControlCall setUp(ArgumentChecks checks, String name, Supplier<Task> messages) {
         return new ControlCall(checks, CallMode.BLOCKING, name, ControlPlane.ALL, 0, 0, messages);
+    }
+
+    /** An async call of all ranks, without a number or messages, that another call has brought about and waits for. */
+    public static ControlCall onBehalfOf(Call waiting, String name) {
+        Duration timeout = Collections.max(
+                List.of(waiting.timeout(), waiting.checks.settings().timeout()));
+        var call = new ControlCall(waiting.checks, CallMode.ASYNC, name, timeout, Task::done);
+        call.peer = ControlPlane.ALL;
+        call.collective = false;
+        return call;
     }
 
     @Override

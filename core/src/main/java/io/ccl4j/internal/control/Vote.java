@@ -2,8 +2,8 @@ package io.ccl4j.internal.control;
 
 import io.ccl4j.internal.util.Clock;
 import java.lang.foreign.MemorySegment;
-import java.time.Duration;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -38,7 +38,7 @@ public final class Vote {
     private volatile boolean isLost;
 
     // These are guarded by this object's lock.
-    private long deadline;
+    private OptionalLong deadline = OptionalLong.empty();
     private boolean haveAllEntered;
     private boolean hasSaidYes;
     private boolean hasSaidNo;
@@ -60,9 +60,14 @@ public final class Vote {
         return invited.contains(peer) || links.linkGroup.hasArrived(peer, Topic.INVITATIONS.linkTag(0));
     }
 
-    /** This rank then {@linkplain #poll polls} until the outcome, and withdraws if that takes longer than the limit. */
-    public synchronized void enter(Duration limit) {
-        deadline = clock.nanoTime() + limit.toNanos();
+    /** Has this rank withdraw if the vote takes longer than this. The earliest of all such deadlines holds. */
+    public synchronized void limit(long nanos) {
+        long end = clock.nanoTime() + nanos;
+        if (deadline.isEmpty() || end - deadline.getAsLong() < 0) deadline = OptionalLong.of(end);
+    }
+
+    /** This rank then {@linkplain #poll polls} until the outcome. */
+    public void enter() {
         if (!isCoordinator() && !isLost) tell(ENTERED);
     }
 
@@ -78,7 +83,7 @@ public final class Vote {
             return Outcome.WON;
         }
         if (partners.stream().anyMatch(peer -> links.linkGroup.absence(peer) != null)) isLost = true;
-        if (isLost || clock.nanoTime() - deadline > 0) withdraw();
+        if (isLost || clock.nanoTime() - deadline.orElseThrow() > 0) withdraw();
         return isLost ? Outcome.LOST : Outcome.OPEN;
     }
 

@@ -318,6 +318,11 @@ public abstract class Operation<C extends Call> extends Awaited {
         return !messages.isEmpty() && LinkMessage.whenAnyIsDone(messages, awaitedAs()::wake) ? allowed : 0;
     }
 
+    /** How long it is until the timeout. Only the thread that polls may ask. */
+    public final long nanosLeft() {
+        return supervisor.nanosLeft();
+    }
+
     @Override
     public final String toString() {
         return describe().toString();

@@ -67,6 +67,11 @@ final class Supervisor {
         if (deadline.hasExpired()) throw deadline.explain(call, operation.sequence(), awaited(), operation.advice());
     }
 
+    long nanosLeft() {
+        begin();
+        return deadline.nanosLeft();
+    }
+
     /** How long the operation may go without a {@link #check()}, or 0 if it needs one now. */
     long nanosToNextCheck() {
         begin();

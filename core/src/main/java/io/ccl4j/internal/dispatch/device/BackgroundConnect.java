@@ -6,8 +6,6 @@ import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.Vote;
 import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
-import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +15,6 @@ import org.jspecify.annotations.Nullable;
  * If the vote is lost, nothing has happened, and the batch takes pairs. If it is won, they go on as in a collective.
  */
 final class BackgroundConnect extends DeviceOperation<ControlCall> {
-    private static final Duration LONGEST_VOTE = Duration.ofSeconds(3);
 
     private enum Stage {
         VOTING,
@@ -45,8 +42,7 @@ final class BackgroundConnect extends DeviceOperation<ControlCall> {
         // unchecked call waits for the ticket.
         if (dispatcher.device.submissions.uncheckedCalls.get() > 0)
             agreement.vote().withdraw();
-        // A lost vote has to leave the messages most of their timeout.
-        agreement.vote().enter(Collections.min(List.of(call.timeout().dividedBy(8), LONGEST_VOTE)));
+        agreement.vote().enter();
     }
 
     @Override
@@ -70,6 +66,12 @@ final class BackgroundConnect extends DeviceOperation<ControlCall> {
             @Override
             Task agree(boolean binding) {
                 return binding ? agreement.commit(fingerprint()) : agreement.compare(fingerprint());
+            }
+
+            // A rank may exit as soon as its own messages are through, while others are still here.
+            @Override
+            boolean dependsOnPartners() {
+                return !dispatcher.whole.isConnected();
             }
         };
         add(launch, dispatcher.whole);

@@ -1,14 +1,11 @@
 package io.ccl4j.internal.dispatch.device;
 
-import io.ccl4j.internal.call.ArgumentChecks;
-import io.ccl4j.internal.call.CallMode;
 import io.ccl4j.internal.call.ControlCall;
 import io.ccl4j.internal.call.Transfer;
-import io.ccl4j.internal.control.ControlPlane;
 import io.ccl4j.internal.control.Vote;
 import io.ccl4j.internal.util.PlatformThreads;
-import io.ccl4j.spi.Task;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
@@ -19,6 +16,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
  * about to exit or be short of memory, or its device may be waiting for the batch, so it is never made to join.
  */
 final class BatchConnector {
+    private static final long LONGEST_VOTE_NANOS = TimeUnit.SECONDS.toNanos(3);
+
     private final DeviceDispatcher dispatcher;
     private final AtomicBoolean started = new AtomicBoolean();
 
@@ -33,6 +32,7 @@ final class BatchConnector {
     void invitePeers(List<Transfer> batch) {
         if (!isUndecided()) return;
         List<Integer> unconnected = batch.stream()
+                .filter(BatchConnector::needsCommunicator)
                 .map(Transfer::peer)
                 .distinct()
                 .filter(this::lacksPair)
@@ -40,23 +40,29 @@ final class BatchConnector {
         if (unconnected.size() > 1) unconnected.forEach(vote()::invite);
     }
 
-    /** Whether messages that have been matched with this peer must wait before they are proposed. */
-    boolean holds(int peer, boolean peerHasProposed, ArgumentChecks checks) {
-        if (!isUndecided() || !lacksPair(peer) || !vote().isInvitedWith(peer)) return false;
+    /** Whether an operation's matched messages with one peer must wait before they are proposed. */
+    boolean holds(TransferOperation<?> operation, List<DeviceMessage> matched, boolean peerHasProposed) {
+        int peer = matched.getFirst().transfer().peer();
+        if (!isUndecided()
+                || !lacksPair(peer)
+                || matched.stream().map(DeviceMessage::transfer).noneMatch(BatchConnector::needsCommunicator)
+                || !vote().isInvitedWith(peer)) return false;
+        // A lost vote has to leave the messages most of their time.
+        vote().limit(Math.min(operation.nanosLeft() / 8, LONGEST_VOTE_NANOS));
         // A peer that proposes has either won the vote, which it cannot without this rank's yes, or has gone on without
         // it.
         if (peerHasProposed) vote().withdraw();
-        else if (!started.getAndSet(true)) start(checks);
+        else if (!started.getAndSet(true)) start(ControlCall.onBehalfOf(operation.call(), DeviceDispatcher.CONNECTING));
         return isUndecided();
     }
 
+    private static boolean needsCommunicator(Transfer transfer) {
+        return transfer.view().numel() > 0;
+    }
+
     /** The connect cannot start in a group that is closing. */
-    private void start(ArgumentChecks checks) {
-        var _ = PlatformThreads.submit(() -> {
-                    var call = new ControlCall(
-                            checks, CallMode.ASYNC, DeviceDispatcher.CONNECTING, ControlPlane.ALL, 0, 0, Task::done);
-                    var _ = new BackgroundConnect(dispatcher, call).runShared();
-                })
+    private void start(ControlCall call) {
+        var _ = PlatformThreads.submit(new BackgroundConnect(dispatcher, call)::runShared)
                 .whenComplete((_, failure) -> {
                     if (failure != null) vote().withdraw();
                 });

@@ -114,6 +114,11 @@ abstract class DeviceCall implements StreamHandle {
     /** Drops what refers to the user's tensors, which may be waiting to become unreachable. */
     void forgetTensors() {}
 
+    /** Whether a partner's failure can still spoil the call, once that has been launched. */
+    boolean dependsOnPartners() {
+        return true;
+    }
+
     /** A {@code binding} check commits the ranks to launch. Without a fingerprint, only a known failure stops the call. */
     Task agree(boolean binding) {
         CallFingerprint fingerprint = fingerprint();
@@ -305,7 +310,7 @@ abstract class DeviceCall implements StreamHandle {
         State now = state.get();
         if (now != State.RUNNING || !driver.isReached(event)) return now == State.SUCCEEDED;
         dispatcher.device.health.aborts().requireNoAbortSince(abortMark);
-        if (!stream.confirmResult(peer, startedAt)) return false;
+        if (dependsOnPartners() && !stream.confirmResult(peer, startedAt)) return false;
         stream.onFinished(connectionKey);
         giveEventBack();
         state.setRelease(State.SUCCEEDED);
@@ -322,7 +327,7 @@ abstract class DeviceCall implements StreamHandle {
             if (driver.isReached(event)) return;
             stream.probeFor(Objects.requireNonNull(operation));
         }
-        if (now != State.LAUNCHING && now != State.RUNNING) return;
+        if ((now != State.LAUNCHING && now != State.RUNNING) || !dependsOnPartners()) return;
         try {
             control.requireNotFailed(peer);
         } catch (CclException gone) {

@@ -33,6 +33,9 @@ final class PeerMessages {
     private @Nullable DeviceMessage spareMessage;
     private boolean expectsMore;
 
+    /** Whether the next proposal has waited for the {@link BatchConnector}, and so should use what that has made. */
+    private boolean wasHeld;
+
     PeerMessages(TransferOperation<?> operation, boolean isBatch, boolean hasManyPeers) {
         this.operation = operation;
         this.isBatch = isBatch;
@@ -57,13 +60,14 @@ final class PeerMessages {
         boolean peerHasProposed = next != null && hasPeerProposed(next.messages);
         boolean moved = collectMatches();
         boolean isWhole = unmatched.isEmpty() && !expectsMore;
-        if (next != null
-                && !isHeld(next, peerHasProposed)
-                && (isWhole || peerHasProposed)
-                && operation.mayEnterQueue()) {
+        boolean isHeld =
+                next != null && operation.dispatcher.connector.holds(operation, next.messages, peerHasProposed);
+        wasHeld |= isHeld;
+        if (next != null && !isHeld && (isWhole || peerHasProposed) && operation.mayEnterQueue()) {
             open.add(next);
             next = null;
-            boolean prefersGroup = hasManyPeers && operation.dispatcher.groupCanCarryMessages();
+            boolean prefersGroup = (hasManyPeers || wasHeld) && operation.dispatcher.groupCanCarryMessages();
+            wasHeld = false;
             open.getLast().send((isBatch ? Proposal.BATCH : 0) | (prefersGroup ? Proposal.PREFERS_GROUP : 0));
             moved = true;
         }
@@ -76,11 +80,6 @@ final class PeerMessages {
         }
         if (isWhole && isOnlyWaiting()) return Progress.DONE;
         return moved ? Progress.MOVED : Progress.IDLE;
-    }
-
-    private boolean isHeld(Proposal matched, boolean peerHasProposed) {
-        int peer = matched.messages.getFirst().transfer().peer();
-        return operation.dispatcher.connector.holds(peer, peerHasProposed, operation.call().checks);
     }
 
     private static boolean hasPeerProposed(List<DeviceMessage> matched) {
