@@ -42,7 +42,7 @@ public final class ControlCall extends Call {
         return new ControlCall(checks, CallMode.BLOCKING, name, ControlPlane.ALL, 0, 0, messages);
     }
 
-    /** An async call of all ranks, without a number or messages, that another call has brought about and waits for. */
+    /** An internal async call of all ranks. Its timeout is no shorter than that of the call that waits for it. */
     public static ControlCall onBehalfOf(Call waiting, String name) {
         Duration timeout = Collections.max(
                 List.of(waiting.timeout(), waiting.checks.settings().timeout()));

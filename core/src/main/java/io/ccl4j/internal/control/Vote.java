@@ -9,7 +9,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Finds out, once in a group's life, whether all its ranks enter something at about the same time. Each tells rank 0 when
+ * Finds out, once in a group's life, whether all its ranks are ready to make its communicator. Each tells rank 0 when
  * it has entered. Once all have, rank 0 coordinates a two-phase commit. Until then any rank may withdraw on its own, so
  * nobody depends on a rank that has not entered, not even on rank 0.
  *

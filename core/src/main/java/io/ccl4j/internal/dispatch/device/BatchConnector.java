@@ -9,11 +9,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Spares a batch with many peers the making of a communicator for each, by having the group's made. The batch invites those
- * peers, and both ends then hold their matched messages back until a {@link BackgroundConnect} has decided.
+ * Lets a group's first batch with many peers use one communicator for the whole group, in place of one for each peer. The
+ * batch invites its peers, and both ends hold their matched messages back while a {@link BackgroundConnect} tries to make it.
  *
- * <p>Only a rank that holds a message starts one. Such a rank was about to make a communicator anyway. Any other may be
- * about to exit or be short of memory, or its device may be waiting for the batch, so it is never made to join.
+ * <p>A rank takes part only if it holds such a message, and so was about to make a communicator anyway. Any other rank may
+ * be about to exit or be short of memory, or its device may be waiting for the batch.
  */
 final class BatchConnector {
     private static final long LONGEST_VOTE_NANOS = TimeUnit.SECONDS.toNanos(3);
@@ -49,8 +49,7 @@ final class BatchConnector {
                 || !vote().isInvitedWith(peer)) return false;
         // A lost vote has to leave the messages most of their time.
         vote().limit(Math.min(operation.nanosLeft() / 8, LONGEST_VOTE_NANOS));
-        // A peer that proposes has either won the vote, which it cannot without this rank's yes, or has gone on without
-        // it.
+        // A peer proposes once the vote is over for it. If it was won, this rank has said yes and cannot withdraw.
         if (peerHasProposed) vote().withdraw();
         else if (!started.getAndSet(true)) start(ControlCall.onBehalfOf(operation.call(), DeviceDispatcher.CONNECTING));
         return isUndecided();
@@ -60,7 +59,7 @@ final class BatchConnector {
         return transfer.view().numel() > 0;
     }
 
-    /** The connect cannot start in a group that is closing. */
+    /** If the connect cannot start, as in a group that is closing, the vote is lost. */
     private void start(ControlCall call) {
         var _ = PlatformThreads.submit(new BackgroundConnect(dispatcher, call)::runShared)
                 .whenComplete((_, failure) -> {

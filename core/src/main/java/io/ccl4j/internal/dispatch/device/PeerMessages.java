@@ -33,7 +33,7 @@ final class PeerMessages {
     private @Nullable DeviceMessage spareMessage;
     private boolean expectsMore;
 
-    /** Whether the next proposal has waited for the {@link BatchConnector}, and so should use what that has made. */
+    /** Whether the {@link BatchConnector} has held the next proposal back. It then prefers the group's communicator. */
     private boolean wasHeld;
 
     PeerMessages(TransferOperation<?> operation, boolean isBatch, boolean hasManyPeers) {

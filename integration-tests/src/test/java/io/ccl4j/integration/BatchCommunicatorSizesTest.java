@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Which communicators the vendor makes for a batch with many peers. */
 @Tag("slow")
 @Execution(CONCURRENT)
-class BatchCommunicatorsTest {
+class BatchCommunicatorSizesTest {
     @TempDir
     Path folder;
 
