@@ -66,7 +66,7 @@ final class AnySource {
     }
 
     boolean isWaitingFor(long tag) {
-        if (isEmpty) return false;
+        if (isEmpty || !(posted.mayContain(tag) || posted.mayContain(anyTagLike(tag)))) return false;
         synchronized (this) {
             return oldestFor(tag) != null;
         }

@@ -220,10 +220,11 @@ final class Link {
     }
 
     boolean hasPosted(Mailbox mailbox, long tag) {
-        if (mailbox.posted.isKnownAbsent(tag)) return false;
+        if (!mailbox.posted.mayContain(tag)) return false;
+
         lock.lock();
         try {
-            return mailbox.posted.contains(tag);
+            return mailbox.posted.first(tag) != null;
         } finally {
             lock.unlock();
         }

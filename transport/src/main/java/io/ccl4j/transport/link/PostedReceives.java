@@ -1,73 +1,81 @@
 package io.ccl4j.transport.link;
 
+import io.netty.util.collection.LongObjectHashMap;
+import io.netty.util.collection.LongObjectMap;
+import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The receives that wait for their messages, by tag. It is a hash table whose buckets are chained through the requests
- * themselves, oldest first, so it makes no garbage and a match costs the same however many other tags are waiting.
+ * The receives that wait for their messages, by tag. Those with one tag form a circular list through the requests
+ * themselves. A search for a tag that the table lacks mostly ends at a {@link TagFilter}, so the receives with other tags
+ * cost it no cache miss.
  */
 final class PostedReceives {
-    /** No message has this tag. */
-    private static final long NO_TAG = -1;
+    /** The oldest receive of each tag, by the tag's {@link #hash}. */
+    private final LongObjectMap<Request> oldest = new LongObjectHashMap<>();
 
-    private @Nullable Request[] firsts = new Request[1];
-    private @Nullable Request[] lasts = new Request[1];
-    private int size;
+    /** Has every tag in the table, and some that have left it. */
+    private volatile TagFilter filter = new TagFilter(64);
 
     /** The latest receive stays out of the table, since it mostly meets its message before another is posted. */
     private @Nullable Request newest;
 
-    /** How many in the table have each kind of tag. A search for an absent kind skips the table, and so its cache misses. */
-    private final int[] sizeOfKind = new int[Mailbox.KINDS];
-
-    /** A tag that {@link #contains} has not found, and that has not been added since. */
-    private volatile long absentTag = NO_TAG;
-
     boolean isEmpty() {
-        return size == 0 && newest == null;
+        return newest == null && oldest.isEmpty();
     }
 
     void add(Request receive) {
-        if (receive.tag == absentTag) absentTag = NO_TAG;
-        if (size > 2 * firsts.length) grow();
-        if (newest != null) insert(newest);
+        Request before = newest;
+        if (before != null) {
+            if (filter.isFull()) renewFilter();
+            filter.add(hash(before.tag));
+            // A thread without the lock has to find it in the filter, once it is no longer the newest.
+            VarHandle.releaseFence();
+        }
         newest = receive;
         receive.isPosted = true;
+        // This comes last, so that each receive is still in one place if the map finds no heap to grow in.
+        if (before != null) insert(before);
     }
 
     private void insert(Request receive) {
-        int bucket = bucket(receive.tag);
-        Request last = lasts[bucket];
-        if (last == null) {
-            firsts[bucket] = receive;
+        Request first = oldest.get(hash(receive.tag));
+        if (first == null) {
+            link(receive, receive);
+            oldest.put(hash(receive.tag), receive);
         } else {
-            last.next = receive;
-            receive.previous = last;
+            link(Objects.requireNonNull(first.previous), receive);
+            link(receive, first);
         }
-        lasts[bucket] = receive;
-        sizeOfKind[Mailbox.kindOf(receive.tag)]++;
-        size++;
+    }
+
+    /** The filter never shrinks, as the map does not, so the cost of going through the map is spread over as many posts. */
+    private void renewFilter() {
+        int capacity = filter.capacity();
+        var renewed = new TagFilter(oldest.size() > capacity * 3L / 4 ? 2 * capacity : capacity);
+        for (LongObjectMap.PrimitiveEntry<Request> entry : oldest.entries()) renewed.add(entry.key());
+        filter = renewed;
+    }
+
+    /** Any thread may ask, without the lock. A no holds for every receive that was posted earlier and still waits. */
+    boolean mayContain(long tag) {
+        Request latest = newest;
+        VarHandle.acquireFence();
+        return (latest != null && latest.tag == tag) || filter.mayContain(hash(tag));
     }
 
     /** The oldest receive with this tag, or null. */
     @Nullable
     Request first(long tag) {
-        Request receive = sizeOfKind[Mailbox.kindOf(tag)] == 0 ? null : firsts[bucket(tag)];
-        while (receive != null && receive.tag != tag) receive = receive.next;
+        Request receive = firstInTable(tag);
         return receive == null && newest != null && newest.tag == tag ? newest : receive;
     }
 
-    boolean contains(long tag) {
-        if (first(tag) != null) return true;
-        absentTag = tag;
-        return false;
-    }
-
-    /** Any thread may ask, without the lock. It spares a loop of blocking receives all but its first search. */
-    boolean isKnownAbsent(long tag) {
-        return tag == absentTag;
+    private @Nullable Request firstInTable(long tag) {
+        return oldest.isEmpty() || !filter.mayContain(hash(tag)) ? null : oldest.get(hash(tag));
     }
 
     void remove(Request receive) {
@@ -76,17 +84,12 @@ final class PostedReceives {
             newest = null;
             return;
         }
-        int bucket = bucket(receive.tag);
-        Request previous = receive.previous;
-        Request next = receive.next;
-        if (previous == null) firsts[bucket] = next;
-        else previous.next = next;
-        if (next == null) lasts[bucket] = previous;
-        else next.previous = previous;
+        Request next = Objects.requireNonNull(receive.next);
+        if (next.equals(receive)) oldest.remove(hash(receive.tag));
+        else if (receive.equals(firstInTable(receive.tag))) oldest.put(hash(receive.tag), next);
+        link(Objects.requireNonNull(receive.previous), next);
         receive.previous = null;
         receive.next = null;
-        sizeOfKind[Mailbox.kindOf(receive.tag)]--;
-        size--;
     }
 
     /** Removes all receives. Those with equal tags are returned in their order. */
@@ -97,25 +100,23 @@ final class PostedReceives {
     }
 
     List<Request> toList() {
-        List<Request> all = new ArrayList<>(size);
-        for (Request first : firsts) {
-            for (Request receive = first; receive != null; receive = receive.next) all.add(receive);
+        List<Request> all = new ArrayList<>();
+        for (Request first : oldest.values()) {
+            all.add(first);
+            for (Request later = first.next; later != null && !later.equals(first); later = later.next) all.add(later);
         }
         if (newest != null) all.add(newest);
         return all;
     }
 
-    private void grow() {
-        var moreFirsts = new Request[4 * firsts.length];
-        var moreLasts = new Request[4 * firsts.length];
-        List<Request> all = removeAll();
-        firsts = moreFirsts;
-        lasts = moreLasts;
-        all.forEach(this::add);
+    private static void link(Request earlier, Request later) {
+        earlier.next = later;
+        later.previous = earlier;
     }
 
-    private int bucket(long tag) {
-        long mixed = (tag ^ (tag >>> 32)) * 0x9e3779b97f4a7c15L;
-        return (int) (mixed >>> 32) & (firsts.length - 1);
+    /** Scatters consecutive tags, since the map probes linearly. Each step can be undone, so no two tags share a hash. */
+    private static long hash(long tag) {
+        long mixed = (tag ^ tag >>> 32) * 0x9e3779b97f4a7c15L;
+        return mixed ^ mixed >>> 32;
     }
 }
