@@ -1,7 +1,5 @@
 package io.ccl4j.benchmarks.compare;
 
-import io.ccl4j.benchmarks.compare.Contender.Figure;
-import io.ccl4j.benchmarks.compare.Contender.Kind;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -9,9 +7,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
@@ -75,6 +71,11 @@ public final class Compare implements Callable<Integer> {
             description = "Compare each row with the same work on another build's ccl4j-all.jar, in every round.")
     private @Nullable Path against;
 
+    @Option(
+            names = "--interleave",
+            description = "Start both sides of a row together, and alternate their passes. Both have to be ccl4j.")
+    private boolean interleave;
+
     @Option(names = "--publish", description = "Write the figures into docs/performance.md, the README and its chart.")
     private boolean publish;
 
@@ -102,8 +103,14 @@ public final class Compare implements Callable<Integer> {
         require(!publish || (!quick && selection.isEmpty()), "--publish needs a full run of all rows");
         require(!publish || cpus == null, "--publish takes no choice of CPUs");
         require(!publish || against == null, "--publish compares with the peers, and takes no other build");
+        for (Row row : rows) {
+            require(
+                    !interleave || Interleaving.suits(row),
+                    "--interleave needs passes of ccl4j on both sides, which " + row.name()
+                            + " does not have. Select other rows, or give --against");
+        }
         var machine = new Machine(Path.of("/"));
-        var setup = new Setup(machine, chosenCpus(machine), contenders);
+        var setup = new Setup(machine, chosenCpus(machine), contenders, interleave);
         if (publish) {
             MANUAL.check();
             README.check();
@@ -114,23 +121,22 @@ public final class Compare implements Callable<Integer> {
         }
 
         Files.createDirectories(OUTPUT);
-        var run = new Run(time, cpus);
-        List<Map<Figure, List<Double>>> measured = new ArrayList<>();
+        var measured = new Rounds(new Run(time, cpus, OUTPUT), roundCount);
         List<Outcome> outcomes = List.of();
         Instant lastStart = Instant.now().plus(LAST_START);
-        for (int round = 1;
-                round <= roundCount && (rounds != null || Instant.now().isBefore(lastStart));
-                round++) {
-            boolean first = round == 1;
+        while (measured.finished() < roundCount
+                && (rounds != null || Instant.now().isBefore(lastStart))) {
             List<Row> due = rows.stream()
                     .filter(row -> gpus > 0 || !row.section().equals(Rows.GPU))
-                    .filter(row -> first || against != null || !Rows.isMeasuredOnce(row))
+                    .filter(row ->
+                            measured.finished() == 0 || against != null || interleave || !Rows.isMeasuredOnce(row))
                     .toList();
-            measured.add(measure(due, round, roundCount, run));
-            outcomes = rows.stream().map(row -> Outcome.of(row, measured)).toList();
-            save(outcomes, setup, round, time);
+            if (interleave) measured.measureInterleaved(due);
+            else measured.measureInOrder(due);
+            outcomes = rows.stream().map(measured::outcomeOf).toList();
+            save(outcomes, setup, measured.finished(), time);
         }
-        System.out.println(setup.details(measured.size(), time));
+        System.out.println(setup.details(measured.finished(), time));
         return report(outcomes);
     }
 
@@ -178,42 +184,13 @@ public final class Compare implements Callable<Integer> {
         if (!condition) throw new ParameterException(new CommandLine(this), message);
     }
 
-    /**
-     * Measures each figure once, in the order of the rows, so that the sides of a row meet the machine in the same
-     * state. Every other round goes backwards, so that no side is always the first.
-     */
-    private static Map<Figure, List<Double>> measure(List<Row> rows, int round, int roundCount, Run run)
-            throws InterruptedException {
-        List<Figure> due =
-                rows.stream().flatMap(row -> row.figures().stream()).distinct().toList();
-        Map<Figure, List<Double>> passes = new HashMap<>();
-        for (Figure figure : round % 2 == 1 ? due : due.reversed()) {
-            if (passes.containsKey(figure)) continue;
-            Contender contender = figure.contender();
-            List<String> jobs = due.stream()
-                    .filter(each -> contender.kind() == Kind.ALL_JOBS
-                            ? each.contender().equals(contender)
-                            : each.equals(figure))
-                    .map(Figure::job)
-                    .toList();
-            System.err.printf("round %d of %d: %s: %s%n", round, roundCount, contender.name(), String.join(" ", jobs));
-            Path log = OUTPUT.resolve((contender.name() + " " + jobs.getFirst()).replaceAll("\\W+", "-") + ".log");
-            try {
-                run.passes(contender, jobs, log).forEach((job, figures) -> passes.put(contender.figure(job), figures));
-            } catch (IOException e) {
-                System.err.println(e.getMessage());
-                jobs.forEach(job -> passes.put(contender.figure(job), Outcome.FAILED));
-            }
-        }
-        return passes;
-    }
-
     /** Runs after every round, so that a run that is stopped keeps what it has measured. */
     private void save(List<Outcome> outcomes, Setup setup, int finishedRounds, int time) throws IOException {
         String table = setup.details(finishedRounds, time) + "\n" + Table.of(outcomes);
         String chart = Chart.of(outcomes);
         Files.writeString(OUTPUT.resolve("table.md"), table);
         Files.writeString(OUTPUT.resolve("chart.svg"), chart);
+        Files.writeString(OUTPUT.resolve("passes.tsv"), PassList.of(outcomes));
         if (!publish) return;
         MANUAL.publish(table);
         README.publish(new Headline(outcomes).text(setup.summary()));
@@ -224,7 +201,7 @@ public final class Compare implements Callable<Integer> {
         System.out.print(Table.of(outcomes));
         long failed = outcomes.stream().filter(each -> each.failures() > 0).count();
         System.err.printf(
-                "Targets missed: %d. Rows with a failed program: %d. The table, the chart and the logs are in %s.%n",
+                "Targets missed: %d. Rows with a failed program: %d. The table, the chart, the passes and the logs are in %s.%n",
                 outcomes.stream().filter(Outcome::isMissed).count(), failed, OUTPUT);
         return failed > 0 ? 1 : 0;
     }

@@ -1,5 +1,6 @@
 package io.ccl4j.benchmarks.compare;
 
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -21,6 +22,12 @@ record Contender(String name, List<String> command, Map<String, String> environm
 
     /** One quantity that a contender measures. */
     record Figure(Contender contender, String job) {}
+
+    Contender with(String variable, String value) {
+        Map<String, String> more = new HashMap<>(environment);
+        more.put(variable, value);
+        return new Contender(name, command, more, ranks, kind);
+    }
 
     Figure figure(String job) {
         return new Figure(this, job);

@@ -114,10 +114,15 @@ record Contenders(Path peers, Path gpuPeers, List<String> jvmOptions, boolean is
         return new Contender("ccl4j beside PyTorch", python.command(), environment, 0, Kind.ALL_JOBS);
     }
 
+    /** Whether its ranks are JVMs that run {@link Jobs}. */
+    static boolean runsJobs(Contender contender) {
+        return contender.command().getLast().equals(Jobs.class.getName());
+    }
+
     /** The same JVMs with another build's JAR behind the benchmarks' classes, or empty if the contender is no such JVM. */
     static Optional<Contender> onBuild(Contender ours, Path jar) {
+        if (!runsJobs(ours)) return Optional.empty();
         List<String> command = new ArrayList<>(ours.command());
-        if (!command.getLast().equals(Jobs.class.getName())) return Optional.empty();
         command.set(command.indexOf("-cp") + 1, "benchmarks/target/classes" + File.pathSeparator + jar);
         return Optional.of(
                 new Contender(ours.name() + ", other build", command, ours.environment(), ours.ranks(), ours.kind()));

@@ -28,10 +28,10 @@ final class Rows {
                     + "|warm/hccl/send/(async|virtual).*|hccl/checks-off.*|tcp/.*(/8B.*|" + MPI
                     + ")|cast/.*(float32.*|PyTorch)");
 
-    /** Further sizes of work that the table already has. They run only when they are selected. */
+    /** Further sizes and variants of work that the table already has. They run only when they are selected. */
     private static final Pattern OPTIONAL = Pattern.compile(
             "tcp/.*/64KiB|ranks./.*/(8B|1MiB)|memory/.*/640MiB"
-                    + "|warm/hccl/send/second-thread|.*/float16/4096x4096|cast/.*/float32/4096x11008|scalar/(from-nz/.*|.*/(8B|64.iB))");
+                    + "|warm/hccl/send/(second-thread|.*new-tags)|.*/float16/4096x4096|cast/.*/float32/4096x11008|scalar/(from-nz/.*|.*/(8B|64.iB))");
 
     /** The prefix of a job that warms up for ten seconds, so that the JIT compiler has time even on busy cores. */
     private static final String WARM = "after:10000:";
@@ -146,9 +146,15 @@ final class Rows {
         add("warm/hccl", ours, "C", all.vendorCalls("hccl").figure(HOLLOW), Target.ADDED);
         Figure send = hollowSend("blocking", 0);
         add("warm/hccl/send", send, "all-reduce", ours, Target.NONE);
-        add("warm/hccl/send/10000-waiting", hollowSend("blocking", 10_000), "none waiting", send, timesTheTime(1.1));
+        amidWaitingReceives("warm/hccl/send/10000-waiting", "blocking");
+        for (String way : List.of("new-tags", "async-new-tags"))
+            amidWaitingReceives("warm/hccl/send/10000-waiting/" + way, way);
         for (String way : List.of("second-thread", "async", "virtual"))
             add("warm/hccl/send/" + way, hollowSend(way, 0), "blocking", send, Target.NONE);
+    }
+
+    private void amidWaitingReceives(String name, String way) {
+        add(name, hollowSend(way, 10_000), "none waiting", hollowSend(way, 0), timesTheTime(1.1));
     }
 
     private Figure hollowSend(String way, int waiting) {

@@ -19,12 +19,13 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs contenders, one at a time.
+ * Runs contenders.
  *
  * @param millis how long the passes of a job take together
  * @param cpus the list of CPUs to which the programs are confined, or null for none
+ * @param logs the folder for the programs' output
  */
-record Run(int millis, @Nullable String cpus) {
+record Run(int millis, @Nullable String cpus, Path logs) {
     /** Stands for the rank in the value of a contender's variable. */
     static final String RANK = "{rank}";
 
@@ -38,8 +39,18 @@ record Run(int millis, @Nullable String cpus) {
     private static final Pattern SETTINGS = Pattern.compile("CCL4J_.*|JAVA_TOOL_OPTIONS|(JDK)?_JAVA_OPTIONS");
 
     /** Returns the passes of each job, or else throws with all that the contender printed. */
-    Map<String, List<Double>> passes(Contender contender, List<String> jobs, Path log)
+    Map<String, List<Double>> passes(Contender contender, List<String> jobs) throws IOException, InterruptedException {
+        try {
+            return passesBesideOthers(contender, jobs);
+        } finally {
+            stopAll();
+        }
+    }
+
+    /** Like {@link #passes}, but leaves it to the caller to end whatever is still running. */
+    Map<String, List<Double>> passesBesideOthers(Contender contender, List<String> jobs)
             throws IOException, InterruptedException {
+        Path log = logs.resolve((contender.name() + " " + jobs.getFirst()).replaceAll("\\W+", "-") + ".log");
         if (contender.kind() == Contender.Kind.LAUNCH) return Map.of(jobs.getFirst(), launches(contender, log));
         List<String> arguments = new ArrayList<>(List.of(String.valueOf(WARM_UP_MILLIS), String.valueOf(millis)));
         arguments.addAll(jobs);
@@ -58,6 +69,7 @@ record Run(int millis, @Nullable String cpus) {
         for (int i = 0; i <= LAUNCHES; i++) {
             long start = System.nanoTime();
             var _ = output(contender, List.of(), log);
+            stopAll();
             if (i > 0) micros.add((System.nanoTime() - start) / 1e3);
         }
         return micros;
@@ -73,12 +85,7 @@ record Run(int millis, @Nullable String cpus) {
                 new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(Redirect.appendTo(log.toFile()));
         builder.environment().keySet().removeIf(SETTINGS.asMatchPredicate());
         builder.environment().putAll(contender.environment());
-        boolean succeeded;
-        try {
-            succeeded = contender.ranks() == 0 ? succeed(List.of(builder.start())) : runRanks(builder, contender);
-        } finally {
-            stopAll();
-        }
+        boolean succeeded = contender.ranks() == 0 ? succeed(List.of(builder.start())) : runRanks(builder, contender);
         String output = new String(Files.readAllBytes(log), UTF_8);
         if (succeeded) return output;
         throw new IOException("%s failed or hung:%n%s".formatted(contender.name(), output));

@@ -8,7 +8,7 @@ import java.util.BitSet;
 import java.util.List;
 
 /** The conditions of a run, in the sentences that go with its figures. */
-record Setup(Machine machine, BitSet cpus, Contenders contenders) {
+record Setup(Machine machine, BitSet cpus, Contenders contenders, boolean isInterleaved) {
     String summary() throws IOException {
         List<String> options = contenders.jvmOptions();
         return "Measured on %d CPUs of type %s, with JDK %d and %s."
@@ -24,7 +24,7 @@ record Setup(Machine machine, BitSet cpus, Contenders contenders) {
                 %s
                 The programs %s CPUs %s. %s
                 The peers are Open MPI %s and PyTorch %s.
-                Rounds: %d, each with %d ms of warm-up and %d ms of passes.
+                Rounds: %d, each with %d ms of warm-up and %d ms of %s.
                 """.formatted(
                         summary(),
                         contenders.isPinned() ? "are pinned to" : "may use",
@@ -34,7 +34,8 @@ record Setup(Machine machine, BitSet cpus, Contenders contenders) {
                         version("pytorch"),
                         rounds,
                         Run.WARM_UP_MILLIS,
-                        millis);
+                        millis,
+                        isInterleaved ? "interleaved passes" : "passes");
     }
 
     /** A conda prefix has a file {@code NAME-VERSION-BUILD.json} for each of its packages. */

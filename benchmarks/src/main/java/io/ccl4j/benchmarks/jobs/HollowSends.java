@@ -19,7 +19,10 @@ final class HollowSends {
         /** Async calls that are awaited at once. */
         ASYNC,
         /** Blocking calls of a virtual thread. */
-        VIRTUAL
+        VIRTUAL,
+        /** Blocking calls, with another tag in each round trip, as a server has one for each request. */
+        NEW_TAGS,
+        ASYNC_NEW_TAGS
     }
 
     private final ProcessGroup world;
@@ -28,6 +31,7 @@ final class HollowSends {
     private final long bytes;
     private final Way way;
     private final int waiting;
+    private int latestTag;
 
     /** The job is {@code BYTES:WAY:WAITING}, where each rank keeps {@code WAITING} receives with other tags posted. */
     HollowSends(Passes passes, List<String> job) {
@@ -37,6 +41,7 @@ final class HollowSends {
         bytes = Long.parseLong(job.get(0));
         way = Way.valueOf(job.get(1).toUpperCase(Locale.ROOT).replace('-', '_'));
         waiting = Integer.parseInt(job.get(2));
+        latestTag = waiting;
     }
 
     double[] micros() {
@@ -54,8 +59,13 @@ final class HollowSends {
             List<Work> receives = IntStream.rangeClosed(1, waiting)
                     .mapToObj(tag -> world.async().recv(unused, peer, tag))
                     .toList();
-            LongUnaryOperator roundTrips =
-                    Passes.backToBack(way == Way.ASYNC ? () -> asyncRoundTrip(tensor) : () -> roundTrip(tensor));
+            LongUnaryOperator roundTrips = Passes.backToBack(
+                    switch (way) {
+                        case BLOCKING, SECOND_THREAD, VIRTUAL -> () -> roundTrip(tensor, 0);
+                        case ASYNC -> () -> asyncRoundTrip(tensor, 0);
+                        case NEW_TAGS -> () -> roundTrip(tensor, nextTag());
+                        case ASYNC_NEW_TAGS -> () -> asyncRoundTrip(tensor, nextTag());
+                    });
             double[] micros = passes.micros(calls -> roundTrips.applyAsLong(calls) / 2);
             for (Work receive : receives) {
                 if (!receive.cancel()) throw new IllegalStateException(receive + " has not been waiting");
@@ -66,15 +76,20 @@ final class HollowSends {
         }
     }
 
-    private void roundTrip(Tensor tensor) {
-        if (peer == 1) world.send(tensor, peer);
-        world.recv(tensor, peer);
-        if (peer == 0) world.send(tensor, peer);
+    private int nextTag() {
+        latestTag = latestTag == Integer.MAX_VALUE ? waiting + 1 : latestTag + 1;
+        return latestTag;
     }
 
-    private void asyncRoundTrip(Tensor tensor) {
-        if (peer == 1) world.async().send(tensor, peer).await();
-        world.async().recv(tensor, peer).await();
-        if (peer == 0) world.async().send(tensor, peer).await();
+    private void roundTrip(Tensor tensor, int tag) {
+        if (peer == 1) world.send(tensor, peer, tag);
+        world.recv(tensor, peer, tag);
+        if (peer == 0) world.send(tensor, peer, tag);
+    }
+
+    private void asyncRoundTrip(Tensor tensor, int tag) {
+        if (peer == 1) world.async().send(tensor, peer, tag).await();
+        world.async().recv(tensor, peer, tag).await();
+        if (peer == 0) world.async().send(tensor, peer, tag).await();
     }
 }

@@ -38,6 +38,11 @@ public final class Jobs {
         }
     }
 
+    /** Whether the job is timed in {@link Passes}, and so can take {@link Turns} with another. */
+    public static boolean hasPasses(String job) {
+        return !job.matches("(after:\\d+:)?(first|idle|garbage|memory)(:.*)?");
+    }
+
     private static Duration millis(String number) {
         return Duration.ofMillis(Long.parseLong(number));
     }

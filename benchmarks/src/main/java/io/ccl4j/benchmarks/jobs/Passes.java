@@ -6,6 +6,7 @@ import io.ccl4j.Tensor;
 import io.ccl4j.cli.bench.Stopwatch;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.function.LongSupplier;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -26,10 +27,26 @@ record Passes(ProcessGroup world, Duration warmUp, Duration time) {
      * @param pass makes the given number of calls, and returns the nanoseconds that count
      */
     double[] micros(LongUnaryOperator pass) {
+        String turns = System.getenv(Turns.VARIABLE);
+        if (turns != null) return microsInTurns(pass, turns);
         long calls = warmUp(pass);
         double[] micros = new double[PASSES];
         for (int i = 0; i < PASSES; i++) micros[i] = largest(pass.applyAsLong(calls)) / 1e3 / calls;
         return micros;
+    }
+
+    /** Each turn begins with a pass that does not count, since the other job has had the cores and their caches. */
+    private double[] microsInTurns(LongUnaryOperator pass, String setting) {
+        try (var turns = new Turns(setting, world.rank())) {
+            long calls = turns.take(() -> warmUp(pass));
+            LongSupplier secondOfTwo = () -> {
+                var _ = largest(pass.applyAsLong(calls));
+                return largest(pass.applyAsLong(calls));
+            };
+            double[] micros = new double[PASSES];
+            for (int i = 0; i < PASSES; i++) micros[i] = turns.take(secondOfTwo) / 1e3 / calls;
+            return micros;
+        }
     }
 
     /** Returns the number of calls that fill a pass, which is the same on all ranks. */

@@ -56,6 +56,21 @@ class ResultsTest {
     }
 
     @Test
+    void everyPassIsKept() {
+        Outcome outcome =
+                outcome("shm/all-reduce/1MiB", new Round(List.of(1.0, 2.5), List.of(40.0, 41.0)), round(3, 42));
+        var alone = new Outcome(row(ROWS, "idle/shm"), List.of(round(0.5, 0.5)), 0);
+
+        assertThat(PassList.of(List.of(outcome, alone)).replace('\t', '|')).isEqualTo("""
+                row|against|round|pass|theirs|ccl4j
+                shm/all-reduce/1MiB|Open MPI|1|1|40.0|1.0
+                shm/all-reduce/1MiB|Open MPI|1|2|41.0|2.5
+                shm/all-reduce/1MiB|Open MPI|2|1|42.0|3.0
+                idle/shm||1|1||0.5
+                """);
+    }
+
+    @Test
     void anotherBuildDoesTheSameJobAndMustBeNoFaster() {
         Row row = Rows.againstBuild(row(ROWS, "warm/hccl/send/async"), Path.of("other.jar"))
                 .orElseThrow();
