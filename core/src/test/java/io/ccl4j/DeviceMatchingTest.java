@@ -6,12 +6,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.ccl4j.memory.InMemoryBackend;
 import io.ccl4j.spi.BackendSupport;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Which of the vendor's calls and communicators matched messages become, and what waiting for a match costs. */
 class DeviceMatchingTest {
@@ -163,6 +165,40 @@ class DeviceMatchingTest {
                 assertThat(tensor.toIntArray()).containsExactly(2 * value + tag);
                 LockSupport.parkNanos(pause.toNanos());
             }
+        }
+    }
+
+    /** The messages with tag 0 have both ranks expect to skip the matching for the next. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aBlockingReceiveDoesNotOvertakeOneThatWaitsAmongMany(boolean fromAny) {
+        int tags = 300;
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> {
+                boolean sends = rank.world.rank() == 0;
+                Tensor earlier = rank.ints(new int[tags + 1]);
+                Tensor later = rank.ints(0);
+                AsyncGroup async = rank.world.async();
+                List<Work> waiting = new ArrayList<>();
+                for (int tag = 1; tag <= tags && !sends; tag++) {
+                    Tensor place = earlier.narrow(0, tag, 1);
+                    waiting.add(fromAny ? async.recvAny(place, tag) : async.recv(place, 0, tag));
+                }
+                for (int tag : new int[] {1, tags / 2, tags}) {
+                    pass(rank, 0, 0, 50, Duration.ZERO);
+                    if (sends) {
+                        rank.world.send(later.fill(-tag), 1, tag);
+                        rank.world.send(later.fill(tag), 1, tag);
+                        continue;
+                    }
+                    rank.world.recv(later, 0, tag);
+                    assertThat(later.toIntArray()).containsExactly(tag);
+                    waiting.get(tag - 1).await();
+                    assertThat(earlier.narrow(0, tag, 1).toIntArray()).containsExactly(-tag);
+                }
+                assertThat(waiting.stream().filter(Work::cancel).count()).isEqualTo(sends ? 0 : tags - 3);
+                rank.world.barrier();
+            });
         }
     }
 
