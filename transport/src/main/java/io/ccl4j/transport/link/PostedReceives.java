@@ -10,11 +10,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The receives that wait for their messages, by tag. Those with one tag form a circular list through the requests
- * themselves. A search for a tag that the table lacks mostly ends at a {@link TagFilter}, so the receives with other tags
- * cost it no cache miss.
+ * themselves. A search for a tag that the table lacks mostly ends at a {@link TagFilter}, and so touches none of the
+ * receives with other tags.
  */
 final class PostedReceives {
-    /** The oldest receive of each tag, by the tag's {@link #hash}. */
+    /** The oldest receive of each tag, by the tag's {@link Tags#hash}. */
     private final LongObjectMap<Request> oldest = new LongObjectHashMap<>();
 
     /** Has every tag in the table, and some that have left it. */
@@ -31,28 +31,28 @@ final class PostedReceives {
         Request before = newest;
         if (before != null) {
             if (filter.isFull()) renewFilter();
-            filter.add(hash(before.tag));
+            filter.add(Tags.hash(before.tag));
             // A thread without the lock has to find it in the filter, once it is no longer the newest.
             VarHandle.releaseFence();
         }
         newest = receive;
         receive.isPosted = true;
-        // This comes last, so that each receive is still in one place if the map finds no heap to grow in.
+        // The map may find no heap to grow in. Each receive is then still listed once, so that all can be failed.
         if (before != null) insert(before);
     }
 
     private void insert(Request receive) {
-        Request first = oldest.get(hash(receive.tag));
+        Request first = oldest.get(Tags.hash(receive.tag));
         if (first == null) {
             link(receive, receive);
-            oldest.put(hash(receive.tag), receive);
+            oldest.put(Tags.hash(receive.tag), receive);
         } else {
             link(Objects.requireNonNull(first.previous), receive);
             link(receive, first);
         }
     }
 
-    /** The filter never shrinks, as the map does not, so the cost of going through the map is spread over as many posts. */
+    /** Drops the tags that have left. The filter keeps its size, so renewals stay rare however large the map has grown. */
     private void renewFilter() {
         int capacity = filter.capacity();
         var renewed = new TagFilter(oldest.size() > capacity * 3L / 4 ? 2 * capacity : capacity);
@@ -64,7 +64,7 @@ final class PostedReceives {
     boolean mayContain(long tag) {
         Request latest = newest;
         VarHandle.acquireFence();
-        return (latest != null && latest.tag == tag) || filter.mayContain(hash(tag));
+        return (latest != null && latest.tag == tag) || filter.mayContain(Tags.hash(tag));
     }
 
     /** The oldest receive with this tag, or null. */
@@ -75,19 +75,24 @@ final class PostedReceives {
     }
 
     private @Nullable Request firstInTable(long tag) {
-        return oldest.isEmpty() || !filter.mayContain(hash(tag)) ? null : oldest.get(hash(tag));
+        return oldest.isEmpty() || !filter.mayContain(Tags.hash(tag)) ? null : oldest.get(Tags.hash(tag));
     }
 
     void remove(Request receive) {
-        receive.isPosted = false;
         if (receive.equals(newest)) {
+            receive.isPosted = false;
             newest = null;
             return;
         }
         Request next = Objects.requireNonNull(receive.next);
-        if (next.equals(receive)) oldest.remove(hash(receive.tag));
-        else if (receive.equals(firstInTable(receive.tag))) oldest.put(hash(receive.tag), next);
+        if (next.equals(receive)) oldest.remove(Tags.hash(receive.tag));
+        else if (receive.equals(firstInTable(receive.tag))) oldest.put(Tags.hash(receive.tag), next);
         link(Objects.requireNonNull(receive.previous), next);
+        detach(receive);
+    }
+
+    private static void detach(Request receive) {
+        receive.isPosted = false;
         receive.previous = null;
         receive.next = null;
     }
@@ -95,7 +100,9 @@ final class PostedReceives {
     /** Removes all receives. Those with equal tags are returned in their order. */
     List<Request> removeAll() {
         List<Request> all = toList();
-        all.forEach(this::remove);
+        all.forEach(PostedReceives::detach);
+        oldest.clear();
+        newest = null;
         return all;
     }
 
@@ -112,11 +119,5 @@ final class PostedReceives {
     private static void link(Request earlier, Request later) {
         earlier.next = later;
         later.previous = earlier;
-    }
-
-    /** Scatters consecutive tags, since the map probes linearly. Each step can be undone, so no two tags share a hash. */
-    private static long hash(long tag) {
-        long mixed = (tag ^ tag >>> 32) * 0x9e3779b97f4a7c15L;
-        return mixed ^ mixed >>> 32;
     }
 }

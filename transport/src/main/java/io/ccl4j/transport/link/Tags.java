@@ -1,0 +1,18 @@
+package io.ccl4j.transport.link;
+
+/** How tags are spread over hash tables. */
+final class Tags {
+    private static final long GOLDEN_RATIO = 0x9e3779b97f4a7c15L;
+
+    private Tags() {}
+
+    /**
+     * Every bit of the tag affects every part of the hash, since programs count in any of a tag's bits. Each step can be
+     * undone, so no two tags share a hash.
+     */
+    static long hash(long tag) {
+        long mixed = (tag ^ tag >>> 32) * GOLDEN_RATIO;
+        mixed = (mixed ^ mixed >>> 32) * GOLDEN_RATIO;
+        return mixed ^ mixed >>> 29;
+    }
+}
