@@ -103,11 +103,12 @@ public final class Compare implements Callable<Integer> {
         require(!publish || (!quick && selection.isEmpty()), "--publish needs a full run of all rows");
         require(!publish || cpus == null, "--publish takes no choice of CPUs");
         require(!publish || against == null, "--publish compares with the peers, and takes no other build");
+        require(!publish || !interleave, "--publish compares with the peers, whose passes cannot be interleaved");
         for (Row row : rows) {
             require(
                     !interleave || Interleaving.suits(row),
                     "--interleave needs passes of ccl4j on both sides, which " + row.name()
-                            + " does not have. Select other rows, or give --against");
+                            + " does not have. Select rows that do, such as warm/hccl/send");
         }
         var machine = new Machine(Path.of("/"));
         var setup = new Setup(machine, chosenCpus(machine), contenders, interleave);

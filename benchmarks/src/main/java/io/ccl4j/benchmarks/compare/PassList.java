@@ -3,7 +3,7 @@ package io.ccl4j.benchmarks.compare;
 import io.ccl4j.benchmarks.compare.Outcome.Round;
 import java.util.List;
 
-/** Every pass behind the table's figures, as tab-separated values. Rounds that failed are left out, as they are there. */
+/** Every pass behind the table's figures, as tab-separated values. Rounds that failed are neither listed nor counted. */
 final class PassList {
     private PassList() {}
 

@@ -21,7 +21,7 @@ public final class Turns implements AutoCloseable {
         store = Store.connect("127.0.0.1", Integer.parseInt(parts[0]));
         turn = Integer.parseInt(parts[1]);
         this.rank = rank;
-        skip();
+        takeEmptyTurn();
     }
 
     /** Does the work in this job's next turn. The work has to end with a collective, since rank 0 passes the turn on. */
@@ -35,7 +35,7 @@ public final class Turns implements AutoCloseable {
         return result;
     }
 
-    private void skip() {
+    private void takeEmptyTurn() {
         var _ = take(() -> 0);
     }
 
@@ -43,7 +43,7 @@ public final class Turns implements AutoCloseable {
     @Override
     public void close() {
         try (store) {
-            skip();
+            takeEmptyTurn();
         }
     }
 }
