@@ -149,6 +149,13 @@ final class Rows {
         amidWaitingReceives("warm/hccl/send/10000-waiting", "blocking");
         for (String way : List.of("new-tags", "async-new-tags"))
             amidWaitingReceives("warm/hccl/send/10000-waiting/" + way, way);
+        Figure async = hollowSend("async-new-tags", 0);
+        add(
+                "warm/hccl/send/10000-sends/async-new-tags",
+                async.contender().figure(WARM + "hollow-send:8:async-new-tags:10000:sends"),
+                "none waiting",
+                async,
+                Target.NONE);
         for (String way : List.of("second-thread", "async", "virtual"))
             add("warm/hccl/send/" + way, hollowSend(way, 0), "blocking", send, Target.NONE);
     }

@@ -31,9 +31,13 @@ final class HollowSends {
     private final long bytes;
     private final Way way;
     private final int waiting;
+    private final boolean sendsWait;
     private int latestTag;
 
-    /** The job is {@code BYTES:WAY:WAITING}, where each rank keeps {@code WAITING} receives with other tags posted. */
+    /**
+     * The job is {@code BYTES:WAY:WAITING}, where each rank keeps {@code WAITING} receives with other tags posted. If
+     * {@code :sends} follows, they are sends.
+     */
     HollowSends(Passes passes, List<String> job) {
         this.passes = passes;
         world = passes.world();
@@ -41,6 +45,7 @@ final class HollowSends {
         bytes = Long.parseLong(job.get(0));
         way = Way.valueOf(job.get(1).toUpperCase(Locale.ROOT).replace('-', '_'));
         waiting = Integer.parseInt(job.get(2));
+        sendsWait = job.contains("sends");
         latestTag = waiting;
     }
 
@@ -56,8 +61,10 @@ final class HollowSends {
     private double[] measure() {
         try (Tensor tensor = world.device().zeros(DType.FLOAT32, bytes / Float.BYTES);
                 Tensor unused = tensor.copy()) {
-            List<Work> receives = IntStream.rangeClosed(1, waiting)
-                    .mapToObj(tag -> world.async().recv(unused, peer, tag))
+            List<Work> unmatched = IntStream.rangeClosed(1, waiting)
+                    .mapToObj(tag -> sendsWait
+                            ? world.async().send(unused, peer, tag)
+                            : world.async().recv(unused, peer, tag))
                     .toList();
             LongUnaryOperator roundTrips = Passes.backToBack(
                     switch (way) {
@@ -67,10 +74,10 @@ final class HollowSends {
                         case ASYNC_NEW_TAGS -> () -> asyncRoundTrip(tensor, nextTag());
                     });
             double[] micros = passes.micros(calls -> roundTrips.applyAsLong(calls) / 2);
-            for (Work receive : receives) {
-                if (!receive.cancel()) throw new IllegalStateException(receive + " has not been waiting");
+            for (Work work : unmatched) {
+                if (!work.cancel()) throw new IllegalStateException(work + " has not been waiting");
             }
-            // A rank that left now would fail the receives that its peer has yet to cancel.
+            // A rank that left now would fail the calls that its peer has yet to cancel.
             world.barrier();
             return micros;
         }

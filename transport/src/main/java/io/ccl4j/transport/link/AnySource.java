@@ -24,6 +24,10 @@ final class AnySource {
         return signature >= 0 && (wantedTag == tag || wantedTag == anyTagLike(tag));
     }
 
+    static boolean isAnyTag(long wantedTag) {
+        return wantedTag == anyTagLike(wantedTag);
+    }
+
     private static long anyTagLike(long tag) {
         return tag | LinkGroup.ANY_TAG;
     }

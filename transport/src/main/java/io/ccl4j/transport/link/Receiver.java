@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** The receiving half of a link, which matches messages with receives and fills them. Guarded by the link's lock. */
@@ -77,18 +78,19 @@ final class Receiver {
 
     /** What a peer that has gone has left unfinished is passed over, so that the others are still heard. */
     private long findForAny(Mailbox mailbox, long tag) {
-        return unexpected.find(
-                mailbox,
-                message -> AnySource.takes(tag, unexpected.tag(message), unexpected.signature(message))
-                        && (mailbox.peerGone == null || unexpected.isComplete(message)));
+        LongPredicate isTaken = message -> AnySource.takes(tag, unexpected.tag(message), unexpected.signature(message))
+                && (mailbox.peerGone == null || unexpected.isComplete(message));
+        return AnySource.isAnyTag(tag)
+                ? unexpected.find(mailbox, isTaken)
+                : unexpected.findWithTag(mailbox, tag, isTaken);
     }
 
     /** Drops these offers if none of them has met its receive, and tells whether it has. */
     boolean dropOffers(Mailbox mailbox, long[] numbers) {
         List<Long> messages = new ArrayList<>();
         for (long offer : numbers) {
-            long message = unexpected.find(mailbox, each -> unexpected.offer(each) == offer);
-            if (offer == 0 || message == NONE || messages.contains(message)) return false;
+            long message = unexpected.findOffer(mailbox, offer);
+            if (message == NONE || messages.contains(message)) return false;
             // The sender of an empty message cannot tell from its position that the body has left, and will succeed.
             if (unexpected.isComplete(message)) return false;
             messages.add(message);

@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
  * <p>They are kept in native memory, so they make no garbage and need room in neither the heap nor the JVM's direct
  * memory. Each message is a record of a header and, for an eager message, the payload. A record is named by its offset,
  * which is valid until the next one is added. Records are appended to one buffer, and those of a mailbox are chained in
- * order of arrival. When the buffer is full, the records that are still wanted slide to its front.
+ * order of arrival. When the buffer is full, the records that are still wanted slide to its front. The chained
+ * records are indexed by tag and by offer, so a receive or a cancel costs the same however many others are waiting.
  *
  * <p>The body of a small offer can arrive before the receive too. It is a record of its own, outside any chain, since
  * the offer holds the message's place in the order.
@@ -33,7 +34,8 @@ final class UnexpectedMessages {
     private static final long OFFER = 40;
     private static final long FILLED = 48;
     private static final long ORDER = 56;
-    private static final long PAYLOAD = 64;
+    private static final long PREVIOUS = 64;
+    private static final long PAYLOAD = 72;
 
     /** An offer has no payload to count, and keeps its loan in that field. */
     private static final long LOAN = FILLED;
@@ -55,6 +57,8 @@ final class UnexpectedMessages {
     private @Nullable Arena arena;
     private MemorySegment buffer = MemorySegment.NULL;
     private ByteBuffer headers = ByteBuffer.allocate(0);
+    private @Nullable RecordIndex byTag;
+    private @Nullable RecordIndex byOffer;
     private long end;
     private long liveBytes;
 
@@ -110,30 +114,53 @@ final class UnexpectedMessages {
 
     /** Removes a mailbox's oldest message with this tag, and returns it or {@link #NONE}. It stays readable. */
     long take(Mailbox mailbox, long tag) {
-        long previous = NONE;
-        for (long message = mailbox.firstUnexpected; message != NONE; message = get(message, NEXT)) {
-            if (get(message, TAG) == tag) return remove(mailbox, previous, message);
-            previous = message;
+        long message = findWithTag(mailbox, tag, _ -> true);
+        return message == NONE ? NONE : remove(mailbox, message);
+    }
+
+    /** A mailbox's oldest message that has this tag and passes a test, or {@link #NONE}. */
+    long findWithTag(Mailbox mailbox, long tag, LongPredicate test) {
+        if (mailbox.firstUnexpected == NONE) return NONE;
+        for (long message = byTag().first(mailbox.group ^ tag); message != NONE; message = byTag().next(message)) {
+            if (tag(message) == tag && get(message, GROUP) == mailbox.group && test.test(message)) return message;
         }
         return NONE;
     }
 
-    /** A mailbox's oldest message that passes a test, or {@link #NONE}. */
+    /** A mailbox's message with this number of an offer, or {@link #NONE}. */
+    long findOffer(Mailbox mailbox, long offer) {
+        if (mailbox.firstUnexpected == NONE) return NONE;
+        for (long message = byOffer().first(offer);
+                message != NONE;
+                message = byOffer().next(message)) {
+            if (offer(message) == offer && get(message, GROUP) == mailbox.group) return message;
+        }
+        return NONE;
+    }
+
+    /** A mailbox's oldest message that passes a test, or {@link #NONE}. It tries them one by one. */
     long find(Mailbox mailbox, LongPredicate test) {
         long message = mailbox.firstUnexpected;
         while (message != NONE && !test.test(message)) message = get(message, NEXT);
         return message;
     }
 
-    /** Removes a message that {@link #find} has returned. It stays readable. */
+    /** Removes a message that has been found. It stays readable. */
     long remove(Mailbox mailbox, long message) {
-        long previous = message == mailbox.firstUnexpected ? NONE : find(mailbox, each -> get(each, NEXT) == message);
-        return remove(mailbox, previous, message);
+        long previous = get(message, PREVIOUS);
+        long next = get(message, NEXT);
+        if (previous == NONE) mailbox.firstUnexpected = next;
+        else set(previous, NEXT, next);
+        if (next == NONE) mailbox.lastUnexpected = previous;
+        else set(next, PREVIOUS, previous);
+        byTag().remove(mailbox.group ^ tag(message), message);
+        if (offer(message) != 0) byOffer().remove(offer(message), message);
+        return markTaken(message);
     }
 
     /** Removes a mailbox's oldest message, and returns it or {@link #NONE}. It stays readable. */
     long takeOldest(Mailbox mailbox) {
-        return mailbox.firstUnexpected == NONE ? NONE : remove(mailbox, NONE, mailbox.firstUnexpected);
+        return mailbox.firstUnexpected == NONE ? NONE : remove(mailbox, mailbox.firstUnexpected);
     }
 
     /** Removes the body of an offer, and returns it or {@link #NONE}. It stays readable. */
@@ -195,16 +222,10 @@ final class UnexpectedMessages {
     void free() {
         if (arena != null) arena.close();
         arena = null;
+        byTag = null;
+        byOffer = null;
         buffer = MemorySegment.NULL;
         end = 0;
-    }
-
-    private long remove(Mailbox mailbox, long previous, long message) {
-        long next = get(message, NEXT);
-        if (previous == NONE) mailbox.firstUnexpected = next;
-        else set(previous, NEXT, next);
-        if (next == NONE) mailbox.lastUnexpected = previous;
-        return markTaken(message);
     }
 
     private long markTaken(long message) {
@@ -215,15 +236,20 @@ final class UnexpectedMessages {
 
     private void chain(Mailbox mailbox, long message) {
         set(message, NEXT, NONE);
+        set(message, PREVIOUS, mailbox.firstUnexpected == NONE ? NONE : mailbox.lastUnexpected);
         if (mailbox.firstUnexpected == NONE) mailbox.firstUnexpected = message;
         else set(mailbox.lastUnexpected, NEXT, message);
         mailbox.lastUnexpected = message;
+        byTag().add(mailbox.group ^ tag(message), message);
+        if (offer(message) != 0) byOffer().add(offer(message), message);
     }
 
     /** Leaves at least half of the buffer free, so that on average a byte is moved no more than once. */
     private void makeRoom(long bytes) {
         long wanted = Math.max(SMALLEST_BUFFER, 2 * (liveBytes + bytes));
         if (wanted > buffer.byteSize()) grow(Long.highestOneBit(wanted - 1) << 1);
+        byTag().clear();
+        byOffer().clear();
         long kept = 0;
         for (long message = 0, length; message < end; message += length) {
             length = recordBytes(size(message), offer(message));
@@ -251,11 +277,23 @@ final class UnexpectedMessages {
     private void grow(long capacity) {
         Arena larger = Arena.ofShared();
         MemorySegment copy = larger.allocate(capacity, Long.BYTES);
+        var tags = new RecordIndex(larger, capacity);
+        var offers = new RecordIndex(larger, capacity);
         MemorySegment.copy(buffer, 0, copy, 0, end);
         if (arena != null) arena.close();
         arena = larger;
         buffer = copy;
         headers = Frame.viewOf(copy);
+        byTag = tags;
+        byOffer = offers;
+    }
+
+    private RecordIndex byTag() {
+        return Objects.requireNonNull(byTag);
+    }
+
+    private RecordIndex byOffer() {
+        return Objects.requireNonNull(byOffer);
     }
 
     private static long recordBytes(long size, long offer) {
