@@ -41,7 +41,7 @@ final class AnySource {
     /** Gives a message the oldest receive that takes it, of those numbered up to {@code newest}, or returns null. */
     @Nullable
     Request claim(Mailbox mailbox, long tag, long signature, long newest) {
-        if (isEmpty || signature < 0) return null;
+        if (signature < 0 || !mayBeWaitingFor(tag)) return null;
         synchronized (this) {
             Request receive = oldestFor(tag);
             return receive != null && receive.number <= newest && claim(receive, mailbox, tag) ? receive : null;
@@ -70,10 +70,15 @@ final class AnySource {
     }
 
     boolean isWaitingFor(long tag) {
-        if (isEmpty || !(posted.mayContain(tag) || posted.mayContain(anyTagLike(tag)))) return false;
+        if (!mayBeWaitingFor(tag)) return false;
         synchronized (this) {
             return oldestFor(tag) != null;
         }
+    }
+
+    /** Spares most messages with other tags this object's lock. */
+    private boolean mayBeWaitingFor(long tag) {
+        return !isEmpty && (posted.mayContain(tag) || posted.mayContain(anyTagLike(tag)));
     }
 
     /** Has the owners of all receives poll them again, since no member may be left to send. */

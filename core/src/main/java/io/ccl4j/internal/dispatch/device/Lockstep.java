@@ -24,6 +24,8 @@ final class Lockstep {
 
     /** Whether this rank would like the next message to be attempted, given that this one is a blocking call. */
     boolean vote() {
+        // This rank would not attempt its next send, and the peer would wait for that in vain.
+        if (unmatchedSends.get() > 0) return false;
         if (restLeft == 0) return true;
         restLeft--;
         return false;
