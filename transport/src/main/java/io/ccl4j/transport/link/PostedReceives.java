@@ -52,7 +52,7 @@ final class PostedReceives {
         }
     }
 
-    /** Drops the tags that have left. The filter keeps its size, so renewals stay rare however large the map has grown. */
+    /** Drops the tags that have left. The filter never shrinks, so renewals stay rare however large the map has grown. */
     private void renewFilter() {
         int capacity = filter.capacity();
         var renewed = new TagFilter(oldest.size() > capacity * 3L / 4 ? 2 * capacity : capacity);

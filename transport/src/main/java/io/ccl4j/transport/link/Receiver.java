@@ -78,11 +78,11 @@ final class Receiver {
 
     /** What a peer that has gone has left unfinished is passed over, so that the others are still heard. */
     private long findForAny(Mailbox mailbox, long tag) {
-        LongPredicate isTaken = message -> AnySource.takes(tag, unexpected.tag(message), unexpected.signature(message))
+        LongPredicate isWanted = message -> AnySource.takes(tag, unexpected.tag(message), unexpected.signature(message))
                 && (mailbox.peerGone == null || unexpected.isComplete(message));
         return AnySource.isAnyTag(tag)
-                ? unexpected.find(mailbox, isTaken)
-                : unexpected.findWithTag(mailbox, tag, isTaken);
+                ? unexpected.find(mailbox, isWanted)
+                : unexpected.findWithTag(mailbox, tag, isWanted);
     }
 
     /** Drops these offers if none of them has met its receive, and tells whether it has. */

@@ -2,8 +2,8 @@ package io.ccl4j.transport.link;
 
 import static io.ccl4j.transport.link.UnexpectedMessages.NONE;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.nio.ByteBuffer;
 
 /**
@@ -25,12 +25,17 @@ final class RecordIndex {
     private final int buckets;
 
     /** The buffer's capacity is a power of two. */
-    RecordIndex(Arena arena, long capacity) {
+    RecordIndex(SegmentAllocator allocator, long capacity) {
         cells = (int) (capacity / CELL);
         buckets = cells / 2;
-        memory = arena.allocate((long) (cells + buckets) * PAIR, Long.BYTES);
+        memory = allocator.allocate(bytesFor(capacity), Long.BYTES);
         links = Frame.viewOf(memory);
         clear();
+    }
+
+    /** The memory of an index for a buffer of this capacity. */
+    static long bytesFor(long capacity) {
+        return (capacity / CELL + capacity / CELL / 2) * PAIR;
     }
 
     void clear() {

@@ -3,6 +3,7 @@ package io.ccl4j.transport.link;
 import io.ccl4j.kernels.BulkCopy;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.SegmentAllocator;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * memory. Each message is a record of a header and, for an eager message, the payload. A record is named by its offset,
  * which is valid until the next one is added. Records are appended to one buffer, and those of a mailbox are chained in
  * order of arrival. When the buffer is full, the records that are still wanted slide to its front. The chained
- * records are indexed by tag and by offer, so a receive or a cancel costs the same however many others are waiting.
+ * records are indexed by tag and by offer, so finding one by either costs the same however many others are waiting.
  *
  * <p>The body of a small offer can arrive before the receive too. It is a record of its own, outside any chain, since
  * the offer holds the message's place in the order.
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 final class UnexpectedMessages {
     static final long NONE = -1;
 
-    // The fields of a record's header.
+    // The fields of a record's header. RecordIndex needs it to have at least 64 bytes.
     private static final long NEXT = 0;
     private static final long GROUP = 8;
     private static final long TAG = 16;
@@ -218,7 +219,7 @@ final class UnexpectedMessages {
         return receive.fill(buffer, message + PAYLOAD, get(message, FILLED));
     }
 
-    /** Frees the buffer. No mailbox may have a message left. */
+    /** Frees the buffer and its indexes. No mailbox may have a message left. */
     void free() {
         if (arena != null) arena.close();
         arena = null;
@@ -276,9 +277,12 @@ final class UnexpectedMessages {
     @SuppressWarnings("MustBeClosedChecker") // the next grow() or free() closes the arena
     private void grow(long capacity) {
         Arena larger = Arena.ofShared();
-        MemorySegment copy = larger.allocate(capacity, Long.BYTES);
-        var tags = new RecordIndex(larger, capacity);
-        var offers = new RecordIndex(larger, capacity);
+        // With one allocation, a shortage leaves nothing behind in the arena.
+        var parts = SegmentAllocator.slicingAllocator(
+                larger.allocate(capacity + 2 * RecordIndex.bytesFor(capacity), Long.BYTES));
+        MemorySegment copy = parts.allocate(capacity, Long.BYTES);
+        var tags = new RecordIndex(parts, capacity);
+        var offers = new RecordIndex(parts, capacity);
         MemorySegment.copy(buffer, 0, copy, 0, end);
         if (arena != null) arena.close();
         arena = larger;

@@ -22,7 +22,8 @@
  *
  * Messages are matched at their receiver, by tag. A receive may take any member's message ({@code AnySource}), and a
  * request may be cancelled until it is matched ({@code Retractions}). A message without a body is an offer and nothing
- * more, which is how tensors that travel between accelerators are matched.
+ * more, which is how tensors that travel between accelerators are matched. Whichever of the two comes first waits in a
+ * hash table: a receive in {@code PostedReceives}, and a message in {@code UnexpectedMessages}.
  *
  * <h2>Fastboxes</h2>
  *
