@@ -108,7 +108,8 @@ class ResultsTest {
                 .extracting(Row::section)
                 .containsAll(ROWS.stream().map(Row::section).toList());
         assertThat(ROWS)
-                .filteredOn(row -> row.name().matches("(shm|bfloat16|heap|cold)/.*") || row.is("tcp/.*MiB", Rows.GLOO))
+                .filteredOn(row -> row.name().matches("(shm|bfloat16|heap|cold)/.*|.*/10000-waiting.*")
+                        || row.is("tcp/.*MiB", Rows.GLOO))
                 .isNotEmpty()
                 .allMatch(row -> table.contains(row) && !Rows.isMeasuredOnce(row));
     }

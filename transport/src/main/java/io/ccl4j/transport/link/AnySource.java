@@ -76,7 +76,7 @@ final class AnySource {
         }
     }
 
-    /** Spares most messages with other tags this object's lock. */
+    /** Takes no lock, and returns false for most tags that no receive is waiting for. */
     private boolean mayBeWaitingFor(long tag) {
         return !isEmpty && (posted.mayContain(tag) || posted.mayContain(anyTagLike(tag)));
     }

@@ -221,7 +221,6 @@ final class Link {
 
     boolean hasPosted(Mailbox mailbox, long tag) {
         if (!mailbox.posted.mayContain(tag)) return false;
-
         lock.lock();
         try {
             return mailbox.posted.first(tag) != null;

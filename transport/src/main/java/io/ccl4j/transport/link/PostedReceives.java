@@ -60,7 +60,7 @@ final class PostedReceives {
         filter = renewed;
     }
 
-    /** Any thread may ask, without the lock. A no holds for every receive that was posted earlier and still waits. */
+    /** Any thread may ask, without the lock. It may give a false positive, but never misses a receive that waits. */
     boolean mayContain(long tag) {
         Request latest = newest;
         VarHandle.acquireFence();

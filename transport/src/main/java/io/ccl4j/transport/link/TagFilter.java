@@ -1,8 +1,8 @@
 package io.ccl4j.transport.link;
 
 /**
- * A Bloom filter of hashed tags, in which each has its bits in one word. At a byte for each tag, it stays in the
- * processor's cache where a table of them does not. When it is full, it is wrong about one absent tag in thirty.
+ * A blocked Bloom filter of hashed tags: each sets four bits of one word. It takes a byte for each tag, so it stays in
+ * the processor's cache where a hash table does not. When it is full, about 3% of absent tags are false positives.
  *
  * <p>One thread at a time adds. Bits are never cleared, so any thread may ask meanwhile.
  */

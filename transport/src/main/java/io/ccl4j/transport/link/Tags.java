@@ -7,8 +7,8 @@ final class Tags {
     private Tags() {}
 
     /**
-     * Every bit of the tag affects every part of the hash, since programs count in any of a tag's bits. Each step can be
-     * undone, so no two tags share a hash.
+     * Every bit of the tag affects every part of the hash, since tags such as {@code request << 16} differ only in their high
+     * bits. The function is a bijection, so the hash can stand for the tag as a key.
      */
     static long hash(long tag) {
         long mixed = (tag ^ tag >>> 32) * GOLDEN_RATIO;

@@ -122,7 +122,7 @@ final class UnexpectedMessages {
     /** A mailbox's oldest message that has this tag and passes a test, or {@link #NONE}. */
     long findWithTag(Mailbox mailbox, long tag, LongPredicate test) {
         if (mailbox.firstUnexpected == NONE) return NONE;
-        for (long message = byTag().first(mailbox.group ^ tag); message != NONE; message = byTag().next(message)) {
+        for (long message = byTag().first(keyOf(mailbox, tag)); message != NONE; message = byTag().next(message)) {
             if (tag(message) == tag && get(message, GROUP) == mailbox.group && test.test(message)) return message;
         }
         return NONE;
@@ -154,7 +154,7 @@ final class UnexpectedMessages {
         else set(previous, NEXT, next);
         if (next == NONE) mailbox.lastUnexpected = previous;
         else set(next, PREVIOUS, previous);
-        byTag().remove(mailbox.group ^ tag(message), message);
+        byTag().remove(keyOf(mailbox, tag(message)), message);
         if (offer(message) != 0) byOffer().remove(offer(message), message);
         return markTaken(message);
     }
@@ -241,7 +241,7 @@ final class UnexpectedMessages {
         if (mailbox.firstUnexpected == NONE) mailbox.firstUnexpected = message;
         else set(mailbox.lastUnexpected, NEXT, message);
         mailbox.lastUnexpected = message;
-        byTag().add(mailbox.group ^ tag(message), message);
+        byTag().add(keyOf(mailbox, tag(message)), message);
         if (offer(message) != 0) byOffer().add(offer(message), message);
     }
 
@@ -290,6 +290,11 @@ final class UnexpectedMessages {
         headers = Frame.viewOf(copy);
         byTag = tags;
         byOffer = offers;
+    }
+
+    /** All groups share the index by tag, and their equal tags should not share a bucket. */
+    private static long keyOf(Mailbox mailbox, long tag) {
+        return mailbox.group ^ tag;
     }
 
     private RecordIndex byTag() {
