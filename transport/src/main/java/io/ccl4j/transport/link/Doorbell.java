@@ -10,8 +10,11 @@ import org.jspecify.annotations.Nullable;
  * there also sends a WAKE frame on the socket.
  */
 final class Doorbell {
-    /** The writer of a ring pays a system call to ring the bell, so a link is polled until it has been quiet this long. */
-    private static final long QUIET_NANOS = 10_000_000;
+    /**
+     * A link is polled until it has been quiet this long. Ringing the bell wakes up to three threads, and so costs about as
+     * much as the three polls that fit into this time.
+     */
+    private static final long QUIET_NANOS = 3_000_000;
 
     private volatile @Nullable Runnable sleeper;
 
