@@ -113,19 +113,22 @@ public final class CollectiveCall extends Call implements CallFingerprint {
                 + checks.members().inWorld(List.of()));
     }
 
+    /** Most calls repeat the one before, so the tests here save write barriers. */
+    @SuppressWarnings("ReferenceEquality")
     private void set(Kind newKind, Operand output, Operand input, int newRoot, ReduceOp reduction) {
-        kind = newKind;
-        name = kind.method();
+        if (kind != newKind) kind = newKind;
+        if (name != kind.method()) name = kind.method();
         out = output;
         in = input;
         root = newRoot;
-        op = reduction;
+        if (op != reduction) op = reduction;
         reducedOnHost = 0;
         hash = 0;
         mixed = false;
-        type = kind == Kind.BARRIER
+        DType newType = kind == Kind.BARRIER
                 ? DType.UINT8
                 : (in.tensors().isEmpty() ? out : in).first().dtype();
+        if (type != newType) type = newType;
         bytes = Math.max(in.total(), out.total()) * type.byteSize();
         if (kind == Kind.ALL_REDUCE && in.tensors().size() > 1) allowMixedTypes();
         checkAndPin();

@@ -106,7 +106,8 @@ final class Commitment implements ControlPlane.Attempt {
     }
 
     Commitment start(Exchange messages, int with, boolean willing) {
-        exchange = messages;
+        // The test saves a write barrier.
+        if (exchange != messages) exchange = messages;
         hasEntered = false;
         peer = with;
         binding = willing;

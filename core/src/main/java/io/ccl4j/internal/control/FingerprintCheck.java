@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -29,8 +30,6 @@ import org.jspecify.annotations.Nullable;
  * the largest power of two goes through a proxy below it. The calls are exchanged in words only after a mismatch.
  */
 final class FingerprintCheck implements Exchange {
-    private static final CallFingerprint NONE = CallFingerprint.of("nothing", Map.of());
-
     /** The bit of a signature which says that its sender, or a rank that it has heard from, declines an attempt. */
     private static final long DECLINED = 1;
 
@@ -59,7 +58,10 @@ final class FingerprintCheck implements Exchange {
     private ByteBuffer words = ByteBuffer.allocate(0);
 
     private LinkMessage sent;
-    private CallFingerprint call = NONE;
+
+    /** Null between checks, so that no tensor is kept alive. */
+    private @Nullable CallFingerprint call;
+
     private int tag;
     private boolean declined;
     private long hash;
@@ -112,7 +114,7 @@ final class FingerprintCheck implements Exchange {
     public void open(int with, long number, boolean willing) {
         if (topic == Topic.PAIR_ATTEMPTS) tag = (int) number;
         declined = !willing;
-        var _ = start(call, with);
+        var _ = start(call(), with);
     }
 
     @Override
@@ -125,7 +127,7 @@ final class FingerprintCheck implements Exchange {
     @Override
     public void abandon() {
         var _ = links.linkGroup.cancel(List.of(received));
-        call = NONE;
+        call = null;
     }
 
     /** The greatest of the ranks' numbers, once {@link #startWithWord} has succeeded. */
@@ -163,7 +165,8 @@ final class FingerprintCheck implements Exchange {
     }
 
     private FingerprintCheck start(CallFingerprint fingerprint, int with, long bytes) {
-        call = fingerprint;
+        // The test saves a write barrier when the check is opened.
+        if (call != fingerprint) call = fingerprint;
         hash = fingerprint.hash() & ~(DECLINED | lastArrival.mask);
         lastArrival.start();
         if (!sent.isDone()) sent = new LinkMessage(links);
@@ -194,8 +197,8 @@ final class FingerprintCheck implements Exchange {
             moved = true;
             if (++step <= rounds) postStep();
         }
-        if (agreed && (!call.hasSplits() || areSplitsBalanced())) {
-            call = NONE;
+        if (agreed && (call == null || !call.hasSplits() || areSplitsBalanced())) {
+            call = null;
             lastArrival.end();
             return Progress.DONE;
         }
@@ -263,6 +266,10 @@ final class FingerprintCheck implements Exchange {
         else links.linkGroup.receive(received, partner, linkTag(), hash, gathered, offset, bytes);
     }
 
+    private CallFingerprint call() {
+        return Objects.requireNonNull(call);
+    }
+
     private long linkTag() {
         return topic.linkTag(tag);
     }
@@ -289,14 +296,14 @@ final class FingerprintCheck implements Exchange {
             sum += word(member) & ~1;
             even &= word(member);
         }
-        call.onSplitsAgreed(even == 1);
+        call().onSplitsAgreed(even == 1);
         return sum == 0;
     }
 
     /** Ends by throwing the same mismatch on every rank. A description travels as a line for each term. */
     private Task exchangeDescriptions() {
         var text = new StringBuilder();
-        call.describe().forEach((name, value) -> text.append(name + "\t" + value.replace('\n', ' ') + "\n"));
+        call().describe().forEach((name, value) -> text.append(name + "\t" + value.replace('\n', ' ') + "\n"));
         byte[] own = text.toString().getBytes(UTF_8);
         int lane = peer == ControlPlane.ALL ? 0 : 1;
         List<Task> messages = new ArrayList<>();
@@ -309,7 +316,7 @@ final class FingerprintCheck implements Exchange {
         return Task.all(messages).thenRun(() -> {
             NavigableMap<Integer, Map<String, String>> calls = new TreeMap<>(Map.of(rank, parse(own)));
             answers.forEach((other, answer) -> calls.put(other, parse(answer.bytes())));
-            throw call.explain(calls);
+            throw call().explain(calls);
         });
     }
 

@@ -17,9 +17,10 @@ final class OperationInfo {
     boolean ended;
     boolean failed;
 
+    @SuppressWarnings("ReferenceEquality") // The tests only save write barriers.
     OperationInfo set(String groupName, Call call, long newSequence) {
-        group = groupName;
-        operation = call.name();
+        if (group != groupName) group = groupName;
+        if (operation != call.name()) operation = call.name();
         collective = call.isCollective();
         sequence = newSequence;
         peer = call.peer();

@@ -10,6 +10,7 @@ import io.ccl4j.internal.dispatch.device.lowering.SingleRankCommunicator;
 import io.ccl4j.internal.dispatch.device.memory.StreamHandle;
 import io.ccl4j.internal.dispatch.device.memory.StreamWork;
 import io.ccl4j.internal.op.Operation;
+import io.ccl4j.internal.util.AtomicEnum;
 import io.ccl4j.internal.util.Wait;
 import io.ccl4j.spi.Communicator;
 import io.ccl4j.spi.Driver;
@@ -17,7 +18,6 @@ import io.ccl4j.spi.Task;
 import io.ccl4j.spi.Task.Progress;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,7 +54,7 @@ abstract class DeviceCall implements StreamHandle {
     final StreamWork work;
 
     private final Call call;
-    private final AtomicReference<State> state = new AtomicReference<>(State.DROPPED);
+    private final AtomicEnum<State> state = new AtomicEnum<>(State.DROPPED);
     private @Nullable Operation<?> operation;
     private CommStream stream;
     private int peer;
@@ -67,7 +67,7 @@ abstract class DeviceCall implements StreamHandle {
     private @Nullable Exchange firmProposal;
     private ControlPlane.@Nullable Attempt attempt;
     private @Nullable Task agreement;
-    private State outcome = State.DROPPED;
+    private final AtomicEnum<State> outcome = new AtomicEnum<>(State.DROPPED);
     private long startedAt;
     private long waitingSince;
     private long event;
@@ -135,9 +135,10 @@ abstract class DeviceCall implements StreamHandle {
 
     /** Makes the call ready to be queued, for the first time or again. */
     final void reset(Operation<?> owner, CommStream on) {
-        operation = owner;
+        // These tests save write barriers, since a call mostly runs again in the same way.
+        if (operation != owner) operation = owner;
+        if (stream != on) stream = on;
         peer = partner();
-        stream = on;
         staged = false;
         isAttempt = false;
         firmProposal = null;
@@ -186,7 +187,7 @@ abstract class DeviceCall implements StreamHandle {
 
     /** Polls the staging and the agreement. It is done when the call is to be launched, or is to leave the queue. */
     final Progress prepare() {
-        outcome = State.DROPPED;
+        outcome.setRelease(State.DROPPED);
         if (state.get() != State.PREPARING) return Progress.DONE;
         try {
             if (agreement == null) {
@@ -197,13 +198,13 @@ abstract class DeviceCall implements StreamHandle {
             Progress progress = agreement.advance();
             if (attempt != null) startedAt = attempt.startedAt();
             if (attempt != null && !attempt.isBinding()) {
-                outcome = State.RETURNED;
+                outcome.setRelease(State.RETURNED);
                 return Progress.DONE;
             }
             if (isAttempt && attempt != null && progress == Progress.IDLE && shouldGiveWay()) attempt.askForRelease();
             if (progress == Progress.IDLE && ++idlePolls % Wait.SPINS == 0) awaited = agreement.awaited();
             if (progress != Progress.DONE) return progress;
-            outcome = State.LAUNCHING;
+            outcome.setRelease(State.LAUNCHING);
 
         } catch (RuntimeException | Error e) {
             drop(e);
@@ -248,7 +249,7 @@ abstract class DeviceCall implements StreamHandle {
 
     /** Gives the call up before it has reached the vendor, and fails the group. */
     final void drop(Throwable cause) {
-        outcome = State.DROPPED;
+        outcome.setRelease(State.DROPPED);
 
         Objects.requireNonNull(operation).fail(cause);
     }
@@ -258,13 +259,13 @@ abstract class DeviceCall implements StreamHandle {
     }
 
     final boolean isToBeLaunched() {
-        return outcome == State.LAUNCHING;
+        return outcome.get() == State.LAUNCHING;
     }
 
     /** Ends the call's turn. The last step is a change of state, after which the operation may use the call again. */
     final void finishTurn() {
         if (state.get() != State.PREPARING) return;
-        State reached = outcome;
+        State reached = outcome.get();
         try {
             if (reached == State.LAUNCHING) reached = launch();
         } finally {

@@ -23,7 +23,7 @@ final class DeviceTransfers extends DeviceCall {
     private final boolean batched;
     private final TransferFingerprint fingerprint;
 
-    /** What the vendor is given for each transfer: the tensor itself, or a dense copy. */
+    /** With {@link #staging}, what the vendor is given for each transfer: the tensor itself, or a dense copy. */
     private final List<View> dense = new ArrayList<>(1);
 
     private @Nullable Staging staging;
@@ -53,11 +53,9 @@ final class DeviceTransfers extends DeviceCall {
 
     @Override
     void stage() {
-        staging = isDense() ? null : new Staging(call.memory());
-        for (int i = 0; i < transfers.size(); i++) {
-            dense.add(staging == null ? transfers.get(i).view() : staging.stage(transfers.get(i)));
-        }
-        if (staging == null) return;
+        if (isDense()) return;
+        staging = new Staging(call.memory());
+        for (Transfer transfer : transfers) dense.add(staging.stage(transfer));
         work.reserveForCopies(staging.largestBytes());
         work.reserveIndex(staging.indexBytes());
     }
@@ -72,7 +70,7 @@ final class DeviceTransfers extends DeviceCall {
         if (staging != null) staging.pack(work::copy);
         if (batched) {
             communicator.batch(
-                    IntStream.range(0, dense.size()).mapToObj(this::message).toList(), work);
+                    IntStream.range(0, transfers.size()).mapToObj(this::message).toList(), work);
 
         } else if (transfers.get(0).isSend()) {
             communicator.send(message(0), work);
@@ -89,8 +87,9 @@ final class DeviceTransfers extends DeviceCall {
     }
 
     private Communicator.Message message(int index) {
-        return new Communicator.Message(
-                transfers.get(index).isSend(), work.asWireType(StreamWork.buffer(dense.get(index))), vendorPeer());
+        Transfer transfer = transfers.get(index);
+        View view = staging == null ? transfer.view() : dense.get(index);
+        return new Communicator.Message(transfer.isSend(), work.asWireType(StreamWork.buffer(view)), vendorPeer());
     }
 
     private boolean isDense() {

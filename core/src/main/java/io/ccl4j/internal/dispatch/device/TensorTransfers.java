@@ -15,7 +15,7 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
     private @Nullable PeerMessages onlyMessage;
     private @Nullable DeviceTransfers onlyLaunch;
 
-    private @Nullable Lockstep attempted;
+    private boolean isAttempting;
 
     TensorTransfers(DeviceDispatcher dispatcher, TransferCall call) {
         super(dispatcher, call);
@@ -42,9 +42,9 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
         if (!lockstep.isExpected() || !mayEnterQueue() || mayOvertake(transfer, lockstep)) return false;
         DeviceTransfers launch = launchOf(call.transfers(), false);
         add(launch, dispatcher.streamFor(transfer.peer()));
-        if (queue.tryAttempt(launch)) attempted = lockstep;
-        else removeLaunches();
-        return attempted != null;
+        isAttempting = queue.tryAttempt(launch);
+        if (!isAttempting) removeLaunches();
+        return isAttempting;
     }
 
     @Override
@@ -100,16 +100,15 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
 
     @Override
     Progress negotiate() {
-        Lockstep lockstep = attempted;
-        if (lockstep == null || onlyLaunch == null) return advancePending(!call.isBatch());
+        if (!isAttempting || onlyLaunch == null) return advancePending(!call.isBatch());
         if (onlyLaunch.isOnStream()) {
-            attempted = null;
-            lockstep.onSuccess();
+            isAttempting = false;
+            dispatcher.lockstep(call.peer()).onSuccess();
             return Progress.DONE;
         }
         if (onlyLaunch.failedAttempt() == null) return Progress.IDLE;
-        attempted = null;
-        lockstep.onFailure();
+        isAttempting = false;
+        dispatcher.lockstep(call.peer()).onFailure();
         removeLaunches();
         announce();
         return Progress.MOVED;
