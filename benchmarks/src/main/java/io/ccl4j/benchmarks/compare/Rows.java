@@ -31,7 +31,7 @@ final class Rows {
     /** Further sizes and variants of work that the table already has. They run only when they are selected. */
     private static final Pattern OPTIONAL = Pattern.compile(
             "tcp/.*/64KiB|ranks./.*/(8B|1MiB)|memory/.*/640MiB"
-                    + "|warm/hccl/send/(second-thread|10000-sends/.*)|.*/float16/4096x4096|cast/.*/float32/4096x11008|scalar/(from-nz/.*|.*/(8B|64.iB))");
+                    + "|warm/hccl/send/(second-thread|10000-(any|sends)/.*)|.*/float16/4096x4096|cast/.*/float32/4096x11008|scalar/(from-nz/.*|.*/(8B|64.iB))");
 
     /** The prefix of a job that warms up for ten seconds, so that the JIT compiler has time even on busy cores. */
     private static final String WARM = "after:10000:";
@@ -149,6 +149,12 @@ final class Rows {
         amidWaitingReceives("warm/hccl/send/10000-waiting", "blocking");
         for (String way : List.of("new-tags", "async-new-tags"))
             amidWaitingReceives("warm/hccl/send/10000-waiting/" + way, way);
+        add(
+                "warm/hccl/send/10000-any/new-tags",
+                send.contender().figure(WARM + "hollow-send:8:new-tags:10000:any"),
+                "none waiting",
+                hollowSend("new-tags", 0),
+                timesTheTime(1.1));
         Figure async = hollowSend("async-new-tags", 0);
         add(
                 "warm/hccl/send/10000-sends/async-new-tags",

@@ -31,12 +31,12 @@ final class HollowSends {
     private final long bytes;
     private final Way way;
     private final int waiting;
-    private final boolean sendsWait;
+    private final String waitingKind;
     private int latestTag;
 
     /**
      * The job is {@code BYTES:WAY:WAITING}, where each rank keeps {@code WAITING} receives with other tags posted. If
-     * {@code :sends} follows, they are sends.
+     * {@code :sends} follows, they are sends, and with {@code :any} they are receives from any rank.
      */
     HollowSends(Passes passes, List<String> job) {
         this.passes = passes;
@@ -45,7 +45,7 @@ final class HollowSends {
         bytes = Long.parseLong(job.get(0));
         way = Way.valueOf(job.get(1).toUpperCase(Locale.ROOT).replace('-', '_'));
         waiting = Integer.parseInt(job.get(2));
-        sendsWait = job.contains("sends");
+        waitingKind = job.size() > 3 ? job.get(3) : "receives";
         latestTag = waiting;
     }
 
@@ -62,9 +62,7 @@ final class HollowSends {
         try (Tensor tensor = world.device().zeros(DType.FLOAT32, bytes / Float.BYTES);
                 Tensor unused = tensor.copy()) {
             List<Work> unmatched = IntStream.rangeClosed(1, waiting)
-                    .mapToObj(tag -> sendsWait
-                            ? world.async().send(unused, peer, tag)
-                            : world.async().recv(unused, peer, tag))
+                    .mapToObj(tag -> postUnmatched(unused, tag))
                     .toList();
             LongUnaryOperator roundTrips = Passes.backToBack(
                     switch (way) {
@@ -81,6 +79,15 @@ final class HollowSends {
             world.barrier();
             return micros;
         }
+    }
+
+    private Work postUnmatched(Tensor tensor, int tag) {
+        return switch (waitingKind) {
+            case "receives" -> world.async().recv(tensor, peer, tag);
+            case "any" -> world.async().recvAny(tensor, tag);
+            case "sends" -> world.async().send(tensor, peer, tag);
+            default -> throw new IllegalArgumentException("no waiting calls are named " + waitingKind);
+        };
     }
 
     private int nextTag() {
