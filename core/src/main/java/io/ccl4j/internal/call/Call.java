@@ -32,7 +32,7 @@ public abstract class Call {
     }
 
     /** Comes before a call that has been released is filled in again. */
-    @SuppressWarnings("ReferenceEquality") // The test only saves the collector's write barrier.
+    @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     public final void setMode(CallMode next) {
         if (mode != next) mode = next;
     }

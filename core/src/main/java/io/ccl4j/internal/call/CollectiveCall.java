@@ -113,8 +113,7 @@ public final class CollectiveCall extends Call implements CallFingerprint {
                 + checks.members().inWorld(List.of()));
     }
 
-    /** Most calls repeat the one before, so the tests here save write barriers. */
-    @SuppressWarnings("ReferenceEquality")
+    @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     private void set(Kind newKind, Operand output, Operand input, int newRoot, ReduceOp reduction) {
         if (kind != newKind) kind = newKind;
         if (name != kind.method()) name = kind.method();

@@ -71,8 +71,10 @@ public final class TransferCall extends Call {
         return cancellable;
     }
 
+    @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     private void describe(boolean isSend, int newPeer, int newTag) {
-        name = isSend ? "send" : "recv";
+        String newName = isSend ? "send" : "recv";
+        if (name != newName) name = newName;
         peer = newPeer;
         tag = newTag;
     }

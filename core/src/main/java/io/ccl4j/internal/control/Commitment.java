@@ -105,8 +105,9 @@ final class Commitment implements ControlPlane.Attempt {
         return COUNT + KINDS * (LANES - 1 + LANES * number);
     }
 
+    @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     Commitment start(Exchange messages, int with, boolean willing) {
-        // The test saves a write barrier.
+
         if (exchange != messages) exchange = messages;
         hasEntered = false;
         peer = with;

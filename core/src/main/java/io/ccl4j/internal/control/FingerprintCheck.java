@@ -59,7 +59,7 @@ final class FingerprintCheck implements Exchange {
 
     private LinkMessage sent;
 
-    /** Null between checks, so that no tensor is kept alive. */
+    /** Null once a check has succeeded or been abandoned, so that no tensor is kept alive. */
     private @Nullable CallFingerprint call;
 
     private int tag;
@@ -164,8 +164,9 @@ final class FingerprintCheck implements Exchange {
                 .toList();
     }
 
+    @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     private FingerprintCheck start(CallFingerprint fingerprint, int with, long bytes) {
-        // The test saves a write barrier when the check is opened.
+
         if (call != fingerprint) call = fingerprint;
         hash = fingerprint.hash() & ~(DECLINED | lastArrival.mask);
         lastArrival.start();
@@ -197,6 +198,7 @@ final class FingerprintCheck implements Exchange {
             moved = true;
             if (++step <= rounds) postStep();
         }
+        // A check that has succeeded has no call any more, and may be polled again.
         if (agreed && (call == null || !call.hasSplits() || areSplitsBalanced())) {
             call = null;
             lastArrival.end();

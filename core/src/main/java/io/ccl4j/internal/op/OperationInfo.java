@@ -17,7 +17,7 @@ final class OperationInfo {
     boolean ended;
     boolean failed;
 
-    @SuppressWarnings("ReferenceEquality") // The tests only save write barriers.
+    @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     OperationInfo set(String groupName, Call call, long newSequence) {
         if (group != groupName) group = groupName;
         if (operation != call.name()) operation = call.name();

@@ -4,7 +4,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Like an {@code AtomicReference} to an enum constant, for a state that changes in every call. It stores a number, since
- * the collector's write barrier makes each store of a reference into a long-lived object cost a memory fence.
+ * the write barrier of G1 in JDK 25 makes most stores of a reference into a long-lived object cost a memory fence.
  */
 @SuppressWarnings("EnumOrdinal") // The numbers never leave this class.
 public final class AtomicEnum<E extends Enum<E>> {

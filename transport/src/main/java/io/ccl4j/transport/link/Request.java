@@ -180,7 +180,7 @@ public class Request {
     final void start(@Nullable Mailbox mailbox, long tag, long signature, int limit) {
         if (active) throw new IllegalStateException("the request is still in progress");
         if (this.limit != FIXED_SIZE) bytes = NO_BYTES;
-        // Each of these tests saves the collector's write barrier when a request is used again in the same way.
+        // Storing an unchanged reference would still pay G1's write barrier.
         if (this.mailbox != mailbox) this.mailbox = mailbox;
         if (failure != null) failure = null;
         if (anyOf != null) anyOf = null;

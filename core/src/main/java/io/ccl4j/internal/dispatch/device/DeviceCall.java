@@ -67,7 +67,9 @@ abstract class DeviceCall implements StreamHandle {
     private @Nullable Exchange firmProposal;
     private ControlPlane.@Nullable Attempt attempt;
     private @Nullable Task agreement;
+    /** This is an {@link AtomicEnum} only so that a poll stores no reference. */
     private final AtomicEnum<State> outcome = new AtomicEnum<>(State.DROPPED);
+
     private long startedAt;
     private long waitingSince;
     private long event;
@@ -134,8 +136,9 @@ abstract class DeviceCall implements StreamHandle {
     }
 
     /** Makes the call ready to be queued, for the first time or again. */
+    @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     final void reset(Operation<?> owner, CommStream on) {
-        // These tests save write barriers, since a call mostly runs again in the same way.
+
         if (operation != owner) operation = owner;
         if (stream != on) stream = on;
         peer = partner();

@@ -23,7 +23,7 @@ final class DeviceTransfers extends DeviceCall {
     private final boolean batched;
     private final TransferFingerprint fingerprint;
 
-    /** With {@link #staging}, what the vendor is given for each transfer: the tensor itself, or a dense copy. */
+    /** What the vendor is given for each transfer. It is empty unless some tensor needs {@link #staging}. */
     private final List<View> dense = new ArrayList<>(1);
 
     private @Nullable Staging staging;

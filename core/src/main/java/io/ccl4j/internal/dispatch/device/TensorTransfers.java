@@ -103,12 +103,12 @@ final class TensorTransfers extends TransferOperation<TransferCall> {
         if (!isAttempting || onlyLaunch == null) return advancePending(!call.isBatch());
         if (onlyLaunch.isOnStream()) {
             isAttempting = false;
-            dispatcher.lockstep(call.peer()).onSuccess();
+            dispatcher.lockstep(onlyLaunch.partner()).onSuccess();
             return Progress.DONE;
         }
         if (onlyLaunch.failedAttempt() == null) return Progress.IDLE;
         isAttempting = false;
-        dispatcher.lockstep(call.peer()).onFailure();
+        dispatcher.lockstep(onlyLaunch.partner()).onFailure();
         removeLaunches();
         announce();
         return Progress.MOVED;
