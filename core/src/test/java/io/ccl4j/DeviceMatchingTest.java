@@ -202,6 +202,33 @@ class DeviceMatchingTest {
         }
     }
 
+    @Test
+    void aBlockingReceiveDoesNotOvertakeOneForAnyTagAfterOthersHaveLeft() {
+        try (var cluster = new Cluster(2, false)) {
+            cluster.onAll(rank -> {
+                Tensor earlier = rank.ints(0);
+                Tensor later = rank.ints(0);
+                for (int tag = 1; tag <= 3; tag++) {
+                    pass(rank, 0, 0, 50, Duration.ZERO);
+                    if (rank.world.rank() == 0) {
+                        rank.world.barrier();
+                        rank.world.send(later.fill(-tag), 1, tag);
+                        rank.world.send(later.fill(tag), 1, tag);
+                        continue;
+                    }
+                    Work forOneTag = rank.world.async().recvAny(later, 9);
+                    Work forAnyTag = rank.world.async().recvAny(earlier);
+                    assertThat(forOneTag.cancel()).isTrue();
+                    rank.world.barrier();
+                    rank.world.recv(later, 0, tag);
+                    assertThat(later.toIntArray()).containsExactly(tag);
+                    forAnyTag.await();
+                    assertThat(earlier.toIntArray()).containsExactly(-tag);
+                }
+            });
+        }
+    }
+
     /** Many calls in a row stop waking the progress thread, which must still find the one that nobody awaits. */
     @Test
     void aCallThatNobodyAwaitsFinishesAfterManyThatWereAwaited() {

@@ -17,7 +17,9 @@ final class AnySource {
 
     private final PostedReceives posted = new PostedReceives();
     private long posts;
-    private volatile boolean isEmpty = true;
+    // How many receives wait for one tag, and how many for any. They change under the lock.
+    private volatile int forOneTag;
+    private volatile int forAnyTag;
 
     /** Whether a message is one that a receive from any member with this tag takes. */
     static boolean takes(long wantedTag, long tag, long signature) {
@@ -34,8 +36,8 @@ final class AnySource {
 
     synchronized void add(Request receive) {
         receive.number = ++posts;
+        count(receive, 1);
         posted.add(receive);
-        isEmpty = false;
     }
 
     /** Gives a message the oldest receive that takes it, of those numbered up to {@code newest}, or returns null. */
@@ -78,7 +80,7 @@ final class AnySource {
 
     /** Takes no lock, and returns false for most tags that no receive is waiting for. */
     private boolean mayBeWaitingFor(long tag) {
-        return !isEmpty && (posted.mayContain(tag) || posted.mayContain(anyTagLike(tag)));
+        return (forOneTag > 0 && posted.mayContain(tag)) || (forAnyTag > 0 && posted.mayContain(anyTagLike(tag)));
     }
 
     /** Has the owners of all receives poll them again, since no member may be left to send. */
@@ -95,7 +97,13 @@ final class AnySource {
     private boolean remove(Request receive) {
         if (!receive.isPosted) return false;
         posted.remove(receive);
-        isEmpty = posted.isEmpty();
+        count(receive, -1);
         return true;
+    }
+
+    @SuppressWarnings("NonAtomicVolatileUpdate") // The caller holds the lock.
+    private void count(Request receive, int change) {
+        if (isAnyTag(receive.tag)) forAnyTag += change;
+        else forOneTag += change;
     }
 }
