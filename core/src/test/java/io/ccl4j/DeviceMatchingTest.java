@@ -202,13 +202,15 @@ class DeviceMatchingTest {
         }
     }
 
+    /** The receive that waits takes any tag for the odd tags, and only its own for the even ones. */
     @Test
-    void aBlockingReceiveDoesNotOvertakeOneForAnyTagAfterOthersHaveLeft() {
+    void aBlockingReceiveDoesNotOvertakeOneFromAnyRankAfterOthersHaveLeft() {
         try (var cluster = new Cluster(2, false)) {
             cluster.onAll(rank -> {
                 Tensor earlier = rank.ints(0);
                 Tensor later = rank.ints(0);
-                for (int tag = 1; tag <= 3; tag++) {
+                AsyncGroup async = rank.world.async();
+                for (int tag = 1; tag <= 4; tag++) {
                     pass(rank, 0, 0, 50, Duration.ZERO);
                     if (rank.world.rank() == 0) {
                         rank.world.barrier();
@@ -216,13 +218,13 @@ class DeviceMatchingTest {
                         rank.world.send(later.fill(tag), 1, tag);
                         continue;
                     }
-                    Work forOneTag = rank.world.async().recvAny(later, 9);
-                    Work forAnyTag = rank.world.async().recvAny(earlier);
-                    assertThat(forOneTag.cancel()).isTrue();
+                    Work cancelled = async.recvAny(later, 9);
+                    Work waiting = tag % 2 == 1 ? async.recvAny(earlier) : async.recvAny(earlier, tag);
+                    assertThat(cancelled.cancel()).isTrue();
                     rank.world.barrier();
                     rank.world.recv(later, 0, tag);
                     assertThat(later.toIntArray()).containsExactly(tag);
-                    forAnyTag.await();
+                    waiting.await();
                     assertThat(earlier.toIntArray()).containsExactly(-tag);
                 }
             });

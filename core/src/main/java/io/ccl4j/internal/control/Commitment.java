@@ -107,7 +107,6 @@ final class Commitment implements ControlPlane.Attempt {
 
     @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     Commitment start(Exchange messages, int with, boolean willing) {
-
         if (exchange != messages) exchange = messages;
         hasEntered = false;
         peer = with;

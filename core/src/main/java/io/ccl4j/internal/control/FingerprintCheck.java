@@ -166,7 +166,6 @@ final class FingerprintCheck implements Exchange {
 
     @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     private FingerprintCheck start(CallFingerprint fingerprint, int with, long bytes) {
-
         if (call != fingerprint) call = fingerprint;
         hash = fingerprint.hash() & ~(DECLINED | lastArrival.mask);
         lastArrival.start();

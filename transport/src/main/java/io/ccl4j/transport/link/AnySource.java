@@ -52,6 +52,7 @@ final class AnySource {
 
     /** Turns the receive into one from this mailbox with this tag. Returns false if it no longer waits. */
     synchronized boolean claim(Request receive, Mailbox mailbox, long tag) {
+        // It is listed and counted by the tag that it was posted with, so it has to leave before that changes.
         if (!remove(receive)) return false;
         receive.bindTo(mailbox, tag);
         nextMember = mailbox.member + 1;

@@ -138,7 +138,6 @@ abstract class DeviceCall implements StreamHandle {
     /** Makes the call ready to be queued, for the first time or again. */
     @SuppressWarnings("ReferenceEquality") // Storing an unchanged reference would still pay G1's write barrier.
     final void reset(Operation<?> owner, CommStream on) {
-
         if (operation != owner) operation = owner;
         if (stream != on) stream = on;
         peer = partner();
